@@ -1,0 +1,1 @@
+"""Readers for what npm, pnpm and dsh write. They run nothing."""

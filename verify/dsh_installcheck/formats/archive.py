@@ -1,0 +1,74 @@
+"""Stream the files of a .tar.gz, and refuse what no honest packer writes."""
+
+import gzip
+import tarfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, cast
+
+from dsh_installcheck.errors import InputError, LimitError
+
+MIB = 1024 * 1024
+FILE_LIMIT = 512 * MIB
+FREE_EXPANSION = 256 * MIB
+EXPANSION_RATIO = 200
+# Each member counts as a disk block at least, which bounds the number of empty ones.
+MEMBER_COST = 4096
+HEADER_LIMIT = MIB
+
+
+class _Metered:
+    """tarfile reads an extended header of any declared size into memory; this stops it."""
+
+    def __init__(self, stream: gzip.GzipFile, label: str) -> None:
+        self._stream, self._label = stream, label
+        self.seek, self.tell = stream.seek, stream.tell
+        self.allowance = HEADER_LIMIT
+
+    def read(self, size: int) -> bytes:
+        self.allowance -= size
+        if self.allowance < 0 or size < 0:
+            raise LimitError(f"{self._label} has a header past the limit of {HEADER_LIMIT // MIB} MiB.")
+        return self._stream.read(size)
+
+
+def archive_files(path: Path, label: str) -> Iterator[tuple[str, str, int, IO[bytes]]]:
+    """Yield (top folder, path below it, size, content). Read each content before asking for the next."""
+    budget = limit = FREE_EXPANSION + EXPANSION_RATIO * path.stat().st_size
+    seen: set[str] = set()
+    with gzip.open(path) as stream:
+        metered = _Metered(stream, label)
+        with tarfile.open(fileobj=cast("IO[bytes]", metered), mode="r:") as archive:
+            while member := archive.next():
+                archive.members.clear()  # type: ignore[attr-defined]  # tarfile would keep every header in memory
+                budget -= max(member.size, MEMBER_COST) + member.offset_data - member.offset
+                if member.size > FILE_LIMIT:
+                    raise LimitError(f"{label} holds {member.name!r}, past the limit of {FILE_LIMIT // MIB} MiB.")
+                if budget < 0:
+                    raise LimitError(f"{label} expands past its limit of {limit // MIB} MiB.")
+                metered.allowance = member.size + HEADER_LIMIT
+                top, name = _place(member, label)
+                if member.isdir():
+                    continue
+                if name in seen:
+                    raise InputError(f"{label} holds {name!r} twice.")
+                seen.add(name)
+                yield top, name, member.size, cast("IO[bytes]", archive.extractfile(member))
+        # tarfile takes a damaged header for the end, and gzip checks its sum only once it is read to the end.
+        if stream.read(HEADER_LIMIT).strip(b"\0") or stream.read(1):
+            raise InputError(f"{label} has data after its last readable file.")
+
+
+CORRUPTION = (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, RecursionError)
+
+
+def _place(member: tarfile.TarInfo, label: str) -> tuple[str, str]:
+    parts = [part for part in member.name.split("/") if part not in ("", ".")]
+    if member.name.startswith("/") or ".." in parts or "\\" in member.name or (parts and ":" in parts[0]):
+        raise InputError(f"{label} holds {member.name!r}, a path that escapes its folder.")
+    if not member.isdir() and (not member.isfile() or member.issparse()):
+        raise InputError(f"{label} holds {member.name!r}, which is a link or a special file.")
+    if member.isfile() and len(parts) < 2:
+        raise InputError(f"{label} holds {member.name!r} outside a top folder.")
+    return "".join(parts[:1]), "/".join(parts[1:])

@@ -1,0 +1,38 @@
+"""The packages in a pnpm lock file."""
+
+import re
+
+from dsh_installcheck.formats.versions import HOST_PACKAGE, in_family, npm_order
+
+# pnpm writes a package's resolution on the line after its key. A YAML parser would take most of an audit's time.
+PACKAGE = re.compile(r"^  '?(@?[^@\s']+)@([^\s']+)'?:\n    resolution: (.*)$", re.MULTILINE)
+
+
+def locked_versions(lock: str) -> dict[str, list[str]]:
+    versions: dict[str, list[str]] = {}
+    for name, version, _ in PACKAGE.findall(lock):
+        versions.setdefault(name, []).append(version)
+    return {name: sorted(found, key=npm_order) for name, found in versions.items()}
+
+
+def without_integrity(lock: str) -> list[str]:
+    return [f"{name}@{version}" for name, version, resolution in PACKAGE.findall(lock) if "integrity" not in resolution]
+
+
+def strays(lock: str, version: str) -> list[str]:
+    """Members of the dsh family that are not at `version`."""
+    locked = {HOST_PACKAGE: ["none"], **locked_versions(lock)}
+    return [
+        f"{name}@{other}" for name, found in locked.items() if in_family(name) for other in found if other != version
+    ]
+
+
+def moved_packages(old_lock: str, new_lock: str) -> list[str]:
+    """One `name old -> new` for each package that differs, dsh's own scope first."""
+    old, new = locked_versions(old_lock), locked_versions(new_lock)
+    names = sorted(old.keys() | new.keys(), key=lambda name: (not name.startswith("@deepseek-ai/cordis"), name))
+    return [
+        f"{name} {', '.join(old.get(name, ['absent']))} -> {', '.join(new.get(name, ['absent']))}"
+        for name in names
+        if old.get(name) != new.get(name)
+    ]

@@ -1,0 +1,106 @@
+"""A plugin's package.json."""
+
+import json
+import posixpath
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dsh_installcheck.errors import InputError, LimitError
+from dsh_installcheck.formats.versions import exact_version, in_family, npm_order
+
+PACKAGE_NAME = r"(?:@[A-Za-z0-9~_][\w.~-]*/)?[A-Za-z0-9~][\w.~-]*"
+MANIFEST_LIMIT = 4 * 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Manifest:
+    data: dict[str, Any]
+    has_bom: bool
+
+    @property
+    def name(self) -> str:
+        return str(self.data["name"])
+
+    @property
+    def version(self) -> str:
+        return str(self.data["version"])
+
+    def table(self, *path: str) -> dict[str, Any]:
+        """The object at `path`, or an empty one."""
+        value: Any = self.data
+        for key in path:
+            value = value.get(key) if isinstance(value, dict) else None
+        return value if isinstance(value, dict) else {}
+
+    @property
+    def patches(self) -> list[str]:
+        declared = self.table("dsh", "bundle").get("patch")
+        paths = declared if isinstance(declared, list) else [declared]
+        return [posixpath.normpath(path) for path in paths if isinstance(path, str)]
+
+    @property
+    def has_client(self) -> bool:
+        return bool(self.table("dsh").get("client"))
+
+    @property
+    def declared_releases(self) -> dict[str, Any]:
+        return self.table("dsh", "compatibility", "dshReleases")
+
+    @property
+    def declared_versions(self) -> list[str]:
+        """A key such as `0.2.0-rc.2+`, which the store refuses, still counts for its version."""
+        return sorted(filter(None, (exact_version(key.rstrip("+")) for key in self.declared_releases)), key=npm_order)
+
+    @property
+    def declared_profile(self) -> str | None:
+        profiles = self.table("dsh", "compatibility").get("profiles")
+        names = [name for name in profiles if isinstance(name, str)] if isinstance(profiles, list) else []
+        return "web" if "web" in names else next(iter(names), None)
+
+    @property
+    def host_ranges(self) -> dict[str, str]:
+        """The version ranges that dsh weighs when it admits a plugin."""
+        ranges = {name: str(wanted) for name, wanted in self.table("peerDependencies").items() if in_family(name)}
+        engine = self.table("engines").get("dsh")
+        return ranges if engine is None else {**ranges, "engines.dsh": str(engine)}
+
+    def owns(self, module: str) -> bool:
+        return module == self.name or module.startswith(f"{self.name}/") or f"/node_modules/{self.name}/" in module
+
+    def export_target(self, subpath: str, conditions: tuple[str, ...]) -> str | None:
+        """The file that `exports` gives for a subpath. Patterns are not followed."""
+        target = self.data.get("exports")
+        if isinstance(target, dict) and any(key.startswith(".") for key in target):
+            target = target.get(subpath)
+        elif subpath != ".":
+            return None
+        while isinstance(target, dict):
+            target = next((value for key, value in target.items() if key in conditions), None)
+        return posixpath.normpath(target) if isinstance(target, str) else None
+
+
+def parse_manifest(raw: bytes, label: str) -> Manifest:
+    if len(raw) > MANIFEST_LIMIT:
+        raise LimitError(f"{label} is past the limit of {MANIFEST_LIMIT // 2**20} MiB.")
+    try:
+        data = json.loads(raw.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{label} is not UTF-8 text; save it as UTF-8.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{label} is not valid JSON: {error}.") from None
+    if not isinstance(data, dict):
+        raise InputError(f"{label} must hold a JSON object.")
+    for key, pattern in (("name", PACKAGE_NAME), ("version", r"v?\d+\.\d+\.\d+[\w.+-]*")):
+        if not isinstance(data.get(key), str) or not re.fullmatch(pattern, data[key], re.ASCII):
+            raise InputError(f'{label} needs a valid "{key}", and has {json.dumps(data.get(key))[:80]}.')
+    return Manifest(data, raw.startswith(b"\xef\xbb\xbf"))
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / "package.json"
+    if not path.is_file():
+        raise InputError(f"There is no package.json in {folder}; name the plugin's folder.")
+    with path.open("rb") as stream:
+        return parse_manifest(stream.read(MANIFEST_LIMIT + 1), str(path))

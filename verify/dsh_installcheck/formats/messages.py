@@ -1,0 +1,75 @@
+"""The wording of dsh, Node and the installers. Every pattern over their log text is here."""
+
+import re
+from dataclasses import dataclass
+
+ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[@-_]?)")
+CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+TRANSIENT = re.compile(
+    r"FETCH_(?:408|429|5\d\d)|\bE(?:408|429|5\d\d)\b|NETWORK_ERROR|META_FETCH_FAIL|ECONN\w+|ETIMEDOUT|EAI_AGAIN"
+    r"|ENOTFOUND|ENETUNREACH|FETCH_ERROR|error sending request|error decoding response|socket hang up|timed out"
+    r"|(?:HTTP|[Ss]tatus)\D{0,20}(?:408|429|5\d\d)\b|Connection (?:reset|refused|broken|aborted)|Could not resolve host"
+    r"|too many 5\d\d|Too Many Requests|Service Unavailable|Bad Gateway"
+)
+WRONG_BYTES = re.compile(r"INTEGRITY|[Ii]ntegrity (?:check|mismatch|verif)|DO NOT MATCH THE HASHES|[Cc]hecksum")
+REGISTRY_FAULT = re.compile(
+    rf"{TRANSIENT.pattern}|{WRONG_BYTES.pattern}|FETCH_40[13]|\bE40[13]\b|ERR_PNPM_\w*TARBALL|\.tgz: Not Found|certificate"
+)
+MACHINE_FAULT = re.compile(r"ENOSPC|No space left on device|EDQUOT|Disk quota exceeded|ENFILE|ENOMEM")
+UNSERVED = re.compile(
+    r"No matching version found for (@?[^@\s]+@\S+)|GET \S*?/((?:@[^/\s]+?(?:/|%2[fF]))?[^/\s]+): Not Found"
+)
+BLOCKED_BUILDS = re.compile(r"Ignored build scripts: ([^\n]+)")
+
+WEB_ADDRESS = re.compile(rb"dsh web: (http://127\.0\.0\.1:\d+[!-~]*)\s")
+REFUSAL = re.compile(r"is incompatible with dsh \S+: (?:requirements|peerDependencies) (\{[^\n]*?\})")
+SKIPPED_BUNDLE = re.compile(r'skipping profile bundle "([^"\n]+)": ([^\n]*)')
+REFUSED_ROW = re.compile(r'disabling profile plugin row "([^"\n]+)"')
+PATCH_WARNING = re.compile(r"^dsh: \[([^\n]+?)\] (patch\b[^\n]*)$", re.MULTILINE)
+DUPLICATE_ID = re.compile(r"duplicate loader entry id: (\S+)")
+MISSING_FILE = re.compile(r"Cannot find module '([^'\n]+)'")
+MISSING_PACKAGE = re.compile(r"Cannot find (?:package|module) '((?:@[^/'\n]+/)?[^./'<\n][^/'\n]*)[^'\n]*'")
+MISSING_EXPORT = re.compile(r"module '([^'\n]+)' does not provide an export named '([^'\n]+)'")
+
+# The loader wraps a row's error once for each enclosing entry; the innermost names the row.
+_ROW_FAILURE = re.compile(
+    r"failed to (import|apply) loader entry (\S+) \(([^)\n]*)\): (?!failed to \w+ loader)([^\n]*)"
+)
+_ROW_PENDING = re.compile(r"^(?:(\S+) \((\S+)\)|(\S+)): pending \(waiting for services?: ([^)\n]*)\)", re.MULTILINE)
+_ERROR_LINE = re.compile(
+    r"^\s*(?:dsh: (?!warning|initialized)|\w*Error\b|npm (?:error|ERR!)|ERROR|fatal:|\[?ERR_PNPM|╰─▶)"
+)
+
+
+@dataclass(frozen=True)
+class RowFailure:
+    id: str
+    name: str
+    stage: str  # import, apply or pending
+    detail: str
+
+
+def plain(text: str) -> str:
+    """Text without terminal escapes or control characters."""
+    return CONTROLS.sub("", ESCAPES.sub("", text))
+
+
+def row_failures(log: str) -> list[RowFailure]:
+    """The rows that a host names when it gives up on starting."""
+    found = [RowFailure(m[2], m[3], m[1], m[4]) for m in _ROW_FAILURE.finditer(log) if not m[3].startswith("cordis:")]
+    found += [RowFailure(m[1] or "", m[2] or m[3], "pending", m[4]) for m in _ROW_PENDING.finditer(log)]
+    return list({(failure.id, failure.name): failure for failure in reversed(found)}.values())[::-1]
+
+
+def unserved_package(log: str) -> str | None:
+    match = UNSERVED.search(log)
+    return re.sub("%2f", "/", match[1] or match[2], flags=re.IGNORECASE) if match else None
+
+
+def gist(log: str, *, lines: int = 3, last: bool = False) -> str:
+    """The few lines of a log that say what went wrong."""
+    text = [line for line in plain(log).splitlines() if line.strip() and not line.lstrip().startswith("at ")]
+    errors = list(dict.fromkeys(line for line in text if _ERROR_LINE.match(line)))
+    chosen = (errors[-lines:] if last else errors[:lines]) or text[-lines:]
+    return " ".join(" ".join(line.replace("╰─▶", "").split())[:400] for line in chosen) or "it printed nothing"

@@ -1,0 +1,54 @@
+"""What a plugin's own patch files say that it will do."""
+
+from dataclasses import dataclass, field
+
+from dsh_installcheck.formats.composition import Row, flatten
+from dsh_installcheck.formats.package import Package
+from dsh_installcheck.formats.yamltree import Table, YamlSyntaxError, parse_yaml
+
+
+@dataclass(frozen=True)
+class Override:
+    target: str
+    keys: list[str]
+    file: str
+    line: int
+
+    @property
+    def place(self) -> str:
+        return f"{self.file} line {self.line}"
+
+
+@dataclass
+class Patch:
+    # A row's `layer` is the patch file that inserts it.
+    inserted: list[Row] = field(default_factory=list)
+    overrides: list[Override] = field(default_factory=list)
+    unreadable: dict[str, str] = field(default_factory=dict)
+
+
+def read_patch(package: Package) -> Patch:
+    patch = Patch()
+    for file in package.manifest.patches:
+        if file in package.patch_texts:
+            try:
+                _read_file(file, package.patch_texts[file], patch)
+            except YamlSyntaxError as error:
+                patch.unreadable[file] = str(error)
+    return patch
+
+
+def _read_file(file: str, text: str, patch: Patch) -> None:
+    entries = parse_yaml(text, file)
+    if not isinstance(entries, list):
+        raise YamlSyntaxError("it is empty" if entries is None else "it is not a list of patch entries")
+    for entry in entries:
+        if not isinstance(entry, Table):
+            raise YamlSyntaxError(f"an entry is not a mapping: {entry!r:.60}")
+        target = None if entry.get("id") is None else str(entry["id"])
+        if isinstance(entry.get("insert"), list):
+            patch.inserted += flatten(entry["insert"], (target,) if target else (), file)
+        elif entry.get("insert"):
+            raise YamlSyntaxError(f"`insert` at line {entry.line} is not a list")
+        elif target:
+            patch.overrides.append(Override(target, [k for k in entry if k not in ("id", "name")], file, entry.line))

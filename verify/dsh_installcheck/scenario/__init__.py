@@ -1,0 +1,1 @@
+"""What to check: the scenario types, and the file that holds them."""

@@ -1,0 +1,125 @@
+"""Read a scenario file, and say plainly what is wrong with one."""
+
+import difflib
+import re
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import structs
+
+from dsh_installcheck.errors import InputError
+from dsh_installcheck.formats.userfiles import read_toml
+from dsh_installcheck.scenario.model import Scenario
+
+
+def load_scenario(path: Path) -> Scenario:
+    data = read_toml(path)
+    from msgspec.inspect import type_info
+
+    _refuse_unknown_keys(data, type_info(Scenario), str(path), "")
+    return _anchored(validated(data, str(path)), path.resolve().parent)
+
+
+def validated(data: dict[str, Any], label: str) -> Scenario:
+    try:
+        return msgspec.convert(data, Scenario)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{label}: {str(error).replace('$.', '').replace(' - at ', ' at ')}.") from None
+
+
+def check_coherence(scenario: Scenario) -> None:
+    """Refuse expectations that nothing in the scenario could observe."""
+    expects = [scenario.expect, *(when.expect for when in scenario.when if when.expect)]
+    about_turns = scenario.session.after_removal or scenario.session.resume_on
+    about_turns = about_turns or any(
+        e.requests is not None or e.session_format is not None or e.request_text or e.log_text for e in expects
+    )
+    if about_turns and not scenario.turn and not any(when.turn for when in scenario.when):
+        raise InputError("The scenario has expectations about requests or the session, but no [[turn]].")
+    if scenario.dialogue and not scenario.terminal:
+        raise InputError("The scenario has a [[dialogue]], which needs terminal = true.")
+    for profile in (scenario.profile, *(when.profile for when in scenario.when)):
+        if profile is not None and not is_profile_name(profile):
+            raise InputError(f"{profile!r} is not a profile name; use letters, digits, dots and dashes.")
+
+
+def is_profile_name(name: str) -> bool:
+    return bool(re.fullmatch(r"\w[\w.-]{0,63}", name)) and name != "node_modules"
+
+
+def json_schema() -> dict[str, Any]:
+    schema = msgspec.json.schema(Scenario)
+    # The types accept unknown keys, since bundles from later releases may have them. A scenario file may not.
+    for definition in schema["$defs"].values():
+        definition["additionalProperties"] = False
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
+
+
+def looks_like_path(spec: str) -> bool:
+    is_url = "://" in spec
+    return not is_url and (spec.startswith((".", "/", "~", "\\")) or spec.endswith((".tgz", ".tar.gz")))
+
+
+def anchor_spec(spec: str, folder: Path) -> str:
+    """Make a plugin that is a path absolute, and leave a registry spec or a URL as it is."""
+    spec = spec.strip()
+    path = _local(spec, folder)
+    return path if looks_like_path(spec) or Path(path).exists() else spec
+
+
+def _local(path: str, folder: Path) -> str:
+    return str(folder / Path(path.replace("\\", "/")).expanduser())
+
+
+def _anchored(scenario: Scenario, folder: Path) -> Scenario:
+    def host(spec: str) -> str:
+        return f"path:{_local(spec[5:], folder)}" if spec.startswith("path:") else spec
+
+    probe = scenario.probe and structs.replace(
+        scenario.probe,
+        module=_local(scenario.probe.module, folder),
+        overlay=scenario.probe.overlay and _local(scenario.probe.overlay, folder),
+        files=[_local(file, folder) for file in scenario.probe.files],
+    )
+    suites = [
+        structs.replace(
+            suite,
+            cwd=suite.cwd and _local(suite.cwd, folder),
+            source=suite.source
+            and structs.replace(suite.source, repository=anchor_spec(suite.source.repository, folder)),
+        )
+        for suite in scenario.suite
+    ]
+    return structs.replace(
+        scenario,
+        plugin=scenario.plugin and anchor_spec(scenario.plugin, folder),
+        hosts=[host(spec) for spec in scenario.hosts],
+        neighbours=[anchor_spec(spec, folder) for spec in scenario.neighbours],
+        upgrade_from=scenario.upgrade_from and anchor_spec(scenario.upgrade_from, folder),
+        user_patch=scenario.user_patch and _local(scenario.user_patch, folder),
+        session=structs.replace(scenario.session, resume_on=[host(spec) for spec in scenario.session.resume_on]),
+        probe=probe,
+        suite=suites,
+    )
+
+
+def _refuse_unknown_keys(value: Any, shape: Any, label: str, place: str) -> None:
+    from msgspec.inspect import ListType, StructType, UnionType
+
+    if isinstance(shape, UnionType):
+        for option in shape.types:
+            _refuse_unknown_keys(value, option, label, place)
+    elif isinstance(shape, ListType) and isinstance(value, list):
+        for item in value:
+            _refuse_unknown_keys(item, shape.item_type, label, place)
+    elif isinstance(shape, StructType) and isinstance(value, dict):
+        known = {field.encode_name: field.type for field in shape.fields}
+        for key, item in value.items():
+            if key in known:
+                _refuse_unknown_keys(item, known[key], label, f"{place}{key}.")
+            elif place and key in Scenario.__struct_encode_fields__:
+                raise InputError(f"{label}: unknown key {place + key!r}; move {key!r} above the first [table].")
+            else:
+                (nearest,) = difflib.get_close_matches(key.lower(), known, n=1, cutoff=0)
+                raise InputError(f"{label}: unknown key {place + key!r}; the nearest known key is {place + nearest!r}.")

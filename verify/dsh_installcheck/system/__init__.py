@@ -1,0 +1,1 @@
+"""Processes, temporary folders and locks. What only Linux has is in `linux`."""

@@ -1,0 +1,148 @@
+"""Run a command on pipes, under a deadline, and leave nothing of it behind."""
+
+import os
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO
+
+from dsh_installcheck.system.capture import LOG_LIMIT, Capture
+from dsh_installcheck.system.family import Family, Survivor
+from dsh_installcheck.system.signals import uninterrupted
+
+SAMPLE_SECONDS = 0.25
+NOT_STARTED = 127
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: Sequence[str]
+    cwd: Path
+    env: Mapping[str, str]
+    timeout: float
+    sandbox: Sequence[str] = ()
+    stdout_limit: int = LOG_LIMIT
+    # Some profiles live only as long as their standard input.
+    keep_stdin_open: bool = False
+    on_stdout: Callable[[bytes], None] | None = None
+    # Asked at the deadline: how many more seconds has the command earned?
+    overtime: Callable[[], float] | None = None
+
+
+@dataclass
+class Outcome:
+    started: float = field(default_factory=time.time)
+    exit: int | None = None
+    timed_out: bool = False
+    seconds: float = 0
+    cpu_seconds: float = 0
+    peak_bytes: int = 0
+    stdout: bytes = b""
+    stderr: bytes = b""
+    cut: dict[str, int] = field(default_factory=dict)
+    survivors: list[Survivor] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        return self.exit == 0
+
+    @property
+    def output(self) -> str:
+        return (self.stdout + self.stderr).decode(errors="replace")
+
+    def keep(self, captures: Mapping[str, Capture]) -> None:
+        for stream, capture in captures.items():
+            data, cut = capture.finish()
+            setattr(self, stream, data)
+            if cut:
+                self.cut[stream] = cut
+
+
+def run(command: Command) -> Outcome:
+    outcome, family, exited = Outcome(), Family(), threading.Event()
+    captures = {"stdout": Capture(command.stdout_limit), "stderr": Capture()}
+    cpu_before = _children_cpu()
+    threads: list[threading.Thread] = []
+    children: list[subprocess.Popen[bytes]] = []
+
+    def spawn() -> int:
+        children.append(
+            subprocess.Popen(
+                [*command.sandbox, *command.argv],
+                cwd=command.cwd,
+                env=command.env,
+                stdin=subprocess.PIPE if command.keep_stdin_open else subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                start_new_session=True,
+            )
+        )
+        return children[0].pid
+
+    def reap() -> None:
+        children[0].wait()
+        outcome.seconds = time.time() - outcome.started
+        exited.set()
+
+    try:
+        with uninterrupted():
+            try:
+                family.start(spawn)
+            except OSError as error:
+                outcome.exit, outcome.stderr = NOT_STARTED, f"cannot start {command.argv[0]}: {error}\n".encode()
+                return outcome
+            (child,) = children
+            threads += [
+                threading.Thread(target=_drain, args=(child.stdout, captures["stdout"], command.on_stdout)),
+                threading.Thread(target=_drain, args=(child.stderr, captures["stderr"], None)),
+                threading.Thread(target=reap),
+            ]
+            for thread in threads:
+                thread.daemon = True
+                thread.start()
+        finished = wait_for(exited.wait, family, command.timeout)
+        if not finished and command.overtime:
+            finished = wait_for(exited.wait, family, command.overtime())
+        outcome.timed_out = not finished
+        if finished:
+            outcome.exit, outcome.survivors = child.returncode, family.survivors()
+    finally:
+        with uninterrupted():
+            family.end()
+            for thread in threads:
+                thread.join(5)
+            if children and children[0].stdin:
+                children[0].stdin.close()
+    outcome.seconds = outcome.seconds or time.time() - outcome.started
+    outcome.cpu_seconds, outcome.peak_bytes = _children_cpu() - cpu_before, family.peak_bytes
+    outcome.keep(captures)
+    return outcome
+
+
+def wait_for(event: Callable[[float], bool], family: Family, seconds: float) -> bool:
+    """Wait on `event` in slices, and look at the family between them."""
+    sampled = time.monotonic()
+    deadline = sampled + seconds
+    while (left := deadline - time.monotonic()) > 0:
+        if event(min(left, SAMPLE_SECONDS)):
+            return True
+        if time.monotonic() - sampled >= SAMPLE_SECONDS:
+            family.sample()
+            sampled = time.monotonic()
+    return False
+
+
+def _drain(pipe: IO[bytes], capture: Capture, observer: Callable[[bytes], None] | None) -> None:
+    with pipe:
+        while chunk := os.read(pipe.fileno(), 65536):
+            capture.write(chunk)
+            if observer:
+                observer(chunk)
+
+
+def _children_cpu() -> float:
+    times = os.times()
+    return times.children_user + times.children_system

@@ -1,0 +1,114 @@
+"""Pin every plugin and host, and name the cells."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import structs
+
+from dsh_installcheck.errors import InputError, UnavailableError
+from dsh_installcheck.evidence.record import Problem
+from dsh_installcheck.formats.digests import data_digest
+from dsh_installcheck.formats.manifest import Manifest
+from dsh_installcheck.formats.versions import parse_host
+from dsh_installcheck.plan.hosts import DECLARED, OPTIONAL_TAG_SUFFIX, HostExpander
+from dsh_installcheck.plan.model import Cell, HostRef, Plan
+from dsh_installcheck.provision.node import node_request
+from dsh_installcheck.provision.plugin_spec import PluginRef, fetch_manifest, pin_plugin, plugin_kind, split_spec
+from dsh_installcheck.provision.supply import Supply
+from dsh_installcheck.provision.toolchain import pnpm_request, provide_tools
+from dsh_installcheck.scenario.model import Scenario
+
+LOOKUPS_AT_ONCE = 8
+
+
+def build_plan(supply: Supply, scenario: Scenario, specs: Sequence[str], *, fleet: bool) -> Plan:
+    """In a fleet, a bad entry becomes that entry's result. Otherwise it is an InputError."""
+    for host in (*scenario.hosts, *scenario.session.resume_on):
+        parse_host(host.removesuffix(OPTIONAL_TAG_SUFFIX))
+    nodes: list[str | None] = [*dict.fromkeys(map(node_request, scenario.node))] or [None]
+    scenario = structs.replace(scenario, pnpm=scenario.pnpm and pnpm_request(scenario.pnpm))
+    _check_inputs(supply, scenario)
+    wants_manifest = not scenario.hosts or DECLARED in scenario.hosts
+
+    def pin(spec: str) -> tuple[PluginRef, list[HostRef]]:
+        ref, manifest = _pin(supply, spec, tolerant=fleet, wants_manifest=wants_manifest)
+        return ref, expander.hosts(scenario.hosts, manifest)
+
+    expander = HostExpander(supply)
+    pinned = [pin(specs[0])]
+    if len(specs) > 1:
+        from concurrent.futures import ThreadPoolExecutor
+
+        pool = ThreadPoolExecutor(LOOKUPS_AT_ONCE)
+        try:
+            pinned += pool.map(pin, specs[1:])
+        finally:
+            pool.shutdown(cancel_futures=True)
+    unique = {ref.source: (ref, hosts) for ref, hosts in pinned}.values()
+    cells = _named([Cell("", ref, host, node) for ref, hosts in unique for host in hosts for node in nodes])
+    if not cells:
+        raise InputError("The hosts that were asked for select no release.")
+    return Plan(
+        _with_suite_folders(scenario, [ref for ref, _ in unique]),
+        cells,
+        [_pin(supply, spec)[0] for spec in scenario.neighbours],
+        _pin(supply, scenario.upgrade_from)[0] if scenario.upgrade_from else None,
+        expander.hosts(scenario.session.resume_on, None) if scenario.session.resume_on else [],
+    )
+
+
+def _pin(
+    supply: Supply, spec: str, *, tolerant: bool = False, wants_manifest: bool = False
+) -> tuple[PluginRef, Manifest | None]:
+    try:
+        ref, manifest = pin_plugin(supply, spec)
+        return ref, manifest or (fetch_manifest(supply, ref) if wants_manifest else None)
+    except UnavailableError as error:
+        kind, problem = plugin_kind(spec), Problem(error.check, error.message)
+    except InputError as error:
+        if not tolerant:
+            raise
+        kind, problem = "unusable", Problem("plugin.unusable", str(error))
+    name, version = split_spec(spec) if kind == "registry" else (Path(spec).name or spec, "")
+    if Path(spec).is_absolute():
+        problem.message = problem.message.replace(spec, name)
+    return PluginRef(kind, spec, name[:200], version, problem), None
+
+
+def _check_inputs(supply: Supply, scenario: Scenario) -> None:
+    probe = [scenario.probe.module, scenario.probe.overlay, *scenario.probe.files] if scenario.probe else []
+    for path in filter(None, [scenario.user_patch, *probe]):
+        if not Path(path).is_file():
+            raise InputError(f"There is no file at {path}.")
+    for folder in filter(None, (suite.cwd for suite in scenario.suite)):
+        if not Path(folder).is_dir():
+            raise InputError(f"There is no folder at {folder}.")
+    if ranges := scenario.host_ranges:
+        answers = provide_tools(supply).satisfies([("0.0.0", wanted) for wanted in ranges])
+        if bad := [wanted for wanted, answer in zip(ranges, answers, strict=True) if answer is None]:
+            raise InputError(f"The scenario's `hosts = {bad[0]!r}` is not a version range, such as '>=0.1.5-rc.1'.")
+
+
+def _with_suite_folders(scenario: Scenario, plugins: Sequence[PluginRef]) -> Scenario:
+    """A suite runs in the plugin's folder, if it has one, and otherwise where the tool was started."""
+    default = plugins[0].source if len(plugins) == 1 and plugins[0].kind == "folder" else os.fspath(Path.cwd())
+    return structs.replace(
+        scenario, suite=[structs.replace(suite, cwd=suite.cwd or default) for suite in scenario.suite]
+    )
+
+
+def _named(cells: list[Cell]) -> list[Cell]:
+    """One id serves as folder name, log heading and shard key. Two cells that would share one are numbered."""
+    taken: Counter[str] = Counter()
+    for cell in cells:
+        plugin = "-".join(filter(None, (cell.plugin.name.lstrip("@"), cell.plugin.version)))
+        parts = [plugin, f"{cell.host.source}-{cell.host.label}", *([f"node{cell.node}"] if cell.node else [])]
+        name = "_on_".join(re.sub(r"[^A-Za-z0-9.-]+", "-", part).strip(".-") or "unnamed" for part in parts)
+        if len(name) > 150:
+            name = f"{name[:140]}-{data_digest(name)[:8]}"
+        taken[name.lower()] += 1
+        cell.id = name if taken[name.lower()] == 1 else f"{name}_{taken[name.lower()]}"
+    return cells

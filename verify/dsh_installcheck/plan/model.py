@@ -1,0 +1,104 @@
+"""A plan: every cell with its versions pinned. `plan --freeze` writes it as JSON."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct, field, structs
+
+from dsh_installcheck.errors import InputError
+from dsh_installcheck.evidence.record import Problem
+from dsh_installcheck.formats.digests import bytes_digest, data_digest
+from dsh_installcheck.formats.userfiles import read_text
+from dsh_installcheck.provision.plugin_spec import PluginRef
+from dsh_installcheck.scenario.model import Scenario
+
+PLAN_FORMAT = 1
+
+
+class HostRef(Struct, omit_defaults=True):
+    source: str  # npm, wheel or path
+    # For a path, the file. For a tag or range that could not be resolved, that text.
+    version: str
+    problem: Problem | None = None
+
+    @property
+    def spec(self) -> str:
+        return self.version if self.source == "npm" else f"{self.source}:{self.version}"
+
+    @property
+    def label(self) -> str:
+        return Path(self.version).name if self.source == "path" else self.version
+
+
+class Cell(Struct, omit_defaults=True):
+    id: str
+    plugin: PluginRef
+    host: HostRef
+    node: str | None = None
+
+
+class Plan(Struct):
+    scenario: Scenario
+    cells: list[Cell]
+    neighbours: list[PluginRef] = field(default_factory=list)
+    previous: PluginRef | None = None
+    resume_hosts: list[HostRef] = field(default_factory=list)
+    format: int = PLAN_FORMAT
+
+    @property
+    def id(self) -> str:
+        """The same on every machine that plans the same work, wherever the files lie."""
+        others = [(ref.name, ref.version) for ref in (*self.neighbours, self.previous) if ref]
+        return data_digest([cell.id for cell in self.cells], portable(self.scenario), others)[:16]
+
+    def shard(self, shard: tuple[int, int] | None) -> list[Cell]:
+        if shard is None:
+            return self.cells
+        number, count = shard
+        return [cell for cell in self.cells if int(bytes_digest(cell.id.encode()), 16) % count == number - 1]
+
+
+def portable(scenario: Scenario) -> Scenario:
+    """The checks alone: without what selects cells, and with each path cut down to its last part."""
+
+    def name(path: str | None) -> str | None:
+        return path and Path(path).name
+
+    def names(paths: Iterable[str]) -> list[str]:
+        return [Path(path).name if Path(path.removeprefix("path:")).is_absolute() else path for path in paths]
+
+    probe = scenario.probe and structs.replace(
+        scenario.probe,
+        module=name(scenario.probe.module),
+        overlay=name(scenario.probe.overlay),
+        files=names(scenario.probe.files),
+    )
+    suites = [
+        structs.replace(
+            suite,
+            cwd=None,
+            source=suite.source and structs.replace(suite.source, repository=name(suite.source.repository)),
+        )
+        for suite in scenario.suite
+    ]
+    return structs.replace(
+        scenario,
+        **dict.fromkeys(("plugin", "upgrade_from")),
+        **{key: [] for key in ("hosts", "node", "neighbours")},
+        no_cache=False,
+        user_patch=name(scenario.user_patch),
+        session=structs.replace(scenario.session, resume_on=names(scenario.session.resume_on)),
+        probe=probe,
+        suite=suites,
+    )
+
+
+def read_plan(path: Path) -> Plan:
+    try:
+        plan = msgspec.json.decode(read_text(path, limit=2**28), type=Plan)
+    except msgspec.DecodeError as error:
+        raise InputError(f"{path} is not a frozen plan: {error}.") from None
+    if plan.format > PLAN_FORMAT:
+        raise InputError(f"{path} has format {plan.format}; upgrade this tool to read it.")
+    return plan

@@ -1,0 +1,1 @@
+"""Get the toolchain, the host and the plugin, through their ordinary clients."""

@@ -1,0 +1,86 @@
+"""Choose a Node: the one on PATH if dsh can run on it, otherwise conda-forge's."""
+
+import functools
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dsh_installcheck.errors import InputError, UnavailableError
+from dsh_installcheck.formats.versions import npm_order
+from dsh_installcheck.provision.supply import Supply
+from dsh_installcheck.system.scratch import scratch_folder
+
+OLDEST = "22.19.0"
+DEFAULT_SPEC = "nodejs >=22.19,<23"
+
+
+@dataclass(frozen=True)
+class Node:
+    path: Path
+    version: str
+    source: str
+
+
+def node_request(text: str) -> str:
+    request = text.strip().removeprefix("v")
+    if not re.fullmatch(r"\d+(\.\d+){0,2}", request):
+        raise InputError(f"{text!r} is not a Node version; write one like 22 or 24.10.0.")
+    if npm_order(".".join([*request.split("."), "999", "999"][:3])) < npm_order(OLDEST):
+        raise InputError(f"dsh needs Node {OLDEST} or newer, so Node {request} cannot be checked.")
+    return request
+
+
+def provide_node(supply: Supply, request: str | None = None) -> Node:
+    node = _on_path(os.environ.get("PATH", ""))
+    if node and (request is None or f"{node.version}.".startswith(f"{request}.")):
+        supply.hide(node.path, "<node>")
+        return node
+    return _from_conda(supply, f"nodejs {request}.*,>={OLDEST}" if request else DEFAULT_SPEC)
+
+
+def npm_command(supply: Supply, node: Node) -> list[str]:
+    """Some distributions ship Node without npm."""
+    found = shutil.which("npm", path=os.pathsep.join([os.fspath(node.path.parent), os.environ.get("PATH", "")]))
+    return [found or os.fspath(_from_conda(supply, DEFAULT_SPEC).path.with_name("npm"))]
+
+
+@functools.cache
+def _on_path(search_path: str) -> Node | None:
+    program = shutil.which("node", path=search_path)
+    version = program and _ask(program, "--version").removeprefix("v")
+    if not program or not version or npm_order(version) < npm_order(OLDEST):
+        return None
+    # A version manager's shim stops working once HOME is redirected.
+    real = _ask(program, "-p", "process.execPath")
+    return Node(Path(real), version, "PATH") if real and Path(real).is_file() else None
+
+
+def _from_conda(supply: Supply, spec: str) -> Node:
+    program = "node.exe" if sys.platform == "win32" else "bin/node"
+
+    def build(prefix: Path) -> dict[str, Any]:
+        with scratch_folder() as scratch:
+            argv = [sys.executable, "-m", "dsh_installcheck.provision.conda_node", spec, prefix, scratch]
+            outcome = supply.fetch("node", argv, scratch, os.environ)
+        if not outcome.ok:
+            supply.give_up(outcome, f"{spec} from conda-forge", "toolchain.unavailable")
+        if not (version := _ask(prefix / program, "--version")):
+            raise UnavailableError("toolchain.unavailable", f"conda-forge's {spec} does not run on this machine.")
+        return {"version": version.removeprefix("v")}
+
+    entry = supply.use(supply.store.entry("node", spec, spec, build))
+    return Node(entry.path / program, entry.pointer.facts["version"], "conda-forge")
+
+
+def _ask(program: Path | str, *arguments: str) -> str:
+    env = {name: value for name, value in os.environ.items() if not name.startswith("NODE_")}
+    try:
+        done = subprocess.run([program, *arguments], capture_output=True, env=env, timeout=60, check=True)
+    except (OSError, subprocess.SubprocessError):
+        return ""
+    return os.fsdecode(done.stdout).strip()

@@ -1,0 +1,94 @@
+"""Pack a plugin's folder with its own package manager."""
+
+import os
+import shutil
+from pathlib import Path
+
+from dsh_installcheck.errors import InputError, UnavailableError
+from dsh_installcheck.formats.manifest import read_manifest
+from dsh_installcheck.formats.messages import gist
+from dsh_installcheck.provision.node import npm_command
+from dsh_installcheck.provision.settings import environment_secrets
+from dsh_installcheck.provision.supply import Supply
+from dsh_installcheck.provision.toolchain import provide_tools
+from dsh_installcheck.system import linux
+from dsh_installcheck.system.process import Command
+
+MANAGER_BY_FILE = {
+    "pnpm-lock.yaml": "pnpm",
+    "pnpm-workspace.yaml": "pnpm",
+    "yarn.lock": "yarn",
+    "bun.lock": "bun",
+    "bun.lockb": "bun",
+    "package-lock.json": "npm",
+}
+SOURCE_SUFFIXES = {".js", ".mjs", ".cjs", ".ts", ".json", ".yml", ".yaml", ".node", ".wasm"}
+UNPACKED_LIMIT = 2000
+
+
+def package_manager(folder: Path) -> tuple[str, Path]:
+    """The manager, and the root of the project or workspace that names it."""
+    for place in (folder, *folder.parents):
+        try:
+            manifest = (place / "package.json").read_bytes()
+        except OSError:
+            manifest = b""
+        if place == folder:
+            declared = str(read_manifest(folder).data.get("packageManager", "")).partition("@")[0]
+            if declared in MANAGER_BY_FILE.values():
+                return declared, place
+        if place == folder or b'"workspaces"' in manifest or (place / "pnpm-workspace.yaml").exists():
+            for file, manager in MANAGER_BY_FILE.items():
+                if (place / file).exists():
+                    return manager, place
+        if (place / ".git").exists():
+            break
+    return "npm", folder
+
+
+def pack(supply: Supply, folder: Path, destination: Path, *, fetched: bool, isolate: bool) -> tuple[Path, str]:
+    """Give the tarball and the manager's name. Only the user's own folder is packed in the user's environment."""
+    manager, root = package_manager(folder)
+    tools = provide_tools(supply)
+    program = npm_command(supply, tools.node) if manager == "npm" else [manager]
+    target = os.fspath(destination / "plugin.tgz")
+    arguments = {
+        "yarn": ["pack", "--out" if (root / ".yarnrc.yml").exists() else "--filename", target],
+        "bun": ["pm", "pack", "--destination", os.fspath(destination)],
+    }.get(manager, ["pack", "--pack-destination", os.fspath(destination)])
+    supply.hide(root, "<plugin>")
+    with supply.installer(tools.programs, retries=2) as (work, env):
+        if not shutil.which(program[0], path=env["PATH"]):
+            raise UnavailableError("plugin.pack", f"The plugin is packed with {manager}, which is not on PATH.")
+        readable = [*(entry.path for entry in supply.entries), tools.node.path.parent.parent]
+        readable += supply.network.certificate_paths
+        writable = [root, destination, work.parent]
+        sandbox = linux.sandbox(readable=readable, writable=writable, network=True) if isolate else []
+        if not fetched and not isolate:
+            supply.recorder.redact = supply.recorder.redact.including(secrets=environment_secrets())
+            own = {name: env[name] for name in ("PATH", "npm_config_cache", "npm_config_update_notifier")}
+            env = {**os.environ, **own}
+        # A checkout is built as npm builds a git dependency: with its development dependencies.
+        builds = fetched and {"prepare", "prepack"} & read_manifest(folder).table("scripts").keys()
+        for name, words in [*([("dependencies", ["install"])] if builds else []), ("pack", arguments)]:
+            command = Command([*program, *words], folder, env, supply.timeout, sandbox)
+            outcome = supply.recorder.run(name, command, installer=True)
+            if not outcome.ok:
+                reason = "it timed out" if outcome.timed_out else gist(outcome.output, lines=4)
+                message = supply.recorder.redact.text(f"`{manager} {words[0]}` failed: {reason}", installer=True)
+                raise UnavailableError("plugin.pack", message)
+    tarballs = list(destination.glob("*.tgz"))
+    if len(tarballs) != 1:
+        raise InputError(f"Packing {folder.name} gave {len(tarballs)} tarballs; name the folder of one package.")
+    return tarballs[0], manager
+
+
+def left_out(folder: Path, packed: set[str]) -> list[str]:
+    found: list[str] = []
+    for parent, folders, files in os.walk(folder):
+        folders[:] = sorted(name for name in folders if name not in ("node_modules", "evidence") and name[0] != ".")
+        paths = (Path(parent, name).relative_to(folder) for name in sorted(files) if name[0] != ".")
+        found += [p.as_posix() for p in paths if p.suffix in SOURCE_SUFFIXES and p.as_posix() not in packed]
+        if len(found) >= UNPACKED_LIMIT:
+            break
+    return [name.encode(errors="replace").decode() for name in found[:UNPACKED_LIMIT]]

@@ -1,0 +1,74 @@
+"""What a PLUGIN argument means, pinned to one version or commit."""
+
+import os
+import re
+from pathlib import Path
+
+from msgspec import Struct
+
+from dsh_installcheck.errors import InputError
+from dsh_installcheck.evidence.record import Problem
+from dsh_installcheck.formats.manifest import PACKAGE_NAME, Manifest, read_manifest
+from dsh_installcheck.formats.package import read_package
+from dsh_installcheck.formats.versions import exact_version
+from dsh_installcheck.provision.git import clone, pin_commit
+from dsh_installcheck.provision.registry import exact_release, published_fields
+from dsh_installcheck.provision.supply import Supply
+from dsh_installcheck.provision.toolchain import provide_tools
+from dsh_installcheck.scenario.file import anchor_spec
+from dsh_installcheck.system.scratch import scratch_folder
+
+GIT_URL = re.compile(r"git\+\w+://|git://|ssh://|[\w.-]+@[\w.-]+:[^/]|github:|(?:https?|file)://")
+REGISTRY_SPEC = re.compile(rf"({PACKAGE_NAME})(?:@([\w\s.<>=^~*|+-]*))?", re.ASCII)
+
+
+class PluginRef(Struct, omit_defaults=True):
+    kind: str  # folder, tarball, git or registry
+    # A path, URL#COMMIT, or NAME@VERSION.
+    source: str
+    name: str
+    version: str = ""
+    problem: Problem | None = None
+
+
+def plugin_kind(spec: str) -> str:
+    if (path := Path(anchor_spec(spec, Path.cwd()))).is_absolute():
+        if not path.exists():
+            raise InputError(f"There is no folder or file at {spec}.")
+        return "folder" if path.is_dir() else "tarball"
+    if GIT_URL.match(spec) and not spec.endswith((".tgz", ".tar.gz")):
+        return "git"
+    if REGISTRY_SPEC.fullmatch(spec):
+        return "registry"
+    shown = re.sub(r"//[^/@]*@", "//", spec)
+    raise InputError(f"{shown!r} is not a folder, a tarball on this machine, a git URL or a registry spec.")
+
+
+def pin_plugin(supply: Supply, spec: str) -> tuple[PluginRef, Manifest | None]:
+    """Also gives the manifest, where it can be read without fetching."""
+    spec = spec.strip()
+    kind = plugin_kind(spec)
+    if kind == "git":
+        url, commit = pin_commit(supply, spec)
+        name = re.split(r"[/:]", url.rstrip("/"))[-1].removesuffix(".git")
+        return PluginRef(kind, f"{url}#{commit}", name, commit[:12]), None
+    if kind == "registry":
+        name, wanted = split_spec(spec)
+        version = exact_version(wanted) or exact_release(supply, provide_tools(supply), f"{name}@{wanted or 'latest'}")
+        return PluginRef(kind, f"{name}@{version}", name, version), None
+    path = Path(anchor_spec(spec, Path.cwd())).resolve()
+    manifest = read_manifest(path) if kind == "folder" else read_package(path, path.name).manifest
+    return PluginRef(kind, os.fspath(path), manifest.name, manifest.version), manifest
+
+
+def fetch_manifest(supply: Supply, ref: PluginRef) -> Manifest | None:
+    """Enough of a fetched plugin's manifest to know which hosts it declares."""
+    if ref.kind == "registry":
+        return Manifest(published_fields(supply, provide_tools(supply), ref.source, "dsh"), has_bom=False)
+    with scratch_folder() as folder:
+        return read_manifest(clone(supply, ref.source, folder / "checkout"))
+
+
+def split_spec(spec: str) -> tuple[str, str]:
+    match = REGISTRY_SPEC.fullmatch(spec)
+    return (match[1], match[2] or "") if match else (spec, "")

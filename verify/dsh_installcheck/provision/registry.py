@@ -1,0 +1,61 @@
+"""Questions to the npm registry, asked through pnpm."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from dsh_installcheck.errors import UnavailableError
+from dsh_installcheck.formats.versions import HOST_PACKAGE, npm_order
+from dsh_installcheck.provision.supply import Supply
+from dsh_installcheck.provision.toolchain import Tools
+
+NOT_SERVED = ("ERR_PNPM_FETCH_404", "ERR_PNPM_PACKAGE_NOT_FOUND", "ERR_PNPM_NO_MATCHING_VERSION")
+
+
+@dataclass(frozen=True)
+class Releases:
+    versions: list[str]
+    tags: dict[str, str]
+    times: dict[str, str]
+
+    def absent(self, what: str) -> UnavailableError:
+        served = ", ".join(self.versions[-20:]) or "no version"
+        return UnavailableError(
+            "host.absent", f"The registry does not serve {HOST_PACKAGE} {what}. It serves {served}."
+        )
+
+
+def host_releases(supply: Supply, tools: Tools) -> Releases:
+    answer = _view(supply, tools, HOST_PACKAGE, "versions", "dist-tags", "time") or {}
+    return Releases(
+        sorted(answer.get("versions") or [], key=npm_order), answer.get("dist-tags") or {}, answer.get("time") or {}
+    )
+
+
+def exact_release(supply: Supply, tools: Tools, spec: str) -> str:
+    """The version that a spec means today, however young. `pnpm add` would prefer an older one."""
+    return str(published_fields(supply, tools, spec)["version"])
+
+
+def published_fields(supply: Supply, tools: Tools, spec: str, *fields: str) -> dict[str, Any]:
+    answer = _view(supply, tools, spec, "name", "version", *fields)
+    if not answer or not isinstance(answer.get("version"), str):
+        raise plugin_absent(spec)
+    return answer
+
+
+def plugin_absent(spec: str) -> UnavailableError:
+    return UnavailableError(
+        "plugin.absent", f"The registry does not serve {spec}, and there is no such folder or file."
+    )
+
+
+def _view(supply: Supply, tools: Tools, spec: str, *fields: str) -> dict[str, Any] | None:
+    with supply.installer(tools.programs) as (work, env):
+        outcome = supply.fetch("view", [tools.pnpm, "view", spec, *fields, "--json"], work, env, query=True)
+    if outcome.ok:
+        answer: dict[str, Any] = json.loads(outcome.stdout)
+        return answer
+    if any(code in outcome.output for code in NOT_SERVED):
+        return None
+    supply.give_up(outcome, f"the versions of {spec}", "registry.unavailable")

@@ -1,0 +1,109 @@
+"""Node, pnpm, and npm's own `semver`."""
+
+import json
+import platform
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dsh_installcheck.errors import InputError, UnavailableError
+from dsh_installcheck.formats.archive import archive_files
+from dsh_installcheck.provision.node import Node, npm_command, provide_node
+from dsh_installcheck.provision.settings import bare_environment
+from dsh_installcheck.provision.supply import Supply
+
+PINNED_PNPM = {"10": "10.34.10", "11": "11.29.1", "12": "12.30.1"}
+DEFAULT_PNPM = PINNED_PNPM["12"]
+# Releases of semver disagree about prereleases, so the copy inside the user's npm will not do.
+SEMVER = "semver@7.8.6"
+SATISFIES = """
+const semver = require(process.argv[1]), pairs = JSON.parse(require('fs').readFileSync(0, 'utf8'))
+const options = { includePrerelease: true }
+console.log(JSON.stringify(pairs.map(([version, range]) =>
+  semver.validRange(range, options) === null ? null : semver.satisfies(version, range, options))))
+"""
+
+
+@dataclass(frozen=True)
+class Tools:
+    node: Node
+    pnpm_folder: Path
+    pnpm_version: str
+
+    @property
+    def pnpm(self) -> Path:
+        return self.pnpm_folder / "bin" / ("pnpm.exe" if sys.platform == "win32" else "pnpm")
+
+    @property
+    def programs(self) -> list[Path]:
+        return [self.pnpm.parent, self.node.path.parent]
+
+    def satisfies(self, pairs: Sequence[tuple[str, str]]) -> list[bool | None]:
+        """For each (version, range): whether it matches, prereleases included as dsh does. None for a bad range."""
+        if not pairs:
+            return []
+        done = subprocess.run(
+            [self.node.path, "-e", SATISFIES, self.pnpm_folder / "semver"],
+            input=json.dumps(pairs).encode(),
+            capture_output=True,
+            env=bare_environment(self.pnpm_folder, self.pnpm_folder, []),
+            timeout=120,
+            check=False,
+        )
+        if done.returncode:
+            raise UnavailableError("toolchain.unavailable", "Node cannot run the cached semver package.")
+        answers: list[bool | None] = json.loads(done.stdout)
+        return answers
+
+
+def pnpm_request(text: str) -> str:
+    request = text.strip().removeprefix("v")
+    if not re.fullmatch(r"1[012](\.\d+\.\d+)?", request):
+        raise InputError(f"{text!r} is not a supported pnpm; give 10, 11, 12 or a full version of one of them.")
+    return PINNED_PNPM.get(request, request)
+
+
+def provide_tools(supply: Supply, node: str | None = None, pnpm: str | None = None) -> Tools:
+    chosen, version = provide_node(supply, node), pnpm or DEFAULT_PNPM
+
+    def build(folder: Path) -> dict[str, Any]:
+        native = version.startswith("12.")
+        spec = f"@pnpm/exe.{_npm_platform()}@{version}" if native else f"pnpm@{version}"
+        npm = npm_command(supply, chosen)
+        with supply.installer([chosen.path.parent]) as (work, env):
+            # npm checks each tarball against the registry's integrity value.
+            outcome = supply.fetch("pnpm", [*npm, "pack", spec, SEMVER], work, env)
+            if not outcome.ok:
+                supply.give_up(outcome, f"{spec} and {SEMVER}", "toolchain.unavailable")
+            _unpack(next(work.glob("semver-*.tgz")), folder / "semver")
+            _unpack(next(work.glob("pnpm-*.tgz")), folder / ("bin" if native else "pnpm"))
+        tools = Tools(chosen, folder, version)
+        if not native:
+            tools.pnpm.parent.mkdir()
+            tools.pnpm.symlink_to(
+                Path("../pnpm", json.loads((folder / "pnpm/package.json").read_bytes())["bin"]["pnpm"])
+            )
+        tools.pnpm.chmod(0o755)
+        return {}
+
+    entry = supply.use(supply.store.entry("pnpm", (version, SEMVER), f"pnpm {version}", build))
+    return Tools(chosen, entry.path, version)
+
+
+def _npm_platform() -> str:
+    machine = platform.machine().lower()
+    architecture = {"x86_64": "x64", "amd64": "x64", "aarch64": "arm64"}.get(machine, machine)
+    musl = sys.platform == "linux" and platform.libc_ver()[0] != "glibc"
+    return f"{sys.platform}-{architecture}{'-musl' if musl else ''}"
+
+
+def _unpack(tarball: Path, folder: Path) -> None:
+    for _, name, _, content in archive_files(tarball, tarball.name):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        with (folder / name).open("wb") as target:
+            shutil.copyfileobj(content, target)

@@ -1,0 +1,77 @@
+"""DeepSeek's single-file dsh, from its Python wheel."""
+
+import os
+import sys
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from dsh_installcheck.errors import UnavailableError
+from dsh_installcheck.evidence.record import HostRecord, encode
+from dsh_installcheck.evidence.recorder import under, write_files
+from dsh_installcheck.formats.digests import file_digest
+from dsh_installcheck.formats.messages import TRANSIENT, gist
+from dsh_installcheck.provision.host import RECIPE, Host, reported_version
+from dsh_installcheck.provision.settings import environment_secrets
+from dsh_installcheck.provision.supply import Supply
+from dsh_installcheck.provision.toolchain import Tools
+from dsh_installcheck.system.process import Command
+from dsh_installcheck.system.scratch import scratch_folder
+
+DISTRIBUTION = "deepseek-harness-runtime-bin"
+LOCATE = "import deepseek_harness_runtime as runtime; print(runtime.bundled_runtime_path())"
+
+
+def wheel_host(supply: Supply, tools: Tools, version: str) -> Host:
+    def build(folder: Path) -> dict[str, Any]:
+        with scratch_folder() as scratch:
+            wheel = _download(supply, version, scratch)
+            digest = file_digest(wheel)
+            with zipfile.ZipFile(wheel) as archive:
+                for member in archive.infolist():
+                    # zipfile drops file modes.
+                    Path(archive.extract(member, folder)).chmod(0o755 if member.external_attr >> 16 & 0o111 else 0o644)
+        write_files(folder, under(RECIPE, {"wheel.json": encode({"file": wheel.name, "sha256": digest})}))
+        argv = [sys.executable, "-B", "-S", "-c", LOCATE]
+        located = supply.recorder.run("locate", Command(argv, folder, {"PYTHONUTF8": "1"}, supply.timeout))
+        if not located.ok:
+            message = f"{wheel.name} has no dsh executable: {gist(located.output, last=True)}"
+            raise UnavailableError("host.broken", message)
+        program = Path(located.stdout.decode().strip())
+        record = HostRecord(
+            version, "wheel", digest, reported_version=reported_version(supply, tools, program, version)
+        )
+        return {"record": msgspec.to_builtins(record), "program": program.relative_to(folder).as_posix()}
+
+    return Host.cached(supply.use(supply.store.entry("host", ("wheel", version), f"dsh {version} (wheel)", build)))
+
+
+def _download(supply: Supply, version: str, folder: Path) -> Path:
+    from packaging.version import InvalidVersion, Version
+
+    try:
+        requirement = f"{DISTRIBUTION}=={Version(version)}"
+    except InvalidVersion:
+        raise UnavailableError("host.absent", f"No wheel can have the version {version}.") from None
+    supply.hide(folder, "<scratch>")
+    supply.recorder.redact = supply.recorder.redact.including(secrets=environment_secrets())
+    # pip checks the file against the hash that the index gives.
+    options = [
+        "--no-deps",
+        "--only-binary=:all:",
+        "--quiet",
+        "--no-input",
+        "--disable-pip-version-check",
+        "--retries=1",
+    ]
+    argv = [sys.executable, "-m", "pip", "download", *options, "--dest", folder, requirement]
+    outcome = supply.fetch("wheel", argv, folder, {**os.environ, "TMPDIR": os.fspath(folder)})
+    if outcome.ok:
+        return next(folder.glob("*.whl"))
+    _, listed, served = outcome.output.partition("(from versions: ")
+    if listed and not TRANSIENT.search(outcome.output):
+        message = f"The package index has no {requirement} for this platform. It serves {served.partition(')')[0]}."
+        raise UnavailableError("host.absent", message)
+    supply.give_up(outcome, requirement, "registry.unavailable")

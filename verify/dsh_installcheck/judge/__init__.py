@@ -1,0 +1,1 @@
+"""Pure functions from a record to a verdict. `run` and `audit` share them."""

@@ -1,0 +1,141 @@
+"""The composition: with the plugin, and after its removal."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from dsh_installcheck.errors import LimitError
+from dsh_installcheck.evidence.journal import Journal
+from dsh_installcheck.evidence.record import Finding, Rows
+from dsh_installcheck.formats.composition import Row, parse_dump
+from dsh_installcheck.formats.messages import PATCH_WARNING, SKIPPED_BUNDLE
+from dsh_installcheck.formats.yamltree import YamlSyntaxError
+from dsh_installcheck.judge.case import Case, machine_fault
+from dsh_installcheck.judge.catalogue import finding, listed
+
+
+def dumped_rows(journal: Journal, step: str) -> list[Row] | None:
+    record = journal.step(step)
+    if record is None or not record.ok or "stdout" in record.cut:
+        return None
+    try:
+        return parse_dump(journal.text(f"{step}.stdout"))
+    except (YamlSyntaxError, LimitError):
+        return None
+
+
+def count_rows(case: Case) -> Rows:
+    main = case.journal("main")
+    dumps = [dumped_rows(case.base, "dump"), dumped_rows(main, "dump-added"), dumped_rows(main, "dump-removed")]
+    return Rows(*(None if rows is None else sum(not row.is_group for row in _own_rows(case, rows)) for rows in dumps))
+
+
+def check_composition(case: Case, journal: Journal, step: str = "dump-added") -> Iterator[Finding]:
+    rows, log = dumped_rows(journal, step), journal.log_path(step)
+    if rows is None:
+        yield _unusable_dump(case, journal, step, "rows.dump", "`dsh --dump-config` fails with the plugin")
+        return
+    warnings = journal.text(f"{step}.stderr")
+    if skipped := dict(SKIPPED_BUNDLE.findall(warnings)).get(case.name):
+        yield finding("rows.skipped", f"The host skipped the bundle {case.name}: {skipped}", log=log)
+        return
+    yield from _presence(case, rows, log)
+    yield from _uniqueness(case, rows, log)
+    yield from _dropped_entries(case, warnings, f"{journal.folder}/{step}.stderr")
+    yield from _host_changes(case, rows)
+    for wanted in case.scenario.expect.rows:
+        if all(row.id != wanted for row in rows):
+            found = listed(row.label for row in _own_rows(case, rows)) or "none"
+            yield finding("expect.row", f"No row has the id {wanted}. The plugin's rows: {found}.", log=log)
+
+
+def check_restored(case: Case, journal: Journal) -> Iterator[Finding]:
+    rows = dumped_rows(journal, "dump-removed")
+    if rows is None:
+        yield _unusable_dump(case, journal, "dump-removed", "removal.composition", "The dump fails after removal")
+    elif [row.content for row in rows] != [row.content for row in case.baseline]:
+        before, after = [row.content for row in case.baseline], [row.content for row in rows]
+        left = [
+            f"{row.label} (from {listed([*row.patched_by[-1:]] or [row.layer])})"
+            for row in rows
+            if row.content not in before
+        ]
+        gone = [f"{row.label} (gone)" for row in case.baseline if all(row.key != other.key for other in rows)]
+        detail = listed([*left, *gone]) or ("their order" if len(before) == len(after) else "their number")
+        message = f"After removal, rows differ from the baseline: {detail}."
+        yield finding("removal.composition", message, log=journal.log_path("dump-removed"))
+
+
+def _own_rows(case: Case, rows: Sequence[Row]) -> list[Row]:
+    """A row inserted into another layer's group carries that group's labels."""
+    nested = {row.key for row in case.patch.inserted if row.parents}
+    return [
+        row
+        for row in rows
+        if row.layer == case.name or (case.name in row.patched_by and row.parents and row.key in nested)
+    ]
+
+
+def _unusable_dump(case: Case, journal: Journal, step: str, check: str, summary: str) -> Finding:
+    log = journal.log_path(step)
+    if journal.succeeded(step):
+        return finding("tool.error", f"The output of {step} is not a composition that this tool can read.", log=log)
+    is_list = isinstance(case.manifest.table("dsh", "bundle").get("patch"), list)
+    hint = " dsh.bundle.patch is a list, which older hosts cannot read." if is_list and check == "rows.dump" else ""
+    return machine_fault(journal, step) or finding(check, f"{summary}: {case.explain(journal, step)}{hint}", log=log)
+
+
+def _presence(case: Case, rows: Sequence[Row], log: str) -> Iterator[Finding]:
+    if case.patch.unreadable:
+        yield finding(
+            "tool.unobserved", "The host reads the patch and this tool cannot, so its rows come from the dump."
+        )
+    replaced = {override.target for override in case.patch.overrides if "config" in override.keys}
+    available = Counter(map(_identity, rows)) - Counter(map(_identity, case.baseline))
+    for row in case.patch.inserted:
+        available[_identity(row)] -= 1
+        if available[_identity(row)] < 0 and not replaced.intersection(row.parents):
+            message = f"The row {row.label} ({row.layer} line {row.line}) is not in the composition."
+            yield finding("rows.missing", message, log=log)
+
+
+def _identity(row: Row) -> tuple[str | None, str]:
+    """Newer hosts rewrite a name that is a path to a file URL."""
+    return row.id, "" if row.name.startswith((".", "/", "file:", "<")) else row.name
+
+
+def _uniqueness(case: Case, rows: Sequence[Row], log: str) -> Iterator[Finding]:
+    before = Counter(row.id for row in case.baseline)
+    own = _own_rows(case, rows)
+    for row_id, count in Counter(row.id for row in rows if row.id).items():
+        if count > max(1, before[row_id]):
+            layers = [case.name if any(row is mine for mine in own) else row.layer for row in rows if row.id == row_id]
+            sources = " and ".join(
+                f"the user's {layer.rpartition('/')[2]}" if layer[:1] == "<" else layer for layer in layers[:6]
+            )
+            yield finding(
+                "rows.unique", f"The id {row_id} is used by {count} rows, from {sources}.", log=log, cause=row_id
+            )
+
+
+def _dropped_entries(case: Case, warnings: str, log: str) -> Iterator[Finding]:
+    for layer, text in PATCH_WARNING.findall(warnings):
+        if layer == case.name:
+            override = next((entry for entry in case.patch.overrides if f'"{entry.target}"' in text), None)
+            place = override.place if override else "the patch"
+            yield finding("rows.patch-target", f"The host dropped an entry of {place}: {text}.", log=log, cause=text)
+
+
+def _host_changes(case: Case, rows: Sequence[Row]) -> Iterator[Finding]:
+    after = {row.id: row for row in reversed(rows) if row.id}
+    places = {override.target: f" ({override.place})" for override in case.patch.overrides}
+    for old in {row.id: row for row in reversed(case.baseline) if row.id}.values():
+        new = after.get(old.label)
+        if new is None:
+            yield finding("rows.host-changed", f"The row {old.id} of {old.layer} is gone with the plugin.")
+        elif new.content != old.content:
+            keys = [key for key in old.fields | new.fields if old.fields.get(key) != new.fields.get(key)] or ["name"]
+            was, now = old.fields.get("config"), new.fields.get("config")
+            lost = [key for key in was if key not in now] if isinstance(was, dict) and isinstance(now, dict) else []
+            dropping = f", dropping {listed(lost)}" if lost else ""
+            message = f"The plugin sets {listed(keys)} of the row {old.id} of {old.layer}{places.get(old.label, '')}{dropping}."
+            yield finding("rows.host-changed", message)

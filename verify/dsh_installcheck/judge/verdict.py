@@ -1,0 +1,125 @@
+"""From a cell's record to its result."""
+
+from collections.abc import Iterable, Sequence
+
+from dsh_installcheck.errors import LimitError
+from dsh_installcheck.evidence.folder import Evidence
+from dsh_installcheck.evidence.record import CellRecord, Finding, HostName, PluginName, Result, Rows, Verdict
+from dsh_installcheck.formats.messages import plain
+from dsh_installcheck.judge.activation import describe_state, observed_rows
+from dsh_installcheck.judge.attempt import judge_attempt
+from dsh_installcheck.judge.case import Case
+from dsh_installcheck.judge.catalogue import errors, finding
+from dsh_installcheck.judge.policy import apply_expected_outcome, apply_policy, decide, policy_notes
+from dsh_installcheck.judge.rows import count_rows
+from dsh_installcheck.judge.seams import seam_states
+from dsh_installcheck.judge.testbed import check_provisioning
+from dsh_installcheck.judge.turns import session_format
+
+SEVERITY_ORDER = {"error": 0, "warning": 1, "note": 2}
+
+
+def overall(verdicts: Iterable[Verdict]) -> Verdict:
+    seen = set(verdicts)
+    return "fail" if "fail" in seen else "inconclusive" if "inconclusive" in seen else "pass"
+
+
+def judge_cell(evidence: Evidence, cell_id: str) -> Result:
+    cell = evidence.cell(cell_id)
+    try:
+        return _judge(evidence, cell, list(check_provisioning(evidence, cell)))
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, LimitError) as error:
+        # Hosts and plugins write parts of the record. One cell that cannot be read must not end a whole run.
+        return _judge(evidence, cell, [finding("tool.error", f"The record cannot be judged: {error!r}")])
+
+
+def _judge(evidence: Evidence, cell: CellRecord, findings: list[Finding]) -> Result:
+    cases = [] if errors(findings) else [Case(evidence, cell, attempt) for attempt in cell.attempts]
+    if not cases and not errors(findings):
+        findings.append(finding("tool.error", "The record holds no attempt."))
+    attempts = [
+        apply_policy(
+            cell.scenario,
+            judge_attempt(case),
+            booted=cell.scenario.depth == "install" or case.journal("main").booted("boot"),
+        )
+        for case in cases
+    ]
+    shown = _telling_attempt(attempts)
+    findings += [*(attempts[shown] if attempts else []), *_flakiness(attempts), *policy_notes(cell.scenario)]
+    observed, _ = decide(findings)
+    operations = _operations(cases[shown], findings) if cases and observed != "inconclusive" else {}
+    findings = sorted(apply_expected_outcome(cell.scenario, findings), key=lambda found: SEVERITY_ORDER[found.severity])
+    verdict, blame = decide(findings)
+    result = Result(
+        id=cell.id,
+        plugin=PluginName(cell.plugin.name, cell.plugin.version, cell.plugin.sha256),
+        host=HostName(cell.host.version, cell.host.source, cell.host.digest),
+        verdict=verdict,
+        blame=blame,
+        rows=Rows(),
+        findings=findings,
+        observed=observed,
+        depth=cell.scenario.depth,
+        profile=cell.profile,
+        node=cell.toolchain.node,
+        date=cell.started[:10],
+        declared=_declared(evidence, cell),
+        operations=operations,
+    )
+    if cases:
+        _add_observations(result, cases[shown])
+    return result
+
+
+def _add_observations(result: Result, case: Case) -> None:
+    rows = observed_rows(case.journal("main"), "boot")
+    result.rows = count_rows(case)
+    result.activation = {
+        plain(row.id or row.name): plain(describe_state(row))[:300] for row in rows if case.owns(row.id, row.name)
+    }
+    result.session_format = session_format(case)
+    result.seams = seam_states(case)
+
+
+def _telling_attempt(attempts: Sequence[list[Finding]]) -> int:
+    """The first attempt with the worst verdict."""
+    verdicts = [decide(findings)[0] for findings in attempts]
+    return verdicts.index(overall(verdicts)) if verdicts else 0
+
+
+def _flakiness(attempts: Sequence[list[Finding]]) -> list[Finding]:
+    verdicts = [decide(findings)[0] for findings in attempts]
+    if len(set(verdicts)) < 2:
+        return []
+    # An inconclusive attempt among passes is the testbed's doing, and its own finding decides the verdict.
+    severity = None if {"pass", "fail"} <= set(verdicts) else "note"
+    return [
+        finding("repeat.flaky", f"Flaky: the {len(verdicts)} attempts gave {', '.join(verdicts)}.", severity=severity)
+    ]  # type: ignore[arg-type]
+
+
+def _declared(evidence: Evidence, cell: CellRecord) -> str | None:
+    status = (
+        evidence.package(cell.plugin.sha256).manifest.declared_releases.get(cell.host.version)
+        if cell.plugin.sha256
+        else None
+    )
+    return plain(status)[:40] if isinstance(status, str) else None
+
+
+def _operations(case: Case, findings: Sequence[Finding]) -> dict[str, str]:
+    """The store's four operations. One that was not run is unknown."""
+    main, failed = case.journal("main"), {found.check for found in errors(findings)}
+
+    def status(ran: object, *topics: str) -> str:
+        return "unknown" if not ran else "failed" if any(check.startswith(topics) for check in failed) else "passed"
+
+    install = status(main.step("add"), "install.", "admission.", "rows.", "packaging.no-bundle", "packaging.host-copy")
+    start = status(main.step("boot"), "boot.", "packaging.", "client.", "browser.", "rows.", "terminal.")
+    return {
+        "install": install,
+        "start": "failed" if main.step("boot") and not main.booted("boot") else start,
+        "uninstall": status(main.step("remove"), "removal."),
+        "rollback": status(case.journal("upgrade").step("add-rollback") and "upgrade.failed" not in failed, "upgrade."),
+    }

@@ -1,0 +1,131 @@
+"""Start the host with the probe mounted, and wait for the probe to stop it."""
+
+import os
+import stat
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from dsh_installcheck.evidence.record import Repair
+from dsh_installcheck.formats.composition import Row
+from dsh_installcheck.formats.messages import WEB_ADDRESS
+from dsh_installcheck.run import dsh
+from dsh_installcheck.run.workspace import ASSETS, Workspace
+from dsh_installcheck.system.process import Command, Outcome
+
+BOOT_SECONDS = 120.0
+# A row outside the host that shows no progress for this long is hung, unless the scenario sets a timeout.
+STALL_SECONDS = 30.0
+REPORT_SECONDS = 3.0
+ATTACHMENT_LIMIT = 16 * 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How a profile is started, as learned from its control."""
+
+    web: bool
+    turn_rows: list[str]
+    repairs: list[Repair] = field(default_factory=list)
+
+    @classmethod
+    def for_profile(cls, baseline: Sequence[Row]) -> "Launch":
+        turn_rows = [row.id for row in baseline if row.id and row.id in dsh.TURN_ROWS]
+        return cls(any(row.layer == dsh.WEB_LAYER for row in baseline), turn_rows)
+
+    def with_plugin(self) -> "Launch":
+        """A user's row that names the plugin is disabled only while the plugin is absent."""
+        return replace(self, repairs=[repair for repair in self.repairs if repair.name.startswith("@deepseek-ai/")])
+
+    def write_overlay(self, folder: Path, also: Sequence[Mapping[str, Any]] = ()) -> Path:
+        entries = [*({"id": repair.id, "disabled": True} for repair in self.repairs), *also]
+        # JSON is YAML.
+        (folder / "overlay.json").write_bytes(msgspec.json.encode(entries))
+        return folder / "overlay.json"
+
+
+def boot(
+    workspace: Workspace,
+    step: str,
+    launch: Launch,
+    task: Mapping[str, Any] | None = None,
+    *,
+    watch: bool = False,
+    dialogue: bool = False,
+    overlays: Sequence[Path] = (),
+    wrap: Callable[[Command, Path], Command] | None = None,
+) -> Outcome:
+    """`task` goes to the probe. `watch` adds the window for late crashes. `wrap` can put a driver around the host."""
+    scenario = workspace.rig.scenario
+    folder = workspace.new_folder("probe")
+    seconds, window = scenario.timeout or BOOT_SECONDS, scenario.late_window if watch else 0
+    on_terminal = scenario.terminal and wrap is None
+    timing = {
+        "deadline": (time.time() + seconds) * 1000,
+        "stallMs": (scenario.timeout or STALL_SECONDS) * 1000,
+        "windowMs": window * 1000,
+    }
+    orders = {**timing, "web": launch.web, "terminal": on_terminal, **(task or {})}
+    (folder / "task.json").write_bytes(msgspec.json.encode(orders))
+    probe = {"id": "dsh-installcheck-probe", "name": os.fspath(ASSETS / "probe.mjs"), "config": {"folder": str(folder)}}
+    overlay = launch.write_overlay(
+        folder, [*({"id": id, "disabled": True} for id in launch.turn_rows), {"insert": [probe]}]
+    )
+
+    def has_reached(*phases: str) -> bool:
+        report = read_attachment(folder / "report.json") or b""
+        return any(f'"phase":"{phase}"'.encode() in report for phase in phases)
+
+    command = replace(
+        workspace.command(dsh.launch_argv(workspace, [*overlays, overlay], dsh.WEB_ARGUMENTS if launch.web else ())),
+        timeout=seconds + REPORT_SECONDS,
+        keep_stdin_open=True,
+        on_stdout=_AddressWatcher(folder / "address"),
+        # The deadline is for starting. A host that has started gets as long again to be inspected and to stop.
+        overtime=lambda: window + max(seconds, 20) if has_reached("settled", "observed") else 0,
+    )
+    if on_terminal:
+        from dsh_installcheck.system.terminal import run_on_terminal
+
+        workspace.recorder.announce(step)
+        lines = [(line.expect, line.send) for line in scenario.dialogue] if dialogue else []
+        outcome, played = run_on_terminal(command, lines, lambda: has_reached("observed"))
+        workspace.recorder.step(step, command, outcome)
+        workspace.recorder.note(f"{step}.played", played)
+    else:
+        outcome = workspace.recorder.run(step, wrap(command, folder) if wrap else command)
+    for file, name in (("report.json", "probe.json"), ("visit.json", "visit.json"), ("page.png", "png")):
+        if (data := read_attachment(folder / file)) is not None:
+            workspace.recorder.attach(f"{step}.{name}", data)
+    return outcome
+
+
+def read_attachment(path: Path) -> bytes | None:
+    """Plugin code could have made it a link to the user's files, a pipe, or endless."""
+    try:
+        status = path.lstat()
+        return path.read_bytes() if stat.S_ISREG(status.st_mode) and status.st_size <= ATTACHMENT_LIMIT else None
+    except OSError:
+        return None
+
+
+class _AddressWatcher:
+    """Hands the address that the web profile prints, token included, to the probe."""
+
+    def __init__(self, target: Path) -> None:
+        self._target, self._recent, self._found = target, b"", False
+
+    def __call__(self, chunk: bytes) -> None:
+        if self._found:
+            return
+        self._recent = self._recent[-1024:] + chunk
+        if match := WEB_ADDRESS.search(self._recent):
+            self._found = True
+            draft = self._target.with_suffix(".draft")
+            with draft.open("xb") as stream:
+                stream.write(match[1])
+            draft.replace(self._target)

@@ -1,0 +1,74 @@
+"""The dsh command line, spelled in this file alone."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from dsh_installcheck.provision.supply import with_retries
+from dsh_installcheck.run.workspace import Workspace
+from dsh_installcheck.system.process import Outcome
+
+DUMP_LIMIT = 16 * 1024 * 1024
+WEB_ARGUMENTS = ("--no-open", "--port", "0")
+WEB_LAYER = "@deepseek-ai/dsh-web-app"
+TURN_PROFILE = "headless"
+# With these rows, the headless profile answers one task and exits.
+TURN_ROWS = ("headless-runner", "headless-startup")
+RESUME_FLAG = "--session-id"
+
+
+def create_profile(workspace: Workspace) -> Outcome:
+    """Any pnpm command creates a missing profile, and `root` needs no network."""
+    return _plugin(workspace, "init", "root")
+
+
+def add(workspace: Workspace, step: str, spec: str) -> Outcome:
+    return with_retries(lambda: _plugin(workspace, step, "add", spec))
+
+
+def remove(workspace: Workspace, step: str, name: str) -> Outcome:
+    return with_retries(lambda: _plugin(workspace, step, "remove", name))
+
+
+def allow_version(workspace: Workspace, name: str, version: str) -> Outcome:
+    words = ("allow-version", f"{name}@{version}", "--dsh-version", workspace.rig.host.record.version, "--accept-risk")
+    return _plugin(workspace, "allow-version", *words)
+
+
+def dump(workspace: Workspace, step: str) -> Outcome:
+    command = workspace.command(launch_argv(workspace, [], ["--dump-config"]), _compile_cache(workspace))
+    return workspace.recorder.run(step, replace(command, stdout_limit=DUMP_LIMIT))
+
+
+def app_help(workspace: Workspace, step: str, overlays: Sequence[Path]) -> Outcome:
+    return workspace.recorder.run(step, workspace.command(launch_argv(workspace, overlays, ["--help"])))
+
+
+def turn_argv(workspace: Workspace, overlays: Sequence[Path], prompt: str, session: str | None) -> list[str]:
+    # A leading space keeps a prompt that starts with a dash from being read as a flag.
+    task = f" {prompt}" if prompt.startswith("-") else prompt
+    return launch_argv(workspace, overlays, [*([RESUME_FLAG, session] if session else []), task])
+
+
+def launch_argv(workspace: Workspace, overlays: Sequence[Path], app_arguments: Sequence[str]) -> list[str]:
+    """The launcher's flags must come before the app's."""
+    rig = workspace.rig
+    patches = [word for overlay in overlays for word in ("--patch", os.fspath(overlay))]
+    return [*rig.host.command(rig.tools), "--profile", rig.profile, *patches, *app_arguments]
+
+
+def _plugin(workspace: Workspace, step: str, *words: str) -> Outcome:
+    rig = workspace.rig
+    argv = [*rig.host.command(rig.tools), "plugin", "--profile", rig.profile, *words]
+    with workspace.registry_access() as env:
+        command = workspace.command(argv, env | _compile_cache(workspace), network=True)
+        return workspace.recorder.run(step, command, installer=True)
+
+
+def _compile_cache(workspace: Workspace) -> dict[str, str]:
+    """Only for commands that load the host's files alone, so that no plugin can reach it or make it grow."""
+    rig = workspace.rig
+    if rig.scenario.isolate or rig.scenario.allow_builds or rig.host.record.source != "npm":
+        return {}
+    return {"NODE_COMPILE_CACHE": os.fspath(rig.supply.store.compile_cache)}

@@ -1,0 +1,76 @@
+"""Put a profile into its starting state, add a plugin to it, and note what was really installed."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from dsh_installcheck.errors import InputError
+from dsh_installcheck.evidence.record import Installed
+from dsh_installcheck.formats.digests import file_digest
+from dsh_installcheck.formats.manifest import read_manifest
+from dsh_installcheck.formats.package import read_package
+from dsh_installcheck.provision.plugin import Staged
+from dsh_installcheck.run import dsh
+from dsh_installcheck.run.workspace import Workspace
+
+
+def prepare(workspace: Workspace, subjects: Sequence[Staged] = (), *, create: bool = False) -> bool:
+    """The user's patch, the approved builds and the neighbours. `subjects` are the plugins that will be added."""
+    rig = workspace.rig
+    if (create or rig.user_patch is not None or rig.scenario.allow_builds) and not dsh.create_profile(workspace).ok:
+        return False
+    if rig.user_patch is not None:
+        (workspace.profile_folder / "cordis.patch.yml").write_bytes(rig.user_patch)
+    if approved := rig.scenario.allow_builds:
+        # pnpm approves a tarball by its name and path together.
+        tarballs = [
+            f"{plugin.record.name}@file:{Path(os.path.relpath(_staged(workspace, plugin), workspace.profile_folder)).as_posix()}"
+            for plugin in (*rig.neighbours, *subjects)
+            if plugin.record.name in approved
+        ]
+        with (workspace.profile_folder / "pnpm-workspace.yaml").open("a", encoding="utf-8") as settings:
+            settings.write(f"\nallowBuilds: {json.dumps(dict.fromkeys([*approved, *tarballs], True))}\n")
+    return all(add(workspace, f"with-{number}", plugin) for number, plugin in enumerate(rig.neighbours, 1))
+
+
+def add(workspace: Workspace, step: str, plugin: Staged) -> bool:
+    record = plugin.record
+    # Under its hash, because pnpm keeps the old code when new bytes arrive at a path that it has seen.
+    tarball = shutil.copyfile(workspace.rig.shelf / f"{record.sha256}.tgz", _staged(workspace, plugin))
+    if not dsh.add(workspace, step, f"{record.name}@{record.version}" if plugin.by_name else os.fspath(tarball)).ok:
+        return False
+    workspace.recorder.note(f"{step}.installed", _installed(workspace, plugin))
+    return True
+
+
+def _staged(workspace: Workspace, plugin: Staged) -> Path:
+    return workspace.root / "stage" / f"{plugin.record.sha256}.tgz"
+
+
+def _installed(workspace: Workspace, plugin: Staged) -> Installed:
+    modules = workspace.profile_folder / "node_modules"
+    folder = modules / plugin.record.name
+    package = read_package(workspace.rig.shelf / f"{plugin.record.sha256}.tgz", plugin.record.spec)
+    programs = package.manifest.data.get("bin")
+    # pnpm rewrites a program's first line if it ends in CRLF, and manages bundled dependencies itself.
+    exempt = {os.path.normpath(str(path)) for path in (programs.values() if isinstance(programs, dict) else [programs])}
+    differing = [
+        name
+        for name, digest in package.digests.items()
+        if name not in exempt and "node_modules/" not in name
+        if not (folder / name).is_file() or file_digest(folder / name) != digest
+    ]
+    try:
+        version = read_manifest(folder).version
+    except InputError:
+        version = None
+    return Installed(version, differing[:50], sorted(set(_package_names(modules))))
+
+
+def _package_names(modules: Path) -> Iterator[str]:
+    for manifest in (*modules.glob("[!.@]*/package.json"), *modules.glob("@*/*/package.json")):
+        yield manifest.parent.relative_to(modules).as_posix()
+        if not manifest.parent.is_symlink():
+            yield from _package_names(manifest.parent / "node_modules")

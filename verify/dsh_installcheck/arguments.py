@@ -1,0 +1,152 @@
+"""The command line. Standard library only: `nox.py` uses it before anything is installed."""
+
+import argparse
+import re
+from pathlib import Path
+from typing import NoReturn
+
+from dsh_installcheck import __version__
+from dsh_installcheck.errors import EXIT_BAD_INPUT
+
+EXIT_CODES = "Exit codes: 0 pass, 1 the plugin failed, 2 bad input, 3 inconclusive, 4 damaged evidence."
+BUNDLE_HELP = "an archive, or its unpacked folder"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(EXIT_BAD_INPUT, f"{self.prog}: {message} (see --help)\n")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="dsh-installcheck", description="Check a plugin on exact dsh releases.", epilog=EXIT_CODES)
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, *, json: bool = False, out: bool = False) -> argparse.ArgumentParser:
+        sub = commands.add_parser(
+            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", allow_abbrev=False
+        )
+        if json:
+            sub.add_argument("--json", action="store_true", help="print one JSON document")
+        if out:
+            sub.add_argument("--out", type=Path, metavar="DIR", help="where the bundle goes (default: evidence/runs)")
+        return sub
+
+    run = command("run", "install, boot and remove plugins on each host, and seal the evidence", json=True, out=True)
+    run.epilog = EXIT_CODES
+    _add_selection(run)
+    _add_execution(run)
+
+    plan = command("plan", "list the cells that `run` would run; with --json, as a CI matrix", json=True)
+    _add_selection(plan)
+    plan.add_argument("--freeze", type=Path, metavar="FILE", help="write the plan, versions pinned, for `run --plan`")
+
+    audit = command("audit", "check a bundle offline, and judge its raw record again", json=True)
+    audit.epilog = EXIT_CODES
+    audit.add_argument("bundle", type=Path, metavar="BUNDLE", help=BUNDLE_HELP)
+
+    report = command("report", "print a report of audited bundles")
+    report.add_argument("bundles", type=Path, nargs="+", metavar="BUNDLE", help=BUNDLE_HELP)
+    formats = ("markdown", "junit", "html", "badge", "predicate")
+    report.add_argument("--format", choices=formats, default="markdown", help="default: markdown")
+    report.add_argument("--update", type=Path, metavar="FILE", help="rewrite the marked section of a Markdown file")
+    report.add_argument("--check", action="store_true", help="with --update: change nothing, and exit 1 if it is stale")
+
+    claims = command("claims", "compare dsh.compatibility in package.json with the evidence", json=True)
+    claims.add_argument("folder", type=Path, metavar="PLUGIN_DIR", help="the plugin's folder")
+    claims.add_argument("bundles", type=Path, nargs="+", metavar="BUNDLE", help=BUNDLE_HELP)
+    claims.add_argument("--write", action="store_true", help="update dshReleases and dshOperations")
+
+    diff = command("diff", "say which cells regressed, were fixed or are new, and what moved", json=True)
+    diff.add_argument("old", type=Path, metavar="OLD", help="the earlier bundle")
+    diff.add_argument("new", type=Path, metavar="NEW", help="the later bundle")
+
+    replay = command("replay", "run a bundle's tarballs on its host locks again, and compare", json=True, out=True)
+    replay.add_argument("bundle", type=Path, metavar="BUNDLE", help=BUNDLE_HELP)
+    replay.add_argument("--isolate", action="store_true", help="run the archived plugin's code under bubblewrap")
+
+    merge = command("merge", "join the shards of one plan into one bundle", json=True, out=True)
+    merge.add_argument("bundles", type=Path, nargs="+", metavar="BUNDLE", help="each shard's bundle")
+
+    extract = command("extract", "take one plugin's evidence out as a bundle of its own", json=True, out=True)
+    extract.add_argument("bundle", type=Path, metavar="BUNDLE", help=BUNDLE_HELP)
+    extract.add_argument("plugin", metavar="NAME", help="the package name, or NAME@VERSION")
+
+    track = command("track", "keep one GitHub issue open while a cell fails, through the gh command")
+    track.add_argument("bundle", type=Path, metavar="BUNDLE", help=BUNDLE_HELP)
+
+    init = command("init", "write a plugin repository's scenario, noxfile and workflows")
+    init.add_argument("folder", type=Path, nargs="?", default=Path(), metavar="PLUGIN_DIR", help="default: .")
+    init.add_argument("--host", action="append", dest="hosts", metavar="HOST", help="a host for the scenario; repeats")
+    init.add_argument("--from", dest="source", metavar="URL", help="where the files install this tool from")
+    init.add_argument("--force", action="store_true", help="overwrite files that differ")
+
+    cache = command("cache", "list or prune the cache, which DSH_INSTALLCHECK_CACHE moves", json=True)
+    cache.add_argument("action", nargs="?", choices=("list", "prune"), default="list", help="default: list")
+    cache.add_argument(
+        "--older-than", type=float, default=0, metavar="DAYS", help="prune only what is unused that long"
+    )
+    return parser
+
+
+def _add_selection(parser: argparse.ArgumentParser) -> None:
+    """An option here whose `dest` is a scenario key overrides that key."""
+    parser.add_argument(
+        "plugins", nargs="*", metavar="PLUGIN", help="a folder (default: .), tarball, registry spec or git URL"
+    )
+    cells = parser.add_argument_group("which cells").add_argument
+    hosts = (
+        "a version, dist-tag, range, wheel:VERSION, path:FILE or `declared`; repeats (default: declared, else latest)"
+    )
+    cells("--host", action="append", dest="hosts", metavar="HOST", help=hosts)
+    cells("--node", action="append", metavar="VERSION", help="a Node version, such as 22 or 24; repeats")
+    cells("--scenario", type=Path, metavar="FILE", help="a scenario file, whose keys these options override")
+    cells("--plugins", type=Path, dest="plugin_list", metavar="FILE", help="a list of plugins, one on each line")
+    cells("--shard", type=_shard, metavar="I/N", help="only part I of N, counted from 1")
+    cells(
+        "--since", type=Path, action="append", metavar="BUNDLE", help="reuse its conclusive cells if their inputs match"
+    )
+
+    check = parser.add_argument_group("what to check").add_argument
+    check(
+        "--depth",
+        choices=("install", "boot"),
+        help="install is add, dump, remove, dump; boot (default) also starts dsh",
+    )
+    check("--profile", metavar="NAME", help="default: what the manifest declares, else web")
+    check("--with", action="append", dest="neighbours", metavar="PLUGIN", help="a plugin to install first; repeats")
+    check("--upgrade-from", metavar="PLUGIN", help="also upgrade from this version, and roll back")
+    check("--user-patch", metavar="FILE", help="a user's cordis.patch.yml to start from")
+    check("--browser", action="store_true", default=None, help="open the web interface in Chromium")
+    check(
+        "--resolve", choices=("released", "today"), help="the host's dependencies as released (default), or as of today"
+    )
+    check("--pnpm", metavar="VERSION", help="the pnpm that dsh runs: 10, 11, 12 (default) or a full version")
+    check("--repeat", type=int, metavar="N", help="run each cell N times, and report disagreement as flaky")
+    check("--fail-on", choices=("error", "warning"), help="the least severe finding that fails a cell (default: error)")
+    check("--timeout", type=float, metavar="SECONDS", help="the deadline of each step (default: 120 to boot, else 600)")
+    check("--late-window", type=float, metavar="SECONDS", help="how long to watch for a crash after start (default: 2)")
+    check("--isolate", action="store_true", default=None, help="run plugin code under bubblewrap")
+    check("--no-cache", action="store_true", default=None, help="install everything afresh, in the temporary folder")
+
+
+def _add_execution(parser: argparse.ArgumentParser) -> None:
+    option = parser.add_argument_group("how to run").add_argument
+    option("--jobs", type=_positive, metavar="N", help="cells at once (default: the cores, at most 4)")
+    option("--scheduler", metavar="ADDRESS", help="run the cells on this Dask cluster")
+    option("--plan", type=Path, metavar="FILE", help="run a plan frozen by `plan --freeze`")
+    option("--trust-plugins", action="store_true", help="run a list of fetched plugins without --isolate")
+    option("--keep", action="store_true", help="keep the workspaces, and print how to enter them")
+
+
+def _positive(text: str) -> int:
+    if not re.fullmatch(r"[1-9][0-9]{0,3}", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 1 to 9999")
+    return int(text)
+
+
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"([0-9]{1,6})/([0-9]{1,6})", text.strip())
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise argparse.ArgumentTypeError(f"{text!r} is not I/N with I from 1 to N, such as 2/8")
+    return int(match[1]), int(match[2])

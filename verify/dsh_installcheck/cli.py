@@ -1,0 +1,46 @@
+"""The entry point: parse, dispatch, and catch once."""
+
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from dsh_installcheck.arguments import build_parser
+from dsh_installcheck.errors import EXIT_BY_VERDICT, InstallcheckError
+from dsh_installcheck.formats.messages import plain
+from dsh_installcheck.system.signals import interrupted_exit_code, unwind_on_signals
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    arguments = build_parser().parse_args(argv)
+    try:
+        unwind_on_signals()
+        # Each command imports only what it needs, since start-up is most of a warm run's overhead.
+        status: int = importlib.import_module(f"dsh_installcheck.commands.{arguments.command}").main(arguments)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return _end("Interrupted.", interrupted_exit_code())
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return EXIT_BY_VERDICT["inconclusive"]
+    except InstallcheckError as error:
+        return _end(str(error), error.exit_code)
+    except OSError as error:
+        place = f" ({error.filename})" if error.filename else ""
+        return _end(f"{error.strerror or error}{place}.", EXIT_BY_VERDICT["inconclusive"])
+    except Exception:
+        import traceback
+
+        # Python's own exit code for a crash is 1, which here would blame the plugin.
+        traceback.print_exc()
+        return _end("This is a fault of the tool, not of the plugin.", EXIT_BY_VERDICT["inconclusive"])
+    return status
+
+
+def _end(message: str, status: int) -> int:
+    print(f"dsh-installcheck: {' '.join(plain(message).split())}", file=sys.stderr)
+    return status

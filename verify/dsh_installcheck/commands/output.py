@@ -1,0 +1,38 @@
+"""What the commands print when they have sealed a bundle."""
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from dsh_installcheck.errors import EXIT_BY_VERDICT
+from dsh_installcheck.evidence.record import Result, encode
+from dsh_installcheck.judge.verdict import overall
+from dsh_installcheck.report.console import print_results
+
+if TYPE_CHECKING:
+    from dsh_installcheck.pipeline.run_folder import Sealed
+
+JSON_FORMAT = 1
+
+
+def print_json(**document: Any) -> None:
+    sys.stdout.flush()
+    sys.stdout.buffer.write(encode({"format": JSON_FORMAT, **document}))
+
+
+def cell_json(result: Result, **more: Any) -> msgspec.Raw:
+    """Encoded one by one, since a fleet's cells are large as dictionaries."""
+    return msgspec.Raw(msgspec.json.encode({**msgspec.to_builtins(result), **more}))
+
+
+def conclude(sealed: "Sealed", *, as_json: bool, **more: Any) -> int:
+    verdict = overall(result.verdict for result in sealed.results)
+    for command in sealed.kept:
+        print(f"Kept a workspace. Enter it with: {command}", file=sys.stderr)
+    if as_json:
+        cells = [cell_json(result, reused=result.id in sealed.reused) for result in sealed.results]
+        print_json(verdict=verdict, bundle=sealed.archive.as_posix(), **more, cells=cells)
+    else:
+        print_results(sealed.results, sealed.folder, sealed.archive)
+    return EXIT_BY_VERDICT[verdict]

@@ -1,0 +1,45 @@
+"""`plan`."""
+
+import argparse
+import json
+
+from dsh_installcheck.commands.selection import chosen_plugins, chosen_scenario, open_supply
+from dsh_installcheck.evidence.record import encode
+from dsh_installcheck.judge.audit import audited
+from dsh_installcheck.pipeline.dispatch import Tasks
+from dsh_installcheck.pipeline.shelf import Shelf
+from dsh_installcheck.plan.build import build_plan
+from dsh_installcheck.plan.model import Cell
+from dsh_installcheck.report.wording import one_line
+from dsh_installcheck.system.scratch import scratch_folder
+
+
+def main(arguments: argparse.Namespace) -> int:
+    scenario = chosen_scenario(arguments)
+    specs = chosen_plugins(arguments, scenario)
+    fleet = len(specs) > 1 or arguments.plugin_list is not None
+    with open_supply(scenario) as supply, scratch_folder() as folder:
+        plan = build_plan(supply, scenario, specs, fleet=fleet)
+        cells = plan.shard(arguments.shard)
+        tasks = Tasks(supply, plan, Shelf(supply, folder, plan, fleet=fleet))
+        for bundle in arguments.since or ():
+            with audited(bundle) as earlier:
+                settled = set(tasks.settled(cells, earlier))
+            cells = [cell for cell in cells if cell.id not in settled]
+    if arguments.freeze:
+        arguments.freeze.write_bytes(encode(plan))
+    if arguments.json:
+        # GitHub takes every other top-level key for a dimension of the matrix, and an output for one line.
+        print(json.dumps({"include": [_matrix_entry(cell) for cell in cells]}))
+    else:
+        for cell in cells:
+            problem = cell.plugin.problem or cell.host.problem
+            print(cell.id + (f"  (will be inconclusive: {one_line(problem.message)})" if problem else ""))
+    return 0
+
+
+def _matrix_entry(cell: Cell) -> dict[str, str]:
+    source = (
+        f"git+{cell.plugin.source}" if cell.plugin.kind == "git" and "://" in cell.plugin.source else cell.plugin.source
+    )
+    return {"id": cell.id, "plugin": source, "host": cell.host.spec, **({"node": cell.node} if cell.node else {})}

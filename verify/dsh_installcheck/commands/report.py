@@ -1,0 +1,65 @@
+"""`report`."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from dsh_installcheck.commands.files import replace_file
+from dsh_installcheck.errors import InputError, InstallcheckError
+from dsh_installcheck.evidence.record import Result, encode
+from dsh_installcheck.judge.audit import audited
+from dsh_installcheck.judge.statement import predicate
+from dsh_installcheck.report.badge import badge
+from dsh_installcheck.report.markdown import summary_markdown, with_section
+
+
+def main(arguments: argparse.Namespace) -> int:
+    if (arguments.update and arguments.format != "markdown") or (arguments.check and not arguments.update):
+        raise InputError("--check needs --update FILE, and --update works with Markdown alone.")
+    with ExitStack() as stack:
+        audits = [stack.enter_context(audited(bundle)) for bundle in arguments.bundles]
+        # A cell that several bundles hold is shown once, as it was last run, unless that run was inconclusive.
+        found = [(result, audit.evidence) for audit in audits for result in audit.results]
+        if len(audits) > 1:
+            found.sort(key=lambda pair: (pair[0].verdict != "inconclusive", pair[1].cell(pair[0].id).started))
+        cells = list({(result.id, result.profile, result.depth): (result, source) for result, source in found}.values())
+        results = [result for result, _ in cells]
+        if arguments.update:
+            return _update(arguments.update, results, check=arguments.check)
+        if arguments.format == "html":
+            from dsh_installcheck.report.html import html_page
+
+            sys.stdout.writelines(html_page(cells))
+        else:
+            sys.stdout.write(_render(arguments.format, results))
+    return 0
+
+
+def _render(kind: str, results: Sequence[Result]) -> str:
+    if kind == "junit":
+        from dsh_installcheck.report.junit import junit_xml
+
+        return junit_xml(results)
+    if kind == "predicate" and all(result.observed == "inconclusive" for result in results):
+        raise InstallcheckError("No cell is conclusive, so there is nothing to attest.")
+    if kind == "markdown":
+        return summary_markdown(results)
+    return encode(badge(results) if kind == "badge" else predicate(results)).decode()
+
+
+def _update(document: Path, results: Sequence[Result], *, check: bool) -> int:
+    if not document.is_file():
+        raise InputError(f"There is no file at {document}.")
+    before = document.read_bytes()
+    after = with_section(before, summary_markdown(results), str(document))
+    if after == before:
+        print(f"{document} is up to date.")
+    elif check:
+        print(f"The table in {document} is stale; run this command without --check.")
+        return 1
+    else:
+        replace_file(document, after)
+        print(f"Updated {document}.")
+    return 0

@@ -1,0 +1,75 @@
+"""`run`."""
+
+import argparse
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+
+from msgspec import structs
+
+from dsh_installcheck.commands.output import conclude
+from dsh_installcheck.commands.selection import chosen_plugins, chosen_scenario, open_supply, overrides
+from dsh_installcheck.errors import InputError
+from dsh_installcheck.pipeline.coordinator import Options, execute
+from dsh_installcheck.pipeline.run_folder import DEFAULT_OUT
+from dsh_installcheck.plan.build import build_plan
+from dsh_installcheck.plan.model import Plan, read_plan
+from dsh_installcheck.provision.plugin_spec import plugin_kind
+from dsh_installcheck.report.progress import open_progress
+
+MOST_DEFAULT_JOBS = 4
+
+
+def main(arguments: argparse.Namespace) -> int:
+    frozen = _frozen_plan(arguments) if arguments.plan else None
+    scenario = frozen.scenario if frozen else chosen_scenario(arguments)
+    specs = list({cell.plugin.source for cell in frozen.cells}) if frozen else chosen_plugins(arguments, scenario)
+    fleet = len(specs) > 1 or arguments.plugin_list is not None
+    fetched = any(cell.plugin.kind in ("registry", "git") for cell in frozen.cells) if frozen else _any_fetched(specs)
+    if fleet and fetched and not (scenario.isolate or arguments.trust_plugins):
+        raise InputError("This list runs strangers' code: pass --isolate, or --trust-plugins to go without it.")
+    with open_progress() as progress, open_supply(scenario, keep=arguments.keep) as supply:
+        supply.recorder.announce = lambda step: progress.step("", step) if not fleet else None
+        plan = frozen or build_plan(supply, scenario, specs, fleet=fleet)
+        if arguments.scheduler:
+            _refuse_local_needs(plan, keep=arguments.keep)
+        options = Options(
+            out=arguments.out or DEFAULT_OUT,
+            jobs=arguments.jobs or min(os.cpu_count() or 1, MOST_DEFAULT_JOBS),
+            scheduler=arguments.scheduler,
+            shard=arguments.shard,
+            since=arguments.since or (),
+            keep=arguments.keep,
+            fleet=fleet,
+        )
+        sealed = execute(supply, plan, options, progress)
+    return conclude(sealed, as_json=arguments.json)
+
+
+def _frozen_plan(arguments: argparse.Namespace) -> Plan:
+    if (
+        arguments.plugins
+        or arguments.plugin_list
+        or arguments.scenario
+        or overrides(arguments).keys() - {"isolate", "no-cache"}
+    ):
+        raise InputError("A frozen plan fixes the plugins, hosts and checks; give those to `plan --freeze` instead.")
+    plan = read_plan(arguments.plan)
+    switched_on = {name: True for name in ("isolate", "no_cache") if getattr(arguments, name)}
+    return structs.replace(plan, scenario=structs.replace(plan.scenario, **switched_on))
+
+
+def _any_fetched(specs: Iterable[str]) -> bool:
+    for spec in specs:
+        with suppress(InputError):
+            if plugin_kind(spec) in ("registry", "git"):
+                return True
+    return False
+
+
+def _refuse_local_needs(plan: Plan, *, keep: bool) -> None:
+    hosts = [*(cell.host for cell in plan.cells), *plan.resume_hosts]
+    if keep or plan.scenario.suite or plan.scenario.probe or any(host.source == "path" for host in hosts):
+        raise InputError(
+            "Dask workers do not share this disk, so --keep, path: hosts, [probe] and [[suite]] cannot be used."
+        )

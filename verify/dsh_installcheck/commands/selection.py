@@ -1,0 +1,54 @@
+"""From the options of `run` and `plan` to a scenario and a list of plugins."""
+
+import argparse
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import msgspec
+
+from dsh_installcheck.errors import InputError
+from dsh_installcheck.formats.userfiles import read_text
+from dsh_installcheck.judge.policy import check_ignores
+from dsh_installcheck.provision.store import default_cache
+from dsh_installcheck.provision.supply import Supply
+from dsh_installcheck.scenario.file import anchor_spec, check_coherence, load_scenario, validated
+from dsh_installcheck.scenario.model import Scenario
+from dsh_installcheck.system.scratch import scratch_folder, sweep_abandoned
+
+
+def overrides(arguments: argparse.Namespace) -> dict[str, object]:
+    """The options that were given, by their scenario keys."""
+    keys = zip(Scenario.__struct_fields__, Scenario.__struct_encode_fields__, strict=True)
+    return {key: value for name, key in keys if (value := getattr(arguments, name, None)) is not None}
+
+
+def chosen_scenario(arguments: argparse.Namespace) -> Scenario:
+    """A scenario is read only when it is named. None is ever looked for inside a plugin."""
+    from_file = load_scenario(arguments.scenario) if arguments.scenario else Scenario()
+    scenario = validated(msgspec.to_builtins(from_file) | overrides(arguments), "The command line")
+    check_coherence(scenario)
+    check_ignores(scenario)
+    return scenario
+
+
+def chosen_plugins(arguments: argparse.Namespace, scenario: Scenario) -> list[str]:
+    listed = read_plugin_list(arguments.plugin_list) if arguments.plugin_list else []
+    return list(dict.fromkeys([*arguments.plugins, *listed])) or [scenario.plugin or "."]
+
+
+def read_plugin_list(path: Path) -> list[str]:
+    """A comment starts a line or follows white space, since a git URL has a # of its own."""
+    lines = [re.split(r"(?:^|\s)#", line)[0].strip() for line in read_text(path).splitlines()]
+    if not (specs := [anchor_spec(line, path.resolve().parent) for line in lines if line]):
+        raise InputError(f"{path} lists no plugin.")
+    return specs
+
+
+@contextmanager
+def open_supply(scenario: Scenario, *, keep: bool = False) -> Iterator[Supply]:
+    sweep_abandoned()
+    with ExitStack() as stack:
+        cache = stack.enter_context(scratch_folder(keep=keep)) if scenario.no_cache else default_cache()
+        yield Supply.open(cache, scenario.timeout)

@@ -1,0 +1,1 @@
+"""Carry a plan through: stage, run, store, judge and seal."""

@@ -1,0 +1,67 @@
+"""Cells on a Dask cluster, whose workers share no disk with this process."""
+
+import threading
+import uuid
+from collections import Counter
+from concurrent.futures import Future
+from dataclasses import replace
+
+from dsh_installcheck import __version__
+from dsh_installcheck.errors import InputError, InstallcheckError
+from dsh_installcheck.evidence.recorder import Files, write_files
+from dsh_installcheck.pipeline.task import Done, Task
+from dsh_installcheck.pipeline.worker import perform
+from dsh_installcheck.provision.store import default_cache
+from dsh_installcheck.system.scratch import scratch_folder, sweep_abandoned
+
+CONNECT_SECONDS = 30
+# Leaked processes are traced per process, so a worker with several threads still runs one cell at a time.
+_one_cell_at_a_time = threading.Lock()
+
+
+class DaskCluster:
+    def __init__(self, address: str) -> None:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise InputError("--scheduler needs Dask: install this tool's `dask` extra.") from None
+        try:
+            self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InstallcheckError(f"Cannot reach the Dask scheduler: {error}") from None
+        self._executor = self._client.get_executor(pure=False)
+        # Dask runs a lost worker's task again without telling the client, so each start is announced.
+        self._topic = f"dsh-installcheck-{uuid.uuid4().hex}"
+        self._starts: Counter[str] = Counter()
+        self._client.subscribe_topic(self._topic, lambda event: self._starts.update([event[1]]))
+
+    @property
+    def width(self) -> int:
+        return 2 * max(1, len(self._client.nthreads()))
+
+    def submit(self, task: Task) -> Future[Done]:
+        names = {f"{plugin.record.sha256}.tgz" for plugin in task.plugins if plugin.record.sha256}
+        tarballs = {name: (task.shelf / name).read_bytes() for name in names}
+        self._starts.pop(task.cell.id, None)
+        future: Future[Done] = self._executor.submit(_perform_remotely, task, tarballs, self._topic, __version__)
+        return future
+
+    def restarts(self, cell_id: str) -> int:
+        return max(0, self._starts.pop(cell_id, 0) - 1)
+
+    def close(self) -> None:
+        self._executor.shutdown(wait=False)
+        self._client.close()
+
+
+def _perform_remotely(task: Task, tarballs: Files, topic: str, version: str) -> Done:
+    from distributed import get_worker
+
+    if version != __version__:
+        raise InstallcheckError(f"A worker has dsh-installcheck {__version__}, and the client has {version}.")
+    with _one_cell_at_a_time:
+        get_worker().log_event(topic, task.cell.id)
+        sweep_abandoned()
+        with scratch_folder() as shelf:
+            write_files(shelf, tarballs)
+            return perform(replace(task, shelf=shelf, cache=default_cache() if task.cache else None))

@@ -1,0 +1,112 @@
+"""Where cells run: in this process, in local processes, or on a Dask cluster. All three are `Executor`s."""
+
+import os
+import signal
+import threading
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from typing import Any, Protocol
+
+from dsh_installcheck.pipeline.task import Done, Task
+from dsh_installcheck.pipeline.worker import perform
+from dsh_installcheck.system.signals import interrupted_exit_code, unwind_on_signals
+
+
+class Workers(Protocol):
+    @property
+    def width(self) -> int:
+        """How many cells to have under way."""
+
+    def submit(self, task: Task) -> Future[Done]: ...
+
+    def restarts(self, cell_id: str) -> int:
+        """How often the executor itself started the cell again."""
+
+    def close(self) -> None: ...
+
+
+class _Immediate(Executor):
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+        future.set_result(fn(*args, **kwargs))
+        return future
+
+
+class ThisProcess:
+    """For one cell at a time, which saves starting an interpreter and lets each step be shown."""
+
+    width = 1
+
+    def __init__(self, announce: Callable[[str, str], None]) -> None:
+        self._announce = announce
+
+    def submit(self, task: Task) -> Future[Done]:
+        return _Immediate().submit(perform, task, lambda step: self._announce(task.cell.id, step))
+
+    def restarts(self, cell_id: str) -> int:
+        return 0
+
+    def close(self) -> None:
+        """Nothing was started."""
+
+
+class LocalProcesses:
+    """A process for each cell under way, because adopting orphans is a setting of the whole process."""
+
+    def __init__(self, width: int) -> None:
+        self.width = width
+        self._pool = self._new_pool()
+
+    def submit(self, task: Task) -> Future[Done]:
+        from concurrent.futures import BrokenExecutor
+
+        try:
+            return self._pool.submit(_perform_or_exit, task)
+        except BrokenExecutor:
+            self._pool.shutdown()
+            self._pool = self._new_pool()
+            return self._pool.submit(_perform_or_exit, task)
+
+    def restarts(self, cell_id: str) -> int:
+        return 0
+
+    def close(self) -> None:
+        import multiprocessing
+
+        # SIGTERM makes a busy worker clean up and exit.
+        for worker in multiprocessing.active_children():
+            worker.terminate()
+        self._pool.shutdown(cancel_futures=True)
+
+    def _new_pool(self) -> Executor:
+        import multiprocessing
+        from concurrent.futures import ProcessPoolExecutor
+
+        # A forked worker would inherit this process's holds and its watchdog's pipe.
+        return ProcessPoolExecutor(self.width, multiprocessing.get_context("spawn"), initializer=_start_worker)
+
+
+def _start_worker() -> None:
+    import multiprocessing
+
+    def follow_parent() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent
+        parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=follow_parent, daemon=True).start()
+
+
+def _perform_or_exit(task: Task) -> Done:
+    try:
+        unwind_on_signals()
+        done = perform(task)
+        # An idle worker has nothing to clean up, and simply ends.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    except KeyboardInterrupt:
+        # The pool would pass the exception on, and start the next cell.
+        os._exit(interrupted_exit_code())
+    return done

@@ -1,0 +1,21 @@
+"""A shields.io endpoint badge."""
+
+from collections.abc import Sequence
+
+from dsh_installcheck.evidence.record import Result
+from dsh_installcheck.judge.verdict import overall
+from dsh_installcheck.report import wording
+
+COLOURS = {"pass": "brightgreen", "fail": "red", "inconclusive": "yellow"}
+
+
+def badge(results: Sequence[Result]) -> dict[str, object]:
+    verdict = overall(result.verdict for result in results)
+    working = [result for result in results if result.observed == "pass"]
+    hosts = list(dict.fromkeys(wording.host_label(result) for result in sorted(working, key=wording.host_order)))
+    short = verdict == "pass" and 0 < len(hosts) <= 3 and len({result.plugin.name for result in results}) == 1
+    message = ", ".join(hosts) if short else wording.tally(results)
+    if any(result.depth == "install" for result in working):
+        message += ", install only"
+    colour = COLOURS[verdict] if working or verdict != "pass" else "lightgrey"
+    return {"schemaVersion": 1, "label": "dsh", "message": message, "color": colour}

@@ -1,0 +1,74 @@
+"""The closing table, and what to do about each failure."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from dsh_installcheck.evidence.record import Result
+from dsh_installcheck.report import wording
+
+MOST_CELLS = 40
+STYLES = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
+
+
+def print_results(results: Sequence[Result], folder: Path | None, archive: Path | None = None) -> None:
+    """`folder` is where the logs can be opened. Failures come last, where the eye is."""
+    many = len(results) > MOST_CELLS
+    if results and not many:
+        heading = ["Plugin", "dsh", "Rows", "Boot", "Verdict"]
+        labels = (
+            wording.plugin_label,
+            wording.host_label,
+            wording.rows_label,
+            wording.boot_label,
+            wording.verdict_label,
+        )
+        _print_table([heading, *([label(result) for label in labels] for result in results)])
+    if seams := wording.seam_table(results):
+        _print_table(seams)
+    print(f"{wording.tally(results)}." + (f" Bundle: {archive}" if archive else ""))
+    if len({result.plugin.name for result in results}) > 1:
+        for cause in wording.causes(results):
+            print(f"  {cause.headline} [{cause.check}]" + (f" Mostly {cause.commonest}." if cause.details else ""))
+    if many:
+        for message in dict.fromkeys(f.message for r in results for f in r.findings if f.check == "policy.ignored"):
+            print(f"  {message}")
+        print("For each cell's findings, run `dsh-installcheck report --format html` on the bundle.")
+    for result in sorted([] if many else results, key=lambda result: result.verdict != "pass"):
+        if result.findings:
+            print(
+                f"\n{wording.plugin_label(result)} on dsh {wording.host_label(result)}: {wording.verdict_label(result)}"
+            )
+            print("\n".join(_finding_lines(result, folder)))
+
+
+def _finding_lines(result: Result, folder: Path | None) -> Iterator[str]:
+    cause = wording.first_error(result)
+    for found in sorted(result.findings, key=lambda f: (("note", "warning", "error").index(f.severity), f is cause)):
+        # GitHub Actions takes ##[...] anywhere in a line for a command.
+        yield f"  {found.severity} [{found.check}] {wording.finding_text(found)}".replace("##[", "## [")
+        if found.severity != "note":
+            yield f"    remedy: {found.remedy}"
+            if found.log:
+                yield f"    log: {wording.one_line(found.log) if folder is None else folder / found.log}"
+
+
+def _print_table(lines: Sequence[Sequence[str]]) -> None:
+    if not sys.stdout.isatty():
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        for line in lines:
+            padded = "  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip()
+            # It also takes a line that starts with :: for one.
+            print(padded.replace("::", ": :").replace("##[", "## ["))
+        return
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for name in lines[0]:
+        table.add_column(Text(name), overflow="fold")
+    for line in lines[1:]:
+        table.add_row(*(Text(cell, style=STYLES.get(cell.partition(" ")[0], "")) for cell in line))
+    Console().print(table)

@@ -1,0 +1,109 @@
+"""How every report words a result."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from dsh_installcheck.evidence.record import Finding, Result
+from dsh_installcheck.formats.messages import plain
+from dsh_installcheck.formats.versions import npm_order
+from dsh_installcheck.judge.catalogue import checks, errors
+
+
+@dataclass
+class Cause:
+    check: str
+    meaning: str
+    plugins: set[str] = field(default_factory=set)
+    details: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def headline(self) -> str:
+        return f"{counted(len(self.plugins), 'plugin')}: {self.meaning}"
+
+    @property
+    def commonest(self) -> str:
+        return ", ".join(f"{detail} ({count})" for detail, count in self.details.most_common(3))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def one_line(text: str) -> str:
+    return " ".join(plain(text).split())
+
+
+def plugin_label(result: Result) -> str:
+    return one_line(f"{result.plugin.name}@{result.plugin.version}".removesuffix("@"))
+
+
+def host_label(result: Result) -> str:
+    return one_line(f"{result.host.version} ({result.host.source})")
+
+
+def host_order(result: Result) -> tuple[object, ...]:
+    return (npm_order(result.host.version), result.host.source, result.node)
+
+
+def rows_label(result: Result) -> str:
+    counts = (result.rows.before, result.rows.after_add, result.rows.after_remove)
+    return " → ".join("-" if count is None else str(count) for count in counts)
+
+
+def verdict_label(result: Result) -> str:
+    if result.verdict != result.observed and result.observed == "fail":
+        return "fails as expected"
+    return f"inconclusive ({result.blame})" if result.verdict == "inconclusive" else result.verdict
+
+
+def boot_label(result: Result) -> str:
+    return {"passed": "started", "failed": "failed"}.get(result.operations.get("start", ""), "not observed")
+
+
+def finding_text(found: Finding) -> str:
+    return found.message + (f" (Ignored: {one_line(found.ignored)})" if found.ignored else "")
+
+
+def is_worth_showing(found: Finding) -> bool:
+    """Short reports leave notes out, except those that change what a pass means."""
+    return (
+        found.severity != "note"
+        or found.check.startswith(("policy.", "outcome.", "admission.retry"))
+        or bool(found.ignored)
+    )
+
+
+def tally(results: Iterable[Result]) -> str:
+    counts = Counter("failed as expected" if r.verdict != r.observed == "fail" else r.verdict for r in results)
+    words = {
+        "pass": "passed",
+        "failed as expected": "failed as expected",
+        "fail": "failed",
+        "inconclusive": "inconclusive",
+    }
+    return ", ".join(f"{counts[key]:,} {word}" for key, word in words.items() if counts[key]) or "no cells"
+
+
+def first_error(result: Result) -> Finding | None:
+    """Checks run in the order of the steps, so the first error is the cause and the rest follow from it."""
+    faults = errors(result.findings)
+    return next((found for found in faults if checks()[found.check].blame == result.blame), None)
+
+
+def causes(results: Sequence[Result]) -> list[Cause]:
+    grouped: dict[str, Cause] = {}
+    for result in results:
+        if found := first_error(result):
+            cause = grouped.setdefault(found.check, Cause(found.check, checks()[found.check].meaning))
+            cause.plugins.add(plugin_label(result))
+            cause.details.update([found.cause] if found.cause else [])
+    return sorted(grouped.values(), key=lambda cause: (-len(cause.plugins), cause.check))
+
+
+def seam_table(results: Sequence[Result]) -> list[list[str]]:
+    """A heading of hosts, then a line for each seam. Empty if there are none."""
+    hosts = {host_label(result): result.seams for result in sorted(results, key=host_order) if result.seams}
+    seams = dict.fromkeys(label for states in hosts.values() for label in states)
+    lines = [[one_line(seam), *(states.get(seam, "not checked") for states in hosts.values())] for seam in seams]
+    return [["Seam", *hosts], *lines] if lines else []

@@ -49,6 +49,7 @@ def build_parser() -> argparse.ArgumentParser:
     report.add_argument("bundles", type=Path, nargs="+", metavar="BUNDLE", help=BUNDLE_HELP)
     formats = ("markdown", "junit", "html", "badge", "predicate")
     report.add_argument("--format", choices=formats, default="markdown", help="default: markdown")
+    report.add_argument("--subject", type=Path, metavar="TARBALL", help="refuse evidence about any other tarball")
     report.add_argument("--update", type=Path, metavar="FILE", help="rewrite the marked section of a Markdown file")
     report.add_argument("--check", action="store_true", help="with --update: change nothing, and exit 1 if it is stale")
 

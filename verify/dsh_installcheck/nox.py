@@ -63,6 +63,7 @@ def _session(name: str, listed: dict[Path, dict[str, list[str]]], install: str |
         given = build_parser().parse_args(["run", *session.posargs])
         own_subject = given.plugins or given.plugin_list or given.scenario
         default = next(iter(listed), None)
+        runs: list[tuple[list[str], dict[str, list[str]]]]
         if given.scenario:
             runs = [([], _listed_hosts(given.scenario) if given.scenario.is_file() else {})]
         elif own_subject or default is None:

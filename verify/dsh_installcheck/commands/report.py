@@ -9,6 +9,7 @@ from pathlib import Path
 from dsh_installcheck.commands.files import replace_file
 from dsh_installcheck.errors import InputError, InstallcheckError
 from dsh_installcheck.evidence.record import Result, encode
+from dsh_installcheck.formats.digests import file_digest
 from dsh_installcheck.judge.audit import audited
 from dsh_installcheck.judge.statement import predicate
 from dsh_installcheck.report.badge import badge
@@ -26,6 +27,8 @@ def main(arguments: argparse.Namespace) -> int:
             found.sort(key=lambda pair: (pair[0].verdict != "inconclusive", pair[1].cell(pair[0].id).started))
         cells = list({(result.id, result.profile, result.depth): (result, source) for result, source in found}.values())
         results = [result for result, _ in cells]
+        if arguments.subject and {result.plugin.sha256 for result in results} != {file_digest(arguments.subject)}:
+            raise InputError(f"The evidence is not about {arguments.subject.name}.")
         if arguments.update:
             return _update(arguments.update, results, check=arguments.check)
         if arguments.format == "html":

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from dsh_installcheck.evidence.journal import Journal
 from dsh_installcheck.evidence.observation import Report, RowState
-from dsh_installcheck.evidence.record import Finding
+from dsh_installcheck.evidence.record import Finding, Severity
 from dsh_installcheck.formats.messages import DUPLICATE_ID, REFUSED_ROW, row_failures
 from dsh_installcheck.judge.case import Case, machine_fault
 from dsh_installcheck.judge.catalogue import errors, finding, listed
@@ -76,10 +76,10 @@ def _own_rows(case: Case, rows: Sequence[RowState], journal: Journal, step: str)
             "rows.skipped", f"The host refused the row {listed(refused)} at boot, over its version range.", log=log
         )
     elif disabled := [row.id for row in own if row.state == "disabled"]:
-        severity = "warning" if len(disabled) == len(own) else "note"
+        severity: Severity = "warning" if len(disabled) == len(own) else "note"
         yield finding(
             "boot.row-disabled", f"The row {listed(disabled)} is disabled, and was not run.", severity=severity
-        )  # type: ignore[arg-type]
+        )
     if journal.booted(step) and not refused:
         present = {row.id for row in rows}
         wanted = [row.id for row in case.patch.inserted if row.id and not row.is_group and not row.parents]

@@ -1,5 +1,6 @@
 """Check a bundle offline: its hashes, and that its verdicts follow from its raw record."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -54,6 +55,8 @@ def _check_references(cell: CellRecord, cell_id: str, digests: dict[str, str]) -
     for name, digest in named.items():
         if digests.get(name) != digest:
             raise DamagedEvidenceError(f"{name} is not the file that {cell_id} was run with.")
+    if not re.fullmatch(r"[A-Za-z0-9][\w.-]*", cell_id, re.ASCII):
+        raise DamagedEvidenceError(f"{cell_id!r} is not a cell id.")
     if cell.id != cell_id or any(not f"{attempt.folder}/".startswith(f"cells/{cell_id}/") for attempt in cell.attempts):
         raise DamagedEvidenceError(f"The record of {cell_id} belongs to another cell.")
 

@@ -31,7 +31,8 @@ def diagnose_waiting(case: Case, row: RowState, log: str) -> Finding:
     broken = [state for state in case.control_report.rows if state.state in ("failed", "pending")]
     repairs = case.base.data("repairs", list[Repair]) or []
     # A row that never loaded does not say what it would provide, but dsh names rows after their services.
-    lost = {_squashed(state.id) for state in (*broken, *repairs) if state.name.startswith(HOST_SCOPE)}
+    lost = {_squashed(state.id) for state in broken if state.name.startswith(HOST_SCOPE)}
+    lost |= {_squashed(repair.id) for repair in repairs}
     lost |= {_squashed(service) for state in broken if state.name.startswith(HOST_SCOPE) for service in state.missing}
     if row.missing and all(_squashed(service) in lost for service in row.missing):
         return finding("host.missing-part", f"{message}, whose row in this host is broken.", log=log)

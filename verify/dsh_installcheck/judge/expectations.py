@@ -52,7 +52,7 @@ def check_own_probe(case: Case) -> Iterator[Finding]:
         yield failure
         return
     report, log = journal.report("boot"), f"{journal.folder}/boot.probe.json"
-    own = report and report.own
+    own = report.own if report else None
     if own and own.error:
         yield finding("probe.failed", f"The probe failed: {own.error}", log=log)
     elif faults := errors(check_boot(case, journal, "boot")):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec import structs
 
 from dsh_installcheck.errors import InputError
-from dsh_installcheck.evidence.record import Blame, Finding, Verdict
+from dsh_installcheck.evidence.record import Blame, Finding, Severity, Verdict
 from dsh_installcheck.judge.catalogue import blame_of, checks, errors, finding
 from dsh_installcheck.scenario.model import Scenario
 
@@ -68,5 +68,5 @@ def apply_expected_outcome(scenario: Scenario, findings: list[Finding]) -> list[
             *demoted,
         ]
     what = "the plugin passed unexpectedly" if verdict == "pass" else "the plugin failed in another way"
-    severity = "error" if scenario.fail_on == "warning" else None
-    return [*findings, finding("outcome.unexpected", f"The scenario expects {wish}, but {what}.", severity=severity)]  # type: ignore[arg-type]
+    severity: Severity | None = "error" if scenario.fail_on == "warning" else None
+    return [*findings, finding("outcome.unexpected", f"The scenario expects {wish}, but {what}.", severity=severity)]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from dsh_installcheck.errors import LimitError
 from dsh_installcheck.evidence.folder import Evidence
-from dsh_installcheck.evidence.record import CellRecord, Finding, HostName, PluginName, Result, Rows, Verdict
+from dsh_installcheck.evidence.record import CellRecord, Finding, HostName, PluginName, Result, Rows, Severity, Verdict
 from dsh_installcheck.formats.messages import plain
 from dsh_installcheck.judge.activation import describe_state, observed_rows
 from dsh_installcheck.judge.attempt import judge_attempt
@@ -93,10 +93,10 @@ def _flakiness(attempts: Sequence[list[Finding]]) -> list[Finding]:
     if len(set(verdicts)) < 2:
         return []
     # An inconclusive attempt among passes is the testbed's doing, and its own finding decides the verdict.
-    severity = None if {"pass", "fail"} <= set(verdicts) else "note"
+    severity: Severity | None = None if {"pass", "fail"} <= set(verdicts) else "note"
     return [
         finding("repeat.flaky", f"Flaky: the {len(verdicts)} attempts gave {', '.join(verdicts)}.", severity=severity)
-    ]  # type: ignore[arg-type]
+    ]
 
 
 def _declared(evidence: Evidence, cell: CellRecord) -> str | None:

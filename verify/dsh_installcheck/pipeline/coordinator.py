@@ -18,6 +18,7 @@ from dsh_installcheck.pipeline.executors import LocalProcesses, ThisProcess, Wor
 from dsh_installcheck.pipeline.run_folder import RunFolder, Sealed
 from dsh_installcheck.pipeline.shelf import Shelf
 from dsh_installcheck.pipeline.task import Done
+from dsh_installcheck.plan.build import PART_SEPARATOR
 from dsh_installcheck.plan.model import Cell, Plan
 from dsh_installcheck.provision.supply import Supply
 from dsh_installcheck.report.progress import Progress
@@ -163,12 +164,6 @@ def _workers(options: Options, cells: int, progress: Progress) -> Workers:
 
 
 def _bundle_name(plan: Plan, shard: tuple[int, int] | None) -> str:
-    plugins, hosts = ({cell.id.split("_on_")[part] for cell in plan.cells} for part in (0, -1))
-    name = (
-        plan.cells[0].id
-        if len(plan.cells) == 1
-        else f"{plugins.pop()}_on_{len(hosts)}-hosts"
-        if len(plugins) == 1
-        else "fleet"
-    )
+    plugins = {cell.id.partition(PART_SEPARATOR)[0] for cell in plan.cells}
+    name = plan.cells[0].id if len(plan.cells) == 1 else plugins.pop() if len(plugins) == 1 else "fleet"
     return name + (f"_shard-{shard[0]}-of-{shard[1]}" if shard else "")

@@ -138,9 +138,13 @@ class RunFolder:
             self.path.rename(target)
         return Sealed(archive, target, results)
 
+    def discard(self) -> None:
+        remove_tree(self.path)
+
     def discard_if_empty(self) -> None:
-        if not self.results:
-            remove_tree(self.path)
+        """A run that ends early leaves its folder only if the next one can use it."""
+        if not self.results and self.path.exists() and self._hold.is_on(self.path):
+            self.discard()
 
     def _conclude(self, cell_id: str) -> Result:
         result = self.results[cell_id] = judge_cell(self.evidence, cell_id)

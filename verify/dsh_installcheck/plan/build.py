@@ -22,6 +22,7 @@ from dsh_installcheck.provision.toolchain import pnpm_request, provide_tools
 from dsh_installcheck.scenario.model import Scenario
 
 LOOKUPS_AT_ONCE = 8
+PART_SEPARATOR = "_on_"
 
 
 def build_plan(supply: Supply, scenario: Scenario, specs: Sequence[str], *, fleet: bool) -> Plan:
@@ -106,7 +107,7 @@ def _named(cells: list[Cell]) -> list[Cell]:
     for cell in cells:
         plugin = "-".join(filter(None, (cell.plugin.name.lstrip("@"), cell.plugin.version)))
         parts = [plugin, f"{cell.host.source}-{cell.host.label}", *([f"node{cell.node}"] if cell.node else [])]
-        name = "_on_".join(re.sub(r"[^A-Za-z0-9.-]+", "-", part).strip(".-") or "unnamed" for part in parts)
+        name = PART_SEPARATOR.join(re.sub(r"[^A-Za-z0-9.-]+", "-", part).strip(".-") or "unnamed" for part in parts)
         if len(name) > 150:
             name = f"{name[:140]}-{data_digest(name)[:8]}"
         taken[name.lower()] += 1

@@ -23,7 +23,7 @@ def pin_commit(supply: Supply, spec: str) -> tuple[str, str]:
         argv = ["git", "ls-remote", "--", url, *wanted]
         outcome = supply.fetch("ls-remote", argv, Path.cwd(), git_environment(), query=True)
         if not outcome.ok:
-            supply.give_up(outcome, "the plugin's git repository", "plugin.absent")
+            raise supply.failure(outcome, "the plugin's git repository", "plugin.absent")
         commits = {line[41:]: line[:40] for line in outcome.stdout.decode(errors="replace").splitlines()}
         if not (commit := next((commits[name] for name in wanted if name in commits), None)):
             raise InputError(f"The plugin's git repository has no branch or tag {ref or 'HEAD'!r}.")
@@ -42,7 +42,7 @@ def clone(supply: Supply, source: str, folder: Path) -> Path:
     for name, argv in steps.items():
         outcome = supply.fetch(name, argv, folder.parent, git_environment())
         if not outcome.ok:
-            supply.give_up(outcome, "the plugin's git repository", "plugin.absent")
+            raise supply.failure(outcome, "the plugin's git repository", "plugin.absent")
     if not (folder / "package.json").is_file():
         raise InputError("The plugin's git repository has no package.json at its top.")
     return folder

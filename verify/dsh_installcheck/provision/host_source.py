@@ -24,7 +24,7 @@ def host_source(supply: Supply, tools: Tools, source: Source, version: str) -> E
         argv = ["git", "clone", "--quiet", "--depth=1", "--branch", tag, "--", url, folder]
         outcome = supply.fetch("clone", argv, folder.parent, git_environment())
         if not outcome.ok:
-            supply.give_up(outcome, f"the host's tag {tag}", "suite.source")
+            raise supply.failure(outcome, f"the host's tag {tag}", "suite.source")
         commit = _git(folder, "rev-parse", "HEAD").strip()
         if (on_disk := _version(folder)) != version:
             raise UnavailableError("suite.source", f"The tag {tag} (commit {commit[:12]}) holds version {on_disk}.")

@@ -68,7 +68,7 @@ def _from_conda(supply: Supply, spec: str) -> Node:
             argv = [sys.executable, "-m", "dsh_installcheck.provision.conda_node", spec, prefix, scratch]
             outcome = supply.fetch("node", argv, scratch, os.environ)
         if not outcome.ok:
-            supply.give_up(outcome, f"{spec} from conda-forge", "toolchain.unavailable")
+            raise supply.failure(outcome, f"{spec} from conda-forge", "toolchain.unavailable")
         if not (version := _ask(prefix / program, "--version")):
             raise UnavailableError("toolchain.unavailable", f"conda-forge's {spec} does not run on this machine.")
         return {"version": version.removeprefix("v")}

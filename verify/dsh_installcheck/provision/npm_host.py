@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import msgspec
 
@@ -102,7 +102,7 @@ def _resolve(
     argv = [tools.pnpm, "install", "--lockfile-only", "--ignore-scripts"]
     outcome = supply.fetch(step, argv, folder, {**env, "OPTIONAL_MEMBERS": str(optional)})
     if not outcome.ok:
-        _explain(supply, outcome, version)
+        raise _failure(supply, outcome, version)
     lock = (folder / LOCK).read_text("utf-8")
     if as_released and (mixed := strays(lock, version)):
         raise UnavailableError("host.inexact", f"dsh {version} resolves to a mixed family: {', '.join(mixed[:8])}.")
@@ -125,7 +125,7 @@ def _install(
     # The store is thrown away afterwards, so no other tree shares these files.
     outcome = supply.fetch("install", [tools.pnpm, "install", "--frozen-lockfile", "--ignore-scripts"], folder, env)
     if not outcome.ok:
-        _explain(supply, outcome, record.version)
+        raise _failure(supply, outcome, record.version)
     # A mirror's addresses stay out of the evidence. pnpm derives them again from the registry in use.
     portable = recipe | {LOCK: re.sub(rb", tarball: [^,}\n]+", b"", recipe[LOCK])}
     write_files(folder, under(RECIPE, portable))
@@ -139,10 +139,10 @@ def _install(
     return {"record": msgspec.to_builtins(record), "program": (package / program).as_posix()}
 
 
-def _explain(supply: Supply, outcome: Outcome, version: str) -> NoReturn:
+def _failure(supply: Supply, outcome: Outcome, version: str) -> UnavailableError:
     if missing := unserved_package(outcome.output):
-        raise _incomplete(version, missing)
-    supply.give_up(outcome, f"dsh {version}", "host.incomplete")
+        return _incomplete(version, missing)
+    return supply.failure(outcome, f"dsh {version}", "host.incomplete")
 
 
 def _incomplete(version: str, missing: str) -> UnavailableError:

@@ -75,4 +75,4 @@ def _download(supply: Supply, ref: PluginRef, folder: Path) -> Path:
         return next(folder.glob("*.tgz"))
     if any(code in outcome.output for code in NOT_SERVED):
         raise plugin_absent(ref.source)
-    supply.give_up(outcome, ref.source, "registry.unavailable")
+    raise supply.failure(outcome, ref.source, "registry.unavailable")

@@ -58,4 +58,4 @@ def _view(supply: Supply, tools: Tools, spec: str, *fields: str) -> dict[str, An
         return answer
     if any(code in outcome.output for code in NOT_SERVED):
         return None
-    supply.give_up(outcome, f"the versions of {spec}", "registry.unavailable")
+    raise supply.failure(outcome, f"the versions of {spec}", "registry.unavailable")

@@ -42,7 +42,7 @@ def read_network() -> Network:
     """The registry, proxy and certificate settings that npm and pnpm would use in the current folder."""
     env = {name.lower(): value for name, value in os.environ.items()}
     pnpm_home = Path(env.get("xdg_config_home") or Path.home() / ".config") / "pnpm"
-    files = [
+    files: list[Path | str] = [
         env.get("npm_config_globalconfig") or "/etc/npmrc",
         pnpm_home / "rc",
         env.get("npm_config_userconfig") or Path.home() / ".npmrc",

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NoReturn
 
 from dsh_installcheck.errors import UnavailableError
 from dsh_installcheck.evidence.recorder import Recorder
@@ -82,18 +81,18 @@ class Supply:
 
         return with_retries(attempt)
 
-    def give_up(self, outcome: Outcome, what: str, otherwise: str) -> NoReturn:
-        """Raise for a failed fetch. `otherwise` is the check to use unless the network or the disk is the cause."""
+    def failure(self, outcome: Outcome, what: str, otherwise: str) -> UnavailableError:
+        """Why a fetch failed. `otherwise` is the check to use unless the network or the disk is the cause."""
         output = self.recorder.redact.text(outcome.output, installer=True)
         if outcome.timed_out:
-            raise UnavailableError("registry.unavailable", f"Fetching {what} timed out after {self.timeout:g} s.")
+            return UnavailableError("registry.unavailable", f"Fetching {what} timed out after {self.timeout:g} s.")
         causes = {
             "machine.resources": MACHINE_FAULT,
             "registry.integrity": WRONG_BYTES,
             "registry.unavailable": TRANSIENT,
         }
         check = next((check for check, pattern in causes.items() if pattern.search(output)), otherwise)
-        raise UnavailableError(check, f"Cannot fetch {what}: {gist(output, lines=4)}")
+        return UnavailableError(check, f"Cannot fetch {what}: {gist(output, lines=4)}")
 
 
 def with_retries(attempt: Callable[[], Outcome]) -> Outcome:

@@ -79,7 +79,7 @@ def provide_tools(supply: Supply, node: str | None = None, pnpm: str | None = No
             # npm checks each tarball against the registry's integrity value.
             outcome = supply.fetch("pnpm", [*npm, "pack", spec, SEMVER], work, env)
             if not outcome.ok:
-                supply.give_up(outcome, f"{spec} and {SEMVER}", "toolchain.unavailable")
+                raise supply.failure(outcome, f"{spec} and {SEMVER}", "toolchain.unavailable")
             _unpack(next(work.glob("semver-*.tgz")), folder / "semver")
             _unpack(next(work.glob("pnpm-*.tgz")), folder / ("bin" if native else "pnpm"))
         tools = Tools(chosen, folder, version)

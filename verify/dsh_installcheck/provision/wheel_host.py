@@ -74,4 +74,4 @@ def _download(supply: Supply, version: str, folder: Path) -> Path:
     if listed and not TRANSIENT.search(outcome.output):
         message = f"The package index has no {requirement} for this platform. It serves {served.partition(')')[0]}."
         raise UnavailableError("host.absent", message)
-    supply.give_up(outcome, requirement, "registry.unavailable")
+    raise supply.failure(outcome, requirement, "registry.unavailable")

@@ -17,7 +17,8 @@ export function hostPackages() {
       scan(join(scope, name))
     }
   }
-  let folder = realpathSync(process.argv[1])
+  // realpath fails on the files inside a wheel's executable.
+  let folder = process.pkg ? process.argv[1] : realpathSync(process.argv[1])
   while (folder !== dirname(folder)) {
     scan((folder = dirname(folder)))
     // Above the outermost node_modules lies the user's machine, not the host.

@@ -1,0 +1,71 @@
+"""`nox -l` lists the sessions. Only nox needs to be installed."""
+
+import sys
+from pathlib import Path
+
+import nox
+
+sys.path.insert(0, str(Path(__file__).parent / "verify"))
+
+from dsh_installcheck.nox import register
+
+nox.options.sessions = ["lint", "tests"]
+nox.options.default_venv_backend = "none"
+
+register(default="example.toml", install=".")
+
+ENVIRONMENT = Path(".nox", "dev").resolve()
+
+
+def run(session: nox.Session, program: str, *arguments: str) -> None:
+    """Run a program of the one development environment, which is made again when pyproject.toml changes."""
+    programs, wanted = (
+        ENVIRONMENT / ("Scripts" if sys.platform == "win32" else "bin"),
+        Path("pyproject.toml").read_bytes(),
+    )
+    made_from = ENVIRONMENT / "pyproject.toml"
+    if not made_from.exists() or made_from.read_bytes() != wanted:
+        session.run(sys.executable, "-m", "virtualenv", "--clear", str(ENVIRONMENT), silent=True)
+        session.run(str(programs / "pip"), "install", "--editable", ".[dev]", silent=True)
+        made_from.write_bytes(wanted)
+    session.run(str(programs / program), *arguments)
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """Every test, on real hosts, two at a time. Needs chromium, bubblewrap and git."""
+    run(session, "pytest", "--numprocesses=2", "--dist=worksteal", *session.posargs)
+
+
+@nox.session
+def unit(session: nox.Session) -> None:
+    """The tests that need no host."""
+    run(session, "pytest", "--numprocesses=2", "tests/unit", *session.posargs)
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """ruff, strict mypy, the import contracts and actionlint."""
+    run(session, "ruff", "check")
+    run(session, "ruff", "format", "--check")
+    run(session, "mypy")
+    run(session, "lint-imports")
+    run(session, "python", "-m", "tests.tools.lint_workflows")
+
+
+@nox.session
+def bench(session: nox.Session) -> None:
+    """Time the tool against bare dsh. Name parts after `--` to run only those."""
+    run(session, "python", "-m", "tests.bench", *session.posargs)
+
+
+@nox.session
+def generate(session: nox.Session) -> None:
+    """Rewrite the schema, docs/checks.md, this repository's workflows and the README's table."""
+    run(session, "python", "-m", "tests.tools.generate")
+
+
+@nox.session
+def record(session: nox.Session) -> None:
+    """Run every case on real hosts again, for the judge's fast tests."""
+    run(session, "python", "-m", "tests.tools.record", *session.posargs)

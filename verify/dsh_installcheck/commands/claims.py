@@ -1,0 +1,115 @@
+"""`claims`."""
+
+import argparse
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from dsh_installcheck.commands.files import replace_file
+from dsh_installcheck.commands.output import print_json
+from dsh_installcheck.commands.selection import open_supply
+from dsh_installcheck.errors import UnavailableError
+from dsh_installcheck.evidence.record import Result
+from dsh_installcheck.formats.json_edit import set_member
+from dsh_installcheck.formats.manifest import Manifest, read_manifest
+from dsh_installcheck.formats.package import read_package
+from dsh_installcheck.formats.versions import npm_order
+from dsh_installcheck.judge.audit import audited
+from dsh_installcheck.judge.claims import OPERATIONS, STORE_WINDOW, Remark, Support, review
+from dsh_installcheck.judge.install import excluding_ranges
+from dsh_installcheck.provision.plugin import stage
+from dsh_installcheck.provision.plugin_spec import PluginRef
+from dsh_installcheck.provision.registry import host_releases
+from dsh_installcheck.provision.supply import Supply
+from dsh_installcheck.provision.toolchain import Tools, provide_tools
+from dsh_installcheck.report.wording import counted, one_line
+from dsh_installcheck.scenario.model import Scenario
+from dsh_installcheck.system.scratch import scratch_folder
+
+BLOCK = ("dsh", "compatibility")
+REGISTRY_SECONDS = 20
+
+
+def main(arguments: argparse.Namespace) -> int:
+    folder = arguments.folder.resolve()
+    manifest = read_manifest(folder)
+    with open_supply(Scenario()) as supply:
+        results, remarks = _evidence_for(_contents_digest(supply, folder, manifest), manifest.name, arguments.bundles)
+        support = _support(provide_tools(supply), manifest, results)
+    newest = _newest_releases()
+    if arguments.write:
+        _write(folder / "package.json", manifest, support)
+    declared = read_manifest(folder).declared_releases
+    remarks += review(declared, support, newest)
+    failed = any(remark.severity == "error" for remark in remarks)
+    claims = [
+        {"version": version, "declared": declared.get(version), "evidence": found.status, "sources": found.sources}
+        for version, found in support.items()
+    ]
+    if arguments.json:
+        print_json(verdict="fail" if failed else "pass", claims=claims, remarks=remarks)
+        return int(failed)
+    for claim in claims:
+        evidence = f"{claim['evidence'] or 'not enough'} ({claim['sources']})" if claim["sources"] else "none"
+        print(one_line(f"dsh {claim['version']}: declared {claim['declared'] or 'nothing'}, evidence {evidence}"))
+    for remark in remarks:
+        print(f"{remark.severity}: {one_line(remark.message)}")
+    return int(failed)
+
+
+def _contents_digest(supply: Supply, folder: Path, manifest: Manifest) -> str:
+    with scratch_folder() as shelf:
+        staged = stage(
+            supply, PluginRef("folder", os.fspath(folder), manifest.name, manifest.version), shelf, isolate=False
+        )
+        return read_package(shelf / f"{staged.record.sha256}.tgz", folder.name).contents_digest
+
+
+def _evidence_for(contents: str, name: str, bundles: Sequence[Path]) -> tuple[list[Result], list[Remark]]:
+    usable, stale = [], 0
+    for bundle in bundles:
+        with audited(bundle) as audit:
+            for result in audit.results:
+                if result.plugin.name != name or result.observed == "inconclusive":
+                    continue
+                if audit.evidence.package(result.plugin.sha256).contents_digest == contents:
+                    usable.append(result)
+                else:
+                    stale += 1
+    message = f"Not counted: {counted(stale, 'cell')} run with other contents of {name}. Run the check again."
+    return usable, [Remark("warning", message)] if stale else []
+
+
+def _support(tools: Tools, manifest: Manifest, results: Sequence[Result]) -> dict[str, Support]:
+    versions = sorted({*manifest.declared_versions, *(result.host.version for result in results)}, key=npm_order)
+    ranges = manifest.host_ranges
+    answers = iter(tools.satisfies([(version, wanted) for version in versions for wanted in ranges.values()]))
+    return {
+        version: Support(
+            [result for result in results if result.host.version == version],
+            excluding_ranges(ranges, {name: bool(next(answers)) for name in ranges}),
+        )
+        for version in versions
+    }
+
+
+def _newest_releases() -> list[str] | None:
+    with open_supply(Scenario(timeout=REGISTRY_SECONDS)) as supply:
+        try:
+            return host_releases(supply, provide_tools(supply)).versions[-STORE_WINDOW:] or None
+        except UnavailableError:
+            return None
+
+
+def _write(path: Path, manifest: Manifest, support: Mapping[str, Support]) -> None:
+    text = before = path.read_bytes().decode()
+    for version, found in support.items():
+        if found.status and manifest.declared_releases.get(version) != found.status:
+            text = set_member(text, (*BLOCK, "dshReleases", version), found.status)
+        recorded = manifest.table(*BLOCK, "dshOperations", version)
+        operations = {**dict.fromkeys(OPERATIONS, "unknown"), **recorded, **found.operations}
+        for name, status in operations.items() if found.results else ():
+            if recorded.get(name) != status:
+                text = set_member(text, (*BLOCK, "dshOperations", version, name), status)
+    if text != before:
+        replace_file(path, text.encode())

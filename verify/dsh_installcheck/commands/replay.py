@@ -1,0 +1,104 @@
+"""`replay`: the archived tarball on the archived host."""
+
+import argparse
+import os
+import sys
+
+from msgspec import structs
+
+from dsh_installcheck.commands.output import conclude
+from dsh_installcheck.commands.selection import open_supply
+from dsh_installcheck.errors import EXIT_BY_VERDICT, InputError
+from dsh_installcheck.evidence.folder import Evidence
+from dsh_installcheck.evidence.record import CellRecord, Problem, Result
+from dsh_installcheck.formats.versions import parse_host
+from dsh_installcheck.judge.audit import audited
+from dsh_installcheck.judge.verdict import overall
+from dsh_installcheck.pipeline.run_folder import DEFAULT_OUT, RunFolder
+from dsh_installcheck.pipeline.task import Task
+from dsh_installcheck.pipeline.worker import USER_PATCH, perform
+from dsh_installcheck.plan.model import Cell, HostRef
+from dsh_installcheck.provision.node import node_request
+from dsh_installcheck.provision.plugin import Staged
+from dsh_installcheck.provision.plugin_spec import PluginRef
+from dsh_installcheck.provision.supply import Supply
+from dsh_installcheck.provision.toolchain import pnpm_request
+from dsh_installcheck.report.progress import open_progress
+from dsh_installcheck.scenario.file import check_coherence
+from dsh_installcheck.scenario.model import Scenario
+
+
+def main(arguments: argparse.Namespace) -> int:
+    with audited(arguments.bundle) as audit, open_supply(Scenario()) as supply, open_progress() as progress:
+        archived = {result.id: result for result in audit.results if result.host.digest and result.plugin.sha256}
+        if not archived:
+            raise InputError(
+                "No cell of this bundle got as far as a host and a tarball, so there is nothing to replay."
+            )
+        folder, run_id = RunFolder(arguments.out or DEFAULT_OUT, os.urandom(6).hex()), os.urandom(8).hex()
+        progress.begin(len(archived), 0)
+        for cell_id in archived:
+            cell = audit.evidence.cell(cell_id)
+            task = _task(supply, audit.evidence, cell, run_id, isolate=arguments.isolate)
+            done = perform(task, lambda step, cell_id=cell_id: progress.step(cell_id, step))  # type: ignore[misc]
+            if done.record.host.digest not in ("", cell.host.digest):
+                done.record.problems.append(
+                    Problem("host.inexact", "The host that is served now is not the archived one.")
+                )
+            if done.disturbed:
+                done.record.problems.append(Problem("tool.error", f"Found changed: {', '.join(done.disturbed)}."))
+            progress.finished(folder.store(done, task.shelf))
+        name = f"replay_{next(iter(archived)) if len(archived) == 1 else f'{len(archived)}-cells'}"
+        sealed = folder.seal(name, list(archived), run_id, len(archived), None)
+    outcomes = {result.id: _reproduces(archived[result.id], result) for result in sealed.results}
+    verdict = overall("inconclusive" if same is None else "pass" if same else "fail" for same in outcomes.values())
+    conclude(sealed, as_json=arguments.json, reproduces=None if verdict == "inconclusive" else verdict == "pass")
+    words = {True: "reproduces", False: "does not reproduce", None: "could not be reproduced here"}
+    for result in sealed.results:
+        line = f"{result.id}: the verdict {words[outcomes[result.id]]} ({archived[result.id].observed}, now {result.observed})"
+        print(line, file=sys.stderr if arguments.json else sys.stdout)
+    return EXIT_BY_VERDICT[verdict]
+
+
+def _reproduces(then: Result, now: Result) -> bool | None:
+    if now.observed == "inconclusive" and (then.observed, then.blame) != (now.observed, now.blame):
+        return None
+    return (then.observed, then.rows) == (now.observed, now.rows)
+
+
+def _task(supply: Supply, evidence: Evidence, cell: CellRecord, run_id: str, *, isolate: bool) -> Task:
+    """A bundle may be a stranger's: none of its commands or paths is used, and its versions are checked like input."""
+    recorded = cell.scenario
+    if recorded.suite or recorded.probe:
+        print(f"{cell.id}: [[suite]] and [probe] need the plugin's repository, and are not replayed.", file=sys.stderr)
+    scenario = structs.replace(
+        recorded,
+        suite=[],
+        probe=None,
+        profile=cell.profile,
+        isolate=isolate or recorded.isolate,
+        pnpm=pnpm_request(cell.toolchain.pnpm),
+    )
+    check_coherence(scenario)
+    host, *resume_hosts = (_host_ref(used.source, used.version) for used in (cell.host, *cell.resume_hosts))
+    return Task(
+        cell=Cell(
+            cell.id, PluginRef("tarball", cell.plugin.spec, cell.plugin.name), host, node_request(cell.toolchain.node)
+        ),
+        scenario=scenario,
+        plugin=Staged(cell.plugin),
+        shelf=evidence.root / "plugins",
+        cache=supply.store.root,
+        run_id=run_id,
+        neighbours=[Staged(plugin) for plugin in cell.neighbours],
+        previous=Staged(cell.previous) if cell.previous else None,
+        resume_hosts=resume_hosts,
+        user_patch=evidence.read(f"cells/{cell.id}/{USER_PATCH}"),
+        archived_host=(cell.host, evidence.lock(cell.host.digest).encode()) if host.source == "npm" else None,
+    )
+
+
+def _host_ref(source: str, version: str) -> HostRef:
+    if source not in ("npm", "wheel"):
+        return HostRef("path", version, Problem("host.absent", "A host given as path:FILE is not archived."))
+    return HostRef(source, parse_host(f"wheel:{version}").value)

@@ -1,0 +1,106 @@
+"""What a manifest's compatibility claims should be, given the evidence."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec import Struct
+
+from dsh_installcheck.evidence.record import Result, Severity
+from dsh_installcheck.formats.versions import EXACT, npm_order
+from dsh_installcheck.judge.catalogue import listed
+
+STATUSES = ("compatible", "incompatible", "unknown")
+OPERATIONS = ("install", "start", "uninstall", "rollback")
+STORE_KEY_LIMIT = 64
+STORE_WINDOW = 3
+
+
+class Remark(Struct):
+    severity: Severity
+    message: str
+
+
+@dataclass(frozen=True)
+class Support:
+    """The conclusive cells of one dsh version."""
+
+    results: Sequence[Result]
+    # The plugin's own ranges that leave this version out.
+    excluded_by: Mapping[str, str]
+
+    @property
+    def status(self) -> str | None:
+        """Only a plugin that was started can be called compatible. Any failure outweighs any pass."""
+        if any(result.observed == "fail" for result in self.results):
+            return "incompatible"
+        return "compatible" if any(r.depth == "boot" for r in self.results) and not self.excluded_by else None
+
+    @property
+    def sources(self) -> str:
+        return listed(result.host.source for result in self.results)
+
+    @property
+    def operations(self) -> dict[str, str]:
+        """Those that were observed."""
+        seen = {name: {result.operations.get(name) for result in self.results} for name in OPERATIONS}
+        return {name: "failed" if "failed" in s else "passed" for name, s in seen.items() if s & {"passed", "failed"}}
+
+
+def review(
+    declared: Mapping[str, Any], support: Mapping[str, Support], newest: Collection[str] | None
+) -> Iterator[Remark]:
+    """`support` has every exact version that is declared or tested. `newest` is None if the registry did not answer."""
+    for version in sorted(support, key=npm_order):
+        yield from _review_version(version, declared.get(version), support[version])
+    for key, status in declared.items():
+        if not EXACT.fullmatch(key):
+            # No evidence can stand for a range.
+            severity: Severity = "error" if status == "compatible" and not _is_supported(key, support) else "warning"
+            yield Remark(severity, f"The store refuses the key {key!r}: each key must be one exact version.")
+        elif status not in STATUSES:
+            yield Remark("warning", f"The store refuses {status!r} for {key}: it takes {', '.join(STATUSES)}.")
+    if len(declared) > STORE_KEY_LIMIT:
+        yield Remark(
+            "warning", f"dshReleases has {len(declared)} keys, and the store refuses more than {STORE_KEY_LIMIT}."
+        )
+    if newest is None:
+        yield Remark(
+            "warning", "The registry did not list dsh's releases, so the store's newest-three rule was not checked."
+        )
+    elif all(declared.get(version) != "compatible" for version in newest):
+        yield Remark(
+            "warning",
+            f"None of the newest three dsh releases ({listed(newest)}) is compatible, so the store unlists the plugin.",
+        )
+
+
+def _is_supported(key: str, support: Mapping[str, Support]) -> bool:
+    found = support.get(key.rstrip("+").removeprefix("v"))
+    return found is not None and found.status == "compatible"
+
+
+def _review_version(version: str, claim: object, support: Support) -> Iterator[Remark]:
+    ranges = listed(f"{name} {wanted}" for name, wanted in support.excluded_by.items())
+    if claim == "compatible" and support.status != "compatible":
+        if support.status == "incompatible":
+            reason = f"the evidence contradicts it ({support.sources})"
+        elif ranges:
+            reason = f"the plugin's own ranges exclude it ({ranges})"
+        elif support.results:
+            reason = "the evidence is from --depth install, which never starts the plugin"
+        else:
+            reason = "there is no conclusive evidence for these plugin contents"
+        yield Remark("error", f"{version} is declared compatible, but {reason}.")
+    elif support.status and claim != support.status:
+        state = f"is declared {claim}" if claim else "is not declared"
+        yield Remark(
+            "warning" if claim else "note", f"{version} {state}, and the evidence says {support.status}. Use --write."
+        )
+    elif support.results and not support.status:
+        reason = (
+            f"the plugin's own ranges exclude it ({ranges})"
+            if ranges
+            else "the plugin was not started (--depth install)"
+        )
+        yield Remark("note", f"{version} passed, but cannot be claimed: {reason}.")

@@ -4,8 +4,9 @@ import re
 
 from dsh_installcheck.formats.versions import HOST_PACKAGE, in_family, npm_order
 
-# pnpm writes a package's resolution on the line after its key. A YAML parser would take most of an audit's time.
-PACKAGE = re.compile(r"^  '?(@?[^@\s']+)@([^\s']+)'?:\n    resolution: (.*)$", re.MULTILINE)
+# pnpm writes a package's resolution on the line after its key, which follows a blank line.
+# A YAML parser would take most of an audit's time.
+PACKAGE = re.compile(r"\n\n  '?(@?[^@\s']+)@([^\s']+)'?:\n    resolution: (.*)")
 
 
 def locked_versions(lock: str) -> dict[str, list[str]]:

@@ -33,11 +33,12 @@ _unobtainable: dict[tuple[str, str], UnavailableError] = {}
 
 
 def perform(task: Task, announce: Callable[[str], None] = lambda _step: None) -> Done:
-    done, guard = Done(task.blank_record()), Guard(task.run_id)
+    done = Done(task.blank_record())
     folder = f"cells/{task.cell.id}"
     with ExitStack() as stack:
         cache = task.cache or stack.enter_context(scratch_folder(keep=task.keep))
         supply = Supply.open(cache, task.scenario.timeout, announce)
+        guard = Guard(task.run_id, supply.entries, runs_plugin_code=task.runs_plugin_code)
         try:
             _run(task, supply, done, guard)
         except UnavailableError as error:
@@ -46,9 +47,7 @@ def perform(task: Task, announce: Callable[[str], None] = lambda _step: None) ->
             exhausted = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM)
             done.record.problems.append(Problem("machine.resources" if exhausted else "tool.error", repr(error)))
             supply.recorder.attach("traceback.txt", traceback.format_exc().encode(errors="replace"))
-        if task.runs_plugin_code or done.record.problems:
-            guard.look(supply.entries)
-        done.disturbed = list(dict.fromkeys(guard.changed()))
+        done.disturbed = guard.changed()
     for problem in done.record.problems:
         problem.message = supply.recorder.redact.text(problem.message, installer=True)
     done.files |= under(f"{folder}/provision", supply.recorder.files())
@@ -81,14 +80,13 @@ def _run(task: Task, supply: Supply, done: Done, guard: Guard) -> None:
     record.resume_hosts = [other.record for other in resume_hosts]
     for used in (host, *resume_hosts):
         done.files |= under(f"hosts/{used.record.digest}", used.recipe)
-    if not task.runs_plugin_code:
-        guard.look_meanwhile(supply.entries)
     if not all(plugin.record.sha256 for plugin in task.plugins):
         return
     rig = _rig(task, supply, tools, host, record)
     done.kept = rig.kept
     for number in range(1, scenario.repeat + 1):
-        trial = Trial(rig, task.plugin, f"cells/{record.id}" + (f"/attempt-{number}" if number > 1 else ""), done.files)
+        folder = f"cells/{record.id}" + (f"/attempt-{number}" if number > 1 else "")
+        trial = Trial(rig, task.plugin, folder, done.files, guard)
         record.attempts.append(trial.record)
         trial.run(task.previous, resume_hosts)
 

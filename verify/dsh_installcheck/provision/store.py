@@ -1,11 +1,11 @@
 """The cache. An entry is built in a folder of its own, and published by writing the small file that points to it."""
 
-import hashlib
 import os
 import platform
 import sys
 import tempfile
 import time
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -120,13 +120,18 @@ def default_cache() -> Path:
 
 
 def fingerprint(folder: Path) -> tuple[str, int]:
-    """A digest of names, sizes and change times, and the total size. Unlike mtime, ctime cannot be set back."""
-    marks, size = [], 0
+    """A mark that any write, rename or deletion changes, and the total size.
+
+    A sum is enough, and much cheaper than a hash: unlike mtime, ctime only ever moves forward.
+    """
+    count = changed = size = 0
     for entry in _walk(folder):
         status = entry.stat(follow_symlinks=False)
-        marks.append((status.st_ino, entry.name, status.st_size, status.st_ctime_ns))
+        count += 1
+        # The path counts too, since renaming a folder leaves its files' times alone.
+        changed += status.st_ctime_ns + zlib.crc32(os.fsencode(entry.path))
         size += status.st_size
-    return hashlib.sha256(ascii(sorted(marks)).encode()).hexdigest(), size
+    return f"{count}-{changed}-{size}", size
 
 
 def _walk(folder: Path) -> Iterator[os.DirEntry[str]]:

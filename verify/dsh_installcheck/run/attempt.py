@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Protocol
 
 import msgspec
 
@@ -18,11 +19,19 @@ from dsh_installcheck.run.install import prepare
 from dsh_installcheck.run.workspace import Rig, Workspace, open_workspace
 
 
+class Watcher(Protocol):
+    """Told when plugin code may be running."""
+
+    def plugin_starts(self) -> None: ...
+
+    def plugin_stopped(self) -> None: ...
+
+
 class Trial:
     """Adds its journals and controls to `files`."""
 
-    def __init__(self, rig: Rig, plugin: Staged, folder: str, files: Files) -> None:
-        self._rig, self._plugin, self._files = rig, plugin, files
+    def __init__(self, rig: Rig, plugin: Staged, folder: str, files: Files, watcher: Watcher) -> None:
+        self._rig, self._plugin, self._files, self._watcher = rig, plugin, files, watcher
         self.record = Attempt(folder)
 
     def run(self, previous: Staged | None, resume_hosts: Sequence[Host]) -> None:
@@ -31,7 +40,9 @@ class Trial:
         if not base.worked:
             return
         launch = base.launch if scenario.depth == "boot" else None
-        main = self._journal("main", lambda workspace: lifecycle.install_and_remove(workspace, plugin, launch))
+        main = self._journal(
+            "main", lambda ws: lifecycle.install_and_remove(ws, plugin, launch, stopped=self._watcher.plugin_stopped)
+        )
         if launch and scenario.seam:
             self._seams(launch)
         if not main.succeeded("add"):
@@ -95,6 +106,7 @@ class Trial:
         return control
 
     def _journal(self, name: str, work: Callable[[Workspace], object], rig: Rig | None = None) -> Journal:
+        self._watcher.plugin_starts()
         with open_workspace(rig or self._rig, keep=self._rig.keep) as workspace:
             announce = workspace.recorder.announce
             workspace.recorder.announce = lambda step: announce(step if name == "main" else f"{name} {step}")

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,8 +20,18 @@ from dsh_installcheck.run.workspace import Workspace
 OUTPUT_FILES = 20
 
 
-def install_and_remove(workspace: Workspace, plugin: Staged, launch: Launch | None, *, exempt: bool = False) -> None:
-    """Add, dump, remove, dump. With a `launch`, the host is also started after the add and after the removal."""
+def install_and_remove(
+    workspace: Workspace,
+    plugin: Staged,
+    launch: Launch | None,
+    *,
+    exempt: bool = False,
+    stopped: Callable[[], None] = lambda: None,
+) -> None:
+    """Add, dump, remove, dump. With a `launch`, the host is also started after the add and after the removal.
+
+    `stopped` is called once the plugin's code has run for the last time.
+    """
     record = plugin.record
     if not prepare(workspace, [plugin]):
         return
@@ -30,6 +41,7 @@ def install_and_remove(workspace: Workspace, plugin: Staged, launch: Launch | No
         return
     if dsh.dump(workspace, "dump-added").ok and launch:
         _observe(workspace, plugin, launch)
+    stopped()
     if not dsh.remove(workspace, "remove", record.name).ok:
         return
     dsh.dump(workspace, "dump-removed")

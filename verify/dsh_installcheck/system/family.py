@@ -33,6 +33,7 @@ class Family:
         self.peak_bytes = 0
         self._root = 0
         self._born = 0.0
+        self._all_gone = False
         self._members: set[psutil.Process] = set()
 
     def start(self, spawn: Callable[[], int]) -> None:
@@ -63,8 +64,9 @@ class Family:
         """What is still running after the command has exited."""
         import psutil
 
-        found = []
-        for process in self._wait(LEAK_GRACE_SECONDS):
+        found, living = [], self._wait(LEAK_GRACE_SECONDS)
+        self._all_gone = not living
+        for process in living:
             with suppress(psutil.Error):
                 if process.name() != SANDBOX_PROGRAM:
                     ports = {c.laddr.port for c in process.net_connections() if c.laddr and not c.raddr}
@@ -74,7 +76,7 @@ class Family:
     def end(self) -> None:
         import psutil
 
-        living = self._living()
+        living = [] if self._all_gone else self._living()
         for stop in (psutil.Process.terminate, psutil.Process.kill, psutil.Process.kill, psutil.Process.kill):
             for process in living:
                 with suppress(psutil.Error):

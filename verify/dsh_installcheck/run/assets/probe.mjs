@@ -58,7 +58,8 @@ class Probe {
     if (!this.tree.alive) return
     this.write({ phase: settled ? 'settled' : 'stalled', ...(await this.tree.snapshot()) })
     if (!settled) process.exit(75)
-    const lateWindow = sleep(this.task.windowMs)
+    // The host has already been quiet for a moment, which counts towards the window.
+    const lateWindow = sleep(Math.max(0, this.task.windowMs - QUIET_MS))
     this.write(await this.inspect())
     await lateWindow
     if (this.task.hold) await this.waitForFile('release')

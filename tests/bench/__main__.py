@@ -1,0 +1,28 @@
+"""`nox -s bench [-- PART ...]`. Run it alone on an idle machine. docs/performance.md has the method."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.bench import fleet, speed, synthetic
+from tests.bench.measure import Bench
+
+PARTS = {
+    "install": speed.install,
+    "boot": speed.boot,
+    "cells": speed.cells,
+    "audit": speed.audit,
+    "memory": speed.memory,
+    "cold": speed.cold,
+    "fleet": fleet.measure,
+    "synthetic": synthetic.measure,
+}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - PARTS.keys():
+        sys.exit(f"Unknown parts: {', '.join(unknown)}. There are: {', '.join(PARTS)}.")
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(Path(folder).resolve())
+        for name in sys.argv[1:] or PARTS:
+            PARTS[name](bench)
+    sys.exit(1 if bench.missed else 0)

@@ -1,0 +1,29 @@
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from dsh_installcheck.evidence.bundle import unpacked
+from dsh_installcheck.evidence.folder import Evidence
+from tests.support.bundles import RECORDED
+
+pytest.register_assert_rewrite("tests.support.cases", "tests.support.fleet")
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def recorded():
+    """What the cases in tests/plugins did on real hosts. `nox -s record` makes it."""
+    with unpacked(RECORDED) as folder:
+        yield Evidence(folder)
+
+
+@pytest.fixture
+def short_temporary():
+    """Chromium puts a socket in its temporary folder, and pytest's paths are too long for one."""
+    folder = Path(tempfile.mkdtemp(prefix="t")).resolve()
+    yield folder
+    shutil.rmtree(folder)

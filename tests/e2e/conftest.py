@@ -1,0 +1,60 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from dsh_installcheck.provision.npm_host import npm_host
+from dsh_installcheck.provision.supply import Supply
+from dsh_installcheck.provision.toolchain import provide_tools
+from tests.support.registry import Registry
+from tests.support.tool import NPM, Tool, eventually
+
+
+@pytest.fixture(scope="session")
+def shared_cache(tmp_path_factory, worker_id):
+    """Cold for each test run, unless DSH_INSTALLCHECK_CACHE names one to keep."""
+    base = tmp_path_factory.getbasetemp()
+    return Path(os.environ.get("DSH_INSTALLCHECK_CACHE") or (base if worker_id == "master" else base.parent) / "cache")
+
+
+@pytest.fixture(scope="session")
+def real_host(shared_cache):
+    """The toolchain and the npm host. They are held, so that no test can prune them."""
+    supply = Supply.open(shared_cache, None)
+    tools = provide_tools(supply)
+    yield tools, npm_host(supply, tools, NPM, "released")
+    supply.entries.clear()
+
+
+@pytest.fixture
+def real_dsh(real_host):
+    return real_host[1].program
+
+
+@pytest.fixture
+def tool(tmp_path, short_temporary, shared_cache):
+    """Every test also proves that its runs leave no process behind."""
+    made = Tool(tmp_path, short_temporary, shared_cache)
+    yield made
+    eventually(lambda: not made.processes(), seconds=20)
+
+
+@pytest.fixture
+def registry(tool, real_host):
+    """The tool's registry from here on. The toolchain and the real npm host are in the cache already."""
+    server = Registry()
+    tool.env |= server.env
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def empty_cache(tool, real_host, tmp_path):
+    """A cache with the toolchain and no host."""
+    cache = tmp_path / "cache"
+    cache.mkdir()
+    for kind in ("node", "pnpm"):
+        if (tool.cache / kind).exists():
+            (cache / kind).symlink_to(tool.cache / kind)
+    tool.use_cache(cache)
+    return cache

@@ -1,0 +1,113 @@
+"""A small catalogue: locally, in shards and on a cluster."""
+
+import signal
+
+import pytest
+
+from tests.support.cluster import dask_cluster
+from tests.support.fleet import causes, comparable, publish_fleet
+from tests.support.plugins import plugin_files
+from tests.support.tool import NPM, eventually, wait_for_line
+
+FLEET = ("--plugins", "plugins.txt", "--host", NPM, "--depth", "install")
+
+
+@pytest.fixture
+def expected(registry, tmp_path):
+    published = publish_fleet(registry, 10)
+    (tmp_path / "plugins.txt").write_text(
+        "\ufeff# catalogue\r\n\r\n" + "".join(f" {name}  # why\r\n" for name in published), "utf-8"
+    )
+    return published
+
+
+def test_local_sharded_and_cluster_runs_agree(tool, registry, expected, tmp_path, shared_cache):
+    assert "--isolate" in tool("run", *FLEET).err
+    local = tool("run", *FLEET, "--isolate", "--json")
+    assert (local.code, causes(local.json)) == (1, expected)
+    assert [len(list((local.folder / shared).iterdir())) for shared in ("hosts", "controls")] == [1, 1]
+
+    assert tool("plan", *FLEET, "--freeze", "plan.json").code == 0
+    registry.publish(plugin_files("fleet-0-healthy", version="3.0.0"))
+    shards = [
+        tool("run", "--plan", "plan.json", "--shard", f"{n}/3", "--trust-plugins", "--json").bundle for n in (1, 2, 3)
+    ]
+    merged = tool("merge", *shards, "--json")
+    assert comparable(merged.json) == comparable(local.json)
+    assert tool("audit", merged.bundle).code == 1
+    for bundles, complaint in (
+        (shards[:2], "3/3"),
+        ([*shards, shards[0]], "duplicate"),
+        ([shards[0], local.bundle], "another plan"),
+    ):
+        refused = tool("merge", *bundles)
+        assert refused.code == 2 and complaint in refused.err
+
+    one = tool("extract", merged.bundle, "fleet-1-duplicate", "--json")
+    assert tool("audit", one.bundle, "--json").cell["plugin"]["name"] == "fleet-1-duplicate"
+    assert len(list((one.folder / "plugins").iterdir())) == 1
+
+    # Each worker has a cache of its own. The loopback registry has no dsh, so each starts with the real one in it.
+    caches = [tmp_path / f"cache-{n}" for n in (1, 2)]
+    for cache in caches:
+        cache.mkdir()
+        for kind in ("node", "pnpm", "host"):
+            (cache / kind).symlink_to(shared_cache / kind)
+    with dask_cluster(tmp_path, [tool.env | {"DSH_INSTALLCHECK_CACHE": str(cache)} for cache in caches]) as (
+        address,
+        workers,
+    ):
+        process = tool.start("run", "--plan", "plan.json", "--trust-plugins", "--scheduler", address, "--json")
+        wait_for_line(process, "[2/10")
+        eventually(
+            lambda: any(
+                found.ppid() == workers[0].pid and "add" in (found.info["cmdline"] or []) for found in tool.processes()
+            )
+        )
+        workers[0].kill()
+        cluster = tool.finish(process)
+    assert comparable(cluster.json) == comparable(local.json)
+    assert any("worker was lost" in found["message"] for cell in cluster.json["cells"] for found in cell["findings"])
+    assert all(len(list(cache.glob("control/*.json"))) == 1 for cache in caches)
+
+
+def test_a_killed_run_continues_where_it_stopped(tool, expected):
+    arguments = ("run", *FLEET, "--trust-plugins", "--json")
+    process = tool.start(*arguments)
+    wait_for_line(process, "[4/10")
+    process.send_signal(signal.SIGKILL)
+    tool.finish(process)
+
+    ran = tool(*arguments)
+
+    assert causes(ran.json) == expected
+    assert 4 <= sum(cell["reused"] for cell in ran.json["cells"]) < 10
+    assert "left]" in ran.err and tool("audit", ran.bundle).code == 1
+
+
+def test_a_lost_local_worker_costs_only_a_retry(tool, expected):
+    process = tool.start("run", *FLEET, "--trust-plugins", "--json", "--jobs", "2")
+    wait_for_line(process, "[1/10")
+    worker = next(
+        found
+        for found in tool.processes()
+        if found.ppid() == process.pid and "--multiprocessing-fork" in found.cmdline()
+    )
+    worker.kill()
+
+    ran = tool.finish(process)
+
+    assert causes(ran.json) == expected and "worker was lost" in ran.out
+
+
+def test_a_bad_entry_is_that_entrys_result(tool, registry, tmp_path):
+    registry.publish(plugin_files())
+    (tmp_path / "corrupt.tgz").write_bytes(b"not a tarball")
+    (tmp_path / "plugins.txt").write_text(
+        "./absent\ncorrupt.tgz\nnever-published\n$(touch pwned) <b>\n--help\nsample\n"
+    )
+
+    ran = tool("run", *FLEET, "--trust-plugins", "--json")
+
+    assert (ran.code, [cell["verdict"] for cell in ran.json["cells"]]) == (3, ["inconclusive"] * 5 + ["pass"])
+    assert str(tmp_path).encode() not in ran.everything() and not (tmp_path / "pwned").exists()

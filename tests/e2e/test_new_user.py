@@ -1,0 +1,118 @@
+"""The README's path from an empty plugin repository to a release, with the tool installed outside this checkout."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.github import GitHub
+from tests.support.plugins import make_plugin
+from tests.support.tool import NPM, ROOT
+from tests.support.workflows import Runner
+
+
+def shell(script, cwd, env, code=0):
+    done = subprocess.run(["bash", "-ec", script], cwd=cwd, env=env, capture_output=True, text=True)
+    assert done.returncode == code, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+@pytest.fixture
+def clone(tmp_path):
+    """This checkout's files, committed or not, as a repository of their own."""
+    listed = subprocess.run(
+        ["git", "ls-files", "-zco", "--exclude-standard"], cwd=ROOT, capture_output=True, text=True, check=True
+    )
+    for name in filter(lambda name: (ROOT / name).is_file(), listed.stdout.split("\0")):
+        (tmp_path / "clone" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, tmp_path / "clone" / name)
+    shell(
+        "git init -q; git add .; git -c user.name=t -c user.email=t@example.test commit -qm one",
+        tmp_path / "clone",
+        None,
+    )
+    return tmp_path / "clone"
+
+
+def test_init_verify_claim_and_update_the_table_as_the_readme_says(tool, clone, tmp_path):
+    source = f"git+{clone.as_uri()}"
+    shell(f"{sys.executable} -m venv venv; venv/bin/pip install -q {source}", tmp_path, tool.env)
+    env = tool.env | {"PATH": f"{tmp_path}/venv/bin:{tool.env['PATH']}"}
+    repository = make_plugin(tmp_path / "my plugin")
+    manifest = repository / "package.json"
+    manifest.write_bytes(manifest.read_bytes().replace(b"  ", b"\t").replace(b"\n", b"\r\n"))
+    readme = re.search(r"```sh\n(dsh-installcheck init.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)[1]
+
+    shell(readme, repository, env)
+
+    compatibility = json.loads(manifest.read_bytes())["dsh"]["compatibility"]
+    assert compatibility["dshReleases"] == {NPM: "compatible"}
+    assert compatibility["dshOperations"][NPM] == {
+        "install": "passed",
+        "start": "passed",
+        "uninstall": "passed",
+        "rollback": "unknown",
+    }
+    assert (
+        manifest.read_bytes().count(b"\n") == manifest.read_bytes().count(b"\r\n")
+        and b"  " not in manifest.read_bytes()
+    )
+    assert f"| {NPM} (npm) | pass |" in (repository / "docs" / "compatibility.md").read_text("utf-8")
+    assert re.search(rf"dsh-installcheck @ {re.escape(source)}@[0-9a-f]{{40}}", (repository / "noxfile.py").read_text())
+    assert "wrote" not in shell("dsh-installcheck init", repository, env)
+    assert f"verify-{NPM}" in shell("nox -l", repository, env)
+
+    # Neither the claims nor the table have voided the evidence, and a change to the code does.
+    claims = "dsh-installcheck claims . evidence/runs/*.tar.gz"
+    shell(claims, repository, env)
+    (repository / "index.js").write_text("export function apply() { /* changed */ }")
+    assert "other contents" in shell(claims, repository, env, code=1)
+
+
+def test_the_workflows_commands_run_with_the_tool_from_a_built_wheel(tool, clone, tmp_path, real_host):
+    shell(f"{sys.executable} -m build --wheel -o dist clone", tmp_path, tool.env)
+    (wheel,) = (tmp_path / "dist").iterdir()
+    repository = make_plugin(tmp_path / "plugin")
+    assert tool("init", repository, "--from", wheel, "--host", NPM).code == 0
+    scenario = repository / "scenarios" / "plugin.toml"
+    scenario.write_text('depth = "install"\n' + scenario.read_text())
+    watch = repository / ".github" / "workflows" / "dsh-watch.yml"
+    watch.write_text(watch.read_text().replace(" declared latest next?", ""))
+    github = GitHub(tmp_path / "github")
+    env = tool.env | {
+        "PATH": f"{github.folder}:{real_host[0].node.path.parent}:{sys.base_prefix}/bin:{tool.env['PATH']}"
+    }
+    names = {"github.token": "none", "github.repository": "o/r", "github.event.release.tag_name": "v1; touch pwned"}
+    runner = Runner(repository, tmp_path / "runner", env, **names)
+
+    assert runner.job(".github/workflows/dsh-check.yml", "check")["steps.dsh.outputs.verdict"] == "pass"
+    assert f"| {NPM} (npm) | pass |" in runner.summary.read_text("utf-8")
+
+    for job in ("verify", "attest"):
+        runner.job(".github/workflows/dsh-release.yml", job)
+    _, _, tag, *assets, _ = github.state["calls"][-1]
+    assert tag == "v1; touch pwned"
+    assert {name.rpartition(".")[2] for name in assets} == {"md", "tgz", "gz", "sha256"}
+    assert json.loads((runner.temporary / "predicate.json").read_text())["result"] == "PASSED"
+
+    for patch, open_issues in (
+        ("- insert: [{id: timer, name: sample}]", 1),
+        ("- insert: [{id: own, name: sample}]", 0),
+    ):
+        (repository / "cordis.patch.yml").write_text(patch)
+        for job in ("watch", "track"):
+            runner.job(".github/workflows/dsh-watch.yml", job)
+        assert len(github.state["issues"]) == open_issues
+
+    (repository / "plugins.txt").write_text(".\n./absent\n")
+    fleet = (ROOT / "docs" / "examples" / "fleet.yml").read_text().replace("--isolate", "--isolate --depth install")
+    (repository / "fleet.yml").write_text(fleet)
+    runner.context |= {"inputs.host": NPM, "matrix.shard": "1", "strategy.job-total": "1"}
+    runner.job("fleet.yml", "plan")
+    (runner.temporary / "shards").mkdir()
+    shutil.copy(runner.job("fleet.yml", "shard")["steps.dsh.outputs.bundle"], runner.temporary / "shards")
+    runner.job("fleet.yml", "merge")
+    assert "1 passed, 1 inconclusive" in (runner.temporary / "fleet" / "report.html").read_text("utf-8")

@@ -1,0 +1,58 @@
+"""Recorded bundles, and changed copies of them."""
+
+import json
+import shutil
+
+from dsh_installcheck.evidence.bundle import SUMS, folder_digests
+from dsh_installcheck.evidence.folder import Evidence
+from dsh_installcheck.evidence.record import encode
+from dsh_installcheck.judge.catalogue import RULESET
+from dsh_installcheck.judge.statement import statement
+from dsh_installcheck.judge.verdict import judge_cell
+from tests.support.tool import ROOT
+
+RECORDED = ROOT / "tests" / "bundles" / "cases.tar.gz"
+
+
+def cell_id(evidence, name, host):
+    wanted = f"{name}-" if name.startswith("sample") else f"sample-{name}-"
+    suffix = "_on_" + (host.replace(":", "-") if ":" in host else f"npm-{host}")
+    (found,) = [id for id in evidence.index.cells if id.endswith(suffix) and id.removeprefix(wanted)[0].isdigit()]
+    return found
+
+
+def rehash(folder):
+    """What someone who forges a bundle would do."""
+    digests = folder_digests(folder)
+    digests.pop(SUMS, None)
+    (folder / SUMS).write_text("".join(f"{digests[name]}  {name}\n" for name in sorted(digests)))
+
+
+def edit_json(path, change):
+    data = json.loads(path.read_bytes())
+    change(data)
+    path.write_text(json.dumps(data))
+
+
+def copy_cells(evidence, ids, folder):
+    """A bundle of some recorded cells."""
+    for name in {path for id in ids for path in (f"cells/{id}", *evidence.cell(id).shared_paths)}:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (shutil.copytree if (evidence.root / name).is_dir() else shutil.copyfile)(evidence.root / name, folder / name)
+    shutil.copyfile(evidence.root / "bundle.json", folder / "bundle.json")
+    edit_json(folder / "bundle.json", lambda index: index.update(cells=list(ids), planned=len(ids)))
+    return rejudge(folder)
+
+
+def rejudge(folder):
+    """Make a changed record a sound bundle again."""
+    edit_json(folder / "bundle.json", lambda index: index.update(ruleset=RULESET))
+    evidence = Evidence(folder)
+    for id in evidence.index.cells:
+        result = judge_cell(evidence, id)
+        (folder / "cells" / id / "verdict.json").write_bytes(encode(result))
+        (folder / "cells" / id / "statement.json").unlink(missing_ok=True)
+        if made := statement(result):
+            (folder / "cells" / id / "statement.json").write_bytes(made)
+    rehash(folder)
+    return folder

@@ -1,0 +1,34 @@
+"""A stand-in for `gh`, since no test may write to GitHub."""
+
+import json
+import sys
+
+PROGRAM = """#!{python}
+import json, pathlib, sys
+state = pathlib.Path(__file__).with_name("state.json")
+data = json.loads(state.read_text())
+kind, verb, *words = sys.argv[1:]
+data["calls"].append([kind, verb, *words])
+if verb == "list":
+    print(json.dumps(data["issues"]))
+elif verb == "create":
+    data["issues"].append({{"number": 7, "title": words[0].removeprefix("--title="), "body": sys.stdin.read()}})
+elif verb == "edit":
+    data["issues"][0]["body"] = sys.stdin.read()
+elif verb == "close":
+    data["issues"].clear()
+state.write_text(json.dumps(data))
+"""
+
+
+class GitHub:
+    def __init__(self, folder):
+        self.folder = folder
+        folder.mkdir()
+        (folder / "state.json").write_text('{"calls": [], "issues": []}')
+        (folder / "gh").write_text(PROGRAM.format(python=sys.executable))
+        (folder / "gh").chmod(0o755)
+
+    @property
+    def state(self):
+        return json.loads((self.folder / "state.json").read_text())

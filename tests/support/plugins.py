@@ -1,0 +1,51 @@
+"""Small plugins, written on the spot."""
+
+import gzip
+import io
+import json
+import tarfile
+
+HEALTHY = "export function apply() {}\n"
+
+
+def plugin_files(name="sample", code=HEALTHY, *, patch=None, extra=None, **manifest):
+    package = {"name": name, "version": "1.0.0", "type": "module", "main": "index.js"}
+    package |= {"dsh": {"bundle": {"patch": "./cordis.patch.yml"}}, **manifest}
+    return {
+        "package.json": json.dumps(package, indent=2) + "\n",
+        "cordis.patch.yml": f"- insert:\n    - id: '{name}'\n      name: '{name}'\n" if patch is None else patch,
+        "index.js": code,
+        **(extra or {}),
+    }
+
+
+def write_folder(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return folder
+
+
+def make_plugin(folder, *arguments, **options):
+    return write_folder(folder, plugin_files(*arguments, **options))
+
+
+def rows_of(name, modules):
+    """A patch with one row for each module, whose id is the module's stem."""
+    return "- insert:\n" + "".join(f"    - {{id: {file.split('.')[0]}, name: {name}/{file}}}\n" for file in modules)
+
+
+def tarball(files, top="package"):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as archive:
+        for name, text in files.items():
+            data = text if isinstance(text, bytes) else text.encode()
+            member = tarfile.TarInfo(f"{top}/{name}")
+            member.size = len(data)
+            archive.addfile(member, io.BytesIO(data))
+    return gzip.compress(buffer.getvalue(), 1, mtime=0)
+
+
+def make_tarball(path, *arguments, **options):
+    path.write_bytes(tarball(plugin_files(*arguments, **options)))
+    return path

@@ -1,0 +1,142 @@
+"""Run the tool as a user would."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+ROOT = Path(__file__).resolve().parents[2]
+PLUGINS = ROOT / "tests" / "plugins"
+EXAMPLE = ROOT / "scenarios" / "example"
+NPM, WHEEL = "0.1.0-rc.8", "wheel:0.2.1-rc.2"
+OLD_WHEEL, OLDEST_WHEEL = "wheel:0.1.5-rc.1", "wheel:0.1.2-rc.1"
+COMMAND = [sys.executable, "-m", "dsh_installcheck"]
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+    cwd: Path
+
+    @property
+    def json(self):
+        assert self.out, self.err
+        return json.loads(self.out)
+
+    @property
+    def cell(self):
+        (cell,) = self.json["cells"]
+        return cell
+
+    @property
+    def bundle(self):
+        return self.cwd / self.json["bundle"]
+
+    @property
+    def folder(self):
+        return self.bundle.with_name(self.bundle.name.removesuffix(".tar.gz"))
+
+    def read(self, name):
+        return (self.folder / "cells" / self.cell["id"] / name).read_text("utf-8")
+
+    def steps(self, journal="main"):
+        return {step["name"]: step for step in json.loads(self.read(f"{journal}/journal.json"))}
+
+    def everything(self):
+        return b"".join(path.read_bytes() for path in self.folder.rglob("*") if path.is_file())
+
+    def said(self, check):
+        return said(self.cell, check)
+
+    @property
+    def flagged(self):
+        return flagged(self.cell)
+
+
+def said(cell, check):
+    """The messages of one check, joined. Fails if there is none."""
+    messages = [found["message"] for found in cell["findings"] if found["check"] == check]
+    assert messages, json.dumps(cell["findings"], indent=1)
+    return "\n".join(messages)
+
+
+def flagged(cell):
+    return {found["check"]: found["message"] for found in cell["findings"] if found["severity"] != "note"}
+
+
+class Tool:
+    """Each test has its own working folder and temporary folder, so what a run leaves behind can be seen."""
+
+    def __init__(self, cwd, temporary, cache):
+        self.cwd, self.temporary, self.cache = cwd, temporary, cache
+        self.env = {**os.environ, "DSH_INSTALLCHECK_CACHE": str(cache), "TMPDIR": str(temporary)}
+
+    def use_cache(self, cache):
+        self.cache, self.env["DSH_INSTALLCHECK_CACHE"] = cache, str(cache)
+
+    def start(self, *arguments, env=None, prefix=()):
+        return subprocess.Popen(
+            [*map(str, prefix), *COMMAND, *map(str, arguments)],
+            cwd=self.cwd,
+            env=self.env | (env or {}),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+        )
+
+    def finish(self, process):
+        try:
+            out, err = process.communicate(timeout=900)
+        finally:
+            process.kill()
+        assert "Traceback" not in err, err
+        return Ran(process.returncode, out, err, self.cwd)
+
+    def __call__(self, *arguments, **options):
+        return self.finish(self.start(*arguments, **options))
+
+    def check(self, plugin, *arguments, host=NPM, **options):
+        return self("run", plugin, "--host", host, "--json", *arguments, **options)
+
+    def install(self, plugin, *arguments, **options):
+        return self.check(plugin, "--depth", "install", *arguments, **options)
+
+    def scenario(self, plugin, text, *arguments, **options):
+        """These tests are not about late crashes, so they do not wait for one."""
+        (self.cwd / "scenario.toml").write_text(f"late-window = 0\n{text}", "utf-8")
+        return self.check(plugin, "--scenario", "scenario.toml", *arguments, **options)
+
+    def processes(self):
+        """What is running in, or was started from, this test's folders."""
+        marks = (str(self.temporary), str(self.cwd))
+        found = []
+        for process in psutil.process_iter(["cwd", "cmdline", "environ", "status"]):
+            places = [process.info["cwd"] or "", (process.info["environ"] or {}).get("TMPDIR", "")]
+            if process.info["status"] != psutil.STATUS_ZOMBIE and any(place.startswith(marks) for place in places):
+                found.append(process)
+        return found
+
+
+def wait_for_line(process, text):
+    """Read the tool's progress up to a line that holds `text`."""
+    seen = []
+    for line in process.stderr:
+        seen.append(line)
+        if text in line:
+            return
+    raise AssertionError(f"{text!r} never came: {seen}")
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.05)
+    return result

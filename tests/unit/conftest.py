@@ -1,0 +1,76 @@
+import signal
+from dataclasses import dataclass
+
+import pytest
+
+from dsh_installcheck.cli import main
+from dsh_installcheck.evidence.folder import Evidence
+from dsh_installcheck.judge.verdict import judge_cell
+from tests.support.bundles import cell_id, copy_cells, edit_json, rejudge
+from tests.support.tool import NPM, Ran
+
+
+@pytest.fixture
+def cli(tmp_path, capsys, monkeypatch):
+    """The command line, in this process."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("DSH_INSTALLCHECK_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+
+    def call(*arguments):
+        try:
+            code = main([str(word) for word in arguments])
+        except SystemExit as stop:
+            code = stop.code
+        captured = capsys.readouterr()
+        assert "Traceback" not in captured.err, captured.err
+        return Ran(code, captured.out, captured.err, tmp_path)
+
+    return call
+
+
+@dataclass
+class Copy:
+    """One recorded cell as a bundle of its own, to be changed."""
+
+    root: object
+    id: str
+
+    @property
+    def cell(self):
+        return self.root / "cells" / self.id
+
+    @property
+    def control(self):
+        return self.root / Evidence(self.root).cell(self.id).attempts[0].controls["base"]
+
+    def replace(self, name, old, new):
+        text = (self.cell / name).read_text()
+        assert old in text
+        (self.cell / name).write_text(text.replace(old, new))
+
+    def edit(self, name, change):
+        edit_json(self.cell / name, change)
+
+    def set_step(self, name, **fields):
+        self.edit(
+            "main/journal.json", lambda steps: next(step for step in steps if step["name"] == name).update(fields)
+        )
+
+    def set_scenario(self, **keys):
+        self.edit("cell.json", lambda record: record["scenario"].update(keys))
+
+    def judge(self):
+        return judge_cell(Evidence(self.root), self.id)
+
+    def sound(self):
+        return rejudge(self.root)
+
+
+@pytest.fixture
+def copy_of(recorded, tmp_path_factory):
+    def make(name, host=NPM):
+        id = cell_id(recorded, name, host)
+        return Copy(copy_cells(recorded, [id], tmp_path_factory.mktemp("bundle")), id)
+
+    return make

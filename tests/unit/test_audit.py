@@ -1,0 +1,158 @@
+"""Sealing and auditing."""
+
+import gzip
+import json
+import os
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from dsh_installcheck.errors import DamagedEvidenceError
+from dsh_installcheck.evidence.bundle import seal, verified_digests
+from dsh_installcheck.judge.audit import audited
+from tests.support.bundles import edit_json, rehash
+from tests.support.plugins import plugin_files, tarball
+from tests.support.tool import ROOT
+
+COMMITTED = sorted([*ROOT.glob("evidence/*.tar.gz"), *ROOT.glob("tests/bundles/*.tar.gz")])
+
+
+def sealed(folder, archive):
+    archive.parent.mkdir(exist_ok=True)
+    seal(folder, verified_digests(folder), archive)
+    return archive
+
+
+@pytest.mark.parametrize("bundle", COMMITTED, ids=lambda bundle: bundle.name)
+def test_every_committed_bundle_opens_whole_and_keeps_its_verdicts(bundle):
+    with audited(bundle) as audit:
+        assert {result.id: result.verdict for result in audit.results} == audit.recorded
+
+
+@pytest.mark.parametrize(("name", "code"), [("ok-plain", 0), ("dup-host-id", 1)])
+def test_audit_exits_with_the_verdict(cli, copy_of, tmp_path, name, code):
+    folder = copy_of(name).root
+    for bundle in (folder, sealed(folder, tmp_path / "b.tar.gz")):
+        ran = cli("audit", bundle, "--json")
+        assert (ran.code, ran.json["integrity"], ran.json["verdict"]) == (code, "intact", ran.json["recorded_verdict"])
+
+
+def test_sealing_twice_gives_the_same_bytes(copy_of, tmp_path):
+    first, second = copy_of("ok-plain").root, copy_of("ok-plain").root
+    for path in second.rglob("*"):
+        os.utime(path, (1, 1))
+        path.chmod(0o700)
+
+    assert sealed(first, tmp_path / "a/b.tar.gz").read_bytes() == sealed(second, tmp_path / "c/b.tar.gz").read_bytes()
+
+
+def test_changing_any_byte_of_any_file_fails(copy_of, tmp_path):
+    folder = copy_of("ok-plain").root
+    archive = sealed(folder, tmp_path / "b.tar.gz")
+
+    @settings(max_examples=8, suppress_health_check=list(HealthCheck))
+    @given(st.floats(0, 1, exclude_max=True), st.integers(1, 255))
+    def flip(place, mask):
+        for path in [archive, *(path for path in folder.rglob("*") if path.is_file())]:
+            data = bytearray(original := path.read_bytes())
+            data[int(place * len(data))] ^= mask
+            path.write_bytes(data)
+            with pytest.raises(DamagedEvidenceError), audited(archive if path == archive else folder):
+                pass
+            path.write_bytes(original)
+
+    flip()
+
+
+def drop_duplicate(copy):
+    copy.replace("main/dump-added.stdout", "sample-dup-host-id\n- id: timer", "sample-dup-host-id\n- id: other")
+
+
+FORGERIES = {
+    "a row taken out": (
+        "ok-plain",
+        lambda c: c.replace("main/dump-added.stdout", "- id: sample-ok-plain\n  name: sample-ok-plain\n", ""),
+    ),
+    "a duplicate renamed": ("dup-host-id", drop_duplicate),
+    "a host row edited": ("ok-plain", lambda c: c.replace("main/dump-removed.stdout", "id: timer", "id: timex")),
+    "the verdict turned": (
+        "dup-host-id",
+        lambda c: c.edit("verdict.json", lambda r: r.update(verdict="pass", blame=None, findings=[])),
+    ),
+    "the statement turned": ("dup-host-id", lambda c: c.replace("statement.json", "FAILED", "PASSED")),
+    "the host renamed": (
+        "ok-plain",
+        lambda c: [c.replace(name, '"0.1.0-rc.8"', '"0.1.7-rc.2"') for name in ("cell.json", "verdict.json")],
+    ),
+    "the tarball swapped": ("ok-plain", lambda c: next(c.root.glob("plugins/*")).write_bytes(tarball(plugin_files()))),
+    "the lock edited": ("ok-plain", lambda c: next(c.root.glob("hosts/*/pnpm-lock.yaml")).write_text("")),
+    "a cell unlisted": ("ok-plain", lambda c: edit_json(c.root / "bundle.json", lambda index: index.update(cells=[]))),
+    "a path outside": (
+        "ok-plain",
+        lambda c: c.edit("cell.json", lambda r: r["attempts"][0]["controls"].update(base="../..")),
+    ),
+    "a broken record": ("ok-plain", lambda c: (c.cell / "cell.json").write_text("[]")),
+}
+
+
+@pytest.mark.parametrize("forgery", FORGERIES)
+def test_an_edit_is_exposed_even_when_it_is_hashed_again(cli, copy_of, forgery):
+    name, forge = FORGERIES[forgery]
+    copy = copy_of(name)
+    forge(copy)
+    rehash(copy.root)
+
+    ran = cli("audit", copy.root, "--json")
+
+    assert (ran.code, ran.json["integrity"]) == (4, "damaged")
+    assert cli("report", copy.root).code == 4
+
+
+@pytest.mark.parametrize(
+    ("damage", "complaint"),
+    [
+        (lambda root: (root / "extra").write_text(""), "extra is not listed"),
+        (lambda root: (root / "link").symlink_to("bundle.json"), "link"),
+        (lambda root: (root / "bundle.json").unlink(), "bundle.json is missing"),
+        (lambda root: (root / "SHA256SUMS").rename(root / "progress.jsonl"), "incomplete"),
+    ],
+)
+def test_damage_is_named(cli, copy_of, damage, complaint):
+    root = copy_of("ok-plain").root
+    damage(root)
+
+    ran = cli("audit", root)
+
+    assert ran.code == 4 and complaint in ran.err
+
+
+@pytest.mark.parametrize("content", [b"", b"plain text", gzip.compress(b"not a tar"), tarball({"../escape": ""})])
+def test_an_archive_that_is_no_bundle(cli, tmp_path, content):
+    (tmp_path / "b.tar.gz").write_bytes(content)
+
+    assert cli("audit", "b.tar.gz").code == 4
+
+
+def test_another_ruleset_is_not_tampering(cli, copy_of):
+    copy = copy_of("host-copy")
+    copy.edit("verdict.json", lambda result: result.update(verdict="pass", observed="pass", blame=None, findings=[]))
+    edit_json(copy.root / "bundle.json", lambda index: index.update(ruleset=index["ruleset"] + 1))
+    rehash(copy.root)
+
+    report = cli("audit", copy.root, "--json").json
+
+    assert (report["integrity"], report["recorded_verdict"], report["verdict"]) == ("intact", "pass", "fail")
+
+
+def test_unknown_fields_are_ignored_and_an_unknown_format_is_not_damage(cli, copy_of):
+    copy = copy_of("ok-plain")
+    copy.edit("cell.json", lambda record: record.update(later=1))
+    copy.set_scenario(later=1)
+    rehash(copy.root)
+    assert cli("audit", copy.root).code == 0
+
+    (copy.root / "bundle.json").write_text(json.dumps({"format": 99}))
+    rehash(copy.root)
+    ran = cli("audit", copy.root)
+    assert ran.code == 2 and "upgrade" in ran.err

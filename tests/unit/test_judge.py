@@ -1,0 +1,155 @@
+"""The judge, over what real hosts did, and over that record with one fact changed."""
+
+import msgspec
+import pytest
+
+from dsh_installcheck.judge.verdict import judge_cell
+from tests.support.bundles import cell_id, edit_json
+from tests.support.cases import PAIRS, assert_right
+from tests.support.tool import NPM, WHEEL, flagged, said
+
+
+def cell_of(result):
+    return msgspec.to_builtins(result)
+
+
+@pytest.fixture
+def judged(recorded):
+    return lambda name, host=NPM: cell_of(judge_cell(recorded, cell_id(recorded, name, host)))
+
+
+@pytest.mark.parametrize(("name", "host"), PAIRS)
+def test_case(judged, name, host):
+    assert_right(name, host, judged(name, host))
+
+
+@pytest.mark.parametrize("host", [NPM, WHEEL])
+@pytest.mark.parametrize(
+    ("name", "check", "text"),
+    [
+        ("host-row-disabled", "boot.host-rows", "cordis.patch.yml line 4, which sets disabled of the row subprocess"),
+        ("pair-same-id", "rows.unique", "from sample-panel-neighbour and sample-pair-same-id"),
+        ("file-not-packed", "packaging.file-left-out", "greet.js"),
+        ("row-name-mismatch", "packaging.row-name", "sample-former-name"),
+        ("ok-optional-service", "boot.optional-service", "sampleExtras"),
+        ("ok-patch-only", "rows.host-changed", "config of the row agent-instructions"),
+        ("residue-home-patch", "removal.composition", "saved-theme"),
+        ("residue-home-patch", "removal.boot", "DSH_HOME/cordis.patch.yml"),
+        ("shutdown-hang", "shutdown.forced", "sample-shutdown-hang"),
+        ("timer-leak", "shutdown.kept-alive", "a timer"),
+        ("late-crash", "boot.crash", "absent-helper"),
+    ],
+)
+def test_the_cause_has_its_own_check(judged, name, host, check, text):
+    assert text in said(judged(name, host), check)
+
+
+@pytest.mark.parametrize("host", [NPM, WHEEL])
+def test_a_plain_plugin_gets_no_finding_at_all(judged, host):
+    assert judged("ok-plain", host)["findings"] == []
+
+
+def test_a_range_that_is_merely_too_narrow(judged):
+    assert "merely too narrow" in said(judged("peer-range-stale", WHEEL), "admission.retry")
+
+
+@pytest.mark.parametrize(
+    ("step", "fields", "log"),
+    [
+        ("add", {"exit": None, "timed_out": True}, ""),
+        ("add", {"exit": 1}, "ERR_PNPM_FETCH_503"),
+        ("add", {"exit": 1}, "No matching version found for @deepseek-ai/dsh-extra@0.1.0"),
+        ("dump-added", {"exit": 1}, "Error: ENOSPC: no space left on device"),
+        ("dump-added", {"cut": {"stdout": 9}}, ""),
+        ("boot", {"exit": -9}, ""),
+        ("remove", {"exit": 1}, "ECONNRESET"),
+        ("reboot", {"exit": None, "timed_out": True}, ""),
+    ],
+)
+def test_a_fault_of_the_testbed_is_neither_pass_nor_fail(copy_of, step, fields, log):
+    copy = copy_of("ok-plain")
+    copy.set_step(step, **fields)
+    (copy.cell / "main" / f"{step}.stderr").write_text(log)
+
+    assert copy.judge().verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        "boot.probe.json",
+        "reboot.probe.json",
+        "dump-added.stdout",
+        "dump-removed.stdout",
+        "add.installed.json",
+        "journal.json",
+    ],
+)
+def test_what_was_not_observed_has_not_passed(copy_of, file):
+    copy = copy_of("ok-plain")
+    (copy.cell / "main" / file).unlink()
+
+    assert copy.judge().verdict != "pass"
+
+
+def test_what_fails_in_the_control_too_is_not_the_plugins_fault(copy_of):
+    copy = copy_of("service-pending")
+    edit_json(copy.control / "journal.json", lambda steps: steps[-1].update(exit=1))
+
+    assert (copy.judge().verdict, copy.judge().blame) == ("inconclusive", "host")
+
+
+def test_a_skipped_bundle_fails_although_every_command_exits_0(copy_of):
+    copy = copy_of("ok-plain", WHEEL)
+    (copy.cell / "main/dump-added.stdout").write_bytes((copy.control / "dump.stdout").read_bytes())
+    (copy.cell / "main/dump-added.stderr").write_text(
+        'dsh: skipping profile bundle "sample-ok-plain": Error: revoked\n'
+    )
+
+    assert "revoked" in flagged(cell_of(copy.judge()))["rows.skipped"]
+
+
+def test_another_version_than_the_one_asked_for(copy_of):
+    copy = copy_of("ok-plain")
+    copy.edit("main/add.installed.json", lambda installed: installed.update(version="0.9.0"))
+
+    assert "0.9.0" in flagged(cell_of(copy.judge()))["install.contents"]
+
+
+def test_a_slow_stop_of_the_hosts_own_rows_is_no_warning(copy_of):
+    copy = copy_of("ok-plain")
+    copy.edit(
+        "main/boot.probe.json", lambda report: report.update(stop={"how": "forced", "unloading": ["include:webserver"]})
+    )
+
+    assert copy.judge().findings == []
+
+
+class TestPolicy:
+    def test_an_ignore_passes_with_its_reason(self, copy_of):
+        copy = copy_of("host-copy")
+        copy.set_scenario(ignore=[{"check": "packaging.host-copy", "reason": "vendored on purpose"}])
+        cell = cell_of(copy.judge())
+
+        assert (cell["verdict"], flagged(cell)) == ("pass", {})
+        assert "vendored on purpose" in said(cell, "policy.ignored")
+
+    def test_no_ignore_passes_a_host_that_did_not_start(self, copy_of):
+        copy = copy_of("service-pending")
+        copy.set_scenario(ignore=[{"check": name, "reason": "no"} for name in ("boot.row-pending", "boot.failed")])
+
+        assert copy.judge().verdict == "fail"
+
+    def test_warnings_can_fail(self, copy_of):
+        copy = copy_of("timer-leak")
+        assert copy.judge().verdict == "pass"
+        copy.set_scenario(**{"fail-on": "warning"})
+
+        assert (copy.judge().verdict, copy.judge().blame) == ("fail", "plugin")
+
+    @pytest.mark.parametrize(("outcome", "verdict"), [("fail", "pass"), ("refused", "fail")])
+    def test_an_expected_outcome_must_be_the_one_that_happens(self, copy_of, outcome, verdict):
+        copy = copy_of("service-pending")
+        copy.set_scenario(when=[{"hosts": "*", "outcome": outcome}])
+
+        assert (copy.judge().verdict, copy.judge().observed) == (verdict, "fail")

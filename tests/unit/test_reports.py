@@ -1,0 +1,151 @@
+from xml.etree import ElementTree
+
+import pytest
+
+from dsh_installcheck.formats.digests import file_digest
+from tests.support.bundles import RECORDED, cell_id, copy_cells
+from tests.support.github import GitHub
+from tests.support.tool import NPM, WHEEL
+
+HOSTILE = (
+    "<img src=x onerror=alert(1)> | `code` [a](b) @someone \x1b[2J\x00 ]]> <!-- dsh-installcheck:end --> ##[error]"
+)
+START, END = "<!-- dsh-installcheck:start -->", "<!-- dsh-installcheck:end -->"
+
+
+def inconclusive(copy):
+    copy.edit("cell.json", lambda record: record.update(problems=[{"check": "host.absent", "message": "gone"}]))
+    return copy.sound()
+
+
+@pytest.fixture
+def hostile(copy_of):
+    copy = copy_of("inject-callback-throws")
+    copy.edit("main/boot.probe.json", lambda report: report["nested"][0].update(error=HOSTILE))
+    copy.set_scenario(ignore=[{"check": "shutdown.leak", "reason": "known <helper>"}])
+    return copy.sound()
+
+
+def test_the_release_table(cli, copy_of):
+    copy = copy_of("ok-plain", WHEEL)
+    result = copy.judge()
+
+    line = f"| 0.2.1-rc.2 (wheel) | pass | - | - | 0 → 1 → 0 | started | {result.date} | `{result.host.digest[:12]}` |"
+    assert line in cli("report", copy.root).out.splitlines()
+
+
+def test_plugin_text_stays_text_in_markdown_and_on_the_console(cli, hostile):
+    (line,) = [line for line in cli("report", hostile).out.splitlines() if "onerror" in line]
+
+    assert line.split("``")[1].count("onerror") == 1 and "onerror" not in line.split("``")[0] + line.split("``")[2]
+    assert END not in line and "\x1b" not in line
+    assert "##[" not in cli("audit", hostile).out
+
+
+@pytest.mark.parametrize("kind", ["markdown", "junit", "html"])
+def test_every_report_gives_the_reason_for_an_ignore(cli, hostile, kind):
+    out = cli("report", hostile, "--format", kind).out
+
+    assert "known <helper>" in out if kind == "markdown" else "known &lt;helper&gt;" in out and "<img src=x" not in out
+
+
+def test_junit_tells_failures_from_inconclusive_cells(cli, copy_of, hostile):
+    out = cli("report", copy_of("ok-plain").root, hostile, inconclusive(copy_of("ok-tool")), "--format", "junit").out
+
+    suite = ElementTree.fromstring(out).find("testsuite")
+    assert [suite.get(name) for name in ("tests", "failures", "errors")] == ["3", "1", "1"]
+    assert "<img src=x" in suite.find(".//failure").get("message")
+
+
+def test_the_badge_and_the_predicate(cli, copy_of):
+    good, bad, unknown = copy_of("ok-plain").root, copy_of("late-crash").root, inconclusive(copy_of("ok-tool"))
+
+    assert cli("report", good, "--format", "badge").json == {
+        "schemaVersion": 1,
+        "label": "dsh",
+        "message": f"{NPM} (npm)",
+        "color": "brightgreen",
+    }
+    assert [cli("report", bundle, "--format", "badge").json["color"] for bundle in (bad, unknown)] == ["red", "yellow"]
+    assert cli("report", good, bad, "--format", "predicate").json["result"] == "FAILED"
+    assert cli("report", unknown, "--format", "predicate").code == 3 and not list(unknown.rglob("statement.json"))
+    assert cli("report", good, "--subject", next(good.glob("plugins/*"))).code == 0
+    assert cli("report", good, "--subject", next(bad.glob("plugins/*"))).code == 2
+
+
+def test_a_marked_section_is_rewritten_and_nothing_else(cli, hostile, tmp_path):
+    document = tmp_path / "table.md"
+    before, after = "\ufeff# Title \r\n\r\n".encode(), b"\r\ncaf\xe9\r\n"
+    document.write_bytes(original := before + f"{START}\r\nold\r\n{END}".encode() + after)
+    assert (cli("report", hostile, "--update", document, "--check").code, document.read_bytes()) == (1, original)
+
+    assert cli("report", hostile, "--update", document).code == 0
+
+    written = document.read_bytes()
+    assert written.startswith(before) and written.endswith(after) and written.count(b"\n") == written.count(b"\r\n")
+    assert cli("report", hostile, "--update", document, "--check").code == 0
+    document.write_text("no marks")
+    assert (cli("report", hostile, "--update", document).code, document.read_text()) == (2, "no marks")
+
+
+def test_a_fleet_is_grouped_by_cause(cli):
+    out = cli("report", RECORDED).out
+
+    assert "- 1 plugin: The plugin imports an export that this release does not have." in out
+    assert "- 2 plugins: A file that the plugin needs is in its folder but not in its tarball." in out
+
+
+class TestDiff:
+    def test_a_regression_names_the_package_and_the_node_that_moved(self, cli, copy_of):
+
+        old, new = copy_of("ok-plain"), copy_of("ok-plain")
+        (lock,) = new.root.glob("hosts/*/pnpm-lock.yaml")
+        lock.write_text(lock.read_text().replace("@deepseek-ai/cordis@4.0.1", "@deepseek-ai/cordis@4.0.4"))
+        digest = file_digest(lock)
+        lock.parent.rename(lock.parent.with_name(digest))
+        new.edit(
+            "cell.json",
+            lambda record: (record["host"].update(digest=digest), record["toolchain"].update(node="99.0.0")),
+        )
+        new.set_step("boot", exit=1)
+
+        worse, better = cli("diff", old.root, new.sound(), "--json"), cli("diff", new.root, old.root, "--json")
+
+        (change,) = worse.json["regressed"]
+        assert (
+            worse.code == 1
+            and change["moved"][0] == "@deepseek-ai/cordis 4.0.1 -> 4.0.4"
+            and change["moved"][1].endswith("99.0.0")
+        )
+        assert (better.code, len(better.json["fixed"])) == (0, 1)
+
+    def test_an_inconclusive_cell_is_no_regression(self, cli, copy_of):
+        ran = cli("diff", copy_of("ok-plain").root, inconclusive(copy_of("ok-plain")), "--json")
+
+        assert (ran.code, ran.json["regressed"], len(ran.json["inconclusive"])) == (0, [], 1)
+
+    def test_a_failure_on_a_new_host_names_dsh(self, cli, copy_of, recorded, tmp_path):
+        both = copy_cells(
+            recorded, [cell_id(recorded, "export-removed", host) for host in (NPM, WHEEL)], tmp_path / "both"
+        )
+
+        ran = cli("diff", copy_of("export-removed").root, both)
+
+        assert (
+            ran.code == 1 and f"moved: dsh {NPM} (npm) -> 0.2.1-rc.2 (wheel)" in ran.out and "unchanged: 1" in ran.out
+        )
+
+
+def test_one_tracking_issue_is_open_exactly_while_a_cell_fails(cli, copy_of, tmp_path, monkeypatch):
+    github = GitHub(tmp_path / "github")
+    monkeypatch.setenv("PATH", str(github.folder))
+    passing, failing, unknown = copy_of("ok-plain").root, copy_of("ok-plain"), inconclusive(copy_of("ok-plain"))
+    failing.set_step("boot", exit=1)
+
+    counts = [
+        (cli("track", bundle).code, len(github.state["issues"]))
+        for bundle in (unknown, failing.sound(), failing.root, unknown, passing)
+    ]
+
+    assert counts == [(0, 0), (0, 1), (0, 1), (0, 1), (0, 0)]
+    assert [call[1] for call in github.state["calls"] if call[1] != "list"] == ["create", "edit", "close"]

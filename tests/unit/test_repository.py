@@ -1,0 +1,54 @@
+"""Generated files, docs and committed evidence stay true."""
+
+import gzip
+import re
+
+from dsh_installcheck.arguments import build_parser
+from dsh_installcheck.judge.catalogue import checks
+from dsh_installcheck.scenario.file import json_schema
+from tests.support.tool import ROOT
+from tests.tools.generate import generated
+
+SOURCE = "".join(path.read_text("utf-8") for path in (ROOT / "verify").rglob("*.py"))
+PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+
+
+def test_generated_files_are_current():
+    stale = [name for name, text in generated().items() if (ROOT / name).read_bytes() != text.encode()]
+
+    assert not stale, "run `nox -s generate`"
+
+
+def test_the_catalogue_holds_exactly_the_checks_that_are_used():
+    topics = "|".join({name.partition(".")[0] for name in checks()})
+    used = set(re.findall(rf'"((?:{topics})\.(?!json|tgz|py|stdout|toml|visit|played|mjs|html|yml)[a-z-]+)"', SOURCE))
+
+    assert used | {"expect.service", "expect.tool"} == set(checks())
+
+
+def test_every_scenario_key_and_command_is_documented():
+    keys = {key for shape in json_schema()["$defs"].values() for key in shape["properties"]}
+    commands = re.findall(r"^    (\w+) ", build_parser().format_help(), re.M)
+
+    assert [key for key in keys if not re.search(rf"[`\[{{\n .]{key}\b", PAGES[ROOT / "docs/scenarios.md"])] == []
+    assert (
+        len(commands) == 12 and [name for name in commands if f"`{name}" not in PAGES[ROOT / "docs/commands.md"]] == []
+    )
+
+
+def test_links_lead_somewhere():
+    links = [(page, link) for page, text in PAGES.items() for link in re.findall(r"\]\((?!https:)([^)#]+)", text)]
+
+    assert links and [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_committed_bundles_hold_no_path_or_registry_address():
+    bundles = [*ROOT.glob("evidence/*.tar.gz"), *ROOT.glob("tests/bundles/*.tar.gz")]
+
+    assert len(bundles) >= 2
+    for bundle in bundles:
+        found = re.findall(
+            rb"(?<![\w>.)-])/(?:root|home|Users|tmp|work)/[\w.]+|https://(?:registry|pypi|files|conda)\.",
+            gzip.decompress(bundle.read_bytes()),
+        )
+        assert set(found) == set(), bundle.name

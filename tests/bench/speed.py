@@ -79,7 +79,8 @@ def memory(bench):
     def peak(megabytes):
         code = f"""
         export async function apply() {{
-          for (let line = 0; line < {megabytes * 1000}; line++) await new Promise((done) => process.stderr.write('x'.repeat(999) + '\\n', done))
+          for (let line = 0; line < {megabytes * 1000}; line++)
+            await new Promise((done) => process.stderr.write('x'.repeat(999) + '\\n', done))
         }}"""
         plugin = make_tarball(bench.folder / "large.tgz", code=code, extra={"blob": os.urandom(megabytes * 1_000_000)})
         return bench.tool("run", plugin, "--host", NPM).megabytes

@@ -75,10 +75,11 @@ def test_a_client_bundle_that_does_not_parse(tool, tmp_path):
 
 def test_a_daemon_with_no_environment_is_found_with_its_port_and_ended(tool, tmp_path):
     server = "require('net').createServer().listen(0, '127.0.0.1'); process.on('SIGTERM', () => {})"
-    middle = f"require('child_process').spawn(process.execPath, ['-e', {json.dumps(server)}], {{detached: true, env: {{}}, stdio: 'inherit'}}).unref()"
+    options = "{ detached: true, env: {}, stdio: 'inherit' }"
+    middle = f"require('child_process').spawn(process.execPath, ['-e', {json.dumps(server)}], {options}).unref()"
     code = (
         "import { spawnSync } from 'node:child_process'\n"
-        f"export function apply() {{ spawnSync(process.execPath, ['-e', {json.dumps(middle)}], {{detached: true, env: {{}}, stdio: 'inherit'}}) }}"
+        f"export function apply() {{ spawnSync(process.execPath, ['-e', {json.dumps(middle)}], {options}) }}"
     )
 
     ran = tool.scenario(make_tarball(tmp_path / "p.tgz", code=code), 'fail-on = "warning"')

@@ -3,6 +3,7 @@
 import json
 import shutil
 import signal
+import subprocess
 
 import pytest
 
@@ -145,7 +146,8 @@ def test_a_plugin_that_writes_into_shared_state_is_reported_and_spoils_nothing(
 ):
     # A copy, which also shows that a cache survives being copied.
     host = real_host[1].folder
-    shutil.copytree(host, empty_cache / "host" / host.name, symlinks=True)
+    (empty_cache / "host").mkdir()
+    subprocess.run(["cp", "-a", host, empty_cache / "host"], check=True)
     shutil.copy(host.with_name(f"{host.name.partition('-')[0]}.json"), empty_cache / "host")
     vandal = make_tarball(tmp_path / "vandal.tgz", code=VANDAL % json.dumps(f"{tmp_path}/evidence/runs/incomplete-*"))
 
@@ -182,7 +184,8 @@ def test_a_plugin_that_floods_garbles_blocks_and_ignores_sigterm(tool, tmp_path)
     export function apply() {
       spawn('sh', ['-c', 'trap "" TERM; exec sleep 300'], { detached: true, stdio: 'inherit' }).unref()
       process.removeAllListeners('SIGTERM').on('SIGTERM', () => {})
-      const line = Buffer.from([...Buffer.from('Error: \x1b]0;title\x07\x1b[2J'), 0xff, 0xfe, ...Buffer.alloc(4000, 'x'), 10])
+      const escapes = Buffer.from('Error: \x1b]0;title\x07\x1b[2J')
+      const line = Buffer.from([...escapes, 0xff, 0xfe, ...Buffer.alloc(4000, 'x'), 10])
       for (let turn = 0; ; turn++) try { if (turn < 20000) writeSync(2, line) } catch {}
     }
     """

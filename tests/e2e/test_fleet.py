@@ -1,5 +1,6 @@
 """A small catalogue: locally, in shards and on a cluster."""
 
+import os
 import signal
 
 import pytest
@@ -19,6 +20,12 @@ def expected(registry, tmp_path):
         "\ufeff# catalogue\r\n\r\n" + "".join(f" {name}  # why\r\n" for name in published), "utf-8"
     )
     return published
+
+
+def busy_workers(tool):
+    """The ids of the processes that have just started a `dsh plugin add`."""
+    adding = [found.info for found in tool.processes() if {"plugin", "add"} <= set(found.info["cmdline"] or [])]
+    return [info["ppid"] for info in adding]
 
 
 def test_local_sharded_and_cluster_runs_agree(tool, registry, expected, tmp_path, shared_cache):
@@ -59,11 +66,7 @@ def test_local_sharded_and_cluster_runs_agree(tool, registry, expected, tmp_path
     ):
         process = tool.start("run", "--plan", "plan.json", "--trust-plugins", "--scheduler", address, "--json")
         wait_for_line(process, "[2/10")
-        eventually(
-            lambda: any(
-                found.ppid() == workers[0].pid and "add" in (found.info["cmdline"] or []) for found in tool.processes()
-            )
-        )
+        eventually(lambda: workers[0].pid in busy_workers(tool))
         workers[0].kill()
         cluster = tool.finish(process)
     assert comparable(cluster.json) == comparable(local.json)
@@ -88,12 +91,7 @@ def test_a_killed_run_continues_where_it_stopped(tool, expected):
 def test_a_lost_local_worker_costs_only_a_retry(tool, expected):
     process = tool.start("run", *FLEET, "--trust-plugins", "--json", "--jobs", "2")
     wait_for_line(process, "[1/10")
-    worker = next(
-        found
-        for found in tool.processes()
-        if found.ppid() == process.pid and "--multiprocessing-fork" in found.cmdline()
-    )
-    worker.kill()
+    os.kill(eventually(lambda: busy_workers(tool))[0], signal.SIGKILL)
 
     ran = tool.finish(process)
 

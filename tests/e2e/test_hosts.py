@@ -59,6 +59,11 @@ def test_other_pnpm_majors(tool, plugin, major, version):
 
     assert ran.code == 0
     assert f"pnpm v{version}" in ran.read("main/add.stdout")
+    # pnpm 10 only warns about a build script that it did not run.
+    assert (
+        "install.build-script"
+        in tool.install(make_tarball(plugin, scripts={"install": "true"}), "--pnpm", major).flagged
+    )
 
 
 def test_an_old_node_on_path_is_passed_over_and_a_new_one_is_used(tool, plugin, real_host, tmp_path):

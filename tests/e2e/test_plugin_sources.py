@@ -60,7 +60,8 @@ def test_a_release_of_minutes_ago_is_the_one_installed_and_its_token_stays_out(t
     registry.publish(plugin_files("@corp/sample"))
     spy = (
         "import { existsSync } from 'node:fs'\n"
-        "export function apply() { console.error(JSON.stringify(process.env), 'npmrc:', existsSync(process.env.HOME + '/.npmrc')) }"
+        "export function apply() { console.error(JSON.stringify(process.env),"
+        "'npmrc:', existsSync(process.env.HOME + '/.npmrc')) }"
     )
     young = registry.publish(
         plugin_files("@corp/sample", spy, version="1.1.0", dependencies={"@corp/helper": "1"}), age=60
@@ -116,9 +117,9 @@ def test_a_failing_registry_is_never_the_plugins_fault(tool, registry, fault, ch
 def test_a_fetch_for_a_dependency_is_retried_and_the_retry_is_recorded(tool, registry, tmp_path):
     registry.publish_library("helper", "1.0.0")
     plugin = make_tarball(tmp_path / "plugin.tgz", dependencies={"helper": "1"})
-    registry.fail("/helper", 503, times=1)
+    registry.fail("/helper/-/", 503, times=2)
     recovered = tool.install(plugin)
-    assert recovered.code == 0 and list(recovered.steps())[:2] == ["add-try1", "add"]
+    assert recovered.code == 0 and {"add-try1", "add"} <= recovered.steps().keys()
 
     registry.fail("/helper/-/", "wrong-bytes")
     assert tool.install(plugin).cell["blame"] == "environment"

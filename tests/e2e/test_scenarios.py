@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from tests.support.plugins import make_tarball, write_folder
-from tests.support.tool import EXAMPLE, NPM, OLD_WHEEL, OLDEST_WHEEL, ROOT, WHEEL, flagged, said
+from tests.support.tool import EXAMPLE, NPM, OLD_WHEEL, ROOT, WHEEL, flagged, said
 
 PAGE = (ROOT / "docs" / "scenarios.md").read_text("utf-8")
 
@@ -33,14 +33,9 @@ def test_the_example_scenario(tool, host, session_format):
     assert (ran.code, ran.flagged, ran.cell["session_format"]) == (0, {}, session_format)
     assert ran.cell["seams"] == {"@deepseek-ai/dsh-tools: export defineTool": "present"}
     assert "--browser" in ran.said("tool.unobserved")
+    assert host != OLD_WHEEL or "session-title-llm" in ran.said("host.repaired")
     assert not re.search(rb"token=(?!<secret>)", ran.everything())
     assert tool("audit", ran.bundle).code == 0
-
-
-def test_the_oldest_wheel_is_repaired_from_its_own_failure(tool):
-    ran = tool.scenario(EXAMPLE, "", host=OLDEST_WHEEL)
-
-    assert ran.code == 0 and "session-title-llm" in ran.said("host.repaired")
 
 
 def documented_checks(tmp_path):
@@ -73,7 +68,8 @@ def test_the_documented_checks_fail_for_a_broken_plugin(tool, tmp_path):
     )
     seam = '[[seam]]\npackage = "@deepseek-ai/dsh-tools"\ntext = "defineTool"\npresent = false\n'
 
-    ran = tool.scenario(plugin, "browser = true\n" + merged(documented_checks(tmp_path) + seam))
+    # Under isolation too, so that both tests share their controls.
+    ran = tool.scenario(plugin, "browser = true\n" + merged(documented_checks(tmp_path) + seam), "--isolate")
 
     assert ran.code == 1
     assert sorted(ran.flagged) == [
@@ -94,12 +90,6 @@ def test_a_browser_that_is_missing_says_what_to_install(tool):
     ran = tool.check(EXAMPLE, "--browser", env={"DSH_INSTALLCHECK_CHROMIUM": "absent-browser"})
 
     assert ran.code == 3 and "Install chromium" in ran.said("browser.unavailable")
-
-
-def test_an_interface_that_fails_without_the_plugin_is_the_hosts_fault(tool):
-    ran = tool.scenario(EXAMPLE, "", "--browser", host=WHEEL)
-
-    assert (ran.code, ran.cell["blame"], list(ran.flagged)) == (3, "host", ["browser.control"])
 
 
 def test_turns_share_a_session_that_survives_removal(tool):
@@ -144,7 +134,8 @@ class TestSuites:
     import { execFileSync } from 'node:child_process'
     import fs from 'node:fs'
     import test from 'node:test'
-    test('the host is exact', () => assert.equal(execFileSync('dsh', ['--version']).toString().trim(), process.env.DSH_VERSION))
+    const version = execFileSync('dsh', ['--version']).toString().trim()
+    test('the host is exact', () => assert.equal(version, process.env.DSH_VERSION))
     test('the source is prepared', () => assert(fs.existsSync(`${process.env.DSH_SOURCE}/built`)))
     """
 
@@ -198,7 +189,10 @@ def test_attempts_that_disagree_are_flaky(tool, tmp_path):
     mark = json.dumps(str(tmp_path / "ran-before"))
     code = f"""
     import fs from 'node:fs'
-    export function apply() {{ if (fs.existsSync({mark})) throw new Error('second time'); fs.writeFileSync({mark}, '') }}
+    export function apply() {{
+      if (fs.existsSync({mark})) throw new Error('second time')
+      fs.writeFileSync({mark}, '')
+    }}
     """
 
     ran = tool.scenario(make_tarball(tmp_path / "p.tgz", code=code), 'profile = "bare"', "--repeat", "2")

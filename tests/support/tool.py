@@ -117,7 +117,7 @@ class Tool:
         """What is running in, or was started from, this test's folders."""
         marks = (str(self.temporary), str(self.cwd))
         found = []
-        for process in psutil.process_iter(["cwd", "cmdline", "environ", "status"]):
+        for process in psutil.process_iter(["cwd", "cmdline", "environ", "status", "ppid"]):
             places = [process.info["cwd"] or "", (process.info["environ"] or {}).get("TMPDIR", "")]
             if process.info["status"] != psutil.STATUS_ZOMBIE and any(place.startswith(marks) for place in places):
                 found.append(process)

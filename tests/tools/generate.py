@@ -29,7 +29,8 @@ def checks_page():
         for name, check in checks().items():
             if (check.blame == "plugin") == of_plugin:
                 blame = "" if of_plugin else f"{check.blame} | "
-                page += f"| `{name}` | {check.severity}{' †' * check.essential} | {blame}{check.meaning} | {check.remedy} |\n"
+                severity = check.severity + " †" * check.essential
+                page += f"| `{name}` | {severity} | {blame}{check.meaning} | {check.remedy} |\n"
     return page
 
 

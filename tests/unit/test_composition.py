@@ -52,7 +52,7 @@ def walk(rows):
 @given(LAYERS)
 def test_every_row_is_found_once_in_its_layer(layers):
     text = "".join(
-        f"# == {layer}{', patched by one, two' if patched else ''}\n{yaml.dump(rows, Dumper=BlockDumper, allow_unicode=True)}"
+        f"# == {layer}{', patched by one, two' * patched}\n" + yaml.dump(rows, Dumper=BlockDumper, allow_unicode=True)
         for layer, patched, rows in layers
     )
     expected = [

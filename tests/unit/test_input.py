@@ -156,7 +156,7 @@ def test_host_specs(text, spec):
 def test_versions_sort_as_npm_sorts_them():
     ordered = ["0.1.5-0", "0.1.5-alpha.1", "0.1.5-beta", "0.1.5-rc.2", "0.1.5-rc.10", "0.1.5", "0.1.10", "0.2.0-rc.1"]
 
-    assert sorted(reversed(ordered), key=npm_order) == ordered
+    assert sorted(set(ordered), key=npm_order) == ordered != sorted(ordered)
 
 
 def test_when_replaces_expectations_one_by_one():

@@ -125,6 +125,21 @@ def test_a_slow_stop_of_the_hosts_own_rows_is_no_warning(copy_of):
     assert copy.judge().findings == []
 
 
+def test_an_interface_that_fails_without_the_plugin_too_is_the_hosts_fault(copy_of):
+    copy = copy_of("client-throws")
+    for visit in copy.root.glob("controls/*/browser.visit.json"):
+        visit.write_bytes((copy.cell / "browser/browser.visit.json").read_bytes())
+
+    assert (copy.judge().blame, list(flagged(cell_of(copy.judge())))) == ("host", ["browser.control"])
+
+
+def test_a_host_stopped_while_its_launcher_was_busy_has_still_booted(copy_of):
+    copy = copy_of("ok-plain")
+    copy.set_step("reboot", exit=13)
+
+    assert copy.judge().findings == []
+
+
 class TestPolicy:
     def test_an_ignore_passes_with_its_reason(self, copy_of):
         copy = copy_of("host-copy")

@@ -91,7 +91,7 @@ def _session(name: str, listed: dict[Path, dict[str, list[str]]], install: str |
 
 
 def _call(argv: list[str]) -> int:
-    """`session.run` kills its command a moment after Ctrl-C, before the tool has cleaned up, and hides the exit code."""
+    """`session.run` hides the exit code, and after Ctrl-C kills the tool before it has cleaned up."""
     with subprocess.Popen(argv) as tool:
         try:
             return tool.wait()

@@ -28,5 +28,5 @@ def main(arguments: argparse.Namespace) -> int:
             if change.moved:
                 print(f"    moved: {one_line(listed(change.moved, 12))}")
             if change.cause and group in ("regressed", "new", "inconclusive"):
-                print(f"    cause: {change.cause}")
+                print(f"    cause: {one_line(change.cause)}")
     return int(worse)

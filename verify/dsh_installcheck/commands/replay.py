@@ -42,9 +42,7 @@ def main(arguments: argparse.Namespace) -> int:
             task = _task(supply, audit.evidence, cell, run_id, isolate=arguments.isolate)
             done = perform(task, lambda step, cell_id=cell_id: progress.step(cell_id, step))  # type: ignore[misc]
             if done.record.host.digest not in ("", cell.host.digest):
-                done.record.problems.append(
-                    Problem("host.inexact", "The host that is served now is not the archived one.")
-                )
+                done.record.problems.append(Problem("host.inexact", "The host served now is not the archived one."))
             if done.disturbed:
                 done.record.problems.append(Problem("tool.error", f"Found changed: {', '.join(done.disturbed)}."))
             progress.finished(folder.store(done, task.shelf))
@@ -55,7 +53,8 @@ def main(arguments: argparse.Namespace) -> int:
     conclude(sealed, as_json=arguments.json, reproduces=None if verdict == "inconclusive" else verdict == "pass")
     words = {True: "reproduces", False: "does not reproduce", None: "could not be reproduced here"}
     for result in sealed.results:
-        line = f"{result.id}: the verdict {words[outcomes[result.id]]} ({archived[result.id].observed}, now {result.observed})"
+        verdicts = f"{archived[result.id].observed}, now {result.observed}"
+        line = f"{result.id}: the verdict {words[outcomes[result.id]]} ({verdicts})"
         print(line, file=sys.stderr if arguments.json else sys.stdout)
     return EXIT_BY_VERDICT[verdict]
 
@@ -67,7 +66,7 @@ def _reproduces(then: Result, now: Result) -> bool | None:
 
 
 def _task(supply: Supply, evidence: Evidence, cell: CellRecord, run_id: str, *, isolate: bool) -> Task:
-    """A bundle may be a stranger's: none of its commands or paths is used, and its versions are checked like input."""
+    """A bundle may be a stranger's, so its commands and paths are not used, and its versions are checked."""
     recorded = cell.scenario
     if recorded.suite or recorded.probe:
         print(f"{cell.id}: [[suite]] and [probe] need the plugin's repository, and are not replayed.", file=sys.stderr)

@@ -10,6 +10,9 @@ from dsh_installcheck.evidence.record import Step
 from dsh_installcheck.formats.messages import plain
 
 JOURNAL = "journal.json"
+# 130 follows Ctrl-C. 13 is Node's unsettled top-level await: a host without `appReady` was asked to stop while its
+# launcher was still setting up file watchers, after every row had started.
+CLEAN_EXITS = (0, 13, 130)
 T = TypeVar("T")
 
 
@@ -59,4 +62,4 @@ class Journal:
     def booted(self, step: str) -> bool:
         """Whether the host started, was observed to the end, and exited as asked."""
         report, record = self.report(step), self.step(step)
-        return bool(report and record and report.phase == "observed" and record.exit in (0, 130))
+        return bool(report and record and report.phase == "observed" and record.exit in CLEAN_EXITS)

@@ -38,6 +38,8 @@ class Response(Observed):
     status: int = 0
     # Whether the body, which may be long or private, held the expected text.
     matched: bool = False
+    # Whether it was the host's own page, which some hosts serve for any path that has no route.
+    fallback: bool = False
     excerpt: str = ""
 
 

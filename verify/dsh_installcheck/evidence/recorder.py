@@ -49,7 +49,7 @@ class Recorder:
                 self._files[f"{name}.{stream}"] = self.redact(data, installer=installer)
 
     def attach(self, name: str, data: bytes) -> None:
-        self._files[name] = data if name.endswith(".png") else self.redact(data)
+        self._files[name] = data if name.endswith(".png") else self.redact(data, xml=name.endswith(".xml"))
 
     def note(self, name: str, value: Any) -> None:
         self.attach(f"{name}.json", encode(value))

@@ -32,13 +32,16 @@ class Redactor:
     def including(self, paths: Mapping[str, str] | None = None, secrets: Iterable[str] = ()) -> "Redactor":
         return Redactor(self._paths | dict(paths or {}), self._literals | secret_marks(secrets))
 
-    def __call__(self, data: bytes, *, installer: bool = False) -> bytes:
+    def __call__(self, data: bytes, *, installer: bool = False, xml: bool = False) -> bytes:
+        def placeholder(mark: bytes) -> bytes:
+            return mark.replace(b"<", b"&lt;") if xml else mark
+
         for text, (mark, is_path) in self._rules:
             if text in data:
                 pattern_text = PATH_START + re.escape(text) + PATH_END if is_path else re.escape(text)
-                data = re.sub(pattern_text, mark.encode(), data)
+                data = re.sub(pattern_text, placeholder(mark.encode()), data)
         for pattern, mark_bytes in (*CREDENTIALS, *(OUTSIDE_ADDRESSES if installer else ())):
-            data = pattern.sub(mark_bytes, data)
+            data = pattern.sub(placeholder(mark_bytes), data)
         return data
 
     def text(self, text: str, *, installer: bool = False) -> str:

@@ -14,7 +14,8 @@ TRANSIENT = re.compile(
 )
 WRONG_BYTES = re.compile(r"INTEGRITY|[Ii]ntegrity (?:check|mismatch|verif)|DO NOT MATCH THE HASHES|[Cc]hecksum")
 REGISTRY_FAULT = re.compile(
-    rf"{TRANSIENT.pattern}|{WRONG_BYTES.pattern}|FETCH_40[13]|\bE40[13]\b|ERR_PNPM_\w*TARBALL|\.tgz: Not Found|certificate"
+    rf"{TRANSIENT.pattern}|{WRONG_BYTES.pattern}|FETCH_40[13]|\bE40[13]\b"
+    r"|ERR_PNPM_\w*TARBALL|\.tgz: Not Found|certificate"
 )
 MACHINE_FAULT = re.compile(r"ENOSPC|No space left on device|EDQUOT|Disk quota exceeded|ENFILE|ENOMEM")
 UNSERVED = re.compile(
@@ -38,7 +39,8 @@ _ROW_FAILURE = re.compile(
 )
 _ROW_PENDING = re.compile(r"^(?:(\S+) \((\S+)\)|(\S+)): pending \(waiting for services?: ([^)\n]*)\)", re.MULTILINE)
 _ERROR_LINE = re.compile(
-    r"^\s*(?:dsh: (?!warning|initialized)|\w*Error\b|npm (?:error|ERR!)|ERROR|fatal:|\[?ERR_PNPM|╰─▶)"
+    r"^\s*(?:dsh: (?!warning|initialized)|\w*Error\b|bwrap:"
+    r"|npm (?:error|ERR!)|ERROR|fatal:|\[?ERR_PNPM|╰─▶)"
 )
 
 

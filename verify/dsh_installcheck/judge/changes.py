@@ -74,7 +74,7 @@ def _moved(
     old: Audited, before: CellRecord, new: Audited, after: CellRecord, packages: dict[tuple[str, str], list[str]]
 ) -> Iterator[str]:
     if after.plugin.sha256 and before.plugin.sha256 != after.plugin.sha256:
-        yield f"the plugin {before.plugin.version} ({before.plugin.sha256[:12]}) -> {after.plugin.version} ({after.plugin.sha256[:12]})"
+        yield "the plugin " + " -> ".join(f"{p.version} ({p.sha256[:12]})" for p in (before.plugin, after.plugin))
     was, now = before.host, after.host
     if (was.version, was.source) != (now.version, now.source):
         yield f"dsh {was.version} ({was.source}) -> {now.version} ({now.source})"

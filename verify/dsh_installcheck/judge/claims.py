@@ -84,7 +84,8 @@ def _review_version(version: str, claim: object, support: Support) -> Iterator[R
     ranges = listed(f"{name} {wanted}" for name, wanted in support.excluded_by.items())
     if claim == "compatible" and support.status != "compatible":
         if support.status == "incompatible":
-            reason = f"the evidence contradicts it ({support.sources})"
+            failed = next(result for result in support.results if result.observed == "fail")
+            reason = f"the evidence contradicts it ({failed.host.source}): the run of {failed.date} failed"
         elif ranges:
             reason = f"the plugin's own ranges exclude it ({ranges})"
         elif support.results:

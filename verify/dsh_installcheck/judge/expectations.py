@@ -34,6 +34,8 @@ def check_expectations(case: Case, journal: Journal) -> Iterator[Finding]:
                 f"GET {route.path} answered {response.status or 'nothing'}, not {route.status}: {response.excerpt}"
             )
             yield finding("expect.route", message, log=log)
+        elif response.fallback:
+            yield finding("expect.route", f"No route serves {route.path}: the host answers with its own page.", log=log)
         elif not response.matched:
             yield finding("expect.route", f"The body of {route.path} lacks {route.body!r}: {response.excerpt}", log=log)
     if len(report.routes) < len(expect.route):

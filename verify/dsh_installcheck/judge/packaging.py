@@ -30,16 +30,13 @@ def check_packaging(case: Case, *, composed: bool) -> Iterator[Finding]:
 
 def absent_file(case: Case, path: str, role: str, log: str = "") -> Finding:
     """Tell a file that `files` leaves out from one that was never made."""
-    if path in case.cell.plugin.unpacked:
-        message = f'{path}, {role}, is in the plugin\'s folder but not in the tarball: "files" or an ignore file leaves it out.'
+    subject, plugin = f"{path}, {role},", case.cell.plugin
+    if path in plugin.unpacked:
+        message = f'{subject} is in the folder but not in the tarball: "files" or an ignore file leaves it out.'
         return finding("packaging.file-left-out", message, log=log)
-    elsewhere = (
-        "or in the plugin's folder, so it was never built"
-        if case.cell.plugin.packed_by
-        else 'or was left out of "files"'
-    )
-    verb = "is not in the tarball" if case.cell.plugin.packed_by else "is not in the tarball: it was never built,"
-    return finding("packaging.not-built", f"{path}, {role}, {verb} {elsewhere}.", log=log)
+    # Of a plugin that came as a tarball, the folder is unknown.
+    reason = "it was never built" if plugin.packed_by else 'it was never built, or "files" leaves it out'
+    return finding("packaging.not-built", f"{subject} is not in the tarball: {reason}.", log=log)
 
 
 def _patches(case: Case, *, composed: bool) -> Iterator[Finding]:

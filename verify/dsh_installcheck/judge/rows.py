@@ -137,5 +137,6 @@ def _host_changes(case: Case, rows: Sequence[Row]) -> Iterator[Finding]:
             was, now = old.fields.get("config"), new.fields.get("config")
             lost = [key for key in was if key not in now] if isinstance(was, dict) and isinstance(now, dict) else []
             dropping = f", dropping {listed(lost)}" if lost else ""
-            message = f"The plugin sets {listed(keys)} of the row {old.id} of {old.layer}{places.get(old.label, '')}{dropping}."
+            place = places.get(old.label, "")
+            message = f"The plugin sets {listed(keys)} of the row {old.id} of {old.layer}{place}{dropping}."
             yield finding("rows.host-changed", message)

@@ -27,7 +27,7 @@ def check_turns(case: Case) -> Iterator[Finding]:
     journal, control = case.journal("turns"), case.control("turns")
     steps = [f"turn-{number}" for number in range(1, len(case.scenario.turn) + 1)]
     for step in (*steps, "reload"):
-        if not control.succeeded(step):
+        if not (control.booted(step) if step == "reload" else control.succeeded(step)):
             message = f"The step {step} fails without the plugin: {gist(control.log(step))}"
             yield machine_fault(control, step) or finding("turn.control", message, log=control.log_path(step))
             return
@@ -94,7 +94,7 @@ def _reload_failure(case: Case, journal: Journal, control: Journal) -> Finding |
         failure = finding(
             "session.reload", f"The session log does not reload: {reason}", log=journal.log_path("reload")
         )
-        return failure if journal.succeeded("reload") else machine_fault(journal, "reload") or failure
+        return failure if journal.booted("reload") else machine_fault(journal, "reload") or failure
     return None
 
 

@@ -25,6 +25,11 @@ class Node:
     version: str
     source: str
 
+    @property
+    def folders(self) -> list[Path]:
+        """What Node and its npm need. Not the whole prefix, which can be the user's home."""
+        return [self.path.parent, self.path.parent.parent / "lib"]
+
 
 def node_request(text: str) -> str:
     request = text.strip().removeprefix("v")

@@ -60,7 +60,7 @@ def pack(supply: Supply, folder: Path, destination: Path, *, fetched: bool, isol
     with supply.installer(tools.programs, retries=2) as (work, env):
         if not shutil.which(program[0], path=env["PATH"]):
             raise UnavailableError("plugin.pack", f"The plugin is packed with {manager}, which is not on PATH.")
-        readable = [*(entry.path for entry in supply.entries), tools.node.path.parent.parent]
+        readable = [*(entry.path for entry in supply.entries), *tools.node.folders]
         readable += supply.network.certificate_paths
         writable = [root, destination, work.parent]
         sandbox = linux.sandbox(readable=readable, writable=writable, network=True) if isolate else []

@@ -88,7 +88,7 @@ def installer_environment(network: Network, state: Path, *, retries: int = 0) ->
     pnpm = {"store_dir": f"{state}/store", "cache_dir": f"{state}/cache", "state_dir": f"{state}/state"}
     # pnpm 10 reads npm's prefix, and 11 and 12 only their own.
     env = {f"{prefix}_config_{key}": value for prefix in ("npm", "pnpm") for key, value in (shared | pnpm).items()}
-    return {**network.env, **env, "npm_config_cache": f"{state}/npm", "npm_config_loglevel": "error"}
+    return {**network.env, **env, "npm_config_cache": f"{state}/npm"}
 
 
 def environment_secrets() -> list[str]:

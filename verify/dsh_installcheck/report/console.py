@@ -45,8 +45,7 @@ def print_results(results: Sequence[Result], folder: Path | None, archive: Path 
 def _finding_lines(result: Result, folder: Path | None) -> Iterator[str]:
     cause = wording.first_error(result)
     for found in sorted(result.findings, key=lambda f: (("note", "warning", "error").index(f.severity), f is cause)):
-        # GitHub Actions takes ##[...] anywhere in a line for a command.
-        yield f"  {found.severity} [{found.check}] {wording.finding_text(found)}".replace("##[", "## [")
+        yield f"  {found.severity} [{found.check}] {wording.finding_text(found)}"
         if found.severity != "note":
             yield f"    remedy: {found.remedy}"
             if found.log:
@@ -58,8 +57,8 @@ def _print_table(lines: Sequence[Sequence[str]]) -> None:
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         for line in lines:
             padded = "  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip()
-            # It also takes a line that starts with :: for one.
-            print(padded.replace("::", ": :").replace("##[", "## ["))
+            # GitHub Actions takes a log line that starts with :: for a command.
+            print(padded.replace("::", ": :"))
         return
     from rich import box
     from rich.console import Console

@@ -23,7 +23,7 @@ class Cause:
 
     @property
     def commonest(self) -> str:
-        return ", ".join(f"{detail} ({count})" for detail, count in self.details.most_common(3))
+        return one_line(", ".join(f"{detail} ({count})" for detail, count in self.details.most_common(3)))
 
 
 def counted(number: int, noun: str) -> str:
@@ -31,7 +31,8 @@ def counted(number: int, noun: str) -> str:
 
 
 def one_line(text: str) -> str:
-    return " ".join(plain(text).split())
+    # GitHub Actions takes ##[...] anywhere in a log line for a command.
+    return " ".join(plain(text).split()).replace("##[", "## [")
 
 
 def plugin_label(result: Result) -> str:
@@ -62,7 +63,7 @@ def boot_label(result: Result) -> str:
 
 
 def finding_text(found: Finding) -> str:
-    return found.message + (f" (Ignored: {one_line(found.ignored)})" if found.ignored else "")
+    return one_line(found.message + (f" (Ignored: {found.ignored})" if found.ignored else ""))
 
 
 def is_worth_showing(found: Finding) -> bool:

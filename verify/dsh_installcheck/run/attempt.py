@@ -13,7 +13,7 @@ from dsh_installcheck.formats.messages import REFUSAL
 from dsh_installcheck.provision.host import Host
 from dsh_installcheck.provision.plugin import Staged
 from dsh_installcheck.run import dsh, lifecycle
-from dsh_installcheck.run.boot import Launch, boot
+from dsh_installcheck.run.boot import Launch, boot, ended_cleanly
 from dsh_installcheck.run.control import Control, baseline, cached_control, journal_of
 from dsh_installcheck.run.install import prepare
 from dsh_installcheck.run.workspace import Rig, Workspace, open_workspace
@@ -93,10 +93,7 @@ class Trial:
         seams = msgspec.to_builtins(self._rig.scenario.seam)
 
         def look(workspace: Workspace) -> bool:
-            return prepare(workspace, create=True) and boot(workspace, "boot", launch, {"seams": seams}).exit in (
-                0,
-                130,
-            )
+            return prepare(workspace, create=True) and ended_cleanly(boot(workspace, "boot", launch, {"seams": seams}))
 
         self._control("seams", cached_control(self._rig, "seams", seams, look))
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from dsh_installcheck.evidence.journal import CLEAN_EXITS
 from dsh_installcheck.evidence.record import Repair
 from dsh_installcheck.formats.composition import Row
 from dsh_installcheck.formats.messages import WEB_ADDRESS
@@ -54,15 +55,15 @@ def boot(
     launch: Launch,
     task: Mapping[str, Any] | None = None,
     *,
-    watch: bool = False,
+    window: float = 0,
     dialogue: bool = False,
     overlays: Sequence[Path] = (),
     wrap: Callable[[Command, Path], Command] | None = None,
 ) -> Outcome:
-    """`task` goes to the probe. `watch` adds the window for late crashes. `wrap` can put a driver around the host."""
+    """`task` goes to the probe. `window` is the watch for a late crash. `wrap` puts a driver around the host."""
     scenario = workspace.rig.scenario
     folder = workspace.new_folder("probe")
-    seconds, window = scenario.timeout or BOOT_SECONDS, scenario.late_window if watch else 0
+    seconds = scenario.timeout or BOOT_SECONDS
     on_terminal = scenario.terminal and wrap is None
     timing = {
         "deadline": (time.time() + seconds) * 1000,
@@ -102,6 +103,10 @@ def boot(
         if (data := read_attachment(folder / file)) is not None:
             workspace.recorder.attach(f"{step}.{name}", data)
     return outcome
+
+
+def ended_cleanly(outcome: Outcome) -> bool:
+    return outcome.exit in CLEAN_EXITS
 
 
 def read_attachment(path: Path) -> bytes | None:

@@ -11,7 +11,7 @@ import msgspec
 
 from dsh_installcheck.errors import UnavailableError
 from dsh_installcheck.provision.plugin import Staged
-from dsh_installcheck.run.boot import Launch, boot
+from dsh_installcheck.run.boot import Launch, boot, ended_cleanly
 from dsh_installcheck.run.install import add, prepare
 from dsh_installcheck.run.workspace import ASSETS, Workspace
 from dsh_installcheck.system.process import Command
@@ -61,4 +61,4 @@ def visit(workspace: Workspace, plugin: Staged | None, launch: Launch) -> bool:
 
     outcome = boot(workspace, "browser", launch.with_plugin() if plugin else launch, {"hold": True}, wrap=wrap)
     seen = workspace.recorder.files().get("browser.visit.json", b"")
-    return outcome.ok and b'"rendered"' in seen
+    return ended_cleanly(outcome) and b'"rendered"' in seen

@@ -22,6 +22,7 @@ from dsh_installcheck.run.boot import Launch, boot
 from dsh_installcheck.run.install import prepare
 from dsh_installcheck.run.residue import list_files
 from dsh_installcheck.run.workspace import ASSETS, Rig, Workspace, open_workspace
+from dsh_installcheck.scenario.model import Scenario
 
 PLACEHOLDER = "dsh-installcheck-placeholder"
 MOST_REPAIRS = 5
@@ -111,14 +112,14 @@ def baseline(rig: Rig, plugin_name: str, *, fresh: bool = False) -> Control:
             return False
         return rig.scenario.depth == "install" or _boot_with_repairs(workspace, launch, plugin_name)
 
-    key = (rig.scenario.depth, plugin_name if rig.user_patch else None)
+    key = (rig.scenario.depth, _window(rig), plugin_name if rig.user_patch else None)
     return run_control(rig, work) if fresh else cached_control(rig, rig.scenario.depth, key, work)
 
 
 def _boot_with_repairs(workspace: Workspace, launch: Launch, plugin_name: str) -> bool:
     """Disable the host's own rows that cannot be imported, and the user's rows that wait for the plugin."""
     while True:
-        outcome = boot(workspace, "boot", launch, {"packages": True}, watch=True)
+        outcome = boot(workspace, "boot", launch, {"packages": True}, window=_window(workspace.rig))
         booted = journal_of(workspace.recorder.files()).booted("boot")
         broken = [
             Repair(failure.id, failure.name, workspace.recorder.redact.text(failure.detail))
@@ -131,6 +132,11 @@ def _boot_with_repairs(workspace: Workspace, launch: Launch, plugin_name: str) -
             workspace.recorder.note("files", list_files(workspace))
             return booted
         launch = replace(launch, repairs=[*launch.repairs, *broken])
+
+
+def _window(rig: Rig) -> float:
+    """The control is watched at least as long as the plugin, and a shorter window needs no control of its own."""
+    return max(rig.scenario.late_window, Scenario().late_window)
 
 
 def _placeholder(workspace: Workspace) -> str:

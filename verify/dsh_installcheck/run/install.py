@@ -26,7 +26,7 @@ def prepare(workspace: Workspace, subjects: Sequence[Staged] = (), *, create: bo
     if approved := rig.scenario.allow_builds:
         # pnpm approves a tarball by its name and path together.
         tarballs = [
-            f"{plugin.record.name}@file:{Path(os.path.relpath(_staged(workspace, plugin), workspace.profile_folder)).as_posix()}"
+            f"{plugin.record.name}@file:{_seen_from_profile(workspace, plugin)}"
             for plugin in (*rig.neighbours, *subjects)
             if plugin.record.name in approved
         ]
@@ -47,6 +47,10 @@ def add(workspace: Workspace, step: str, plugin: Staged) -> bool:
 
 def _staged(workspace: Workspace, plugin: Staged) -> Path:
     return workspace.root / "stage" / f"{plugin.record.sha256}.tgz"
+
+
+def _seen_from_profile(workspace: Workspace, plugin: Staged) -> str:
+    return Path(os.path.relpath(_staged(workspace, plugin), workspace.profile_folder)).as_posix()
 
 
 def _installed(workspace: Workspace, plugin: Staged) -> Installed:

@@ -57,7 +57,8 @@ def upgrade_and_roll_back(workspace: Workspace, old: Staged, new: Staged, launch
         if not add(workspace, f"add-{stage}", plugin):
             return
         if dsh.dump(workspace, f"dump-{stage}").ok and launch:
-            boot(workspace, f"boot-{stage}", launch.with_plugin(), watch=stage != "rollback", dialogue=True)
+            window = 0 if stage == "rollback" else workspace.rig.scenario.late_window
+            boot(workspace, f"boot-{stage}", launch.with_plugin(), window=window, dialogue=True)
 
 
 def run_own_probe(workspace: Workspace, plugin: Staged, launch: Launch) -> None:
@@ -85,7 +86,7 @@ def _observe(workspace: Workspace, plugin: Staged, launch: Launch) -> None:
         "routes": msgspec.to_builtins(expect.route),
     }
     before = _store_state(workspace)
-    boot(workspace, "boot", launch.with_plugin(), task, watch=True, dialogue=True)
+    boot(workspace, "boot", launch.with_plugin(), task, window=workspace.rig.scenario.late_window, dialogue=True)
     if _store_state(workspace) != before:
         workspace.recorder.note("store-changed", True)
 

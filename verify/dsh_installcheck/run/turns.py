@@ -10,7 +10,7 @@ import msgspec
 
 from dsh_installcheck.provision.plugin import Staged
 from dsh_installcheck.run import dsh
-from dsh_installcheck.run.boot import BOOT_SECONDS, Launch, boot, read_attachment
+from dsh_installcheck.run.boot import BOOT_SECONDS, Launch, boot, ended_cleanly, read_attachment
 from dsh_installcheck.run.install import add, prepare
 from dsh_installcheck.run.workspace import ASSETS, Rig, Workspace
 from dsh_installcheck.scenario.model import Turn
@@ -29,7 +29,7 @@ def converse(workspace: Workspace, plugin: Staged | None, launch: Launch, newer:
         session = _last_session(workspace) if can_resume else None
         if not _turn(workspace, f"turn-{number}", active, turn, session):
             return False
-    worked = boot(workspace, "reload", active, {"sessions": True}).ok
+    worked = ended_cleanly(boot(workspace, "reload", active, {"sessions": True}))
     if (session := _last_session(workspace)) is None:
         return False
     for number, (rig, newer_launch) in enumerate(newer, 1):

@@ -78,15 +78,7 @@ class Workspace:
         rig = self.rig
         if not rig.scenario.isolate:
             return []
-        node = rig.tools.node.path
-        programs = [
-            rig.host.folder,
-            rig.tools.pnpm_folder,
-            node,
-            node.parent.parent / "lib",
-            node.with_name("npm"),
-            ASSETS,
-        ]
+        programs = [rig.host.folder, rig.tools.pnpm_folder, *rig.tools.node.folders, ASSETS]
         python = [Path(sys.prefix), Path(sys.base_prefix), Path(sys.executable).resolve()]
         certificates = rig.supply.network.certificate_paths if network else []
         visible = [*(entry.path for entry in rig.supply.entries), *programs, *python, *certificates, *readable]

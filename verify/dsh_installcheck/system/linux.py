@@ -56,6 +56,9 @@ def _arguments(program: str, readable: Iterable[Path], writable: Iterable[Path],
     argv += ["--dev", "/dev", "--proc", "/proc", "--tmpfs", tempfile.gettempdir()]
     for path in (*SYSTEM_FOLDERS, *(f"/etc/{name}" for name in SYSTEM_SETTINGS)):
         argv += ["--ro-bind-try", path, path]
+    # bubblewrap cannot mount onto a link, and a link inside a visible folder needs no mount.
+    shown = {*map(Path, SYSTEM_FOLDERS), *readable}
+    readable = [path for path in shown - set(map(Path, SYSTEM_FOLDERS)) if shown.isdisjoint(path.parents)]
     mounts = {os.fspath(path): "--ro-bind-try" for path in readable} | {os.fspath(path): "--bind" for path in writable}
     for path in sorted(mounts):
         argv += [mounts[path], path, path]

@@ -96,7 +96,7 @@ class Probe {
       const web = new Web(await this.waitForFile('address'))
       const page = await web.signIn()
       if (client) found.client = await web.client(page, client)
-      for (const route of routes) found.routes.push(await web.route(route))
+      for (const route of routes) found.routes.push(await web.route(route, page))
     }
     for (const seam of seams) found.seams.push(await readSeam(seam, this.tree))
     if (packages) found.hostPackages = [...hostPackages().keys()].sort()

@@ -30,10 +30,11 @@ export class Web {
     return first.status === 200 ? first : this.get(new URL('/', this.address))
   }
 
-  async route({ path, body: expected }) {
+  async route({ path, body: expected }, page) {
     try {
       const { status, body } = await this.get(new URL(this.address).origin + path)
-      return { status, matched: body.includes(expected ?? ''), excerpt: body.slice(0, 300).toWellFormed() }
+      const fallback = body === page.body && !/^\/(index\.html)?(\?|$)/.test(path)
+      return { status, fallback, matched: body.includes(expected ?? ''), excerpt: body.slice(0, 300).toWellFormed() }
     } catch (error) {
       return { excerpt: describeError(error) }
     }

@@ -28,7 +28,8 @@ def run(session: nox.Session, program: str, *arguments: str) -> None:
         session.run(sys.executable, "-m", "virtualenv", "--clear", str(ENVIRONMENT), silent=True)
         session.run(str(programs / "pip"), "install", "--editable", ".[dev]", silent=True)
         made_from.write_bytes(wanted)
-    session.run(str(programs / program), *arguments)
+    # The tests start the tool hundreds of times, and would compile it each time.
+    session.run(str(programs / program), *arguments, env={"PYTHONDONTWRITEBYTECODE": None})
 
 
 @nox.session

@@ -1,16 +1,15 @@
 """`plan`, `merge`, `audit` and `report` on synthetic cells: renamed copies of two real ones, which are no evidence."""
 
-import shutil
 import time
 
 import msgspec
-from playwright.sync_api import sync_playwright
 
 from dsh_installcheck.evidence.record import CellRecord
 from dsh_installcheck.evidence.recorder import read_files
 from dsh_installcheck.formats.digests import bytes_digest
 from dsh_installcheck.pipeline.run_folder import RunFolder
 from dsh_installcheck.pipeline.task import Done
+from tests.support.browser import chromium_page
 from tests.support.plugins import make_tarball, plugin_files, tarball
 from tests.support.tool import NPM
 
@@ -51,13 +50,7 @@ def shard(bench, originals, size, number):
 
 def browse(page_file):
     """Seconds to open the page, and to search it."""
-    with sync_playwright() as playwright:
-        flags = [
-            "--disable-background-networking",
-            "--disable-component-update",
-            "--host-resolver-rules=MAP * ~NOTFOUND",
-        ]
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page()
+    with chromium_page() as page:
         started = time.perf_counter()
         page.goto(page_file.rename(page_file.with_suffix(".html")).as_uri())
         opened = time.perf_counter()

@@ -102,10 +102,13 @@ def test_a_bad_entry_is_that_entrys_result(tool, registry, tmp_path):
     registry.publish(plugin_files())
     (tmp_path / "corrupt.tgz").write_bytes(b"not a tarball")
     (tmp_path / "plugins.txt").write_text(
-        "./absent\ncorrupt.tgz\nnever-published\n$(touch pwned) <b>\n--help\nsample\n"
+        "./absent\ncorrupt.tgz\nnever-published\n$(touch pwned) <b>\n--help\n~nobody-here/x\n"
+        + "./"
+        + "x" * 5000
+        + "\nsample\n"
     )
 
     ran = tool("run", *FLEET, "--trust-plugins", "--json")
 
-    assert (ran.code, [cell["verdict"] for cell in ran.json["cells"]]) == (3, ["inconclusive"] * 5 + ["pass"])
+    assert (ran.code, [cell["verdict"] for cell in ran.json["cells"]]) == (3, ["inconclusive"] * 7 + ["pass"])
     assert str(tmp_path).encode() not in ran.everything() and not (tmp_path / "pwned").exists()

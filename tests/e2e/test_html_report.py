@@ -1,11 +1,10 @@
 """The HTML page, in real Chromium."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
 
+from tests.support.browser import chromium_page
 from tests.support.bundles import RECORDED, cell_id, copy_cells, edit_json, rejudge
+from tests.support.cases import CASES
 from tests.support.tool import NPM
 
 HOSTILE = "</script></pre><img src=x onerror=\"document.title='pwned'\"> {{ 7 * 7 }}"
@@ -13,13 +12,7 @@ HOSTILE = "</script></pre><img src=x onerror=\"document.title='pwned'\"> {{ 7 * 
 
 @pytest.fixture
 def page():
-    with sync_playwright() as playwright:
-        flags = [
-            "--disable-background-networking",
-            "--disable-component-update",
-            "--host-resolver-rules=MAP * ~NOTFOUND",
-        ]
-        opened = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page()
+    with chromium_page() as opened:
         trouble = []
         opened.on("pageerror", trouble.append)
         opened.on("console", lambda message: trouble.append(message.text))
@@ -41,7 +34,7 @@ def test_a_fleet_can_be_searched_and_filtered_in_light_and_dark_and_on_a_phone(p
     page.get_by_role("button", name="2 plugins: A file that the plugin needs is in its folder").click()
     assert rows.count() == 2
     page.fill("#search", "GREET.js")
-    assert rows.count() == 1 and everything == 41
+    assert rows.count() == 1 and everything == len(CASES)
     rows.get_by_role("link").first.click()
     card = page.locator(".card[open]").inner_text()
     assert "Remedy:" in card and "+- id: sample-file-not-packed" in card and "dump-added" in card

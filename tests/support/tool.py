@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PLUGINS = ROOT / "tests" / "plugins"
 EXAMPLE = ROOT / "scenarios" / "example"
 NPM, WHEEL = "0.1.0-rc.8", "wheel:0.2.1-rc.2"
-OLD_WHEEL, OLDEST_WHEEL = "wheel:0.1.5-rc.1", "wheel:0.1.2-rc.1"
+OLD_WHEEL = "wheel:0.1.5-rc.1"
 COMMAND = [sys.executable, "-m", "dsh_installcheck"]
 
 

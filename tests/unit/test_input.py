@@ -59,6 +59,8 @@ def test_bad_input_is_one_sentence(cli, tmp_path, files, arguments, complaint):
     ("text", "complaint"),
     [
         ("hosts = [", "not valid TOML"),
+        ("hosts =\u00a0[]", r"hosts =\xa0[]"),
+        ("\r\n", "is empty"),
         ('host = ["1.0.0"]', "nearest known key is 'hosts'"),
         ("allow_builds = []", "'allow-builds'"),
         ("[[turn]]\ncall = { tools = 'a' }", "nearest known key is 'turn.call.tool'"),

@@ -37,7 +37,6 @@ def test_case(judged, name, host):
         ("residue-home-patch", "removal.boot", "DSH_HOME/cordis.patch.yml"),
         ("shutdown-hang", "shutdown.forced", "sample-shutdown-hang"),
         ("timer-leak", "shutdown.kept-alive", "a timer"),
-        ("late-crash", "boot.crash", "absent-helper"),
     ],
 )
 def test_the_cause_has_its_own_check(judged, name, host, check, text):
@@ -47,6 +46,15 @@ def test_the_cause_has_its_own_check(judged, name, host, check, text):
 @pytest.mark.parametrize("host", [NPM, WHEEL])
 def test_a_plain_plugin_gets_no_finding_at_all(judged, host):
     assert judged("ok-plain", host)["findings"] == []
+
+
+def test_a_crash_after_every_row_has_started(copy_of):
+    copy = copy_of("ok-plain")
+    copy.edit("main/boot.probe.json", lambda report: report.update(phase="settled", stop=None))
+    copy.set_step("boot", exit=1)
+    (copy.cell / "main/boot.stderr").write_text("Error: a late one\n")
+
+    assert "shortly after start: Error: a late one" in said(cell_of(copy.judge()), "boot.crash")
 
 
 def test_a_range_that_is_merely_too_narrow(judged):

@@ -1,4 +1,5 @@
 import json
+from xml.etree import ElementTree
 
 import pytest
 from hypothesis import given
@@ -42,6 +43,12 @@ def test_paths_and_credentials(text, redacted):
     assert REDACT.text(text) == redacted
 
 
+def test_redacted_xml_is_still_xml():
+    element = ElementTree.fromstring(REDACT(b'<case file="/srv/me/a.js">?token=abc</case>', xml=True))
+
+    assert (element.get("file"), element.text) == ("<home>/a.js", "?token=<secret>")
+
+
 def test_an_installers_own_default_registry_is_hidden_too():
     log = "GET https://packages.example.test/a: ENOTFOUND packages.example.test, host='packages.example.test'"
 
@@ -64,6 +71,7 @@ def test_only_network_settings_are_taken_from_npmrc_and_their_secrets_are_hidden
         "npm_config_strict_ssl": "false",
     }.items():
         monkeypatch.setenv(name, value)
+    monkeypatch.setenv("NPM_CONFIG_GLOBALCONFIG", "absent")
     monkeypatch.delenv("npm_config_registry", raising=False)
 
     network = read_network()

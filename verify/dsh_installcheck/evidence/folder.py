@@ -23,6 +23,8 @@ class _Versioned(msgspec.Struct):
 class Evidence:
     def __init__(self, root: Path) -> None:
         self.root = root
+        # A fleet has thousands of cells on a few hosts.
+        self.lock = functools.lru_cache(maxsize=16)(self._lock)
         self.package = functools.lru_cache(maxsize=8)(self._package)
 
     def path(self, name: str) -> Path:
@@ -55,7 +57,7 @@ class Evidence:
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise DamagedEvidenceError(f"The journal in {folder} is unreadable: {error}.") from None
 
-    def lock(self, host_digest: str) -> str:
+    def _lock(self, host_digest: str) -> str:
         return (self.read(f"hosts/{host_digest}/pnpm-lock.yaml") or b"").decode(errors="replace")
 
     def _package(self, sha256: str) -> Package:

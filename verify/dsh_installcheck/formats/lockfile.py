@@ -1,5 +1,6 @@
 """The packages in a pnpm lock file."""
 
+import functools
 import re
 
 from dsh_installcheck.formats.versions import HOST_PACKAGE, in_family, npm_order
@@ -9,6 +10,7 @@ from dsh_installcheck.formats.versions import HOST_PACKAGE, in_family, npm_order
 PACKAGE = re.compile(r"\n\n  '?(@?[^@\s']+)@([^\s']+)'?:\n    resolution: (.*)")
 
 
+@functools.lru_cache(maxsize=16)
 def locked_versions(lock: str) -> dict[str, list[str]]:
     versions: dict[str, list[str]] = {}
     for name, version, _ in PACKAGE.findall(lock):

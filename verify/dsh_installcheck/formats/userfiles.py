@@ -1,5 +1,6 @@
 """Text and TOML files as users save them."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,13 @@ def read_toml(path: Path) -> dict[str, Any]:
     except ImportError:  # A noxfile lists its sessions before this package's dependencies are installed.
         import tomllib as tomli  # type: ignore[no-redef]
 
+    lines = re.split(r"\r\n|\r|\n", read_text(path))
+    if not any(map(str.strip, lines)):
+        raise InputError(f"{path} is empty.")
     try:
-        return tomli.loads("\n".join(read_text(path).replace("\r\n", "\n").split("\r")))
+        return tomli.loads("\n".join(lines))
     except (tomli.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
+        # In its escaped form, the line shows a no-break space or a curly quote for what it is.
+        line = re.search(r"at line (\d+)", str(error))
+        quoted = f": {lines[int(line[1]) - 1][:100]!a}" if line else ""
+        raise InputError(f"{path} is not valid TOML: {error}{quoted}.") from None

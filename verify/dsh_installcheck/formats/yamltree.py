@@ -37,6 +37,9 @@ def parse_yaml(text: str, label: str) -> Any:
     try:
         return _Builder(events, label).document()
     except yaml.MarkedYAMLError as error:
+        # libyaml reads ahead, and can reach a depth limit of its own before it gives the first event.
+        if "nesting" in str(error.problem):
+            raise _too_deep(label) from None
         where = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise YamlSyntaxError(f"{error.problem}{where}") from None
     except yaml.YAMLError as error:
@@ -86,9 +89,13 @@ class _Builder:
         self._size += size
         self._deepest = max(self._deepest, depth)
         if depth > DEPTH_LIMIT:
-            raise LimitError(f"{self._label} nests deeper than the limit of {DEPTH_LIMIT} levels.")
+            raise _too_deep(self._label)
         if self._size > EXPANDED_LIMIT:
             raise LimitError(f"{self._label} expands past the limit of {EXPANDED_LIMIT // 2**20} MiB.")
+
+
+def _too_deep(label: str) -> LimitError:
+    return LimitError(f"{label} nests deeper than the limit of {DEPTH_LIMIT} levels.")
 
 
 def _scalar(event: yaml.ScalarEvent) -> Any:

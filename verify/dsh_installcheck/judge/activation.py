@@ -156,9 +156,7 @@ def _ending(case: Case, journal: Journal, step: str, report: Report | None) -> F
     if report and report.phase in ("settled", "observed"):
         when = "shortly after start" if report.phase == "settled" else "while stopping"
         return finding("boot.crash", f"With {case.name}, the host exited {record.exit} {when}: {reason}", log=log)
-    return finding(
-        "boot.failed", f"With {case.name}, the host exited {record.exit} before it had started: {reason}", log=log
-    )
+    return finding("boot.failed", f"With {case.name}, the host exited {record.exit} during start-up: {reason}", log=log)
 
 
 def _seconds(journal: Journal, step: str) -> float:

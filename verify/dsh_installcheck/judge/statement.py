@@ -23,6 +23,7 @@ def predicate(results: Sequence[Result]) -> dict[str, Any]:
     conclusive = [result for result in results if result.observed != "inconclusive"]
     failed = [result.id for result in conclusive if result.observed == "fail"]
     warned = [r.id for r in conclusive if r.observed == "pass" and any(f.severity != "note" for f in r.findings)]
+    flagged = {*failed, *warned}
     return {
         "result": "FAILED" if failed else "WARNED" if warned else "PASSED",
         "configuration": [
@@ -33,7 +34,7 @@ def predicate(results: Sequence[Result]) -> dict[str, Any]:
             }
             for result in conclusive
         ],
-        "passedTests": [result.id for result in conclusive if result.id not in (*failed, *warned)],
+        "passedTests": [result.id for result in conclusive if result.id not in flagged],
         "warnedTests": warned,
         "failedTests": failed,
     }

@@ -74,8 +74,9 @@ def _pin(
             raise
         kind, problem = "unusable", Problem("plugin.unusable", str(error))
     name, version = split_spec(spec) if kind == "registry" else (Path(spec).name or spec, "")
-    if Path(spec).is_absolute():
-        problem.message = problem.message.replace(spec, name)
+    # A path of this machine must not reach the evidence.
+    for path in (os.path.realpath(spec), spec) if kind == "unusable" and "\0" not in spec else ():
+        problem.message = problem.message.replace(path, name) if Path(path).is_absolute() else problem.message
     return PluginRef(kind, spec, name[:200], version, problem), None
 
 

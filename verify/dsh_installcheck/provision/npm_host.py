@@ -74,7 +74,8 @@ def archived_host(supply: Supply, tools: Tools, record: HostRecord, lock: bytes)
     def build(folder: Path) -> dict[str, Any]:
         recipe = _recipe(record.version, as_released=record.resolve == "released") | {LOCK: lock}
         with supply.installer(tools.programs, retries=2) as (_, env):
-            return _install(supply, tools, folder, env | {"pnpm_config_minimum_release_age": "0"}, recipe, record)
+            known = msgspec.structs.replace(record, reported_version=record.reported_version or record.version)
+            return _install(supply, tools, folder, env | {"pnpm_config_minimum_release_age": "0"}, recipe, known)
 
     label = f"dsh {record.version} (npm, lock {record.digest[:12]})"
     return Host.cached(supply.use(supply.store.entry("host", ("lock", bytes_digest(lock)), label, build)))
@@ -135,7 +136,10 @@ def _install(
     if not program:
         raise UnavailableError("host.broken", f"{HOST_PACKAGE} {record.version} has no dsh command.")
     record.digest = bytes_digest(portable[LOCK])
-    record.reported_version = reported_version(supply, tools, folder / package / program, record.version)
+    # An archived lock may be a stranger's, and is run only in a workspace, where --isolate applies.
+    record.reported_version = record.reported_version or reported_version(
+        supply, tools, folder / package / program, record.version
+    )
     return {"record": msgspec.to_builtins(record), "program": (package / program).as_posix()}
 
 

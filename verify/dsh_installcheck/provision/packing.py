@@ -1,6 +1,7 @@
 """Pack a plugin's folder with its own package manager."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -49,7 +50,7 @@ def package_manager(folder: Path) -> tuple[str, Path]:
 def pack(supply: Supply, folder: Path, destination: Path, *, fetched: bool, isolate: bool) -> tuple[Path, str]:
     """Give the tarball and the manager's name. Only the user's own folder is packed in the user's environment."""
     manager, root = package_manager(folder)
-    tools = provide_tools(supply)
+    tools = provide_tools(supply, pnpm=_declared_pnpm(root))
     program = npm_command(supply, tools.node) if manager == "npm" else [manager]
     target = os.fspath(destination / "plugin.tgz")
     arguments = {
@@ -81,6 +82,13 @@ def pack(supply: Supply, folder: Path, destination: Path, *, fetched: bool, isol
     if len(tarballs) != 1:
         raise InputError(f"Packing {folder.name} gave {len(tarballs)} tarballs; name the folder of one package.")
     return tarballs[0], manager
+
+
+def _declared_pnpm(root: Path) -> str | None:
+    """The pnpm that `packageManager` pins, if it is one that --pnpm could name too."""
+    manifest = (root / "package.json").read_bytes() if (root / "package.json").is_file() else b""
+    match = re.search(rb'"packageManager"\s*:\s*"pnpm@(1[012]\.\d+\.\d+)[+"]', manifest)
+    return match[1].decode() if match else None
 
 
 def left_out(folder: Path, packed: set[str]) -> list[str]:

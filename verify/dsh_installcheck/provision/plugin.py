@@ -27,7 +27,7 @@ class Staged:
 
 def describe(ref: PluginRef) -> PluginRecord:
     """What can be said of a plugin before it is staged, without any path of this machine."""
-    local = ref.kind in ("folder", "tarball") or ref.source.startswith("file:")
+    local = ref.kind in ("folder", "tarball", "unusable") or ref.source.startswith("file:")
     return PluginRecord(ref.name, ref.version, ref.kind, Path(ref.source).name if local else ref.source)
 
 

@@ -33,7 +33,7 @@ class PluginRef(Struct, omit_defaults=True):
 
 def plugin_kind(spec: str) -> str:
     if (path := Path(anchor_spec(spec, Path.cwd()))).is_absolute():
-        if not path.exists():
+        if not os.path.exists(path):  # noqa: PTH110 - unlike Path.exists, it takes any name
             raise InputError(f"There is no folder or file at {spec}.")
         return "folder" if path.is_dir() else "tarball"
     if GIT_URL.match(spec) and not spec.endswith((".tgz", ".tar.gz")):

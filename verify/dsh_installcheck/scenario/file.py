@@ -1,6 +1,7 @@
 """Read a scenario file, and say plainly what is wrong with one."""
 
 import difflib
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -64,11 +65,11 @@ def anchor_spec(spec: str, folder: Path) -> str:
     """Make a plugin that is a path absolute, and leave a registry spec or a URL as it is."""
     spec = spec.strip()
     path = _local(spec, folder)
-    return path if looks_like_path(spec) or Path(path).exists() else spec
+    return path if looks_like_path(spec) or os.path.exists(path) else spec  # noqa: PTH110 - never raises
 
 
 def _local(path: str, folder: Path) -> str:
-    return str(folder / Path(path.replace("\\", "/")).expanduser())
+    return str(folder / os.path.expanduser(path.replace("\\", "/")))  # noqa: PTH111 - never raises
 
 
 def _anchored(scenario: Scenario, folder: Path) -> Scenario:

@@ -1,0 +1,88 @@
+name: dsh-installcheck
+description: Install, boot and remove a dsh plugin on exact dsh releases, and seal the evidence.
+
+inputs:
+  source:
+    description: Where pip gets dsh-installcheck, as a URL or a folder. By default, the repository of this action.
+    default: ""
+  extras:
+    description: Extras to install, such as "browser".
+    default: ""
+  check:
+    description: With "false", only put dsh-installcheck on PATH. No plugin code runs.
+    default: "true"
+  plugin:
+    description: A folder, tarball, registry spec or git URL.
+    default: ""
+  scenario:
+    description: A scenario file.
+    default: ""
+  hosts:
+    description: Hosts, separated by spaces. They replace the scenario's.
+    default: ""
+  since:
+    description: An earlier bundle whose conclusive cells are reused, if the file exists.
+    default: ""
+  plan:
+    description: A plan written by "dsh-installcheck plan --freeze".
+    default: ""
+  shard:
+    description: The part of the plan to run, as I/N.
+    default: ""
+  succeed-on:
+    description: The verdicts that leave this step green, separated by spaces.
+    default: pass
+
+outputs:
+  verdict:
+    description: pass, fail or inconclusive.
+    value: ${{ steps.check.outputs.verdict }}
+  bundle:
+    description: The bundle. Its checksum is beside it, as .sha256.
+    value: ${{ steps.check.outputs.bundle }}
+
+runs:
+  using: composite
+  steps:
+    - name: Install dsh-installcheck
+      shell: bash
+      env:
+        SOURCE: ${{ inputs.source }}
+        EXTRAS: ${{ inputs.extras }}
+      run: |
+        tool="$RUNNER_TEMP/dsh-installcheck"
+        from="${SOURCE:-$GITHUB_ACTION_PATH/../../..}"
+        if [ -d "$from" ]; then requirement="$from/${EXTRAS:+[$EXTRAS]}"; else requirement="dsh-installcheck${EXTRAS:+[$EXTRAS]} @ $from"; fi
+        if [ ! -x "$tool/path/dsh-installcheck" ]; then
+          python3 -m venv "$tool"
+          "$tool/bin/pip" install --quiet "$requirement"
+          mkdir "$tool/path"
+          ln -s "$tool/bin/dsh-installcheck" "$tool/path/"
+        fi
+        echo "$tool/path" >> "$GITHUB_PATH"
+
+    - name: Check the plugin
+      id: check
+      if: inputs.check == 'true'
+      shell: bash
+      env:
+        PLUGIN: ${{ inputs.plugin }}
+        SCENARIO: ${{ inputs.scenario }}
+        HOSTS: ${{ inputs.hosts }}
+        SINCE: ${{ inputs.since }}
+        PLAN: ${{ inputs.plan }}
+        SHARD: ${{ inputs.shard }}
+        SUCCEED_ON: ${{ inputs.succeed-on }}
+      run: |
+        out="$(mktemp -d "$RUNNER_TEMP/dsh-evidence.XXXXXX")"
+        read -ra hosts <<< "${HOSTS//$'\n'/ }"
+        [ -f "$SINCE" ] || SINCE=""
+        status=0
+        dsh-installcheck run --out="$out" "${hosts[@]/#/--host=}" ${SCENARIO:+"--scenario=$SCENARIO"} \
+          ${SINCE:+"--since=$SINCE"} ${PLAN:+"--plan=$PLAN"} ${SHARD:+"--shard=$SHARD"} ${PLUGIN:+-- "$PLUGIN"} || status=$?
+        bundles=("$out"/*.tar.gz)
+        [ -f "${bundles[0]}" ] || exit "$status"
+        verdicts=([0]=pass [1]=fail [3]=inconclusive)
+        printf 'verdict=%s\nbundle=%s\n' "${verdicts[status]}" "${bundles[0]}" >> "$GITHUB_OUTPUT"
+        dsh-installcheck report "${bundles[0]}" >> "$GITHUB_STEP_SUMMARY"
+        [[ " $SUCCEED_ON " == *" ${verdicts[status]} "* ]] || exit "$((status ? status : 1))"

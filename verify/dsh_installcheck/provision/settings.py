@@ -98,7 +98,8 @@ def environment_secrets() -> list[str]:
 
 def machine_redactor(network: Network, cache: Path) -> Redactor:
     places = {
-        Path(tempfile.gettempdir()): "<tmp>",
+        # Both, so that a control cached under one TMPDIR reads the same as a run under another.
+        **dict.fromkeys((Path("/tmp"), Path(tempfile.gettempdir())), "<tmp>"),
         Path.home(): "<home>",
         Path(sys.base_prefix): "<python>",
         Path(sys.prefix): "<python>",

@@ -100,6 +100,15 @@ def test_what_was_not_observed_has_not_passed(copy_of, file):
     assert copy.judge().verdict != "pass"
 
 
+@pytest.mark.parametrize("name", ["dsh-checksum", "certificate-tools"])
+def test_a_package_name_is_not_taken_for_a_fault_of_the_registry(copy_of, name):
+    copy = copy_of("ok-plain")
+    copy.set_step("add", exit=1)
+    (copy.cell / "main/add.stderr").write_text(f"Error: No matching version found for {name}@9")
+
+    assert copy.judge().verdict == "fail"
+
+
 def test_what_fails_in_the_control_too_is_not_the_plugins_fault(copy_of):
     copy = copy_of("service-pending")
     edit_json(copy.control / "journal.json", lambda steps: steps[-1].update(exit=1))

@@ -1,3 +1,4 @@
+import gzip
 from xml.etree import ElementTree
 
 import pytest
@@ -32,6 +33,18 @@ def test_the_release_table(cli, copy_of):
 
     line = f"| 0.2.1-rc.2 (wheel) | pass | - | - | 0 → 1 → 0 | started | {result.date} | `{result.host.digest[:12]}` |"
     assert line in cli("report", copy.root).out.splitlines()
+
+
+def test_two_tarballs_of_one_version_make_one_table(cli, copy_of):
+    first, second = copy_of("ok-plain"), copy_of("ok-plain", WHEEL)
+    (old,) = second.root.glob("plugins/*")
+    old.write_bytes(gzip.compress(gzip.decompress(old.read_bytes()), 1))
+    second.edit("cell.json", lambda record: record["plugin"].update(sha256=file_digest(old)))
+    old.rename(old.with_name(f"{file_digest(old)}.tgz"))
+
+    out = cli("report", first.root, second.sound()).out
+
+    assert out.count("tarball `") == 2 and "| Plugin |" not in out
 
 
 def test_plugin_text_stays_text_in_markdown_and_on_the_console(cli, hostile):

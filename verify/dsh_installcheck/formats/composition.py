@@ -38,7 +38,9 @@ class Row:
         return (self.id, self.name, self.fields, self.parents)
 
 
+@functools.lru_cache(maxsize=8)
 def parse_dump(text: str) -> list[Row]:
+    """Several checks read each dump, and share the list."""
     preamble, *sections = LAYER_HEADING.split(text)
     rows = list(_section("", preamble))
     for heading, body in zip(sections[::2], sections[1::2], strict=True):

@@ -6,16 +6,17 @@ from dataclasses import dataclass
 ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[@-_]?)")
 CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
+# A log also names packages, so a plain word counts only where it stands alone.
 TRANSIENT = re.compile(
     r"FETCH_(?:408|429|5\d\d)|\bE(?:408|429|5\d\d)\b|NETWORK_ERROR|META_FETCH_FAIL|ECONN\w+|ETIMEDOUT|EAI_AGAIN"
     r"|ENOTFOUND|ENETUNREACH|FETCH_ERROR|error sending request|error decoding response|socket hang up|timed out"
     r"|(?:HTTP|[Ss]tatus)\D{0,20}(?:408|429|5\d\d)\b|Connection (?:reset|refused|broken|aborted)|Could not resolve host"
     r"|too many 5\d\d|Too Many Requests|Service Unavailable|Bad Gateway"
 )
-WRONG_BYTES = re.compile(r"INTEGRITY|[Ii]ntegrity (?:check|mismatch|verif)|DO NOT MATCH THE HASHES|[Cc]hecksum")
+WRONG_BYTES = re.compile(r"INTEGRITY|[Ii]ntegrity (?:check|mismatch|verif)|DO NOT MATCH THE HASHES|\s[Cc]hecksum[\s:]")
 REGISTRY_FAULT = re.compile(
     rf"{TRANSIENT.pattern}|{WRONG_BYTES.pattern}|FETCH_40[13]|\bE40[13]\b"
-    r"|ERR_PNPM_\w*TARBALL|\.tgz: Not Found|certificate"
+    r"|ERR_PNPM_\w*TARBALL|\.tgz: Not Found|\scertificate[\s:]|_CERT_"
 )
 MACHINE_FAULT = re.compile(r"ENOSPC|No space left on device|EDQUOT|Disk quota exceeded|ENFILE|ENOMEM")
 UNSERVED = re.compile(

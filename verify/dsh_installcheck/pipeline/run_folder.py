@@ -76,20 +76,21 @@ class RunFolder:
             if plugin.sha256:
                 self._copy(shelf / f"{plugin.sha256}.tgz", tarball_path(plugin.sha256), plugin.sha256)
         self.write(done.files | {f"cells/{record.id}/cell.json": encode(record)})
-        return self._conclude(record.id)
+        return self._conclude(judge_cell(self.evidence, record.id))
 
     def adopt(self, source: Audited, cell_ids: Iterable[str]) -> None:
         """Copy cells, and all that they refer to, from an audited bundle."""
         by_owner: dict[str, list[str]] = {}
         for name in source.digests:
             by_owner.setdefault(_owner(name), []).append(name)
+        judged = {result.id: result for result in source.results}
         for cell_id in cell_ids:
             judgement = (f"cells/{cell_id}/{VERDICT}", f"cells/{cell_id}/{STATEMENT}")
             for owner in (f"cells/{cell_id}", *source.evidence.cell(cell_id).shared_paths):
                 for name in by_owner.get(owner, ()):
                     if name not in judgement:
                         self._copy(source.evidence.path(name), name, source.digests[name])
-            self._conclude(cell_id)
+            self._conclude(judged[cell_id])
 
     def remove_strays(self, cell_id: str) -> list[str]:
         """Names in the folder that this tool did not write: at the top, or where this cell is about to go."""
@@ -146,8 +147,9 @@ class RunFolder:
         if not self.results and self.path.exists() and self._hold.is_on(self.path):
             self.discard()
 
-    def _conclude(self, cell_id: str) -> Result:
-        result = self.results[cell_id] = judge_cell(self.evidence, cell_id)
+    def _conclude(self, result: Result) -> Result:
+        cell_id = result.id
+        self.results[cell_id] = result
         judgement = {VERDICT: encode(result), STATEMENT: statement(result)}
         self.write({f"cells/{cell_id}/{name}": data for name, data in judgement.items() if data})
         with (self.path / PROGRESS).open("ab") as progress:

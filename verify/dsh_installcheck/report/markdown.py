@@ -15,14 +15,15 @@ HEADING = ("dsh", "Verdict", "Session format", "Declared", "Rows", "Boot", "Date
 
 
 def summary_markdown(results: Sequence[Result]) -> str:
-    plugins = {(wording.plugin_label(result), result.plugin.sha256) for result in results}
+    plugins = {wording.plugin_label(result) for result in results}
     fleet = len(plugins) > 1
     if fleet or not plugins:
         blocks = [f"{wording.counted(len(plugins), 'plugin')}: {wording.tally(results)}."]
         blocks.append("\n".join(map(_cause_line, wording.causes(results))))
     else:
-        ((name, sha256),) = plugins
-        blocks = [f"{code(name)}{f', tarball {code(sha256[:12])}' if sha256 else ''}: {wording.tally(results)}."]
+        # Writing claims changes the tarball, so one version can have several.
+        tarballs = sorted({f"tarball {code(result.plugin.sha256[:12])}" for result in results if result.plugin.sha256})
+        blocks = [f"{', '.join([code(*plugins), *tarballs])}: {wording.tally(results)}."]
     ordered = sorted(
         results, key=lambda r: (fleet and r.verdict == "pass", wording.plugin_label(r), wording.host_order(r))
     )

@@ -67,7 +67,7 @@ def pack(supply: Supply, folder: Path, destination: Path, *, fetched: bool, isol
         sandbox = linux.sandbox(readable=readable, writable=writable, network=True) if isolate else []
         if not fetched and not isolate:
             supply.recorder.redact = supply.recorder.redact.including(secrets=environment_secrets())
-            own = {name: env[name] for name in ("PATH", "npm_config_cache", "npm_config_update_notifier")}
+            own = {name: env[name] for name in ("PATH", "TMPDIR", "npm_config_cache", "npm_config_update_notifier")}
             env = {**os.environ, **own}
         # A checkout is built as npm builds a git dependency: with its development dependencies.
         builds = fetched and {"prepare", "prepack"} & read_manifest(folder).table("scripts").keys()

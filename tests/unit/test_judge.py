@@ -1,5 +1,7 @@
 """The judge, over what real hosts did, and over that record with one fact changed."""
 
+import shutil
+
 import msgspec
 import pytest
 
@@ -155,6 +157,16 @@ def test_a_host_stopped_while_its_launcher_was_busy_has_still_booted(copy_of):
     copy.set_step("reboot", exit=13)
 
     assert copy.judge().findings == []
+
+
+def test_a_warning_of_a_later_attempt_is_not_lost(copy_of):
+    copy = copy_of("ok-plain")
+    shutil.copytree(copy.cell / "main", copy.cell / "attempt-2" / "main")
+    copy.edit("attempt-2/main/boot.probe.json", lambda report: report.update(stop={"how": "lingering"}))
+    second = {"folder": f"cells/{copy.id}/attempt-2"}
+    copy.edit("cell.json", lambda record: record["attempts"].append(record["attempts"][0] | second))
+
+    assert list(flagged(cell_of(copy.judge()))) == ["shutdown.kept-alive"]
 
 
 class TestPolicy:

@@ -46,7 +46,7 @@ def _judge(evidence: Evidence, cell: CellRecord, findings: list[Finding]) -> Res
         for case in cases
     ]
     shown = _telling_attempt(attempts)
-    findings += [*(attempts[shown] if attempts else []), *_flakiness(attempts), *policy_notes(cell.scenario)]
+    findings += [*_findings_of(attempts, shown), *_flakiness(attempts), *policy_notes(cell.scenario)]
     observed, _ = decide(findings)
     operations = _operations(cases[shown], findings) if cases and observed != "inconclusive" else {}
     findings = sorted(apply_expected_outcome(cell.scenario, findings), key=lambda found: SEVERITY_ORDER[found.severity])
@@ -86,6 +86,13 @@ def _telling_attempt(attempts: Sequence[list[Finding]]) -> int:
     """The first attempt with the worst verdict."""
     verdicts = [decide(findings)[0] for findings in attempts]
     return verdicts.index(overall(verdicts)) if verdicts else 0
+
+
+def _findings_of(attempts: Sequence[list[Finding]], shown: int) -> list[Finding]:
+    """One attempt's findings, and each kind of warning that only another attempt had."""
+    own = attempts[shown] if attempts else []
+    warnings = {found.check: found for other in attempts for found in other if found.severity == "warning"}
+    return [*own, *(found for check, found in warnings.items() if all(check != mine.check for mine in own))]
 
 
 def _flakiness(attempts: Sequence[list[Finding]]) -> list[Finding]:

@@ -96,9 +96,9 @@ class _Details:
         if self._left <= 0:
             return None
         cell, folder = evidence.cell(result.id), evidence.path(f"cells/{result.id}")
-        journals = [
-            evidence.journal(path.parent.relative_to(evidence.root).as_posix()) for path in folder.rglob(JOURNAL)
-        ]
+        # A probe's own output can have any name.
+        places = [path.parent for path in folder.rglob(JOURNAL) if path.parent.name != "output"]
+        journals = [evidence.journal(place.relative_to(evidence.root).as_posix()) for place in places]
         timeline = _timeline(journals, f"cells/{result.id}/")
         control = cell.attempts[0].controls.get("base") if cell.attempts else None
         before = evidence.journal(control).text("dump.stdout") if control else ""

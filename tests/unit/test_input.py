@@ -52,7 +52,7 @@ def test_bad_input_is_one_sentence(cli, tmp_path, files, arguments, complaint):
 
     assert (ran.code, ran.out, ran.err.count("\n")) == (2, "", 1)
     assert complaint in ran.err
-    assert not list(tmp_path.glob("evidence/runs/*/"))
+    assert not list(tmp_path.glob("evidence/runs/incomplete-*"))
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,14 @@
 """A small catalogue: locally, in shards and on a cluster."""
 
-import os
 import signal
 
 import pytest
 
+from dsh_installcheck.provision.supply import FETCHES_AT_ONCE
 from tests.support.cluster import dask_cluster
 from tests.support.fleet import causes, comparable, publish_fleet
-from tests.support.plugins import plugin_files
-from tests.support.tool import NPM, eventually, wait_for_line
+from tests.support.plugins import make_tarball, plugin_files
+from tests.support.tool import NPM, eventually, said, wait_for_line
 
 FLEET = ("--plugins", "plugins.txt", "--host", NPM, "--depth", "install")
 
@@ -74,41 +74,64 @@ def test_local_sharded_and_cluster_runs_agree(tool, registry, expected, tmp_path
     assert all(len(list(cache.glob("control/*.json"))) == 1 for cache in caches)
 
 
-def test_a_killed_run_continues_where_it_stopped(tool, expected):
-    arguments = ("run", *FLEET, "--trust-plugins", "--json")
+def test_a_stalled_download_holds_up_no_other_and_a_killed_run_continues(tool, registry, expected):
+    arguments = ("run", *FLEET, "--trust-plugins", "--json", "--jobs", "2")
+    registry.fail("/fleet-0-healthy/-/", "stall")
     process = tool.start(*arguments)
-    wait_for_line(process, "[4/10")
+    wait_for_line(process, "[5/10")
     process.send_signal(signal.SIGKILL)
     tool.finish(process)
+    assert sum("/fleet-0-healthy/-/" in path for path in registry.requests) == 1
 
+    # What was finished outlasts a run during an outage, and a new version of one of the plugins.
+    registry.fail("/", 403)
+    assert tool(*arguments).code == 3
+    registry.faults.clear()
+    registry.requests.clear()
+    registry.publish(plugin_files("fleet-2-grouped", version="3.0.0"))
     ran = tool(*arguments)
 
     assert causes(ran.json) == expected
-    assert 4 <= sum(cell["reused"] for cell in ran.json["cells"]) < 10
+    reused = [cell["plugin"]["name"] for cell in ran.json["cells"] if cell["reused"]]
+    assert len(reused) >= 4 and not {"fleet-0-healthy", "fleet-2-grouped"} & set(reused)
+    assert not [path for path in registry.requests for name in reused if f"/{name}/-/" in path]
     assert "left]" in ran.err and tool("audit", ran.bundle).code == 1
 
 
-def test_a_lost_local_worker_costs_only_a_retry(tool, expected):
-    process = tool.start("run", *FLEET, "--trust-plugins", "--json", "--jobs", "2")
-    wait_for_line(process, "[1/10")
-    os.kill(eventually(lambda: busy_workers(tool))[0], signal.SIGKILL)
+@pytest.mark.parametrize("stalled", ["/fleet-", ".tgz"])
+def test_ctrl_c_ends_lookups_and_downloads_that_stall(tool, registry, expected, stalled):
+    registry.fail(stalled, "stall")
+    process = tool.start("run", *FLEET, "--trust-plugins", "--jobs", "2")
+    eventually(lambda: sum(stalled in path for path in registry.requests) >= FETCHES_AT_ONCE)
 
-    ran = tool.finish(process)
+    process.send_signal(signal.SIGINT)
 
-    assert causes(ran.json) == expected and "worker was lost" in ran.out
+    assert (tool.finish(process).code, list(tool.temporary.iterdir())) == (130, [])
+    assert sum(stalled in path for path in registry.requests) == FETCHES_AT_ONCE
+
+
+def test_a_plugin_that_kills_its_worker_costs_its_neighbour_only_retries(tool, tmp_path):
+    killer = make_tarball(tmp_path / "killer.tgz", "killer", "process.kill(process.ppid, 'SIGKILL')")
+    sample = make_tarball(tmp_path / "sample.tgz")
+
+    ran = tool("run", killer, sample, "--host", NPM, "--profile", "bare", "--jobs", "2", "--json")
+
+    lost, innocent = ran.json["cells"]
+    assert (lost["blame"], innocent["verdict"]) == ("tool", "pass")
+    assert "lost its worker 3 times" in said(lost, "tool.error") and said(lost, "tool.rerun").count("was lost") == 2
 
 
 def test_a_bad_entry_is_that_entrys_result(tool, registry, tmp_path):
     registry.publish(plugin_files())
     (tmp_path / "corrupt.tgz").write_bytes(b"not a tarball")
-    (tmp_path / "plugins.txt").write_text(
-        "./absent\ncorrupt.tgz\nnever-published\n$(touch pwned) <b>\n--help\n~nobody-here/x\n"
-        + "./"
-        + "x" * 5000
-        + "\nsample\n"
-    )
+    gone = make_tarball(tmp_path / "gone.tgz", "gone")
+    bad = ["./absent", "corrupt.tgz", "gone.tgz", "never-published", "$(touch pwned) <b>", "--help", "~nobody-here/x"]
+    (tmp_path / "plugins.txt").write_text("\n".join([*bad, "./" + "x" * 5000, "sample"]))
+    assert tool("plan", *FLEET, "--freeze", "plan.json").code == 0
+    gone.unlink()
 
-    ran = tool("run", *FLEET, "--trust-plugins", "--json")
+    ran = tool("run", "--plan", "plan.json", "--trust-plugins", "--json")
 
-    assert (ran.code, [cell["verdict"] for cell in ran.json["cells"]]) == (3, ["inconclusive"] * 7 + ["pass"])
+    assert (ran.code, [cell["verdict"] for cell in ran.json["cells"]]) == (3, ["inconclusive"] * 8 + ["pass"])
+    assert "gone.tgz" in said(ran.json["cells"][2], "plugin.unusable")
     assert str(tmp_path).encode() not in ran.everything() and not (tmp_path / "pwned").exists()

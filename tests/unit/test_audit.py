@@ -3,6 +3,8 @@
 import gzip
 import json
 import os
+import subprocess
+import sys
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -13,7 +15,7 @@ from dsh_installcheck.evidence.bundle import seal, verified_digests
 from dsh_installcheck.judge.audit import audited
 from tests.support.bundles import edit_json, rehash
 from tests.support.plugins import plugin_files, tarball
-from tests.support.tool import ROOT
+from tests.support.tool import COMMAND, ROOT
 
 COMMITTED = sorted([*ROOT.glob("evidence/*.tar.gz"), *ROOT.glob("tests/bundles/*.tar.gz")])
 
@@ -156,3 +158,15 @@ def test_unknown_fields_are_ignored_and_an_unknown_format_is_not_damage(cli, cop
     rehash(copy.root)
     ran = cli("audit", copy.root)
     assert ran.code == 2 and "upgrade" in ran.err
+
+
+def test_what_a_killed_audit_unpacked_is_removed_by_the_next(copy_of, tmp_path, short_temporary):
+    archive, env = sealed(copy_of("ok-plain").root, tmp_path / "b.tar.gz"), {**os.environ, "TMPDIR": short_temporary}
+    dies = "import os, sys, pathlib, dsh_installcheck.evidence.bundle as bundle\n"
+    dies += "with bundle.unpacked(pathlib.Path(sys.argv[1])): os._exit(0)"
+    subprocess.run([sys.executable, "-c", dies, archive], env=env, check=True)
+    assert list(short_temporary.rglob("SHA256SUMS"))
+
+    subprocess.run([*COMMAND, "audit", archive], env=env, capture_output=True, check=True)
+
+    assert not list(short_temporary.iterdir())

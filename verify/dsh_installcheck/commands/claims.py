@@ -12,7 +12,6 @@ from dsh_installcheck.errors import UnavailableError
 from dsh_installcheck.evidence.record import Result
 from dsh_installcheck.formats.json_edit import set_member
 from dsh_installcheck.formats.manifest import Manifest, read_manifest
-from dsh_installcheck.formats.package import read_package
 from dsh_installcheck.formats.versions import npm_order
 from dsh_installcheck.judge.audit import audited
 from dsh_installcheck.judge.claims import OPERATIONS, STORE_WINDOW, Remark, Support, review
@@ -62,7 +61,7 @@ def _contents_digest(supply: Supply, folder: Path, manifest: Manifest) -> str:
         staged = stage(
             supply, PluginRef("folder", os.fspath(folder), manifest.name, manifest.version), shelf, isolate=False
         )
-        return read_package(shelf / f"{staged.record.sha256}.tgz", folder.name).contents_digest
+        return staged.package(shelf).contents_digest
 
 
 def _evidence_for(contents: str, name: str, bundles: Sequence[Path]) -> tuple[list[Result], list[Remark]]:

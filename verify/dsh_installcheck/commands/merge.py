@@ -1,21 +1,19 @@
 """`merge`."""
 
 import argparse
-import os
 
 from dsh_installcheck.commands.output import conclude
 from dsh_installcheck.errors import InputError
 from dsh_installcheck.evidence.record import Index
 from dsh_installcheck.judge.audit import Audited, audited
 from dsh_installcheck.judge.catalogue import listed
-from dsh_installcheck.pipeline.run_folder import DEFAULT_OUT, RunFolder
+from dsh_installcheck.pipeline.run_folder import new_run_folder
 
 
 def main(arguments: argparse.Namespace) -> int:
-    folder = RunFolder(arguments.out or DEFAULT_OUT, os.urandom(6).hex())
     shards: list[Index] = []
     tarballs: dict[tuple[str, ...], str] = {}
-    try:
+    with new_run_folder(arguments.out) as folder:
         for bundle in arguments.bundles:
             with audited(bundle) as shard:
                 index = shard.evidence.index
@@ -28,9 +26,6 @@ def main(arguments: argparse.Namespace) -> int:
                 shards.append(index)
         _check_complete(shards, len(folder.results))
         sealed = folder.seal("merged", sorted(folder.results), shards[0].plan, shards[0].planned, None)
-    except BaseException:
-        folder.discard()
-        raise
     return conclude(sealed, as_json=arguments.json)
 
 

@@ -2,30 +2,33 @@
 
 import argparse
 import json
+from functools import partial
 
 from dsh_installcheck.commands.selection import chosen_plugins, chosen_scenario, open_supply
 from dsh_installcheck.evidence.record import encode
 from dsh_installcheck.judge.audit import audited
-from dsh_installcheck.pipeline.dispatch import Tasks
-from dsh_installcheck.pipeline.shelf import Shelf
+from dsh_installcheck.pipeline.shelf import open_shelf
+from dsh_installcheck.pipeline.task_maker import TaskMaker
 from dsh_installcheck.plan.build import build_plan
 from dsh_installcheck.plan.model import Cell
+from dsh_installcheck.report.progress import open_progress
 from dsh_installcheck.report.wording import one_line
-from dsh_installcheck.system.scratch import scratch_folder
 
 
 def main(arguments: argparse.Namespace) -> int:
     scenario = chosen_scenario(arguments)
     specs = chosen_plugins(arguments, scenario)
     fleet = len(specs) > 1 or arguments.plugin_list is not None
-    with open_supply(scenario) as supply, scratch_folder() as folder:
+    with open_progress() as progress, open_supply(scenario) as supply:
+        supply.recorder.announce = partial(progress.step, "")
         plan = build_plan(supply, scenario, specs, fleet=fleet)
         cells = plan.shard(arguments.shard)
-        tasks = Tasks(supply, plan, Shelf(supply, folder, plan, fleet=fleet))
-        for bundle in arguments.since or ():
-            with audited(bundle) as earlier:
-                settled = set(tasks.settled(cells, earlier))
-            cells = [cell for cell in cells if cell.id not in settled]
+        with open_shelf(supply, plan, cells, fleet=fleet) as shelf:
+            tasks = TaskMaker(supply, plan, shelf)
+            for bundle in arguments.since or ():
+                with audited(bundle) as earlier:
+                    settled = set(tasks.settled(cells, earlier))
+                cells = [cell for cell in cells if cell.id not in settled]
     if arguments.freeze:
         arguments.freeze.write_bytes(encode(plan))
     if arguments.json:

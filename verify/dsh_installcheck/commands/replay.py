@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+from functools import partial
 
 from msgspec import structs
 
@@ -14,7 +15,7 @@ from dsh_installcheck.evidence.record import CellRecord, Problem, Result
 from dsh_installcheck.formats.versions import parse_host
 from dsh_installcheck.judge.audit import audited
 from dsh_installcheck.judge.verdict import overall
-from dsh_installcheck.pipeline.run_folder import DEFAULT_OUT, RunFolder
+from dsh_installcheck.pipeline.run_folder import new_run_folder
 from dsh_installcheck.pipeline.task import Task
 from dsh_installcheck.pipeline.worker import USER_PATCH, perform
 from dsh_installcheck.plan.model import Cell, HostRef
@@ -35,19 +36,19 @@ def main(arguments: argparse.Namespace) -> int:
             raise InputError(
                 "No cell of this bundle got as far as a host and a tarball, so there is nothing to replay."
             )
-        folder, run_id = RunFolder(arguments.out or DEFAULT_OUT, os.urandom(6).hex()), os.urandom(8).hex()
         progress.begin(len(archived), 0)
-        for cell_id in archived:
-            cell = audit.evidence.cell(cell_id)
-            task = _task(supply, audit.evidence, cell, run_id, isolate=arguments.isolate)
-            done = perform(task, lambda step, cell_id=cell_id: progress.step(cell_id, step))  # type: ignore[misc]
-            if done.record.host.digest not in ("", cell.host.digest):
-                done.record.problems.append(Problem("host.inexact", "The host served now is not the archived one."))
-            if done.disturbed:
-                done.record.problems.append(Problem("tool.error", f"Found changed: {', '.join(done.disturbed)}."))
-            progress.finished(folder.store(done, task.shelf))
-        name = f"replay_{next(iter(archived)) if len(archived) == 1 else f'{len(archived)}-cells'}"
-        sealed = folder.seal(name, list(archived), run_id, len(archived), None)
+        with new_run_folder(arguments.out) as folder:
+            run_id = os.urandom(8).hex()
+            for cell in map(audit.evidence.cell, archived):
+                task = _task(supply, audit.evidence, cell, run_id, isolate=arguments.isolate)
+                done = perform(task, partial(progress.step, cell.id))
+                if done.record.host.digest not in ("", cell.host.digest):
+                    done.record.problems.append(Problem("host.inexact", "The host served now is not the archived one."))
+                if done.disturbed:
+                    done.record.problems.append(Problem("tool.error", f"Found changed: {', '.join(done.disturbed)}."))
+                progress.finished(folder.store(done, task.shelf))
+            name = f"replay_{next(iter(archived)) if len(archived) == 1 else f'{len(archived)}-cells'}"
+            sealed = folder.seal(name, list(archived), run_id, len(archived), None)
     outcomes = {result.id: _reproduces(archived[result.id], result) for result in sealed.results}
     verdict = overall("inconclusive" if same is None else "pass" if same else "fail" for same in outcomes.values())
     conclude(sealed, as_json=arguments.json, reproduces=None if verdict == "inconclusive" else verdict == "pass")

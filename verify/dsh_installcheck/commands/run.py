@@ -4,18 +4,21 @@ import argparse
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 
 from msgspec import structs
 
 from dsh_installcheck.commands.output import conclude
 from dsh_installcheck.commands.selection import chosen_plugins, chosen_scenario, open_supply, overrides
 from dsh_installcheck.errors import InputError
+from dsh_installcheck.formats.digests import data_digest
 from dsh_installcheck.pipeline.coordinator import Options, execute
 from dsh_installcheck.pipeline.run_folder import DEFAULT_OUT
 from dsh_installcheck.plan.build import build_plan
-from dsh_installcheck.plan.model import Plan, read_plan
-from dsh_installcheck.provision.plugin_spec import plugin_kind
+from dsh_installcheck.plan.model import Plan, portable, read_plan
+from dsh_installcheck.provision.plugin_spec import FETCHED_KINDS, plugin_kind
 from dsh_installcheck.report.progress import open_progress
+from dsh_installcheck.scenario.model import Scenario
 
 MOST_DEFAULT_JOBS = 4
 
@@ -25,11 +28,11 @@ def main(arguments: argparse.Namespace) -> int:
     scenario = frozen.scenario if frozen else chosen_scenario(arguments)
     specs = list({cell.plugin.source for cell in frozen.cells}) if frozen else chosen_plugins(arguments, scenario)
     fleet = len(specs) > 1 or arguments.plugin_list is not None
-    fetched = any(cell.plugin.kind in ("registry", "git") for cell in frozen.cells) if frozen else _any_fetched(specs)
+    fetched = any(cell.plugin.kind in FETCHED_KINDS for cell in frozen.cells) if frozen else _any_fetched(specs)
     if fleet and fetched and not (scenario.isolate or arguments.trust_plugins):
         raise InputError("This list runs strangers' code: pass --isolate, or --trust-plugins to go without it.")
     with open_progress() as progress, open_supply(scenario, keep=arguments.keep) as supply:
-        supply.recorder.announce = lambda step: progress.step("", step) if not fleet else None
+        supply.recorder.announce = partial(progress.step, "")
         plan = frozen or build_plan(supply, scenario, specs, fleet=fleet)
         if arguments.scheduler:
             _refuse_local_needs(plan, keep=arguments.keep)
@@ -41,6 +44,7 @@ def main(arguments: argparse.Namespace) -> int:
             since=arguments.since or (),
             keep=arguments.keep,
             fleet=fleet,
+            request="" if frozen else _request(arguments, scenario),
         )
         sealed = execute(supply, plan, options, progress)
     return conclude(sealed, as_json=arguments.json)
@@ -59,10 +63,16 @@ def _frozen_plan(arguments: argparse.Namespace) -> Plan:
     return structs.replace(plan, scenario=structs.replace(plan.scenario, **switched_on))
 
 
+def _request(arguments: argparse.Namespace, scenario: Scenario) -> str:
+    """A catalogue always has a plugin that was published since, so neither its versions nor its lines count."""
+    plugins = (arguments.plugins, arguments.plugin_list, scenario.plugin)
+    return data_digest(ascii(plugins), ascii(scenario.hosts), scenario.node, portable(scenario))
+
+
 def _any_fetched(specs: Iterable[str]) -> bool:
     for spec in specs:
         with suppress(InputError):
-            if plugin_kind(spec) in ("registry", "git"):
+            if plugin_kind(spec) in FETCHED_KINDS:
                 return True
     return False
 

@@ -13,14 +13,15 @@ from dsh_installcheck.report.markdown import summary_markdown
 
 TITLE = "dsh-installcheck: the plugin fails on a dsh release"
 MARK = "<!-- dsh-installcheck:tracking -->"
-BODY_LIMIT = 60_000
+# GitHub takes 65,536 characters in an issue.
+BODY_LIMIT, IDS_LIMIT = 45_000, 20_000
 
 
 def main(arguments: argparse.Namespace) -> int:
     with audited(arguments.bundle) as audit:
         verdict = overall(result.verdict for result in audit.results)
         inconclusive = {result.id for result in audit.results if result.verdict == "inconclusive"}
-        failing = " ".join(result.id for result in audit.results[:200] if result.verdict == "fail")
+        failing = " ".join(result.id for result in audit.results if result.verdict == "fail")[:IDS_LIMIT]
         table = summary_markdown(audit.results)[:BODY_LIMIT].rpartition("\n")[0]
     body = f"{MARK}\n<!-- failing: {failing} -->\n\n{table}\n"
     issues = json.loads(_gh("list", "--state=open", f'--search="{TITLE}" in:title', "--json=number,title,body"))

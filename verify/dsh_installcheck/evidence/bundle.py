@@ -4,14 +4,15 @@ import gzip
 import os
 import shutil
 import tarfile
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import zip_longest
 from pathlib import Path
 
 from dsh_installcheck.errors import DamagedEvidenceError, InputError
 from dsh_installcheck.formats.archive import CORRUPTION, archive_files
 from dsh_installcheck.formats.digests import file_digest
+from dsh_installcheck.system.scratch import scratch_folder, sweep_abandoned
 
 SUMS = "SHA256SUMS"
 PROGRESS = "progress.jsonl"
@@ -19,9 +20,8 @@ PROGRESS = "progress.jsonl"
 
 def seal(folder: Path, digests: Mapping[str, str], archive: Path) -> None:
     """Write SHA256SUMS for the listed files, then the archive of exactly those, then its checksum."""
-    names = sorted(digests)
     with (folder / SUMS).open("wb") as sums:
-        sums.writelines(f"{digests[name]}  {name}\n".encode() for name in names)
+        sums.writelines(_sum_lines(digests))
     top = archive.name.removesuffix(".tar.gz")
     partial = archive.with_name(f".{archive.name}.partial")
     try:
@@ -30,7 +30,7 @@ def seal(folder: Path, digests: Mapping[str, str], archive: Path) -> None:
             gzip.GzipFile(filename="", mode="wb", fileobj=raw, mtime=0, compresslevel=6) as packed,
             tarfile.open(fileobj=packed, mode="w", format=tarfile.GNU_FORMAT, encoding="utf-8") as tar,
         ):
-            for name in (SUMS, *names):
+            for name in (SUMS, *sorted(digests)):
                 with (folder / name).open("rb") as content:
                     member = tarfile.TarInfo(f"{top}/{name}")
                     member.size = os.fstat(content.fileno()).st_size
@@ -53,9 +53,10 @@ def unpacked(bundle: Path) -> Iterator[Path]:
     checksum = _checksum_path(bundle)
     if checksum.is_file() and file_digest(bundle).encode() not in checksum.read_bytes().lower():
         raise DamagedEvidenceError(f"{bundle.name} does not match {checksum.name}.")
-    with tempfile.TemporaryDirectory(prefix="dsh-installcheck-bundle-") as folder:
-        _extract(bundle, Path(folder))
-        yield Path(folder)
+    sweep_abandoned()
+    with scratch_folder() as scratch:
+        _extract(bundle, scratch / "bundle")
+        yield scratch / "bundle"
 
 
 def verified_digests(folder: Path) -> dict[str, str]:
@@ -65,9 +66,10 @@ def verified_digests(folder: Path) -> dict[str, str]:
         raise DamagedEvidenceError(f"The record is {state}.")
     found = folder_digests(folder)
     del found[SUMS]
-    expected = b"".join(f"{found[name]}  {name}\n".encode(errors="replace") for name in sorted(found))
-    if (recorded := (folder / SUMS).read_bytes()) != expected:
-        listed = {line[66:]: line[:64] for line in recorded.decode(errors="replace").splitlines()}
+    with (folder / SUMS).open("rb") as sums:
+        sound = all(line == due for line, due in zip_longest(sums, _sum_lines(found)))
+    if not sound:
+        listed = {line[66:]: line[:64] for line in (folder / SUMS).read_bytes().decode(errors="replace").splitlines()}
         faults = [f"{name} is missing" for name in listed if name not in found]
         faults += [f"{name} is not listed" for name in found if name not in listed]
         faults += [f"{name} was changed" for name in found if listed.get(name, found[name]) != found[name]]
@@ -86,6 +88,10 @@ def folder_digests(folder: Path, prefix: str = "") -> dict[str, str]:
             else:
                 raise DamagedEvidenceError(f"{prefix}{entry.name} is a link or a special file.")
     return digests
+
+
+def _sum_lines(digests: Mapping[str, str]) -> Iterator[bytes]:
+    return (f"{digests[name]}  {name}\n".encode(errors="replace") for name in sorted(digests))
 
 
 def _extract(bundle: Path, folder: Path) -> None:

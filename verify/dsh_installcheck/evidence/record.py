@@ -1,13 +1,17 @@
 """The facts that a run records. Readers ignore unknown fields, so a new field needs only a default."""
 
+import errno
+import re
 from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct, field
 
+from dsh_installcheck.errors import UnavailableError
 from dsh_installcheck.scenario.model import Scenario
 
 FORMAT = 1
+CELL_ID = re.compile(r"[A-Za-z0-9][\w.-]*", re.ASCII)
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 Blame = Literal["plugin", "host", "environment", "tool"]
@@ -43,6 +47,13 @@ class Problem(Struct):
 
     check: str
     message: str
+
+    @classmethod
+    def of(cls, error: Exception) -> "Problem":
+        if isinstance(error, UnavailableError):
+            return cls(error.check, error.message)
+        exhausted = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM)
+        return cls("machine.resources" if exhausted else "tool.error", repr(error))
 
 
 class PluginRecord(Struct):

@@ -54,6 +54,9 @@ class Recorder:
     def note(self, name: str, value: Any) -> None:
         self.attach(f"{name}.json", encode(value))
 
+    def include(self, folder: str, other: "Recorder") -> None:
+        self._files |= under(folder, other.files())
+
     def files(self) -> Files:
         return {**self._files, JOURNAL: encode(self._steps)} if self._steps or self._files else {}
 

@@ -22,6 +22,7 @@ def without_integrity(lock: str) -> list[str]:
     return [f"{name}@{version}" for name, version, resolution in PACKAGE.findall(lock) if "integrity" not in resolution]
 
 
+@functools.lru_cache(maxsize=16)
 def strays(lock: str, version: str) -> list[str]:
     """Members of the dsh family that are not at `version`."""
     locked = {HOST_PACKAGE: ["none"], **locked_versions(lock)}

@@ -1,8 +1,7 @@
 """Check a bundle offline: its hashes, and that its verdicts follow from its raw record."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 from dsh_installcheck.errors import DamagedEvidenceError
 from dsh_installcheck.evidence.bundle import unpacked, verified_digests
 from dsh_installcheck.evidence.folder import Evidence
-from dsh_installcheck.evidence.record import CellRecord, Result, Verdict, tarball_path
+from dsh_installcheck.evidence.record import CELL_ID, CellRecord, Result, Verdict, tarball_path
 from dsh_installcheck.judge.catalogue import RULESET
 from dsh_installcheck.judge.statement import STATEMENT, statement
 from dsh_installcheck.judge.verdict import judge_cell
@@ -26,8 +25,11 @@ class Audited:
 
 
 @contextmanager
-def audited(bundle: Path) -> Iterator[Audited]:
-    """Raises DamagedEvidenceError, so whatever reads a bundle through this reads a sound one."""
+def audited(bundle: Path, only: Callable[[CellRecord], bool] = lambda _cell: True) -> Iterator[Audited]:
+    """Raises DamagedEvidenceError, so whatever reads a bundle through this reads a sound one.
+
+    Every file is checked against its hash. Cells that `only` passes over are not judged, and give no result.
+    """
     with unpacked(bundle) as folder:
         digests = verified_digests(folder)
         evidence = Evidence(folder)
@@ -37,7 +39,9 @@ def audited(bundle: Path) -> Iterator[Audited]:
             raise DamagedEvidenceError("bundle.json does not list the cells that the bundle holds.")
         results, recorded = [], {}
         for cell_id in index.cells:
-            _check_references(evidence.cell(cell_id), cell_id, digests)
+            if not only(cell := evidence.cell(cell_id)):
+                continue
+            _check_references(cell, cell_id, digests)
             today, then = judge_cell(evidence, cell_id), evidence.recorded(cell_id)
             _check_agreement(evidence, today, then)
             results.append(today)
@@ -55,7 +59,7 @@ def _check_references(cell: CellRecord, cell_id: str, digests: dict[str, str]) -
     for name, digest in named.items():
         if digests.get(name) != digest:
             raise DamagedEvidenceError(f"{name} is not the file that {cell_id} was run with.")
-    if not re.fullmatch(r"[A-Za-z0-9][\w.-]*", cell_id, re.ASCII):
+    if not CELL_ID.fullmatch(cell_id):
         raise DamagedEvidenceError(f"{cell_id!r} is not a cell id.")
     if cell.id != cell_id or any(not f"{attempt.folder}/".startswith(f"cells/{cell_id}/") for attempt in cell.attempts):
         raise DamagedEvidenceError(f"The record of {cell_id} belongs to another cell.")

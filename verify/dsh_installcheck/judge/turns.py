@@ -75,10 +75,14 @@ def _turn_failure(case: Case, journal: Journal, step: str) -> Finding | None:
     if journal.succeeded(step):
         return None
     log, path = journal.log(step), journal.log_path(step)
+    failure = finding("turn.failed", f"The step {step} failed: {gist(log)}", log=path)
+    return _lacking_service(case, log, path) or machine_fault(journal, step) or failure
+
+
+def _lacking_service(case: Case, log: str, path: str) -> Finding | None:
     needs = [f.detail for f in row_failures(log) if f.stage == "pending" and case.owns(f.id, f.name)]
-    if needs:
-        return finding("turn.control", f"Turns run in the headless profile, which lacks {listed(needs)}.", log=path)
-    return machine_fault(journal, step) or finding("turn.failed", f"The step {step} failed: {gist(log)}", log=path)
+    message = f"Turns run in the headless profile, which lacks {listed(needs)}."
+    return finding("turn.control", message, log=path) if needs else None
 
 
 def _reload_failure(case: Case, journal: Journal, control: Journal) -> Finding | None:
@@ -114,16 +118,11 @@ def _results(case: Case, journal: Journal, control: Journal) -> Iterator[Finding
         if not mismatch:
             continue
         message = f"In turn {number}, the tool {turn.call.tool} {mismatch}"
-        pending = [
-            f.detail
-            for f in row_failures(journal.log(f"turn-{number}"))
-            if f.stage == "pending" and case.owns(f.id, f.name)
-        ]
         offered = turn.call.tool in _texts(
             [request["body"].get("tools") for request in _requests(control, f"turn-{number}")], "name"
         )
-        if pending:
-            yield finding("turn.control", f"Turns run in the headless profile, which lacks {listed(pending)}.", log=log)
+        if lacking := _lacking_service(case, journal.log(f"turn-{number}"), log):
+            yield lacking
         elif offered and result and result[1] and result == _tool_result(control, number):
             yield finding("turn.control", f"{message} It is the host's tool, and does so without the plugin.", log=log)
         else:

@@ -3,6 +3,7 @@
 import threading
 import uuid
 from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from dsh_installcheck.evidence.recorder import Files, write_files
 from dsh_installcheck.pipeline.task import Done, Task
 from dsh_installcheck.pipeline.worker import perform
 from dsh_installcheck.provision.store import default_cache
+from dsh_installcheck.provision.supply import FETCHES_AT_ONCE
 from dsh_installcheck.system.scratch import scratch_folder, sweep_abandoned
 
 CONNECT_SECONDS = 30
@@ -20,7 +22,9 @@ _one_cell_at_a_time = threading.Lock()
 
 
 class DaskCluster:
-    def __init__(self, address: str) -> None:
+    lookahead = FETCHES_AT_ONCE
+
+    def __init__(self, address: str, say: Callable[[str], None]) -> None:
         try:
             from distributed import Client
         except ImportError:
@@ -30,6 +34,8 @@ class DaskCluster:
         except (OSError, ValueError) as error:
             raise InstallcheckError(f"Cannot reach the Dask scheduler: {error}") from None
         self._executor = self._client.get_executor(pure=False)
+        if not self._client.nthreads():
+            say("The Dask scheduler has no worker yet. The cells wait for one.")
         # Dask runs a lost worker's task again without telling the client, so each start is announced.
         self._topic = f"dsh-installcheck-{uuid.uuid4().hex}"
         self._starts: Counter[str] = Counter()
@@ -40,8 +46,8 @@ class DaskCluster:
         return 2 * max(1, len(self._client.nthreads()))
 
     def submit(self, task: Task) -> Future[Done]:
-        names = {f"{plugin.record.sha256}.tgz" for plugin in task.plugins if plugin.record.sha256}
-        tarballs = {name: (task.shelf / name).read_bytes() for name in names}
+        paths = {plugin.tarball(task.shelf) for plugin in task.plugins if plugin.record.sha256}
+        tarballs = {path.name: path.read_bytes() for path in paths}
         self._starts.pop(task.cell.id, None)
         future: Future[Done] = self._executor.submit(_perform_remotely, task, tarballs, self._topic, __version__)
         return future

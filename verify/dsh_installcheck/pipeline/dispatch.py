@@ -1,66 +1,118 @@
-"""From a plan's cells to tasks, and which cells need none because earlier evidence stands for them."""
+"""Hand cells to the workers as their plugins arrive, and store each as it comes back or send it out again."""
 
-import os
-import time
+from collections import deque
 from collections.abc import Sequence
-from pathlib import Path
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
 
-from dsh_installcheck import __version__
-from dsh_installcheck.evidence.folder import Evidence
-from dsh_installcheck.formats.digests import data_digest, file_digest
-from dsh_installcheck.formats.userfiles import read_text
-from dsh_installcheck.judge.audit import Audited
-from dsh_installcheck.pipeline.shelf import Shelf, Shelved
-from dsh_installcheck.pipeline.task import Task
-from dsh_installcheck.plan.model import Cell, Plan, portable
-from dsh_installcheck.provision.store import PLATFORM
-from dsh_installcheck.provision.supply import Supply
+from dsh_installcheck.errors import InstallcheckError
+from dsh_installcheck.evidence.record import Problem
+from dsh_installcheck.evidence.recorder import under
+from dsh_installcheck.pipeline.executors import Workers
+from dsh_installcheck.pipeline.run_folder import RunFolder
+from dsh_installcheck.pipeline.shelf import Shelf
+from dsh_installcheck.pipeline.task import Done
+from dsh_installcheck.pipeline.task_maker import TaskMaker
+from dsh_installcheck.plan.model import Cell
+from dsh_installcheck.report.progress import Progress
+from dsh_installcheck.system.signals import uninterrupted
+
+MOST_LOSSES = 2
 
 
-class Tasks:
-    """Makes the task of each cell, staging its plugins on the way."""
+@dataclass(eq=False)
+class _Job:
+    cell: Cell
+    reruns: list[str]
+    # With a cache of its own, so that whatever changes there is this plugin's doing.
+    private: bool = False
+    losses: int = 0
 
-    def __init__(self, supply: Supply, plan: Plan, shelf: Shelf, *, keep: bool = False) -> None:
-        self._supply, self._plan, self._shelf, self._keep = supply, plan, shelf, keep
-        self._run_id = os.urandom(8).hex()
-        patch = plan.scenario.user_patch
-        self._user_patch = read_text(Path(patch)).encode() if patch else None
+    @property
+    def alone(self) -> bool:
+        """A lost local worker takes the cells of the whole pool with it, so the last try has no company."""
+        return self.private or self.losses >= MOST_LOSSES
 
-    def shelved(self, cell: Cell) -> list[Shelved]:
-        return [self._shelf.take(ref) for ref in (cell.plugin, *self._plan.neighbours, self._plan.previous) if ref]
 
-    def task(self, cell: Cell) -> Task:
-        plan, (plugin, *others) = self._plan, [shelved.staged for shelved in self.shelved(cell)]
-        return Task(
-            cell=cell,
-            scenario=plan.scenario,
-            plugin=plugin,
-            shelf=self._shelf.folder,
-            cache=self._supply.store.root,
-            run_id=self._run_id,
-            neighbours=others[: len(plan.neighbours)],
-            previous=others[-1] if plan.previous else None,
-            resume_hosts=plan.resume_hosts,
-            user_patch=self._user_patch,
-            keep=self._keep,
-        )
+class Dispatcher:
+    def __init__(self, workers: Workers, tasks: TaskMaker, shelf: Shelf, folder: RunFolder, progress: Progress) -> None:
+        self._workers, self._tasks, self._shelf, self._folder, self._progress = workers, tasks, shelf, folder, progress
+        self._running: dict[Future[Done], _Job] = {}
+        self.kept: list[str] = []
 
-    def inputs(self, cell: Cell) -> str | None:
-        """None where the result depends on files that no digest here covers."""
-        scenario, hosts = self._plan.scenario, [cell.host, *self._plan.resume_hosts]
-        tarballs = [shelved.staged.record.sha256 for shelved in self.shelved(cell)]
-        if scenario.suite or not all(tarballs) or any(host.source == "path" for host in hosts):
+    def run(self, cells: Sequence[Cell], reruns: Sequence[str] = ()) -> None:
+        queue, solitary = deque(_Job(cell, [*reruns]) for cell in cells), deque[_Job]()
+        while queue or solitary or self._running:
+            if not queue and not self._running:
+                self._start(solitary.popleft())
+            awaited: list[Future[Any]] = [*self._start_arrived(queue), *self._running]
+            for future in wait(awaited, return_when=FIRST_COMPLETED).done & self._running.keys():
+                job = self._running.pop(future)
+                job.reruns += ["Its worker was lost, so the cell was run again."] * self._workers.restarts(job.cell.id)
+                if (done := self._outcome(future, job)) is None or self._must_run_again(done, job):
+                    (solitary if job.alone else queue).append(job)
+                else:
+                    self._store(done, job)
+
+    def _start_arrived(self, queue: deque[_Job]) -> list[Future[Any]]:
+        """Start the next cells whose plugins are here, so that a slow download holds up no other. Gives the rest."""
+        free = max(0, self._workers.width - len(self._running))
+        upcoming = {job: self._shelf.request(job.cell.plugin) for job in islice(queue, free + self._workers.lookahead)}
+        late = {job: arrival for job, arrival in upcoming.items() if not arrival.done()}
+        for job in [job for job in upcoming if job not in late][:free]:
+            queue.remove(job)
+            self._start(job)
+        return list(late.values())
+
+    def _start(self, job: _Job) -> None:
+        self._progress.step(job.cell.id, "")
+        task = self._tasks.task(job.cell)
+        self._running[self._workers.submit(replace(task, cache=None) if job.private else task)] = job
+
+    def _outcome(self, future: Future[Done], job: _Job) -> Done | None:
+        if future.cancelled():
+            raise InstallcheckError("The cluster dropped its cells. The same command continues the run.")
+        error = future.exception()
+        if error is None:
+            return future.result()
+        if isinstance(error, InstallcheckError):
+            raise error
+        job.losses += 1
+        if job.losses <= MOST_LOSSES:
+            job.reruns.append(f"Its worker was lost ({type(error).__name__}), so the cell was run again.")
             return None
-        probe = [scenario.probe.module, scenario.probe.overlay, *scenario.probe.files] if scenario.probe else []
-        day = time.strftime("%Y-%m-%d", time.gmtime()) if scenario.resolve == "today" else None
-        files = [self._user_patch, *(file_digest(Path(path)) for path in probe if path)]
-        return data_digest(tarballs, hosts, day, cell.node, portable(scenario), files, PLATFORM, __version__)
+        done = Done(self._tasks.task(job.cell).blank_record())
+        done.record.problems.append(Problem("tool.error", f"The cell lost its worker {job.losses} times."))
+        return done
 
-    def is_settled_by(self, cell: Cell, evidence: Evidence) -> bool:
-        recorded = evidence.cell(cell.id).inputs
-        return recorded is not None and recorded == self.inputs(cell)
+    def _must_run_again(self, done: Done, job: _Job) -> bool:
+        task = self._tasks.task(job.cell)
+        disturbed = [*done.disturbed, *self._folder.ledger.remove_strays(job.cell.id)]
+        if not disturbed:
+            return False
+        if not job.private:
+            job.private = task.runs_plugin_code or bool(job.reruns)
+            job.reruns.append(f"Found changed: {', '.join(disturbed)}. It was discarded, and the cell was run again.")
+            return True
+        for attempt in done.record.attempts if task.runs_plugin_code else ():
+            attempt.disturbed = disturbed
+        # What the plugin broke may also have stopped this tool, which is then not the news.
+        if task.runs_plugin_code and done.record.attempts:
+            done.record.problems = []
+        return False
 
-    def settled(self, cells: Sequence[Cell], earlier: Audited) -> list[str]:
-        """The ids of the cells for which the bundle has conclusive evidence, from the same inputs."""
-        conclusive = {result.id for result in earlier.results if result.verdict != "inconclusive"}
-        return [cell.id for cell in cells if cell.id in conclusive and self.is_settled_by(cell, earlier.evidence)]
+    def _store(self, done: Done, job: _Job) -> None:
+        cell = job.cell
+        shelved = self._tasks.shelved(cell)
+        done.record.problems = list(
+            {p.message: p for p in (*done.record.problems, *(s.problem for s in shelved)) if p}.values()
+        )
+        done.record.reruns, done.record.inputs = job.reruns, self._tasks.inputs(cell)
+        done.files |= under(f"cells/{cell.id}/fetch", next((s for s in shelved if s.problem), shelved[0]).journal)
+        self.kept += done.kept
+        with uninterrupted():
+            result = self._folder.store(done, self._shelf.folder)
+        self._shelf.release(cell)
+        self._progress.finished(result)

@@ -1,18 +1,23 @@
-"""Where cells run: in this process, in local processes, or on a Dask cluster. All three are `Executor`s."""
+"""Where cells run: in this process, or through the `Executor` of local processes or of a Dask cluster."""
 
 import os
 import signal
 import threading
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
-from typing import Any, Protocol
+from functools import partial
+from typing import Protocol
 
 from dsh_installcheck.pipeline.task import Done, Task
 from dsh_installcheck.pipeline.worker import perform
+from dsh_installcheck.provision.supply import FETCHES_AT_ONCE
 from dsh_installcheck.system.signals import interrupted_exit_code, unwind_on_signals
 
 
 class Workers(Protocol):
+    # How many cells' plugins to fetch before a worker is free for them.
+    lookahead: int
+
     @property
     def width(self) -> int:
         """How many cells to have under way."""
@@ -25,23 +30,20 @@ class Workers(Protocol):
     def close(self) -> None: ...
 
 
-class _Immediate(Executor):
-    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        future: Future[Any] = Future()
-        future.set_result(fn(*args, **kwargs))
-        return future
-
-
 class ThisProcess:
     """For one cell at a time, which saves starting an interpreter and lets each step be shown."""
 
     width = 1
+    # A process that packing left behind would be taken for the running plugin's.
+    lookahead = 0
 
     def __init__(self, announce: Callable[[str, str], None]) -> None:
         self._announce = announce
 
     def submit(self, task: Task) -> Future[Done]:
-        return _Immediate().submit(perform, task, lambda step: self._announce(task.cell.id, step))
+        future: Future[Done] = Future()
+        future.set_result(perform(task, partial(self._announce, task.cell.id)))
+        return future
 
     def restarts(self, cell_id: str) -> int:
         return 0
@@ -52,6 +54,8 @@ class ThisProcess:
 
 class LocalProcesses:
     """A process for each cell under way, because adopting orphans is a setting of the whole process."""
+
+    lookahead = FETCHES_AT_ONCE
 
     def __init__(self, width: int) -> None:
         self.width = width

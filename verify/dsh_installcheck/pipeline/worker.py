@@ -1,6 +1,5 @@
 """Provision and run one cell."""
 
-import errno
 import traceback
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -9,9 +8,8 @@ from pathlib import Path
 import msgspec
 
 from dsh_installcheck.errors import UnavailableError
-from dsh_installcheck.evidence.record import CellRecord, Problem, Toolchain, tarball_path
+from dsh_installcheck.evidence.record import CellRecord, Problem, Toolchain
 from dsh_installcheck.evidence.recorder import under
-from dsh_installcheck.formats.package import read_package
 from dsh_installcheck.pipeline.guard import Guard
 from dsh_installcheck.pipeline.task import DEFAULT_PROFILE, Done, Task
 from dsh_installcheck.plan.model import HostRef, portable
@@ -41,12 +39,10 @@ def perform(task: Task, announce: Callable[[str], None] = lambda _step: None) ->
         guard = Guard(task.run_id, supply.entries, runs_plugin_code=task.runs_plugin_code)
         try:
             _run(task, supply, done, guard)
-        except UnavailableError as error:
-            done.record.problems.append(Problem(error.check, error.message))
         except Exception as error:
-            exhausted = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM)
-            done.record.problems.append(Problem("machine.resources" if exhausted else "tool.error", repr(error)))
-            supply.recorder.attach("traceback.txt", traceback.format_exc().encode(errors="replace"))
+            done.record.problems.append(Problem.of(error))
+            if not isinstance(error, UnavailableError):
+                supply.recorder.attach("traceback.txt", traceback.format_exc().encode(errors="replace"))
         done.disturbed = guard.changed()
     for problem in done.record.problems:
         problem.message = supply.recorder.redact.text(problem.message, installer=True)
@@ -93,8 +89,7 @@ def _run(task: Task, supply: Supply, done: Done, guard: Guard) -> None:
 
 def _rig(task: Task, supply: Supply, tools: Tools, host: Host, record: CellRecord) -> Rig:
     """Fit the scenario to this host and plugin, and record how."""
-    name = tarball_path(task.plugin.record.sha256)
-    manifest = read_package(task.shelf / name.partition("/")[2], name).manifest
+    manifest = task.plugin.package(task.shelf).manifest
     ranges = [*manifest.host_ranges.values(), *task.scenario.host_ranges]
     answers = dict(zip(ranges, tools.satisfies([(host.record.version, wanted) for wanted in ranges]), strict=True))
     scenario = task.scenario.for_host({wanted for wanted, matched in answers.items() if matched})

@@ -2,27 +2,39 @@
 
 import os
 import re
+import time
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
 
 from dsh_installcheck.errors import InputError, UnavailableError
 from dsh_installcheck.evidence.record import Problem
+from dsh_installcheck.evidence.recorder import Recorder
 from dsh_installcheck.formats.digests import data_digest
 from dsh_installcheck.formats.manifest import Manifest
 from dsh_installcheck.formats.versions import parse_host
 from dsh_installcheck.plan.hosts import DECLARED, OPTIONAL_TAG_SUFFIX, HostExpander
-from dsh_installcheck.plan.model import Cell, HostRef, Plan
+from dsh_installcheck.plan.model import Cell, Plan
 from dsh_installcheck.provision.node import node_request
-from dsh_installcheck.provision.plugin_spec import PluginRef, fetch_manifest, pin_plugin, plugin_kind, split_spec
-from dsh_installcheck.provision.supply import Supply
+from dsh_installcheck.provision.plugin_spec import (
+    PluginRef,
+    entry_problem,
+    fetch_manifest,
+    pin_plugin,
+    plugin_kind,
+    split_spec,
+)
+from dsh_installcheck.provision.supply import FETCHES_AT_ONCE, Supply
 from dsh_installcheck.provision.toolchain import pnpm_request, provide_tools
 from dsh_installcheck.scenario.model import Scenario
 
-LOOKUPS_AT_ONCE = 8
 PART_SEPARATOR = "_on_"
+PROGRESS_SECONDS = 5
+_Pinned = tuple[PluginRef, Manifest | None]
 
 
 def build_plan(supply: Supply, scenario: Scenario, specs: Sequence[str], *, fleet: bool) -> Plan:
@@ -32,23 +44,11 @@ def build_plan(supply: Supply, scenario: Scenario, specs: Sequence[str], *, flee
     nodes: list[str | None] = [*dict.fromkeys(map(node_request, scenario.node))] or [None]
     scenario = structs.replace(scenario, pnpm=scenario.pnpm and pnpm_request(scenario.pnpm))
     _check_inputs(supply, scenario)
-    wants_manifest = not scenario.hosts or DECLARED in scenario.hosts
-
-    def pin(spec: str) -> tuple[PluginRef, list[HostRef]]:
-        ref, manifest = _pin(supply, spec, tolerant=fleet, wants_manifest=wants_manifest)
-        return ref, expander.hosts(scenario.hosts, manifest)
-
-    expander = HostExpander(supply)
-    pinned = [pin(specs[0])]
-    if len(specs) > 1:
-        from concurrent.futures import ThreadPoolExecutor
-
-        pool = ThreadPoolExecutor(LOOKUPS_AT_ONCE)
-        try:
-            pinned += pool.map(pin, specs[1:])
-        finally:
-            pool.shutdown(cancel_futures=True)
-    unique = {ref.source: (ref, hosts) for ref, hosts in pinned}.values()
+    wants_manifest, expander = not scenario.hosts or DECLARED in scenario.hosts, HostExpander(supply)
+    unique = {
+        ref.source: (ref, expander.hosts(scenario.hosts, manifest))
+        for ref, manifest in _pin_all(supply, specs, tolerant=fleet, wants_manifest=wants_manifest)
+    }.values()
     cells = _named([Cell("", ref, host, node) for ref, hosts in unique for host in hosts for node in nodes])
     if not cells:
         raise InputError("The hosts that were asked for select no release.")
@@ -61,18 +61,39 @@ def build_plan(supply: Supply, scenario: Scenario, specs: Sequence[str], *, flee
     )
 
 
-def _pin(
-    supply: Supply, spec: str, *, tolerant: bool = False, wants_manifest: bool = False
-) -> tuple[PluginRef, Manifest | None]:
+def _pin_all(supply: Supply, specs: Sequence[str], *, tolerant: bool, wants_manifest: bool) -> list[_Pinned]:
+    pin = partial(_pin, tolerant=tolerant, wants_manifest=wants_manifest)
+    if len(specs) == 1:
+        return [pin(supply, specs[0])]
+
+    def pin_apart(spec: str) -> tuple[_Pinned, Recorder]:
+        own = supply.with_own_journal(quiet=True)
+        return pin(own, spec), own.recorder
+
+    pinned, told = [], time.monotonic()
+    threads = ThreadPoolExecutor(FETCHES_AT_ONCE)
+    try:
+        for number, (result, recorder) in enumerate(threads.map(pin_apart, specs), 1):
+            pinned.append(result)
+            supply.recorder.include(f"entry-{number}", recorder)
+            if time.monotonic() - told >= PROGRESS_SECONDS:
+                supply.recorder.announce(f"resolved {number:,} of {len(specs):,} plugins")
+                told = time.monotonic()
+    finally:
+        threads.shutdown(cancel_futures=True)
+    return pinned
+
+
+def _pin(supply: Supply, spec: str, *, tolerant: bool = False, wants_manifest: bool = False) -> _Pinned:
     try:
         ref, manifest = pin_plugin(supply, spec)
         return ref, manifest or (fetch_manifest(supply, ref) if wants_manifest else None)
     except UnavailableError as error:
-        kind, problem = plugin_kind(spec), Problem(error.check, error.message)
-    except InputError as error:
+        kind, problem = plugin_kind(spec), Problem.of(error)
+    except Exception as error:
         if not tolerant:
             raise
-        kind, problem = "unusable", Problem("plugin.unusable", str(error))
+        kind, problem = "unusable", entry_problem(error)
     name, version = split_spec(spec) if kind == "registry" else (Path(spec).name or spec, "")
     # A path of this machine must not reach the evidence.
     for path in (os.path.realpath(spec), spec) if kind == "unusable" and "\0" not in spec else ():
@@ -81,8 +102,7 @@ def _pin(
 
 
 def _check_inputs(supply: Supply, scenario: Scenario) -> None:
-    probe = [scenario.probe.module, scenario.probe.overlay, *scenario.probe.files] if scenario.probe else []
-    for path in filter(None, [scenario.user_patch, *probe]):
+    for path in filter(None, [scenario.user_patch, *scenario.probe_files]):
         if not Path(path).is_file():
             raise InputError(f"There is no file at {path}.")
     for folder in filter(None, (suite.cwd for suite in scenario.suite)):

@@ -44,7 +44,7 @@ class HostExpander:
             if not versions and not text.endswith(OPTIONAL_TAG_SUFFIX):
                 raise self._releases.absent(f"{'with the tag' if spec.kind == 'tag' else 'in the range'} {spec.value}")
         except UnavailableError as error:
-            return [HostRef("npm", spec.value, Problem(error.check, error.message))]
+            return [HostRef("npm", spec.value, Problem.of(error))]
         return [HostRef("npm", version) for version in versions]
 
     def _from_registry(self, spec: HostSpec) -> list[str]:

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct, field, structs
 
 from dsh_installcheck.errors import InputError
-from dsh_installcheck.evidence.record import Problem
+from dsh_installcheck.evidence.record import CELL_ID, Problem
 from dsh_installcheck.formats.digests import bytes_digest, data_digest
 from dsh_installcheck.formats.userfiles import read_text
 from dsh_installcheck.provision.plugin_spec import PluginRef
@@ -101,4 +101,8 @@ def read_plan(path: Path) -> Plan:
         raise InputError(f"{path} is not a frozen plan: {error}.") from None
     if plan.format > PLAN_FORMAT:
         raise InputError(f"{path} has format {plan.format}; upgrade this tool to read it.")
+    # An id becomes a folder's name, and a plan without cells would pass.
+    ids = {cell.id.lower() for cell in plan.cells if CELL_ID.fullmatch(cell.id)}
+    if not ids or len(ids) < len(plan.cells):
+        raise InputError(f"{path} must list cells with valid and distinct ids; make it again with `plan --freeze`.")
     return plan

@@ -1,5 +1,6 @@
 """Turn a pinned plugin into one tarball, staged under its SHA-256."""
 
+import functools
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from dsh_installcheck.errors import UnavailableError
 from dsh_installcheck.evidence.record import PluginRecord
 from dsh_installcheck.formats.digests import file_digest
-from dsh_installcheck.formats.package import read_package
+from dsh_installcheck.formats.package import Package, read_package
 from dsh_installcheck.formats.patch import read_patch
 from dsh_installcheck.provision.git import clone
 from dsh_installcheck.provision.packing import left_out, pack
@@ -24,6 +25,16 @@ class Staged:
     # A plugin from a registry is added by name, as its users add it.
     by_name: bool = False
 
+    def tarball(self, shelf: Path) -> Path:
+        return shelf / f"{self.record.sha256}.tgz"
+
+    def package(self, shelf: Path) -> Package:
+        return _read_once(self.tarball(shelf), self.record.spec)
+
+
+# A shelf names its files by their content, so a path always means the same package.
+_read_once = functools.lru_cache(maxsize=4)(read_package)
+
 
 def describe(ref: PluginRef) -> PluginRecord:
     """What can be said of a plugin before it is staged, without any path of this machine."""
@@ -32,7 +43,7 @@ def describe(ref: PluginRef) -> PluginRecord:
 
 
 def stage(supply: Supply, ref: PluginRef, shelf: Path, *, isolate: bool) -> Staged:
-    """Put the tarball at shelf/SHA256.tgz."""
+    """Put the tarball on the shelf."""
     if ref.problem:
         raise UnavailableError(ref.problem.check, ref.problem.message)
     record, folder = describe(ref), None
@@ -60,9 +71,9 @@ def stage(supply: Supply, ref: PluginRef, shelf: Path, *, isolate: bool) -> Stag
             file_digest(tarball),
         )
         record.unpacked = left_out(folder, set(package.digests)) if folder else []
-        shelf.mkdir(parents=True, exist_ok=True)
-        shutil.move(tarball, shelf / f"{record.sha256}.tgz")
-    return Staged(record, by_name=ref.kind == "registry")
+        staged = Staged(record, by_name=ref.kind == "registry")
+        shutil.move(tarball, staged.tarball(shelf))
+    return staged
 
 
 def _download(supply: Supply, ref: PluginRef, folder: Path) -> Path:

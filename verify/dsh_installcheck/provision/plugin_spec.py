@@ -20,6 +20,7 @@ from dsh_installcheck.system.scratch import scratch_folder
 
 GIT_URL = re.compile(r"git\+\w+://|git://|ssh://|[\w.-]+@[\w.-]+:[^/]|github:|(?:https?|file)://")
 REGISTRY_SPEC = re.compile(rf"({PACKAGE_NAME})(?:@([\w\s.<>=^~*|+-]*))?", re.ASCII)
+FETCHED_KINDS = ("registry", "git")
 
 
 class PluginRef(Struct, omit_defaults=True):
@@ -29,6 +30,15 @@ class PluginRef(Struct, omit_defaults=True):
     name: str
     version: str = ""
     problem: Problem | None = None
+
+
+def entry_problem(error: Exception) -> Problem:
+    """The result of a plugin that could not be pinned or staged."""
+    if isinstance(error, InputError):
+        return Problem("plugin.unusable", str(error))
+    if isinstance(error, FileNotFoundError | PermissionError) and error.filename:
+        return Problem("plugin.unusable", f"Cannot use {Path(error.filename).name}: {error.strerror}.")
+    return Problem.of(error)
 
 
 def plugin_kind(spec: str) -> str:

@@ -5,7 +5,6 @@ import platform
 import sys
 import tempfile
 import time
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,7 +14,8 @@ from typing import Any
 import msgspec
 
 from dsh_installcheck.errors import UnavailableError
-from dsh_installcheck.formats.digests import data_digest, file_digest
+from dsh_installcheck.formats.digests import data_digest
+from dsh_installcheck.provision.fingerprint import contents_digest, fingerprint
 from dsh_installcheck.system.holds import Hold, remove_tree, remove_unless_held
 
 PLATFORM = f"{sys.platform}-{platform.machine().lower()}"
@@ -46,7 +46,7 @@ class Entry:
             current, _ = fingerprint(self.path)
             if current != self.pointer.fingerprint:
                 # Copying a cache, or restoring it in CI, changes every time stamp and no content.
-                if _contents(self.path) != self.pointer.contents:
+                if contents_digest(self.path) != self.pointer.contents:
                     return False
                 self.pointer.fingerprint = current
                 if self._is_published():
@@ -119,42 +119,6 @@ def default_cache() -> Path:
     return user_cache_path("dsh-installcheck").resolve()
 
 
-def fingerprint(folder: Path) -> tuple[str, int]:
-    """A mark that any write, rename or deletion changes, and the total size.
-
-    A sum is enough, and much cheaper than a hash: unlike mtime, ctime only ever moves forward.
-    """
-    count = changed = size = 0
-    for entry in _walk(folder):
-        status = entry.stat(follow_symlinks=False)
-        count += 1
-        # The path counts too, since renaming a folder leaves its files' times alone.
-        changed += status.st_ctime_ns + zlib.crc32(os.fsencode(entry.path))
-        size += status.st_size
-    return f"{count}-{changed}-{size}", size
-
-
-def _walk(folder: Path) -> Iterator[os.DirEntry[str]]:
-    pending = [os.fspath(folder)]
-    while pending:
-        with os.scandir(pending.pop()) as entries:
-            for entry in entries:
-                if entry.is_dir(follow_symlinks=False):
-                    pending.append(entry.path)
-                else:
-                    yield entry
-
-
-def _contents(folder: Path) -> str:
-    def content(entry: os.DirEntry[str]) -> object:
-        if entry.is_file(follow_symlinks=False):
-            return file_digest(Path(entry)), entry.stat().st_mode & 0o100
-        return entry.is_symlink() and str(Path(entry).readlink())
-
-    start = len(os.fspath(folder))
-    return data_digest(ascii(sorted((entry.path[start:], content(entry)) for entry in _walk(folder))))
-
-
 def _read(path: Path) -> Pointer | None:
     try:
         pointer = msgspec.json.decode(path.read_bytes(), type=Pointer)
@@ -186,7 +150,7 @@ def _build(path: Path, label: str, build: Callable[[Path], dict[str, Any]], *, g
         folder.chmod(0o755)
         pointer = Pointer(label, folder.name, build(folder))
         pointer.fingerprint, pointer.size = fingerprint(folder)
-        pointer.contents = _contents(folder) if guarded else ""
+        pointer.contents = contents_digest(folder) if guarded else ""
         _publish(path, pointer)
     except BaseException:
         remove_tree(folder)

@@ -24,6 +24,7 @@ from dsh_installcheck.system.scratch import scratch_folder
 
 STEP_SECONDS = 600.0
 RETRY_PAUSES = (0.5, 2.0)
+FETCHES_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,10 @@ class Supply:
         recorder = Recorder(machine.including({os.fspath(Path.cwd()): "<project>"}), announce)
         return cls(Store(cache), network, machine, recorder, timeout or STEP_SECONDS)
 
-    def with_own_journal(self) -> "Supply":
-        return replace(self, recorder=Recorder(self.recorder.redact, self.recorder.announce))
+    def with_own_journal(self, *, quiet: bool = False) -> "Supply":
+        """For one plugin among many, on any thread. A journal and the paths that it hides grow with every step."""
+        redact = self.recorder.redact
+        return replace(self, recorder=Recorder(redact) if quiet else Recorder(redact, self.recorder.announce))
 
     def hide(self, path: Path, mark: str) -> None:
         self.recorder.redact = self.recorder.redact.including({os.fspath(path): mark})

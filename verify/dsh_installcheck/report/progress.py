@@ -6,7 +6,7 @@ from collections import Counter
 from types import TracebackType
 
 from dsh_installcheck.evidence.record import Result
-from dsh_installcheck.report.wording import rows_label, verdict_label
+from dsh_installcheck.report.wording import duration, rows_label, verdict_label
 
 
 class Progress:
@@ -26,15 +26,15 @@ class Progress:
     def begin(self, total: int, reused: int) -> None:
         self._total, self._reused, self._started = total, reused, time.monotonic()
         if reused:
-            self._print(f"{reused} of {total} cells already have evidence")
+            self.say(f"{reused} of {total} cells already have evidence")
 
     def step(self, cell_id: str, step: str) -> None:
         if step and self._total <= 1:
-            self._print(f"{cell_id}: {step}" if cell_id else step)
+            self.say(f"{cell_id}: {step}" if cell_id else step)
 
     def finished(self, result: Result) -> None:
         self._verdicts[result.verdict] += 1
-        self._print(f"{result.id}: {verdict_label(result)}, rows {rows_label(result)}  [{self._status()}]")
+        self.say(f"{result.id}: {verdict_label(result)}, rows {rows_label(result)}  [{self._status()}]")
 
     def _status(self) -> str:
         ran = self._verdicts.total()
@@ -44,11 +44,10 @@ class Progress:
             *(f"{count} {name}" for name, count in sorted(self._verdicts.items())),
         ]
         if ran and left > 0:
-            seconds = round((time.monotonic() - self._started) / ran * left)
-            parts.append(f"about {seconds // 60} min {seconds % 60} s left")
+            parts.append(f"about {duration((time.monotonic() - self._started) / ran * left)} left")
         return ", ".join(parts)
 
-    def _print(self, line: str) -> None:
+    def say(self, line: str) -> None:
         print(line, file=sys.stderr, flush=True)
 
 
@@ -84,7 +83,7 @@ class LiveProgress(Progress):
         lines = [f"{cell_id}  {step}" for cell_id, step in list(self._running.items())[:8]]
         self._spinner.update(Text("\n".join([f"{self._status() if self._total else ''} {doing}".strip(), *lines])))
 
-    def _print(self, line: str) -> None:
+    def say(self, line: str) -> None:
         self._console.print(line, soft_wrap=True)
 
 

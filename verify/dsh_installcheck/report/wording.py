@@ -30,6 +30,13 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def duration(seconds: float) -> str:
+    minutes = round(seconds / 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min"
+    return f"{minutes} min" if seconds >= 100 else f"{seconds:.0f} s"
+
+
 def one_line(text: str) -> str:
     # GitHub Actions takes ##[...] anywhere in a log line for a command.
     return " ".join(plain(text).split()).replace("##[", "## [")

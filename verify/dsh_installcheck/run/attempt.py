@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Protocol
 
 import msgspec
@@ -71,7 +72,7 @@ class Trial:
             if self._control("browser", control).worked:
                 self._journal("browser", lambda workspace: visit(workspace, plugin, launch))
         for number, suite in enumerate(scenario.suite, 1):
-            self._journal(f"suite-{number}", lambda ws, suite=suite: run_suite(ws, suite, plugin))  # type: ignore[misc]
+            self._journal(f"suite-{number}", partial(run_suite, suite=suite, plugin=plugin))
 
     def _turns(self, resume_hosts: Sequence[Host]) -> None:
         from dsh_installcheck.run.turns import converse

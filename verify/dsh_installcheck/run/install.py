@@ -10,7 +10,6 @@ from dsh_installcheck.errors import InputError
 from dsh_installcheck.evidence.record import Installed
 from dsh_installcheck.formats.digests import file_digest
 from dsh_installcheck.formats.manifest import read_manifest
-from dsh_installcheck.formats.package import read_package
 from dsh_installcheck.provision.plugin import Staged
 from dsh_installcheck.run import dsh
 from dsh_installcheck.run.workspace import Workspace
@@ -38,7 +37,7 @@ def prepare(workspace: Workspace, subjects: Sequence[Staged] = (), *, create: bo
 def add(workspace: Workspace, step: str, plugin: Staged) -> bool:
     record = plugin.record
     # Under its hash, because pnpm keeps the old code when new bytes arrive at a path that it has seen.
-    tarball = shutil.copyfile(workspace.rig.shelf / f"{record.sha256}.tgz", _staged(workspace, plugin))
+    tarball = shutil.copyfile(plugin.tarball(workspace.rig.shelf), _staged(workspace, plugin))
     if not dsh.add(workspace, step, f"{record.name}@{record.version}" if plugin.by_name else os.fspath(tarball)).ok:
         return False
     workspace.recorder.note(f"{step}.installed", _installed(workspace, plugin))
@@ -46,7 +45,7 @@ def add(workspace: Workspace, step: str, plugin: Staged) -> bool:
 
 
 def _staged(workspace: Workspace, plugin: Staged) -> Path:
-    return workspace.root / "stage" / f"{plugin.record.sha256}.tgz"
+    return plugin.tarball(workspace.root / "stage")
 
 
 def _seen_from_profile(workspace: Workspace, plugin: Staged) -> str:
@@ -56,7 +55,7 @@ def _seen_from_profile(workspace: Workspace, plugin: Staged) -> str:
 def _installed(workspace: Workspace, plugin: Staged) -> Installed:
     modules = workspace.profile_folder / "node_modules"
     folder = modules / plugin.record.name
-    package = read_package(workspace.rig.shelf / f"{plugin.record.sha256}.tgz", plugin.record.spec)
+    package = plugin.package(workspace.rig.shelf)
     programs = package.manifest.data.get("bin")
     # pnpm rewrites a program's first line if it ends in CRLF, and manages bundled dependencies itself.
     exempt = {os.path.normpath(str(path)) for path in (programs.values() if isinstance(programs, dict) else [programs])}

@@ -8,9 +8,8 @@ from pathlib import Path
 
 import msgspec
 
-from dsh_installcheck.formats.package import read_package
+from dsh_installcheck.provision.fingerprint import fingerprint
 from dsh_installcheck.provision.plugin import Staged
-from dsh_installcheck.provision.store import fingerprint
 from dsh_installcheck.run import dsh
 from dsh_installcheck.run.boot import Launch, boot, read_attachment
 from dsh_installcheck.run.install import add, prepare
@@ -79,7 +78,7 @@ def run_own_probe(workspace: Workspace, plugin: Staged, launch: Launch) -> None:
 
 def _observe(workspace: Workspace, plugin: Staged, launch: Launch) -> None:
     expect = workspace.rig.scenario.expect
-    manifest = read_package(workspace.rig.shelf / f"{plugin.record.sha256}.tgz", plugin.record.spec).manifest
+    manifest = plugin.package(workspace.rig.shelf).manifest
     task = {
         "client": manifest.name if manifest.has_client else None,
         "calls": msgspec.to_builtins(expect.call),

@@ -30,7 +30,7 @@ def run_suite(workspace: Workspace, suite: Suite, plugin: Staged) -> None:
         recorder.note("suite", SuiteRecord(problem=Problem(error.check, error.message)))
         return
     launcher = workspace.write_launcher()
-    tarball = shutil.copyfile(rig.shelf / f"{plugin.record.sha256}.tgz", workspace.root / "stage" / "plugin.tgz")
+    tarball = shutil.copyfile(plugin.tarball(rig.shelf), workspace.root / "stage" / "plugin.tgz")
     env = {
         "PATH": os.pathsep.join([os.fspath(launcher), workspace.env["PATH"]]),
         "DSH_BIN": os.fspath(launcher / "dsh"),

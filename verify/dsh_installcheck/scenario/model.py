@@ -177,6 +177,12 @@ class Scenario(Section):
         return [*(when.hosts for when in self.when), *(seam.hosts for seam in self.seam if seam.hosts)]
 
     @property
+    def probe_files(self) -> list[str]:
+        return (
+            [path for path in (self.probe.module, self.probe.overlay, *self.probe.files) if path] if self.probe else []
+        )
+
+    @property
     def expected(self) -> When | None:
         """The last `when` that sets an outcome. Meaningful after `for_host`."""
         return next((when for when in reversed(self.when) if when.outcome), None)

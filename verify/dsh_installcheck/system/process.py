@@ -11,7 +11,7 @@ from typing import IO
 
 from dsh_installcheck.system.capture import LOG_LIMIT, Capture
 from dsh_installcheck.system.family import Family, Survivor
-from dsh_installcheck.system.signals import uninterrupted
+from dsh_installcheck.system.signals import follow_main_thread, uninterrupted
 
 SAMPLE_SECONDS = 0.25
 NOT_STARTED = 127
@@ -129,6 +129,7 @@ def wait_for(event: Callable[[float], bool], family: Family, seconds: float) -> 
     while (left := deadline - time.monotonic()) > 0:
         if event(min(left, SAMPLE_SECONDS)):
             return True
+        follow_main_thread()
         if time.monotonic() - sampled >= SAMPLE_SECONDS:
             family.sample()
             sampled = time.monotonic()

@@ -43,6 +43,12 @@ def uninterrupted() -> Iterator[None]:
         _raise_if_due()
 
 
+def follow_main_thread() -> None:
+    """Python delivers signals to the main thread alone, so another thread asks whether it should unwind too."""
+    if _state.raised and threading.current_thread() is not threading.main_thread():
+        raise KeyboardInterrupt
+
+
 def _receive(number: int, _frame: object) -> None:
     _state.received = _state.received or number
     _raise_if_due()

@@ -1,0 +1,61 @@
+"""Frozen plans, `extract` and the time left, none of which needs a host."""
+
+import json
+import shutil
+
+import pytest
+
+from dsh_installcheck.report.wording import duration
+from tests.support.bundles import cell_id, copy_cells, edit_json
+from tests.support.tool import NPM, WHEEL
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda plan: plan["cells"].clear(),
+        lambda plan: plan["cells"][0].update(id="../outside"),
+        lambda plan: plan["cells"][1].update(id=plan["cells"][0]["id"].upper()),
+    ],
+)
+def test_a_frozen_plan_without_usable_cells_is_refused(cli, tmp_path, change):
+    assert cli("plan", "one@1.0.0", "two@1.0.0", "--host", NPM, "--freeze", "plan.json").code == 0
+    edit_json(tmp_path / "plan.json", change)
+
+    ran = cli("run", "--plan", "plan.json", "--trust-plugins")
+
+    assert ran.code == 2 and "distinct ids" in ran.err
+
+
+def test_shards_split_a_plan_and_a_cell_keeps_its_shard_when_the_list_grows(cli, tmp_path):
+    def shards(count):
+        (tmp_path / "plugins.txt").write_text("".join(f"plugin-{n}@1.0.0\n" for n in range(count)))
+        plans = (cli("plan", "--plugins", "plugins.txt", "--host", NPM, "--shard", f"{n}/3") for n in (1, 2, 3))
+        return [ran.out.splitlines() for ran in plans]
+
+    before, after = shards(30), shards(60)
+
+    assert [sum(map(len, split)) for split in (before, after)] == [30, 60]
+    assert all(old and old == new[: len(old)] for old, new in zip(before, after, strict=True))
+
+
+def test_extract_takes_one_plugins_cells_and_refuses_damage_anywhere(cli, recorded, tmp_path):
+    own = [cell_id(recorded, "export-removed", host) for host in (NPM, WHEEL)]
+    other = cell_id(recorded, "ok-plain", NPM)
+    bundle = copy_cells(recorded, [*own, other], tmp_path / "fleet")
+
+    ran = cli("extract", bundle, "sample-export-removed", "--json")
+
+    assert (ran.code, [cell["id"] for cell in cli("audit", ran.bundle, "--json").json["cells"]]) == (1, own)
+    assert b"ok-plain" not in ran.everything()
+    assert cli("extract", bundle, "sample-export").code == 2
+    shutil.rmtree(tmp_path / "evidence")
+    (bundle / "cells" / other / "main" / "journal.json").write_text(json.dumps([]))
+    assert cli("extract", bundle, "sample-export-removed").code == 4 and not (tmp_path / "evidence").exists()
+
+
+def test_the_time_left_is_in_a_unit_that_suits_it():
+    assert [duration(seconds) for seconds in (7.4, 99, 150.1, 3590, 14_700)] == [
+        *("7 s", "99 s", "3 min"),
+        *("1 h 0 min", "4 h 5 min"),
+    ]

@@ -1,6 +1,8 @@
-"""`plan`, `merge`, `audit` and `report` on synthetic cells: renamed copies of two real ones, which are no evidence."""
+"""The fleet's commands on synthetic cells: renamed copies of two real ones, which are no evidence."""
 
 import time
+from collections import Counter
+from contextlib import closing
 
 import msgspec
 
@@ -11,9 +13,12 @@ from dsh_installcheck.pipeline.run_folder import RunFolder
 from dsh_installcheck.pipeline.task import Done
 from tests.support.browser import chromium_page
 from tests.support.plugins import make_tarball, plugin_files, tarball
+from tests.support.registry import Registry
 from tests.support.tool import NPM
 
 SIZES, SHARDS, NAME = (1_500, 15_000), 2, "synthetic-00000"
+# Ten times the cells, and a fifth for the machine's noise.
+MOST_GROWTH = 12
 PATCHES = [f"- insert: [{{id: {row}, name: {NAME}}}]" for row in (NAME, "timer")]
 
 
@@ -59,30 +64,41 @@ def browse(page_file):
         return opened - started, time.perf_counter() - opened
 
 
+def plan(bench, size):
+    """The list holds bare names, so each is looked up."""
+    with closing(Registry()) as registry:
+        names = [f"synthetic-{serial:05}" for serial in range(size)]
+        for name in names:
+            registry.publish_library(name, "1.0.0")
+        (bench.folder / "plugins.txt").write_text("\n".join(names))
+        ran = bench.tool("plan", "--plugins", "plugins.txt", "--host", NPM, "--freeze", "plan.json", env=registry.env)
+    assert ran.out.read_text().split() == [f"{name}-1.0.0_on_npm-{NPM}" for name in names]
+    return ran
+
+
+def commands(bench, originals, size):
+    shards = [shard(bench, originals, size, number) for number in range(SHARDS)]
+    merged = bench.tool("merge", *shards, "--json", codes=(1,))
+    assert Counter(cell["verdict"] for cell in merged.json["cells"]) == {"pass": size * 4 // 5, "fail": size // 5}
+    bundle = merged.json["bundle"]
+    return {
+        "plan": plan(bench, size),
+        "merge": merged,
+        "audit": bench.tool("audit", bundle, codes=(1,)),
+        "report": bench.tool("report", bundle, "--format", "html"),
+        "extract": bench.tool("extract", bundle.removesuffix(".tar.gz"), "synthetic-01234"),
+    }
+
+
 def measure(bench):
     originals = [real_cell(bench, patch) for patch in PATCHES]
-    results = {}
-    for size in SIZES:
-        (bench.folder / "plugins.txt").write_text("".join(f"synthetic-{serial:05}@1.0.0\n" for serial in range(size)))
-        shards = [shard(bench, originals, size, number) for number in range(SHARDS)]
-        merged = bench.tool("merge", *shards, "--json", codes=(1,))
-        bundle = merged.json["bundle"]
-        results[size] = {
-            "plan": bench.tool("plan", "--plugins", "plugins.txt", "--host", NPM, "--freeze", "plan.json"),
-            "merge": merged,
-            "audit": bench.tool("audit", bundle, codes=(1,)),
-            "report": bench.tool("report", bundle, "--format", "html"),
-        }
-    for command in results[SIZES[0]]:
-        small, large = (results[size][command] for size in SIZES)
-        value = f"{small.seconds:.1f} s, then {large.seconds:.1f} s, {large.megabytes:.0f} MB"
-        bench.report(
-            f"{command}, {SIZES[0]:,} then {SIZES[1]:,} synthetic cells",
-            value,
-            "linear",
-            large.seconds <= 12 * small.seconds,
-        )
-    page = results[SIZES[1]]["report"].out
+    few, many = (commands(bench, originals, size) for size in SIZES)
+    for command, small, large in zip(few, few.values(), many.values(), strict=True):
+        growth = large.seconds / small.seconds
+        value = f"{small.seconds:.1f} s, then {large.seconds:.1f} s: x{growth:.1f}, {large.megabytes:.0f} MB"
+        label = f"{command}, {SIZES[0]:,} then {SIZES[1]:,} synthetic cells"
+        bench.report(label, value, f"at most x{MOST_GROWTH}", growth <= MOST_GROWTH)
+    page = many["report"].out
     megabytes = page.stat().st_size / 1e6
     opening, searching = browse(page)
     bench.report(

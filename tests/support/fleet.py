@@ -5,18 +5,18 @@ from tests.support.plugins import plugin_files
 # For each kind: the check that must report it, and how it is made.
 KINDS = {
     "healthy": (None, lambda name: plugin_files(name)),
-    "duplicate": ("rows.unique", lambda name: plugin_files(name, patch=f"- insert: [{{id: timer, name: {name}}}]")),
+    "duplicate": ("rows.unique", lambda name: plugin_files(name, patch=f"- insert: [{{id: timer, name: '{name}'}}]")),
     "grouped": (
         None,
         lambda name: plugin_files(
-            name, patch=f"- insert: [{{id: box, name: cordis:group, group: true, config: [{{id: a, name: {name}}}]}}]"
+            name, patch=f"- insert: [{{id: box, name: cordis:group, group: true, config: [{{id: a, name: '{name}'}}]}}]"
         ),
     ),
     "inert": ("packaging.no-bundle", lambda name: plugin_files(name, dsh={})),
     "unbuilt": ("packaging.not-built", lambda name: plugin_files(name, exports="./dist/index.js")),
     "patching": (
         None,
-        lambda name: plugin_files(name, patch=f"- insert: [{{id: a, name: {name}}}]\n- {{id: hmr, disabled: true}}"),
+        lambda name: plugin_files(name, patch=f"- insert: [{{id: a, name: '{name}'}}]\n- {{id: hmr, disabled: true}}"),
     ),
     "invalid": ("packaging.patch", lambda name: plugin_files(name, patch="- insert:\n    - name: @unquoted/name\n")),
     "scripted": ("install.build-script", lambda name: plugin_files(name, scripts={"postinstall": "node -e 0"})),
@@ -25,13 +25,13 @@ KINDS = {
 }
 
 
-def publish_fleet(registry, count):
+def publish_fleet(registry, count, scope=""):
     """Gives each plugin's name with the check that must fail it, or None."""
     expected = {}
     for number in range(count):
         kind = list(KINDS)[number % len(KINDS)]
         check, make = KINDS[kind]
-        name = f"fleet-{number}-{kind}"
+        name = f"{scope}fleet-{number}-{kind}"
         registry.publish(make(name))
         expected[name] = check
     return expected

@@ -22,7 +22,7 @@ class Registry:
         # (text in the path, fault, how many times): a status, "reset", "stall" or "wrong-bytes".
         self.faults = []
         self.closing = threading.Event()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.registry = self
         self.address = f"127.0.0.1:{self._server.server_port}"
         self.url = f"http://{self.address}/"
@@ -67,6 +67,11 @@ class Registry:
                 entry[2] -= 1
                 return entry[1]
         return None
+
+
+class _Server(ThreadingHTTPServer):
+    # The default of 5 drops connections when eight downloads start at once.
+    request_queue_size = 64
 
 
 class _Handler(BaseHTTPRequestHandler):

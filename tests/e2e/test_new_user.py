@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from tests.support.github import GitHub
-from tests.support.plugins import make_plugin
+from tests.support.plugins import commit_all, make_plugin
 from tests.support.tool import NPM, ROOT
 from tests.support.workflows import Runner
 
@@ -29,11 +29,7 @@ def clone(tmp_path):
     for name in filter(lambda name: (ROOT / name).is_file(), listed.stdout.split("\0")):
         (tmp_path / "clone" / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / name, tmp_path / "clone" / name)
-    shell(
-        "git init -q; git add .; git -c user.name=t -c user.email=t@example.test commit -qm one",
-        tmp_path / "clone",
-        None,
-    )
+    commit_all(tmp_path / "clone", tag="v1")
     return tmp_path / "clone"
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pexpect
 import pytest
 
-from tests.support.plugins import make_plugin, make_tarball, plugin_files
-from tests.support.tool import COMMAND, NPM, PLUGINS, WHEEL
+from tests.support.plugins import HEALTHY, commit_all, make_plugin, make_tarball, plugin_files, write_folder
+from tests.support.tool import COMMAND, NPM, PLUGINS, WHEEL, said
 
 TOKEN = "tok-5f1d0c9a77b24e0e"
 
@@ -45,13 +45,28 @@ def test_a_git_url_is_pinned_and_built_and_its_scenario_is_not_read(tool, tmp_pa
     plugin = make_plugin(
         tmp_path / "repo", extra=files, exports="./built.js", scripts={"prepare": "cp source.js built.js"}
     )
-    for words in ("init -q", "add .", "-c user.name=t -c user.email=t@example.test commit -qm one", "tag v1"):
-        subprocess.run(["git", *words.split()], cwd=plugin, check=True)
+    commit_all(plugin, tag="v1")
 
     ran = tool.install(f"git+{plugin.as_uri()}#v1")
 
     assert (ran.code, ran.cell["plugin"]["name"]) == (0, "sample"), ran.flagged
     assert str(tmp_path).encode() not in ran.everything()
+
+
+def test_folders_of_a_git_repository_are_plugins_unless_they_lead_out_of_it(tool, tmp_path):
+    repository = write_folder(tmp_path / "repo", {"shared.js": HEALTHY})
+    build = {"prepack": "cp ../../shared.js made.js"}
+    make_plugin(repository / "packages" / "one", "one", main="made.js", scripts=build)
+    make_plugin(repository / "two", "two")
+    (repository / "link").symlink_to(make_plugin(tmp_path / "private", "private"))
+    commit_all(repository, tag="v1")
+    ends = ["#path:/packages/one", "#v1&path:two", "#path:/link", "#path:/" + "../" * 20 + f"{tmp_path}/private", ""]
+    (tmp_path / "plugins.txt").write_text("".join(f"git+{repository.as_uri()}{end}\n" for end in ends))
+
+    cells = tool.install("--plugins=plugins.txt", "--isolate").json["cells"]
+
+    assert [(cell["plugin"]["name"], cell["verdict"]) for cell in cells[:2]] == [("one", "pass"), ("two", "pass")]
+    assert all("has no package.json" in said(cell, "plugin.unusable") for cell in cells[2:]) and len(cells) == 5
 
 
 def test_a_release_of_minutes_ago_is_the_one_installed_and_its_token_stays_out(tool, registry, tmp_path):

@@ -3,11 +3,10 @@
 import json
 import re
 import shutil
-import subprocess
 
 import pytest
 
-from tests.support.plugins import make_tarball, write_folder
+from tests.support.plugins import commit_all, make_tarball, write_folder
 from tests.support.tool import EXAMPLE, NPM, OLD_WHEEL, ROOT, WHEEL, flagged, said
 
 PAGE = (ROOT / "docs" / "scenarios.md").read_text("utf-8")
@@ -144,13 +143,7 @@ class TestSuites:
         if not source.exists():
             manifest = f'{{"version": "{on_disk}", "scripts": {{"build": "touch built"}}}}'
             write_folder(source, {"package.json": manifest, ".gitignore": "built\nnode_modules\npnpm-lock.yaml\n"})
-            for words in (
-                "init -q",
-                "add .",
-                "-c user.name=t -c user.email=t@example.test commit -qm one",
-                f"tag dsh-v{NPM}",
-            ):
-                subprocess.run(["git", *words.split()], cwd=source, check=True)
+            commit_all(source, tag=f"dsh-v{NPM}")
         plugin = shutil.copytree(EXAMPLE, tmp_path / "plugin", dirs_exist_ok=True)
         (plugin / "host.test.js").write_text(self.SUITE + more)
         return tool.scenario(plugin, f'profile = "bare"\n{example("Your own suite")}repository = "./{source.name}"\n')

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import subprocess
 import tarfile
 
 HEALTHY = "export function apply() {}\n"
@@ -49,3 +50,8 @@ def tarball(files, top="package"):
 def make_tarball(path, *arguments, **options):
     path.write_bytes(tarball(plugin_files(*arguments, **options)))
     return path
+
+
+def commit_all(folder, tag):
+    for words in ("init -q", "add .", "-c user.name=t -c user.email=t@example.test commit -qm one", f"tag {tag}"):
+        subprocess.run(["git", *words.split()], cwd=folder, check=True)

@@ -169,3 +169,18 @@ def test_when_replaces_expectations_one_by_one():
 
     assert (old.expect, old.profile, old.seam) == (Expect(tools=["a"], session_format=0), "old", [])
     assert (new.expect, new.profile, new.seam) == (scenario.expect, None, scenario.seam)
+
+
+@pytest.mark.parametrize(
+    ("spec", "pinned"),
+    [
+        ("github:o/r#abc1234", "#abc1234"),
+        ("github:o/r#path:/packages/a/&abc1234", "#abc1234&path:/packages/a"),
+        ("https://github.com/o/r/tree/abc1234/packages/a#readme", "#abc1234&path:/packages/a"),
+        ("https://github.com/o/r/tree/abc1234", "#abc1234"),
+    ],
+)
+def test_the_ways_to_name_a_folder_of_a_repository(cli, spec, pinned):
+    (cell,) = cli("plan", spec, "--host", "0.1.0-rc.8", "--json").json["include"]
+
+    assert cell["plugin"] == f"git+https://github.com/o/r{pinned}"

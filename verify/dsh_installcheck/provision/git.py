@@ -2,10 +2,43 @@
 
 import os
 import re
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dsh_installcheck.errors import InputError
 from dsh_installcheck.provision.supply import Supply
+
+# How GitHub's pages, and so most catalogues, link to a folder.
+GITHUB_FOLDER = re.compile(r"(https://github\.com/[^/#]+/[^/#]+)/tree/([^/#]+)/?([^#]*)(?:#.*)?")
+
+
+@dataclass(frozen=True)
+class GitSource:
+    url: str
+    ref: str
+    folder: str
+
+    @classmethod
+    def parse(cls, spec: str) -> "GitSource":
+        """pnpm's URL#REF&path:/FOLDER, in which both parts after the # are optional."""
+        if link := GITHUB_FOLDER.fullmatch(spec):
+            return cls(link[1], link[2], link[3].strip("/"))
+        url, _, fragment = spec.removeprefix("git+").partition("#")
+        parts = fragment.split("&")
+        return cls(
+            re.sub(r"^github:", "https://github.com/", url),
+            "&".join(part for part in parts if not part.startswith("path:")),
+            next((part.removeprefix("path:").strip("/") for part in parts if part.startswith("path:")), ""),
+        )
+
+    def __str__(self) -> str:
+        return f"{self.url}#{self.ref}" + (f"&path:/{self.folder}" if self.folder else "")
+
+    @property
+    def name(self) -> str:
+        """Stands for the package's name until that is known."""
+        repository = re.split(r"[/:]", self.url.rstrip("/"))[-1].removesuffix(".git")
+        return f"{repository}/{self.folder}".removesuffix("/")
 
 
 def git_environment() -> dict[str, str]:
@@ -13,36 +46,38 @@ def git_environment() -> dict[str, str]:
     return {**os.environ, "GIT_TERMINAL_PROMPT": "0"}
 
 
-def pin_commit(supply: Supply, spec: str) -> tuple[str, str]:
-    """The URL and the commit that URL#REF means now."""
-    url, _, ref = spec.removeprefix("git+").partition("#")
-    if url.startswith("github:"):
-        url = f"https://github.com/{url.removeprefix('github:')}"
-    if not re.fullmatch(r"[0-9a-f]{7,40}", ref):
-        wanted = [f"refs/tags/{ref}^{{}}", f"refs/tags/{ref}", f"refs/heads/{ref}"] if ref else ["HEAD"]
-        argv = ["git", "ls-remote", "--", url, *wanted]
-        outcome = supply.fetch("ls-remote", argv, Path.cwd(), git_environment(), query=True)
-        if not outcome.ok:
-            raise supply.failure(outcome, "the plugin's git repository", "plugin.absent")
-        commits = {line[41:]: line[:40] for line in outcome.stdout.decode(errors="replace").splitlines()}
-        if not (commit := next((commits[name] for name in wanted if name in commits), None)):
-            raise InputError(f"The plugin's git repository has no branch or tag {ref or 'HEAD'!r}.")
-        ref = commit
-    return url, ref
+def pin_commit(supply: Supply, spec: str) -> GitSource:
+    """The source, with the commit that its ref means now."""
+    source = GitSource.parse(spec)
+    if re.fullmatch(r"[0-9a-f]{7,40}", ref := source.ref):
+        return source
+    wanted = [f"refs/tags/{ref}^{{}}", f"refs/tags/{ref}", f"refs/heads/{ref}"] if ref else ["HEAD"]
+    argv = ["git", "ls-remote", "--", source.url, *wanted]
+    outcome = supply.fetch("ls-remote", argv, Path.cwd(), git_environment(), query=True)
+    if not outcome.ok:
+        raise supply.failure(outcome, "the plugin's git repository", "plugin.absent")
+    commits = {line[41:]: line[:40] for line in outcome.stdout.decode(errors="replace").splitlines()}
+    if not (commit := next((commits[name] for name in wanted if name in commits), None)):
+        raise InputError(f"The plugin's git repository has no branch or tag {ref or 'HEAD'!r}.")
+    return replace(source, ref=commit)
 
 
-def clone(supply: Supply, source: str, folder: Path) -> Path:
-    url, _, commit = source.rpartition("#")
-    if url.startswith("file:"):
-        supply.hide(Path(url.removeprefix("file://")), "<repository>")
+def clone(supply: Supply, pinned: str, checkout: Path) -> Path:
+    """Give the plugin's folder in the checkout."""
+    source = GitSource.parse(pinned)
+    if source.url.startswith("file:"):
+        supply.hide(Path(source.url.removeprefix("file://")), "<repository>")
     steps = {
-        "clone": ["git", "clone", "--quiet", "--no-checkout", "--filter=blob:none", "--", url, folder],
-        "checkout": ["git", "-C", folder, "checkout", "--quiet", "--detach", commit],
+        "clone": ["git", "clone", "--quiet", "--no-checkout", "--filter=blob:none", "--", source.url, checkout],
+        "checkout": ["git", "-C", checkout, "checkout", "--quiet", "--detach", source.ref],
     }
     for name, argv in steps.items():
-        outcome = supply.fetch(name, argv, folder.parent, git_environment())
+        outcome = supply.fetch(name, argv, checkout.parent, git_environment())
         if not outcome.ok:
             raise supply.failure(outcome, "the plugin's git repository", "plugin.absent")
-    if not (folder / "package.json").is_file():
-        raise InputError("The plugin's git repository has no package.json at its top.")
+    # The folder is packed into the evidence, so neither .. nor a link may lead it out of the checkout.
+    folder = Path(os.path.realpath(checkout / source.folder))
+    if not folder.is_relative_to(checkout) or not (folder / "package.json").is_file():
+        place = f"in {source.folder}" if source.folder else "at its top; name a folder with #path:/FOLDER"
+        raise InputError(f"The plugin's git repository has no package.json {place}.")
     return folder

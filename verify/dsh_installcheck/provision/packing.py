@@ -47,8 +47,8 @@ def package_manager(folder: Path) -> tuple[str, Path]:
     return "npm", folder
 
 
-def pack(supply: Supply, folder: Path, destination: Path, *, fetched: bool, isolate: bool) -> tuple[Path, str]:
-    """Give the tarball and the manager's name. Only the user's own folder is packed in the user's environment."""
+def pack(supply: Supply, folder: Path, destination: Path, *, checkout: Path | None, isolate: bool) -> tuple[Path, str]:
+    """Give the tarball and the manager's name. A folder in a fetched `checkout` never gets the user's environment."""
     manager, root = package_manager(folder)
     tools = provide_tools(supply, pnpm=_declared_pnpm(root))
     program = npm_command(supply, tools.node) if manager == "npm" else [manager]
@@ -63,14 +63,14 @@ def pack(supply: Supply, folder: Path, destination: Path, *, fetched: bool, isol
             raise UnavailableError("plugin.pack", f"The plugin is packed with {manager}, which is not on PATH.")
         readable = [*(entry.path for entry in supply.entries), *tools.node.folders]
         readable += supply.network.certificate_paths
-        writable = [root, destination, work.parent]
+        writable = [checkout or root, destination, work.parent]
         sandbox = linux.sandbox(readable=readable, writable=writable, network=True) if isolate else []
-        if not fetched and not isolate:
+        if not checkout and not isolate:
             supply.recorder.redact = supply.recorder.redact.including(secrets=environment_secrets())
             own = {name: env[name] for name in ("PATH", "TMPDIR", "npm_config_cache", "npm_config_update_notifier")}
             env = {**os.environ, **own}
         # A checkout is built as npm builds a git dependency: with its development dependencies.
-        builds = fetched and {"prepare", "prepack"} & read_manifest(folder).table("scripts").keys()
+        builds = checkout and {"prepare", "prepack"} & read_manifest(folder).table("scripts").keys()
         for name, words in [*([("dependencies", ["install"])] if builds else []), ("pack", arguments)]:
             command = Command([*program, *words], folder, env, supply.timeout, sandbox)
             outcome = supply.recorder.run(name, command, installer=True)

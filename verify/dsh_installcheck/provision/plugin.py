@@ -54,11 +54,10 @@ def stage(supply: Supply, ref: PluginRef, shelf: Path, *, isolate: bool) -> Stag
         elif ref.kind == "registry":
             tarball = _download(supply, ref, scratch)
         else:
-            folder = Path(ref.source) if ref.kind == "folder" else clone(supply, ref.source, scratch / "checkout")
+            checkout = scratch / "checkout" if ref.kind == "git" else None
+            folder = clone(supply, ref.source, checkout) if checkout else Path(ref.source)
             (scratch / "packed").mkdir()
-            tarball, record.packed_by = pack(
-                supply, folder, scratch / "packed", fetched=ref.kind == "git", isolate=isolate
-            )
+            tarball, record.packed_by = pack(supply, folder, scratch / "packed", checkout=checkout, isolate=isolate)
         package = read_package(tarball, record.spec)
         # A patch past the limits is refused here, before a host is asked to expand it.
         read_patch(package)

@@ -25,7 +25,7 @@ FETCHED_KINDS = ("registry", "git")
 
 class PluginRef(Struct, omit_defaults=True):
     kind: str  # folder, tarball, git or registry
-    # A path, URL#COMMIT, or NAME@VERSION.
+    # A path, URL#COMMIT with any &path:/FOLDER, or NAME@VERSION.
     source: str
     name: str
     version: str = ""
@@ -59,9 +59,8 @@ def pin_plugin(supply: Supply, spec: str) -> tuple[PluginRef, Manifest | None]:
     spec = spec.strip()
     kind = plugin_kind(spec)
     if kind == "git":
-        url, commit = pin_commit(supply, spec)
-        name = re.split(r"[/:]", url.rstrip("/"))[-1].removesuffix(".git")
-        return PluginRef(kind, f"{url}#{commit}", name, commit[:12]), None
+        source = pin_commit(supply, spec)
+        return PluginRef(kind, str(source), source.name, source.ref[:12]), None
     if kind == "registry":
         name, wanted = split_spec(spec)
         version = exact_version(wanted) or exact_release(supply, provide_tools(supply), f"{name}@{wanted or 'latest'}")

@@ -106,11 +106,34 @@ def test_a_fleet_is_grouped_by_cause(cli):
 
     assert "- 1 plugin: The plugin imports an export that this release does not have." in out
     assert "- 2 plugins: A file that the plugin needs is in its folder but not in its tarball." in out
+    assert "(`admission.refused`) Commonest: `too narrow (1)`." in out
+
+
+def test_plugins_that_throw_the_same_error_are_counted_together_once_each(cli, copy_of):
+    copies = [copy_of(name, host) for name in ("ok-plain", "ok-tool") for host in (NPM, WHEEL)]
+    for copy in copies:
+        name = copy.judge().plugin.name
+        copy.edit(
+            "main/boot.probe.json",
+            lambda report, name=name: next(row for row in report["rows"] if row["name"] == name).update(
+                state="failed", error=f"Error: {name} has no webServer\n    at {name}/index.js"
+            ),
+        )
+
+    out = cli("report", *(copy.sound() for copy in copies), inconclusive(copy_of("late-crash"))).out
+
+    assert "(`boot.row-failed`) Commonest: `<plugin> has no webServer (2)`." in out
+    assert "- 1 plugin, inconclusive: The registry does not serve this dsh release." in out
+
+
+def test_a_copied_host_package_fails_the_install_and_not_a_boot_that_worked(copy_of):
+    operations = copy_of("host-copy").judge().operations
+
+    assert (operations["install"], operations["start"]) == ("failed", "passed")
 
 
 class TestDiff:
     def test_a_regression_names_the_package_and_the_node_that_moved(self, cli, copy_of):
-
         old, new = copy_of("ok-plain"), copy_of("ok-plain")
         (lock,) = new.root.glob("hosts/*/pnpm-lock.yaml")
         lock.write_text(lock.read_text().replace("@deepseek-ai/cordis@4.0.1", "@deepseek-ai/cordis@4.0.4"))

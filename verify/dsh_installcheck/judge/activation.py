@@ -111,7 +111,7 @@ def _nested(case: Case, report: Report, log: str) -> Iterator[Finding]:
     for fiber in report.nested:
         if fiber.state == "failed" and fiber.owner in own:
             message = f"A ctx.inject callback or child plugin of the row {own[fiber.owner]} failed: {fiber.error}"
-            yield finding("boot.nested-failed", message, log=log)
+            yield finding("boot.nested-failed", message, log=log, cause=case.cause(fiber.error))
         elif fiber.state == "failed" and fiber.error not in known:
             message = f"A part of the row {fiber.owner.rpartition(':')[2]} fails only with {case.name}: {fiber.error}"
             yield finding("boot.host-rows", message, log=log)
@@ -154,9 +154,11 @@ def _ending(case: Case, journal: Journal, step: str, report: Report | None) -> F
     duplicate = DUPLICATE_ID.search(journal.log(step))
     reason = f"two rows have the id {duplicate[1]}" if duplicate else case.explain(journal, step)
     if report and report.phase in ("settled", "observed"):
-        when = "shortly after start" if report.phase == "settled" else "while stopping"
-        return finding("boot.crash", f"With {case.name}, the host exited {record.exit} {when}: {reason}", log=log)
-    return finding("boot.failed", f"With {case.name}, the host exited {record.exit} during start-up: {reason}", log=log)
+        check, when = "boot.crash", "shortly after start" if report.phase == "settled" else "while stopping"
+    else:
+        check, when = "boot.failed", "during start-up"
+    message = f"With {case.name}, the host exited {record.exit} {when}: {reason}"
+    return finding(check, message, log=log, cause=case.cause(reason))
 
 
 def _seconds(journal: Journal, step: str) -> float:

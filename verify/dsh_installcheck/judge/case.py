@@ -1,6 +1,7 @@
 """One attempt at one cell, as the checks see it."""
 
 import functools
+import re
 from dataclasses import dataclass
 
 from dsh_installcheck.evidence.folder import Evidence
@@ -69,6 +70,11 @@ class Case:
         return (
             by_id or self.manifest.owns(name) or any(row.name == name and not (row.id and row_id) for row in inserted)
         )
+
+    def cause(self, error: str) -> str:
+        """An error without what names this plugin, so that a fleet's reports can count the plugins that share it."""
+        first_line = error.strip().partition("\n")[0].removeprefix("Error: ")
+        return re.sub(rf"(?<![\w-]){re.escape(self.name)}(?![\w-])", "<plugin>", first_line)
 
     def explain(self, journal: Journal, step: str) -> str:
         """What a step's log says that the control's boot does not."""

@@ -23,7 +23,7 @@ def diagnose_failure(case: Case, row: RowState, log: str) -> Finding:
         return _missing_package(case, row, package[1], log)
     if (file := MISSING_FILE.search(row.error)) and (path := _own_path(case, file[1])):
         return absent_file(case, path, f"which the row {row.id or row.name} imports", log)
-    return finding("boot.row-failed", f"{subject} failed: {row.error}", log=log)
+    return finding("boot.row-failed", f"{subject} failed: {row.error}", log=log, cause=case.cause(row.error))
 
 
 def diagnose_waiting(case: Case, row: RowState, log: str) -> Finding:

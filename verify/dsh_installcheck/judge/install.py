@@ -25,7 +25,8 @@ def add_failure(case: Case, journal: Journal, step: str = "add") -> Finding | No
         names = listed(name.strip().partition("@file:")[0].rstrip(". │") for name in blocked[1].split(","))
         scripts = [name for name in ("preinstall", "install", "postinstall") if name in case.manifest.table("scripts")]
         own = f" ({', '.join(scripts)})" if scripts and case.name in names else ""
-        return finding("install.build-script", f"pnpm blocked the build script of {names}{own}.", log=path)
+        message = f"pnpm blocked the build script of {names}{own}."
+        return finding("install.build-script", message, log=path, cause=case.cause(names))
     if journal.succeeded(step):
         return None
     if refusal := REFUSAL.search(log):
@@ -38,7 +39,7 @@ def add_failure(case: Case, journal: Journal, step: str = "add") -> Finding | No
     # A gap among DeepSeek's packages is a mirror's or a release's, whoever depends on them.
     if REGISTRY_FAULT.search(log) or missing.startswith(HOST_SCOPE) or by_name:
         return finding("registry.unavailable", f"`dsh plugin add` could not fetch: {gist(log)}", log=path)
-    return finding("install.add", f"`dsh plugin add` failed: {gist(log)}", log=path)
+    return finding("install.add", f"`dsh plugin add` failed: {gist(log)}", log=path, cause=missing)
 
 
 def check_contents(case: Case, journal: Journal, step: str, plugin: PluginRecord) -> Iterator[Finding]:
@@ -72,7 +73,7 @@ def check_installed(case: Case, journal: Journal) -> Iterator[Finding]:
             message = (
                 f"The profile now holds a second copy of {listed(copies)}, which takes the place of the host's own."
             )
-            yield finding("packaging.host-copy", message, log=journal.log_path("add"))
+            yield finding("packaging.host-copy", message, log=journal.log_path("add"), cause=copies[0])
 
 
 def excluding_ranges(ranges: dict[str, str], satisfied: dict[str, bool]) -> dict[str, str]:

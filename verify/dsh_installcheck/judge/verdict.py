@@ -123,6 +123,8 @@ def _operations(case: Case, findings: Sequence[Finding]) -> dict[str, str]:
         return "unknown" if not ran else "failed" if any(check.startswith(topics) for check in failed) else "passed"
 
     install = status(main.step("add"), "install.", "admission.", "rows.", "packaging.no-bundle", "packaging.host-copy")
+    # A second copy of a host package fails the install, and says nothing of whether the host started.
+    failed.discard("packaging.host-copy")
     start = status(main.step("boot"), "boot.", "packaging.", "client.", "browser.", "rows.", "terminal.")
     return {
         "install": install,

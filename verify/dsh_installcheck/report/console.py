@@ -29,7 +29,7 @@ def print_results(results: Sequence[Result], folder: Path | None, archive: Path 
     print(f"{wording.tally(results)}." + (f" Bundle: {archive}" if archive else ""))
     if len({result.plugin.name for result in results}) > 1:
         for cause in wording.causes(results):
-            print(f"  {cause.headline} [{cause.check}]" + (f" Mostly {cause.commonest}." if cause.details else ""))
+            print(f"  {cause.headline} [{cause.check}]" + (cause.commonest and f" Commonest: {cause.commonest}."))
     if many:
         for message in dict.fromkeys(f.message for r in results for f in r.findings if f.check == "policy.ignored"):
             print(f"  {message}")

@@ -79,7 +79,8 @@ def _table_line(result: Result, *, fleet: bool, node: bool) -> list[str]:
 
 
 def _cause_line(cause: wording.Cause) -> str:
-    return f"- {cause.headline} ({code(cause.check)})" + (f" Mostly {code(cause.commonest)}." if cause.details else "")
+    details = cause.commonest and f" Commonest: {code(cause.commonest)}."
+    return f"- {cause.headline} ({code(cause.check)}){details}"
 
 
 def _finding_lines(results: Sequence[Result], *, fleet: bool) -> list[str]:

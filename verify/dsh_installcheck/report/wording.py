@@ -13,17 +13,19 @@ from dsh_installcheck.judge.catalogue import checks, errors
 @dataclass
 class Cause:
     check: str
-    meaning: str
     plugins: set[str] = field(default_factory=set)
-    details: Counter[str] = field(default_factory=Counter)
+    plugins_by_detail: dict[str, set[str]] = field(default_factory=dict)
 
     @property
     def headline(self) -> str:
-        return f"{counted(len(self.plugins), 'plugin')}: {self.meaning}"
+        check = checks()[self.check]
+        verdict = "" if check.blame == "plugin" else ", inconclusive"
+        return f"{counted(len(self.plugins), 'plugin')}{verdict}: {check.meaning}"
 
     @property
     def commonest(self) -> str:
-        return one_line(", ".join(f"{detail} ({count})" for detail, count in self.details.most_common(3)))
+        counts = Counter({detail: len(plugins) for detail, plugins in self.plugins_by_detail.items()})
+        return one_line(", ".join(f"{detail} ({count:,})" for detail, count in counts.most_common(3)))
 
 
 def counted(number: int, noun: str) -> str:
@@ -103,10 +105,18 @@ def causes(results: Sequence[Result]) -> list[Cause]:
     grouped: dict[str, Cause] = {}
     for result in results:
         if found := first_error(result):
-            cause = grouped.setdefault(found.check, Cause(found.check, checks()[found.check].meaning))
+            cause = grouped.setdefault(found.check, Cause(found.check))
             cause.plugins.add(plugin_label(result))
-            cause.details.update([found.cause] if found.cause else [])
+            if detail := _detail(result, found):
+                cause.plugins_by_detail.setdefault(detail, set()).add(plugin_label(result))
     return sorted(grouped.values(), key=lambda cause: (-len(cause.plugins), cause.check))
+
+
+def _detail(result: Result, found: Finding) -> str:
+    """What matters about a refusal is whether the plugin works when it is overridden."""
+    if found.check == "admission.refused":
+        return next((other.cause for other in result.findings if other.check == "admission.retry"), "")
+    return found.cause
 
 
 def seam_table(results: Sequence[Result]) -> list[list[str]]:

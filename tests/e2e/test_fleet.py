@@ -74,6 +74,16 @@ def test_local_sharded_and_cluster_runs_agree(tool, registry, expected, tmp_path
     assert all(len(list(cache.glob("control/*.json"))) == 1 for cache in caches)
 
 
+def test_a_scheduler_without_workers_and_its_loss_are_each_one_sentence(tool, tmp_path):
+    with dask_cluster(tmp_path, []) as (address, _):
+        process = tool.start("run", make_tarball(tmp_path / "p.tgz"), "--host", NPM, "--scheduler", address)
+        wait_for_line(process, "no worker yet")
+
+    ran = tool.finish(process)
+
+    assert (ran.code, ran.err.count("\n")) == (3, 1) and "scheduler was lost" in ran.err
+
+
 def test_a_stalled_download_holds_up_no_other_and_a_killed_run_continues(tool, registry, expected):
     arguments = ("run", *FLEET, "--trust-plugins", "--json", "--jobs", "2")
     registry.fail("/fleet-0-healthy/-/", "stall")

@@ -27,7 +27,7 @@ def dask_cluster(folder, environments):
         from distributed import Client
 
         with Client(address, set_as_default=False) as client:
-            client.wait_for_workers(len(environments), timeout=120)
+            eventually(lambda: len(client.nthreads()) == len(environments), seconds=120)
         yield address, processes[1:]
     finally:
         for process in processes:

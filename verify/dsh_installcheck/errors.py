@@ -23,6 +23,11 @@ class DamagedEvidenceError(InstallcheckError):
     exit_code = EXIT_DAMAGED
 
 
+class ClusterLostError(InstallcheckError):
+    def __str__(self) -> str:
+        return "The Dask scheduler was lost. Once it is back, the same command continues the run."
+
+
 class UnavailableError(InstallcheckError):
     """Something that a cell needs cannot be had. `check` is the id under which the judge reports it."""
 

@@ -1,14 +1,16 @@
 """Cells on a Dask cluster, whose workers share no disk with this process."""
 
+import logging
 import threading
 import uuid
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import replace
 
 from dsh_installcheck import __version__
-from dsh_installcheck.errors import InputError, InstallcheckError
+from dsh_installcheck.errors import ClusterLostError, InputError, InstallcheckError
 from dsh_installcheck.evidence.recorder import Files, write_files
 from dsh_installcheck.pipeline.task import Done, Task
 from dsh_installcheck.pipeline.worker import perform
@@ -29,12 +31,14 @@ class DaskCluster:
             from distributed import Client
         except ImportError:
             raise InputError("--scheduler needs Dask: install this tool's `dask` extra.") from None
+        # Dask logs a traceback for each connection that it loses. The error that follows says it in one sentence.
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
         try:
             self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InstallcheckError(f"Cannot reach the Dask scheduler: {error}") from None
         self._executor = self._client.get_executor(pure=False)
-        if not self._client.nthreads():
+        if not self._worker_count():
             say("The Dask scheduler has no worker yet. The cells wait for one.")
         # Dask runs a lost worker's task again without telling the client, so each start is announced.
         self._topic = f"dsh-installcheck-{uuid.uuid4().hex}"
@@ -43,13 +47,14 @@ class DaskCluster:
 
     @property
     def width(self) -> int:
-        return 2 * max(1, len(self._client.nthreads()))
+        return 2 * max(1, self._worker_count())
 
     def submit(self, task: Task) -> Future[Done]:
         paths = {plugin.tarball(task.shelf) for plugin in task.plugins if plugin.record.sha256}
         tarballs = {path.name: path.read_bytes() for path in paths}
         self._starts.pop(task.cell.id, None)
-        future: Future[Done] = self._executor.submit(_perform_remotely, task, tarballs, self._topic, __version__)
+        with self._connection():
+            future: Future[Done] = self._executor.submit(_perform_remotely, task, tarballs, self._topic, __version__)
         return future
 
     def restarts(self, cell_id: str) -> int:
@@ -58,6 +63,19 @@ class DaskCluster:
     def close(self) -> None:
         self._executor.shutdown(wait=False)
         self._client.close()
+
+    def _worker_count(self) -> int:
+        with self._connection():
+            return len(self._client.nthreads())
+
+    @contextmanager
+    def _connection(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if isinstance(error, OSError) or self._client.status != "running":
+                raise ClusterLostError from None
+            raise
 
 
 def _perform_remotely(task: Task, tarballs: Files, topic: str, version: str) -> Done:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
-from dsh_installcheck.errors import InstallcheckError
+from dsh_installcheck.errors import ClusterLostError, InstallcheckError
 from dsh_installcheck.evidence.record import Problem
 from dsh_installcheck.evidence.recorder import under
 from dsh_installcheck.pipeline.executors import Workers
@@ -73,7 +73,7 @@ class Dispatcher:
 
     def _outcome(self, future: Future[Done], job: _Job) -> Done | None:
         if future.cancelled():
-            raise InstallcheckError("The cluster dropped its cells. The same command continues the run.")
+            raise ClusterLostError
         error = future.exception()
         if error is None:
             return future.result()

@@ -32,7 +32,8 @@ class DaskCluster:
         except ImportError:
             raise InputError("--scheduler needs Dask: install this tool's `dask` extra.") from None
         # Dask logs a traceback for each connection that it loses. The error that follows says it in one sentence.
-        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
+        for name in ("distributed", "distributed.client"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         try:
             self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:

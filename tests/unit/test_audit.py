@@ -129,7 +129,9 @@ def test_damage_is_named(cli, copy_of, damage, complaint):
     assert ran.code == 4 and complaint in ran.err
 
 
-@pytest.mark.parametrize("content", [b"", b"plain text", gzip.compress(b"not a tar"), tarball({"../escape": ""})])
+@pytest.mark.parametrize(
+    "content", [b"", b"plain text", gzip.compress(b"not a tar", mtime=0), tarball({"../escape": ""})]
+)
 def test_an_archive_that_is_no_bundle(cli, tmp_path, content):
     (tmp_path / "b.tar.gz").write_bytes(content)
 

@@ -9,6 +9,13 @@ from dsh_installcheck import __version__
 from dsh_installcheck.errors import EXIT_BAD_INPUT
 
 EXIT_CODES = "Exit codes: 0 pass, 1 the plugin failed, 2 bad input, 3 inconclusive, 4 damaged evidence."
+EXITS = {
+    **dict.fromkeys(("run", "audit", "merge", "extract"), EXIT_CODES),
+    "report": "Exits 0 whatever the verdict, and 4 for damaged evidence.",
+    "claims": "Exits 1 for a `compatible` that the evidence does not support.",
+    "diff": "Exits 1 if a regressed or new cell fails.",
+    "replay": "Exits 0 if the verdict reproduces, even a failure, 1 if it does not, and 3 if that cannot be told here.",
+}
 BUNDLE_HELP = "an archive, or its unpacked folder"
 
 
@@ -23,9 +30,9 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str, *, json: bool = False, out: bool = False) -> argparse.ArgumentParser:
-        sub = commands.add_parser(
-            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", allow_abbrev=False
-        )
+        description = f"{summary[0].upper()}{summary[1:]}."
+        sub = commands.add_parser(name, help=summary, description=description, allow_abbrev=False)
+        sub.epilog = EXITS.get(name)
         if json:
             sub.add_argument("--json", action="store_true", help="print one JSON document")
         if out:
@@ -33,16 +40,16 @@ def build_parser() -> argparse.ArgumentParser:
         return sub
 
     run = command("run", "install, boot and remove plugins on each host, and seal the evidence", json=True, out=True)
-    run.epilog = EXIT_CODES
     _add_selection(run)
     _add_execution(run)
 
     plan = command("plan", "list the cells that `run` would run; with --json, as a CI matrix", json=True)
     _add_selection(plan)
-    plan.add_argument("--freeze", type=Path, metavar="FILE", help="write the plan, versions pinned, for `run --plan`")
+    plan.add_argument(
+        "--freeze", type=Path, metavar="FILE", help="write the whole plan, versions pinned, for `run --plan`"
+    )
 
     audit = command("audit", "check a bundle offline, and judge its raw record again", json=True)
-    audit.epilog = EXIT_CODES
     audit.add_argument("bundle", type=Path, metavar="BUNDLE", help=BUNDLE_HELP)
 
     report = command("report", "print a report of audited bundles")
@@ -85,13 +92,14 @@ def build_parser() -> argparse.ArgumentParser:
     cache = command("cache", "list or prune the cache, which DSH_INSTALLCHECK_CACHE moves", json=True)
     cache.add_argument("action", nargs="?", choices=("list", "prune"), default="list", help="default: list")
     cache.add_argument(
-        "--older-than", type=float, default=0, metavar="DAYS", help="prune only what is unused that long"
+        "--older-than", type=float, default=0, metavar="DAYS", help="with prune: only what is unused that long"
     )
     return parser
 
 
 def _add_selection(parser: argparse.ArgumentParser) -> None:
     """An option here whose `dest` is a scenario key overrides that key."""
+    parser.usage = "%(prog)s [PLUGIN ...] [options]"
     parser.add_argument(
         "plugins", nargs="*", metavar="PLUGIN", help="a folder (default: .), tarball, registry spec or git URL"
     )
@@ -102,10 +110,16 @@ def _add_selection(parser: argparse.ArgumentParser) -> None:
     cells("--host", action="append", dest="hosts", metavar="HOST", help=hosts)
     cells("--node", action="append", metavar="VERSION", help="a Node version, such as 22 or 24; repeats")
     cells("--scenario", type=Path, metavar="FILE", help="a scenario file, whose keys these options override")
-    cells("--plugins", type=Path, dest="plugin_list", metavar="FILE", help="a list of plugins, one on each line")
-    cells("--shard", type=_shard, metavar="I/N", help="only part I of N, counted from 1")
     cells(
-        "--since", type=Path, action="append", metavar="BUNDLE", help="reuse its conclusive cells if their inputs match"
+        "--plugins", type=Path, dest="plugin_list", metavar="FILE", help="a fleet: a list of plugins, one on each line"
+    )
+    cells("--shard", type=_shard, metavar="I/N", help="only part I of N, counted from 1; `merge` joins the parts")
+    cells(
+        "--since",
+        type=Path,
+        action="append",
+        metavar="BUNDLE",
+        help="reuse its conclusive cells if their inputs match; repeats",
     )
 
     check = parser.add_argument_group("what to check").add_argument
@@ -116,7 +130,7 @@ def _add_selection(parser: argparse.ArgumentParser) -> None:
     )
     check("--profile", metavar="NAME", help="default: what the manifest declares, else web")
     check("--with", action="append", dest="neighbours", metavar="PLUGIN", help="a plugin to install first; repeats")
-    check("--upgrade-from", metavar="PLUGIN", help="also upgrade from this version, and roll back")
+    check("--upgrade-from", metavar="PLUGIN", help="also upgrade from this older plugin, and roll back")
     check("--user-patch", metavar="FILE", help="a user's cordis.patch.yml to start from")
     check("--browser", action="store_true", default=None, help="open the web interface in Chromium")
     check(
@@ -134,9 +148,11 @@ def _add_selection(parser: argparse.ArgumentParser) -> None:
 def _add_execution(parser: argparse.ArgumentParser) -> None:
     option = parser.add_argument_group("how to run").add_argument
     option("--jobs", type=_positive, metavar="N", help="cells at once (default: the cores, at most 4)")
-    option("--scheduler", metavar="ADDRESS", help="run the cells on this Dask cluster")
+    option("--scheduler", metavar="ADDRESS", help="run the cells on this Dask cluster, instead of in local jobs")
     option("--plan", type=Path, metavar="FILE", help="run a plan frozen by `plan --freeze`")
-    option("--trust-plugins", action="store_true", help="run a list of fetched plugins without --isolate")
+    option(
+        "--trust-plugins", action="store_true", help="let a fleet with registry or git entries run without --isolate"
+    )
     option("--keep", action="store_true", help="keep the workspaces, and print how to enter them")
 
 

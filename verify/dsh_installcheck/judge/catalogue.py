@@ -10,7 +10,7 @@ from dsh_installcheck.evidence.record import Blame, Finding, Severity
 from dsh_installcheck.formats.messages import plain
 from dsh_installcheck.formats.userfiles import read_toml
 
-# Raise this with any change that can give a stored record other findings, so that audits do not call it tampering.
+# Raise this when a stored record can get another verdict, check or severity, so that audits do not call it tampering.
 RULESET = 1
 MESSAGE_LIMIT = 1500
 

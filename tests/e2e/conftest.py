@@ -40,6 +40,12 @@ def tool(tmp_path, short_temporary, shared_cache):
 
 
 @pytest.fixture
+def node_on_path(tool, real_host):
+    """So that a run without the shared cache need not fetch Node."""
+    tool.env["PATH"] = f"{real_host[0].node.path.parent}{os.pathsep}{tool.env['PATH']}"
+
+
+@pytest.fixture
 def registry(tool, real_host):
     """The tool's registry from here on. The toolchain and the real npm host are in the cache already."""
     server = Registry()

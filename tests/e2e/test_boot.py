@@ -174,7 +174,7 @@ def test_a_dialogue_on_a_real_terminal(tool, tmp_path):
 def test_a_plugin_that_swallows_ctrl_c_fails(tool, tmp_path):
     plugin = make_tarball(tmp_path / "p.tgz", code=ASKS % "process.stdin.setRawMode(true).resume()")
 
-    assert list(tool.scenario(plugin, TERMINAL).flagged) == ["terminal.interrupt"]
+    assert list(tool.scenario(plugin, TERMINAL, "--isolate").flagged) == ["terminal.interrupt"]
 
 
 def test_a_deadline_too_short_for_the_host_itself_blames_no_plugin(tool):

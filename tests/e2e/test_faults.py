@@ -142,7 +142,7 @@ export function apply() {
 
 
 def test_a_plugin_that_writes_into_shared_state_is_reported_and_spoils_nothing(
-    tool, plugin, tmp_path, empty_cache, real_host
+    tool, plugin, tmp_path, empty_cache, real_host, node_on_path
 ):
     # A copy, which also shows that a cache survives being copied.
     host = real_host[1].folder

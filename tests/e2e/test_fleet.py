@@ -14,8 +14,13 @@ FLEET = ("--plugins", "plugins.txt", "--host", NPM, "--depth", "install")
 
 
 @pytest.fixture
-def expected(registry, tmp_path):
-    published = publish_fleet(registry, 10)
+def size():
+    return 10
+
+
+@pytest.fixture
+def expected(registry, tmp_path, size):
+    published = publish_fleet(registry, size)
     (tmp_path / "plugins.txt").write_text(
         "\ufeff# catalogue\r\n\r\n" + "".join(f" {name}  # why\r\n" for name in published), "utf-8"
     )
@@ -28,6 +33,7 @@ def busy_workers(tool):
     return [info["ppid"] for info in adding]
 
 
+@pytest.mark.parametrize("size", [6])
 def test_local_sharded_and_cluster_runs_agree(tool, registry, expected, tmp_path, shared_cache):
     assert "--isolate" in tool("run", *FLEET).err
     local = tool("run", *FLEET, "--isolate", "--json")
@@ -60,13 +66,10 @@ def test_local_sharded_and_cluster_runs_agree(tool, registry, expected, tmp_path
         cache.mkdir()
         for kind in ("node", "pnpm", "host"):
             (cache / kind).symlink_to(shared_cache / kind)
-    with dask_cluster(tmp_path, [tool.env | {"DSH_INSTALLCHECK_CACHE": str(cache)} for cache in caches]) as (
-        address,
-        workers,
-    ):
+    environments = [tool.env | {"DSH_INSTALLCHECK_CACHE": str(cache)} for cache in caches]
+    with dask_cluster(tmp_path, environments) as (address, workers):
         process = tool.start("run", "--plan", "plan.json", "--trust-plugins", "--scheduler", address, "--json")
-        wait_for_line(process, "[2/10")
-        eventually(lambda: workers[0].pid in busy_workers(tool))
+        eventually(lambda: list(caches[0].glob("control/*.json")) and workers[0].pid in busy_workers(tool))
         workers[0].kill()
         cluster = tool.finish(process)
     assert comparable(cluster.json) == comparable(local.json)

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.plugins import make_tarball
 from tests.support.registry import DAY
-from tests.support.tool import NPM
+from tests.support.tool import NPM, WHEEL
 
 
 @pytest.fixture
@@ -194,10 +194,10 @@ class TestReleasesOnLoopback:
         assert watch(whole)[1] == {"9.0.0": "pass", "9.1.0": "pass"}
 
 
-def test_no_cache_leaves_the_cache_alone(tool, plugin, tmp_path):
+def test_no_cache_leaves_the_cache_alone(tool, plugin, tmp_path, node_on_path):
     tool.use_cache(tmp_path / "cache")
 
-    ran = tool.install(plugin, "--no-cache", env={"PATH": "/usr/bin:/bin"})
+    ran = tool.install(plugin, "--no-cache", host=WHEEL)
 
     assert ran.code == 0
     assert not tool.cache.exists() and not list(tool.temporary.iterdir())

@@ -191,3 +191,4 @@ def test_attempts_that_disagree_are_flaky(tool, tmp_path):
     ran = tool.scenario(make_tarball(tmp_path / "p.tgz", code=code), 'profile = "bare"', "--repeat", "2")
 
     assert ran.code == 1 and "pass, fail" in ran.said("repeat.flaky")
+    assert tool.install(EXAMPLE, "--repeat", "2").code == 0

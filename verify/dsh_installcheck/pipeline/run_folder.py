@@ -18,6 +18,7 @@ from dsh_installcheck.judge.statement import STATEMENT, statement
 from dsh_installcheck.judge.verdict import judge_cell
 from dsh_installcheck.pipeline.ledger import Ledger, owner_of
 from dsh_installcheck.pipeline.task import Done
+from dsh_installcheck.provision.plugin import Staged
 from dsh_installcheck.report.markdown import summary_markdown
 from dsh_installcheck.system.holds import Hold, remove_tree
 from dsh_installcheck.system.signals import uninterrupted
@@ -52,7 +53,7 @@ class RunFolder:
         record = done.record
         for plugin in record.plugins:
             if plugin.sha256:
-                self.ledger.copy(shelf / f"{plugin.sha256}.tgz", tarball_path(plugin.sha256), plugin.sha256)
+                self.ledger.copy(Staged(plugin).tarball(shelf), tarball_path(plugin.sha256), plugin.sha256)
         self.ledger.write(done.files | {f"cells/{record.id}/cell.json": encode(record)})
         return self._conclude(judge_cell(self.evidence, record.id))
 

@@ -27,7 +27,7 @@ def run_suite(workspace: Workspace, suite: Suite, plugin: Staged) -> None:
             )
             record.commit, record.version_on_disk = clone.pointer.facts["commit"], clone.pointer.facts["version"]
     except UnavailableError as error:
-        recorder.note("suite", SuiteRecord(problem=Problem(error.check, error.message)))
+        recorder.note("suite", SuiteRecord(problem=Problem.of(error)))
         return
     launcher = workspace.write_launcher()
     tarball = shutil.copyfile(plugin.tarball(rig.shelf), workspace.root / "stage" / "plugin.tgz")

@@ -11,8 +11,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from dsh_installcheck.provision.network import Network
 from dsh_installcheck.provision.npm_host import npm_host
-from dsh_installcheck.provision.settings import CERTIFICATES
 from dsh_installcheck.provision.store import default_cache
 from dsh_installcheck.provision.supply import Supply
 from dsh_installcheck.provision.toolchain import provide_tools
@@ -89,7 +89,7 @@ class Bench:
         return time.perf_counter() - started
 
     def network_environment(self):
-        return {name: os.environ[name] for name in CERTIFICATES if name in os.environ} | self._supply.network.env
+        return Network.of_variables().env
 
     def compare(self, label, tool, bare, *, rounds, target, warm=True):
         if warm:

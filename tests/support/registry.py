@@ -4,11 +4,14 @@ import base64
 import hashlib
 import json
 import socket
+import ssl
 import struct
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
+
+import trustme
 
 from tests.support.plugins import tarball
 
@@ -16,7 +19,8 @@ DAY = 86400
 
 
 class Registry:
-    def __init__(self):
+    def __init__(self, certificate_folder=None):
+        self.credentials = set()
         self.packages, self.tarballs, self.requests = {}, {}, []
         self.token, self.with_times = None, True
         # (text in the path, fault, how many times): a status, "reset", "stall" or "wrong-bytes".
@@ -25,9 +29,19 @@ class Registry:
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.registry = self
         self.address = f"127.0.0.1:{self._server.server_port}"
-        self.url = f"http://{self.address}/"
+        self.url = f"{'https' if certificate_folder else 'http'}://{self.address}/"
+        if certificate_folder:
+            self.certificate = self._serve_tls(certificate_folder)
         self.env = {"npm_config_registry": self.url, "NO_PROXY": "127.0.0.1"}
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+
+    def _serve_tls(self, folder):
+        authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        authority.issue_cert("127.0.0.1").configure_cert(context)
+        self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
+        folder.mkdir()
+        authority.cert_pem.write_to_path(folder / "ca.pem")
+        return folder / "ca.pem"
 
     def close(self):
         self.closing.set()
@@ -78,6 +92,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         registry, path = self.server.registry, unquote(self.path)
         registry.requests.append(path)
+        registry.credentials.update(self.headers.get_all("authorization", []))
         fault = registry.take_fault(path)
         if fault == "stall":
             registry.closing.wait(120)

@@ -1,12 +1,15 @@
+import html
 import json
+import re
+from functools import partial
+from urllib.parse import quote
 from xml.etree import ElementTree
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dsh_installcheck.evidence.redaction import Redactor
-from dsh_installcheck.provision.settings import machine_redactor, read_network
 from dsh_installcheck.system.capture import Capture
 
 SECRET = "QZXJKVQZXJKV"
@@ -55,34 +58,57 @@ def test_an_installers_own_default_registry_is_hidden_too():
     assert "example" not in REDACT.text(log, installer=True)
 
 
-def test_only_network_settings_are_taken_from_npmrc_and_their_secrets_are_hidden(tmp_path, monkeypatch):
-    lines = [
-        "\ufeffregistry = https://me:hunter22@mirror.example.test/npm/ ; ours",
-        '@corp:registry="https://corp.example.test/"',
-        "//corp.example.test/:_authToken=${CORP_TOKEN}",
-        "# proxy=http://old.example.test",
-        "ignore-scripts=false",
-    ]
-    (tmp_path / "npmrc").write_text("\r\n".join(lines), "utf-8")
-    monkeypatch.chdir(tmp_path)
-    for name, value in {
-        "NPM_CONFIG_USERCONFIG": "npmrc",
-        "CORP_TOKEN": SECRET,
-        "npm_config_strict_ssl": "false",
-    }.items():
+NAMES = st.text("ab1 ()[]{}'\"#%&+,;=@~!$^`<>|?*中é😀-_.", min_size=1, max_size=8).map(lambda name: f"Q{name}Z")
+FOLDERS = st.lists(NAMES, min_size=1, max_size=3)
+# What Python, Node's pathToFileURL, encodeURI and encodeURIComponent each leave unescaped.
+KEPT = ("/", "/:()'!$&*+,;=@~[]|", "/:;,?@&=+$!*'()#~", "!*'()~")
+ENCODINGS = [
+    str,
+    lambda text: json.dumps(text)[1:-1],
+    lambda text: json.dumps(text, ensure_ascii=False)[1:-1],
+    lambda text: json.dumps(json.dumps(text))[3:-3],
+    lambda text: repr(text)[1:-1],
+    html.escape,
+    *(partial(quote, safe=kept) for kept in KEPT),
+    lambda text: quote(quote(text, safe=""), safe=""),
+    lambda text: re.sub("%..", lambda escape: escape[0].lower(), quote(text)),
+]
+
+
+@settings(max_examples=300)
+@given(FOLDERS, st.sampled_from(ENCODINGS), st.sampled_from(["", "file://", "at (", "a=", "\n", "Error: "]))
+def test_no_spelling_of_an_awkward_path_survives(folders, encode, before):
+    path = "/" + "/".join(folders)
+
+    redacted = Redactor({path: "<plugin>"}, {}).text(encode(before) + encode(path) + encode("/index.js"))
+
+    assert redacted == encode(before) + "<plugin>" + encode("/index.js")
+
+
+@settings(max_examples=300)
+@given(FOLDERS, st.sampled_from(ENCODINGS), st.sampled_from("\\/"), st.sampled_from("Zz"))
+def test_no_spelling_of_a_windows_path_survives(folders, encode, separator, drive):
+    redact, before = Redactor({"\\".join(["Z:", *folders]): "<plugin>"}, {}), "file:///" if separator == "/" else ""
+
+    assert redact.text(before + encode(separator.join([f"{drive}:", *folders]))) == f"{before}<plugin>"
+
+
+@given(NAMES, FOLDERS)
+def test_redacted_json_is_still_json(secret, folders):
+    path = "/" + "/".join(folders)
+    redact = Redactor({path: "<plugin>"}, {f"'{secret}": "<secret>"})
+
+    assert json.loads(redact.text(json.dumps([f"\\{path}", f"\\'{secret}"]))) == ["\\<plugin>", "\\<secret>"]
+
+
+def test_whatever_a_command_inherits_is_secret_unless_known_to_be_harmless(monkeypatch):
+    given = {"ANY_NAME": "one-long-value", "PIN": "4711", "KEY": "first line\nsecond line", "NODE_ENV": "production"}
+    for name, value in given.items():
         monkeypatch.setenv(name, value)
-    monkeypatch.setenv("NPM_CONFIG_GLOBALCONFIG", "absent")
-    monkeypatch.delenv("npm_config_registry", raising=False)
+    log = "one-long-value PIN=4711 'PIN': '4711' 4711 ms 'first line\\n' + 'second line' production ours-alone"
 
-    network = read_network()
+    redacted = REDACT.for_environment(given | {"OURS": "ours-alone"}).text(log)
 
-    assert dict(network.npm) == {
-        "registry": "https://me:hunter22@mirror.example.test/npm/",
-        "@corp:registry": "https://corp.example.test/",
-        "//corp.example.test/:_authToken": SECRET,
-        "strict-ssl": "false",
-    }
-    redacted = machine_redactor(network, tmp_path).text(
-        f"{SECRET} hunter22 https://mirror.example.test/npm/a corp.example.test"
+    assert (
+        redacted == "<secret> PIN=<secret> 'PIN': '<secret>' 4711 ms '<secret>\\n' + '<secret>' production ours-alone"
     )
-    assert redacted == "<secret> <secret> <registry>/a <registry>"

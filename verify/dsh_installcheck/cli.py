@@ -1,22 +1,24 @@
 """The entry point: parse, dispatch, and catch once."""
 
+import argparse
 import importlib
-import io
 import os
 import sys
 from collections.abc import Sequence
 
 from dsh_installcheck.arguments import build_parser
+from dsh_installcheck.commands.streams import standard_streams
 from dsh_installcheck.errors import EXIT_BY_VERDICT, InstallcheckError
 from dsh_installcheck.formats.messages import plain
 from dsh_installcheck.system.signals import interrupted_exit_code, unwind_on_signals
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    arguments = build_parser().parse_args(argv)
+    with standard_streams():
+        return _dispatch(build_parser().parse_args(argv))
+
+
+def _dispatch(arguments: argparse.Namespace) -> int:
     try:
         unwind_on_signals()
         # Each command imports only what it needs, since start-up is most of a warm run's overhead.

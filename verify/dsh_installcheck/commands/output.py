@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from dsh_installcheck.commands.streams import print_data
 from dsh_installcheck.errors import EXIT_BY_VERDICT
 from dsh_installcheck.evidence.record import Result, encode
 from dsh_installcheck.judge.verdict import overall
@@ -17,8 +18,7 @@ JSON_FORMAT = 1
 
 
 def print_json(**document: Any) -> None:
-    sys.stdout.flush()
-    sys.stdout.buffer.write(encode({"format": JSON_FORMAT, **document}))
+    print_data(encode({"format": JSON_FORMAT, **document}))
 
 
 def cell_json(result: Result, **more: Any) -> msgspec.Raw:

@@ -1,7 +1,6 @@
 """`replay`: the archived tarball on the archived host."""
 
 import argparse
-import os
 import sys
 from functools import partial
 
@@ -38,7 +37,7 @@ def main(arguments: argparse.Namespace) -> int:
             )
         progress.begin(len(archived), 0)
         with new_run_folder(arguments.out) as folder:
-            run_id = os.urandom(8).hex()
+            run_id = supply.settings.run_id
             for cell in map(audit.evidence.cell, archived):
                 task = _task(supply, audit.evidence, cell, run_id, isolate=arguments.isolate)
                 done = perform(task, partial(progress.step, cell.id))

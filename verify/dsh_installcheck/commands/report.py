@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from dsh_installcheck.commands.files import replace_file
+from dsh_installcheck.commands.streams import print_data
 from dsh_installcheck.errors import InputError, InstallcheckError
 from dsh_installcheck.evidence.record import Result, encode
 from dsh_installcheck.formats.digests import file_digest
@@ -35,6 +36,8 @@ def main(arguments: argparse.Namespace) -> int:
             from dsh_installcheck.report.html import html_page
 
             sys.stdout.writelines(html_page(cells))
+        elif arguments.format in ("badge", "predicate"):
+            print_data(_render(arguments.format, results).encode())
         else:
             sys.stdout.write(_render(arguments.format, results))
     return 0

@@ -51,4 +51,4 @@ def open_supply(scenario: Scenario, *, keep: bool = False) -> Iterator[Supply]:
     sweep_abandoned()
     with ExitStack() as stack:
         cache = stack.enter_context(scratch_folder(keep=keep)) if scenario.no_cache else default_cache()
-        yield Supply.open(cache, scenario.timeout)
+        yield Supply.open(cache, scenario.timeout, isolate=scenario.isolate)

@@ -1,6 +1,5 @@
 """From a plan's cells to tasks, and which cells need none because earlier evidence stands for them."""
 
-import os
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -24,7 +23,7 @@ class TaskMaker:
 
     def __init__(self, supply: Supply, plan: Plan, shelf: Shelf, *, keep: bool = False) -> None:
         self._supply, self._plan, self._shelf, self._keep = supply, plan, shelf, keep
-        self._run_id = os.urandom(8).hex()
+        self._run_id = supply.settings.run_id
         patch = plan.scenario.user_patch
         self._user_patch = read_text(Path(patch)).encode() if patch else None
 

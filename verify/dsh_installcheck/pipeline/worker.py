@@ -35,7 +35,7 @@ def perform(task: Task, announce: Callable[[str], None] = lambda _step: None) ->
     folder = f"cells/{task.cell.id}"
     with ExitStack() as stack:
         cache = task.cache or stack.enter_context(scratch_folder(keep=task.keep))
-        supply = Supply.open(cache, task.scenario.timeout, announce)
+        supply = Supply.open(cache, task.scenario.timeout, announce, isolate=task.scenario.isolate, run_id=task.run_id)
         guard = Guard(task.run_id, supply.entries, runs_plugin_code=task.runs_plugin_code)
         try:
             _run(task, supply, done, guard)
@@ -44,12 +44,14 @@ def perform(task: Task, announce: Callable[[str], None] = lambda _step: None) ->
             if not isinstance(error, UnavailableError):
                 supply.recorder.attach("traceback.txt", traceback.format_exc().encode(errors="replace"))
         done.disturbed = guard.changed()
+    supply.recorder.hide(literals=supply.network_placeholders)
+    machine = supply.machine.including(literals=supply.network_placeholders)
     for problem in done.record.problems:
         problem.message = supply.recorder.redact.text(problem.message, installer=True)
     done.files |= under(f"{folder}/provision", supply.recorder.files())
     if task.user_patch is not None:
-        done.files[f"{folder}/{USER_PATCH}"] = supply.machine(task.user_patch)
-    redacted = supply.machine(msgspec.json.encode(done.record.scenario))
+        done.files[f"{folder}/{USER_PATCH}"] = machine(task.user_patch)
+    redacted = machine(msgspec.json.encode(done.record.scenario))
     done.record.scenario = msgspec.json.decode(redacted, type=type(done.record.scenario))
     return done
 
@@ -97,7 +99,18 @@ def _rig(task: Task, supply: Supply, tools: Tools, host: Host, record: CellRecor
     record.profile = scenario.profile or (declared if declared and is_profile_name(declared) else DEFAULT_PROFILE)
     record.ranges = {key: bool(answers[wanted]) for key, wanted in manifest.host_ranges.items()}
     record.scenario = portable(scenario)
-    return Rig(supply, tools, host, scenario, record.profile, task.shelf, task.neighbours, task.user_patch, task.keep)
+    return Rig(
+        supply,
+        tools,
+        host,
+        scenario,
+        record.profile,
+        task.shelf,
+        task.neighbours,
+        task.user_patch,
+        task.keep,
+        _needs_settings(task),
+    )
 
 
 def _host(task: Task, supply: Supply, tools: Tools, ref: HostRef) -> Host:
@@ -117,3 +130,15 @@ def _host(task: Task, supply: Supply, tools: Tools, ref: HostRef) -> Host:
         if error.check in SETTLED:
             _unobtainable[task.run_id, ref.spec] = error
         raise
+
+
+def _needs_settings(task: Task) -> bool:
+    """A tarball without dependencies is installed without a registry. Its code could still print a credential."""
+    tables = ("dependencies", "optionalDependencies")
+    manifests = [plugin.package(task.shelf).manifest for plugin in task.plugins]
+    return (
+        task.runs_plugin_code
+        or task.user_patch is not None
+        or any(plugin.by_name for plugin in task.plugins)
+        or any(manifest.table(table) for manifest in manifests for table in tables)
+    )

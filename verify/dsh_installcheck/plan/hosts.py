@@ -33,7 +33,7 @@ class HostExpander:
     def _expand(self, text: str) -> list[HostRef]:
         spec = parse_host(text.removesuffix(OPTIONAL_TAG_SUFFIX))
         if spec.kind == "path":
-            path = Path(spec.value).expanduser().absolute()
+            path = Path(os.path.expanduser(spec.value)).absolute()  # noqa: PTH111 - never raises
             if not path.is_file():
                 raise InputError(f"There is no dsh executable at {spec.value}.")
             return [HostRef("path", os.fspath(path))]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dsh_installcheck.errors import InputError
 from dsh_installcheck.provision.supply import Supply
+from dsh_installcheck.system.scratch import scratch_folder
 
 # How GitHub's pages, and so most catalogues, link to a folder.
 GITHUB_FOLDER = re.compile(r"(https://github\.com/[^/#]+/[^/#]+)/tree/([^/#]+)/?([^#]*)(?:#.*)?")
@@ -53,7 +54,9 @@ def pin_commit(supply: Supply, spec: str) -> GitSource:
         return source
     wanted = [f"refs/tags/{ref}^{{}}", f"refs/tags/{ref}", f"refs/heads/{ref}"] if ref else ["HEAD"]
     argv = ["git", "ls-remote", "--", source.url, *wanted]
-    outcome = supply.fetch("ls-remote", argv, Path.cwd(), git_environment(), query=True)
+    # Not in the working folder, whose .git/config may be a stranger's, and can name a proxy or a credential helper.
+    with scratch_folder() as empty:
+        outcome = supply.fetch("ls-remote", argv, empty, git_environment(), query=True)
     if not outcome.ok:
         raise supply.failure(outcome, "the plugin's git repository", "plugin.absent")
     commits = {line[41:]: line[:40] for line in outcome.stdout.decode(errors="replace").splitlines()}

@@ -12,7 +12,7 @@ from dsh_installcheck.evidence.recorder import Files, read_files
 from dsh_installcheck.formats.digests import file_digest
 from dsh_installcheck.formats.messages import gist
 from dsh_installcheck.formats.versions import exact_version
-from dsh_installcheck.provision.settings import bare_environment
+from dsh_installcheck.provision.environment import bare_environment
 from dsh_installcheck.provision.store import Entry
 from dsh_installcheck.provision.supply import Supply
 from dsh_installcheck.provision.toolchain import Tools

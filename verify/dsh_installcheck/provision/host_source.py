@@ -7,6 +7,7 @@ from typing import Any
 
 from dsh_installcheck.errors import UnavailableError
 from dsh_installcheck.formats.messages import gist
+from dsh_installcheck.provision.access import installer
 from dsh_installcheck.provision.git import git_environment
 from dsh_installcheck.provision.store import Entry
 from dsh_installcheck.provision.supply import Supply
@@ -28,12 +29,14 @@ def host_source(supply: Supply, tools: Tools, source: Source, version: str) -> E
         commit = _git(folder, "rev-parse", "HEAD").strip()
         if (on_disk := _version(folder)) != version:
             raise UnavailableError("suite.source", f"The tag {tag} (commit {commit[:12]}) holds version {on_disk}.")
-        with supply.installer(tools.programs, retries=2) as (_, env):
+        with installer(supply, tools.programs, retries=2) as (_, env):
             for number, words in enumerate(source.prepare, 1):
                 command = Command(words, folder, env, supply.timeout)
                 if not (outcome := supply.recorder.run(f"prepare-{number}", command, installer=True)).ok:
-                    message = f"Preparing {tag} with `{' '.join(words)}` failed: {gist(outcome.output)}"
-                    raise UnavailableError("suite.source", supply.recorder.redact.text(message, installer=True))
+                    message = (
+                        f"Preparing {tag} with `{' '.join(words)}` failed: {gist(supply.recorder.quotable(outcome))}"
+                    )
+                    raise UnavailableError("suite.source", message)
         return {"commit": commit, "version": on_disk, "state": clone_state(folder)}
 
     supply.hide(Path(source.repository), "<repository>")

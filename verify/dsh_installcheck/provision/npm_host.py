@@ -17,6 +17,7 @@ from dsh_installcheck.formats.lockfile import locked_versions, moved_packages, s
 from dsh_installcheck.formats.messages import unserved_package
 from dsh_installcheck.formats.versions import HOST_PACKAGE, HOST_SCOPE
 from dsh_installcheck.formats.yamltree import parse_yaml
+from dsh_installcheck.provision.access import installer
 from dsh_installcheck.provision.host import RECIPE, Host, reported_version
 from dsh_installcheck.provision.registry import host_releases
 from dsh_installcheck.provision.supply import Supply
@@ -55,7 +56,7 @@ def npm_host(supply: Supply, tools: Tools, version: str, resolve: str) -> Host:
             message = f"The registry has no publish times for dsh {version}, so it cannot be resolved as released."
             raise UnavailableError("host.no-times", message)
         record = HostRecord(version, "npm", resolve=resolve, published=releases.times[version])
-        with supply.installer(tools.programs, retries=2) as (work, env):
+        with installer(supply, tools.programs, retries=2) as (work, env):
             recipe, record.age_exemptions = _resolve(supply, tools, work, env, version, as_released=True)
             if resolve == "today":
                 released = recipe[LOCK].decode()
@@ -73,7 +74,7 @@ def archived_host(supply: Supply, tools: Tools, record: HostRecord, lock: bytes)
 
     def build(folder: Path) -> dict[str, Any]:
         recipe = _recipe(record.version, as_released=record.resolve == "released") | {LOCK: lock}
-        with supply.installer(tools.programs, retries=2) as (_, env):
+        with installer(supply, tools.programs, retries=2) as (_, env):
             known = msgspec.structs.replace(record, reported_version=record.reported_version or record.version)
             return _install(supply, tools, folder, env | {"pnpm_config_minimum_release_age": "0"}, recipe, known)
 

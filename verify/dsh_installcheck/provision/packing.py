@@ -8,8 +8,8 @@ from pathlib import Path
 from dsh_installcheck.errors import InputError, UnavailableError
 from dsh_installcheck.formats.manifest import read_manifest
 from dsh_installcheck.formats.messages import gist
+from dsh_installcheck.provision.access import installer, user_network
 from dsh_installcheck.provision.node import npm_command
-from dsh_installcheck.provision.settings import environment_secrets
 from dsh_installcheck.provision.supply import Supply
 from dsh_installcheck.provision.toolchain import provide_tools
 from dsh_installcheck.system import linux
@@ -58,26 +58,25 @@ def pack(supply: Supply, folder: Path, destination: Path, *, checkout: Path | No
         "bun": ["pm", "pack", "--destination", os.fspath(destination)],
     }.get(manager, ["pack", "--pack-destination", os.fspath(destination)])
     supply.hide(root, "<plugin>")
-    with supply.installer(tools.programs, retries=2) as (work, env):
+    # The folder's scripts could read a credential, and its .npmrc could send one through a proxy of its choice.
+    with installer(supply, tools.programs, retries=2, anonymous=isolate) as (work, env):
         if not shutil.which(program[0], path=env["PATH"]):
             raise UnavailableError("plugin.pack", f"The plugin is packed with {manager}, which is not on PATH.")
         readable = [*(entry.path for entry in supply.entries), *tools.node.folders]
-        readable += supply.network.certificate_paths
+        readable += user_network(supply).anonymous().certificate_paths
         writable = [checkout or root, destination, work.parent]
         sandbox = linux.sandbox(readable=readable, writable=writable, network=True) if isolate else []
         if not checkout and not isolate:
-            supply.recorder.redact = supply.recorder.redact.including(secrets=environment_secrets())
             own = {name: env[name] for name in ("PATH", "TMPDIR", "npm_config_cache", "npm_config_update_notifier")}
-            env = {**os.environ, **own}
+            env = {"HOME": env["HOME"], **os.environ, **own}
         # A checkout is built as npm builds a git dependency: with its development dependencies.
         builds = checkout and {"prepare", "prepack"} & read_manifest(folder).table("scripts").keys()
         for name, words in [*([("dependencies", ["install"])] if builds else []), ("pack", arguments)]:
             command = Command([*program, *words], folder, env, supply.timeout, sandbox)
             outcome = supply.recorder.run(name, command, installer=True)
             if not outcome.ok:
-                reason = "it timed out" if outcome.timed_out else gist(outcome.output, lines=4)
-                message = supply.recorder.redact.text(f"`{manager} {words[0]}` failed: {reason}", installer=True)
-                raise UnavailableError("plugin.pack", message)
+                reason = "it timed out" if outcome.timed_out else gist(supply.recorder.quotable(outcome), lines=4)
+                raise UnavailableError("plugin.pack", f"`{manager} {words[0]}` failed: {reason}")
     tarballs = list(destination.glob("*.tgz"))
     if len(tarballs) != 1:
         raise InputError(f"Packing {folder.name} gave {len(tarballs)} tarballs; name the folder of one package.")

@@ -10,6 +10,7 @@ from dsh_installcheck.evidence.record import PluginRecord
 from dsh_installcheck.formats.digests import file_digest
 from dsh_installcheck.formats.package import Package, read_package
 from dsh_installcheck.formats.patch import read_patch
+from dsh_installcheck.provision.access import installer
 from dsh_installcheck.provision.git import clone
 from dsh_installcheck.provision.packing import left_out, pack
 from dsh_installcheck.provision.plugin_spec import PluginRef
@@ -77,7 +78,7 @@ def stage(supply: Supply, ref: PluginRef, shelf: Path, *, isolate: bool) -> Stag
 
 def _download(supply: Supply, ref: PluginRef, folder: Path) -> Path:
     tools = provide_tools(supply)
-    with supply.installer(tools.programs) as (work, env):
+    with installer(supply, tools.programs) as (work, env):
         # pnpm checks the tarball against the registry's integrity value, and saves it unchanged.
         argv = [tools.pnpm, "pack", ref.source, "--silent", "--pack-destination", folder]
         outcome = supply.fetch("download", argv, work, env | {"pnpm_config_minimum_release_age": "0"})

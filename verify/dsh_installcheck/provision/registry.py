@@ -6,6 +6,7 @@ from typing import Any
 
 from dsh_installcheck.errors import UnavailableError
 from dsh_installcheck.formats.versions import HOST_PACKAGE, npm_order
+from dsh_installcheck.provision.access import installer
 from dsh_installcheck.provision.supply import Supply
 from dsh_installcheck.provision.toolchain import Tools
 
@@ -51,7 +52,7 @@ def plugin_absent(spec: str) -> UnavailableError:
 
 
 def _view(supply: Supply, tools: Tools, spec: str, *fields: str) -> dict[str, Any] | None:
-    with supply.installer(tools.programs) as (work, env):
+    with installer(supply, tools.programs) as (work, env):
         outcome = supply.fetch("view", [tools.pnpm, "view", spec, *fields, "--json"], work, env, query=True)
     if outcome.ok:
         answer: dict[str, Any] = json.loads(outcome.stdout)

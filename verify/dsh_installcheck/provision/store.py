@@ -13,10 +13,11 @@ from typing import Any
 
 import msgspec
 
-from dsh_installcheck.errors import UnavailableError
+from dsh_installcheck.errors import InputError, UnavailableError
 from dsh_installcheck.formats.digests import data_digest
 from dsh_installcheck.provision.fingerprint import contents_digest, fingerprint
 from dsh_installcheck.system.holds import Hold, remove_tree, remove_unless_held
+from dsh_installcheck.system.places import home_folder
 
 PLATFORM = f"{sys.platform}-{platform.machine().lower()}"
 KINDS = ("node", "pnpm", "host", "control", "source")
@@ -113,9 +114,11 @@ class Store:
 
 def default_cache() -> Path:
     if chosen := os.environ.get("DSH_INSTALLCHECK_CACHE"):
-        return Path(chosen).expanduser().resolve()
+        return Path(os.path.expanduser(chosen)).resolve()  # noqa: PTH111 - never raises
     from platformdirs import user_cache_path
 
+    if home_folder() is None and not os.environ.get("XDG_CACHE_HOME"):
+        raise InputError("This user has no home folder for the cache; set HOME or DSH_INSTALLCHECK_CACHE.")
     return user_cache_path("dsh-installcheck").resolve()
 
 

@@ -1,9 +1,10 @@
 """What every provisioning step shares: the cache, the network settings, and bounded, recorded retries."""
 
+import functools
 import os
+import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -11,26 +12,34 @@ from dsh_installcheck.errors import UnavailableError
 from dsh_installcheck.evidence.recorder import Recorder
 from dsh_installcheck.evidence.redaction import Redactor
 from dsh_installcheck.formats.messages import MACHINE_FAULT, TRANSIENT, WRONG_BYTES, gist
-from dsh_installcheck.provision.settings import (
-    Network,
-    bare_environment,
-    installer_environment,
-    machine_redactor,
-    read_network,
-)
+from dsh_installcheck.provision.environment import machine_redactor
+from dsh_installcheck.provision.network import Network
 from dsh_installcheck.provision.store import Entry, Store
 from dsh_installcheck.system.process import Command, Outcome, run
-from dsh_installcheck.system.scratch import scratch_folder
 
 STEP_SECONDS = 600.0
 RETRY_PAUSES = (0.5, 2.0)
 FETCHES_AT_ONCE = 8
 
 
+@dataclass
+class Settings:
+    """The user's network settings for one run, once `user_network` has asked for them."""
+
+    run_id: str
+    isolate: bool
+    network: Network | None = None
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+# A worker runs many cells of one run.
+_settings_of_run = functools.lru_cache(maxsize=1)(Settings)
+
+
 @dataclass(frozen=True)
 class Supply:
     store: Store
-    network: Network
+    settings: Settings
     # Hides what is the same for every run on this machine. The recorder's own also hides this run's paths.
     machine: Redactor
     recorder: Recorder
@@ -39,11 +48,19 @@ class Supply:
     entries: list[Entry] = field(default_factory=list)
 
     @classmethod
-    def open(cls, cache: Path, timeout: float | None, announce: Callable[[str], None] = lambda _: None) -> "Supply":
-        network = read_network()
-        machine = machine_redactor(network, cache)
+    def open(
+        cls,
+        cache: Path,
+        timeout: float | None = None,
+        announce: Callable[[str], None] = lambda _: None,
+        *,
+        isolate: bool = False,
+        run_id: str = "",
+    ) -> "Supply":
+        settings = _settings_of_run(run_id or os.urandom(8).hex(), isolate)
+        machine = machine_redactor(cache)
         recorder = Recorder(machine.including({os.fspath(Path.cwd()): "<project>"}), announce)
-        return cls(Store(cache), network, machine, recorder, timeout or STEP_SECONDS)
+        return cls(Store(cache), settings, machine, recorder, timeout or STEP_SECONDS)
 
     def with_own_journal(self, *, quiet: bool = False) -> "Supply":
         """For one plugin among many, on any thread. A journal and the paths that it hides grow with every step."""
@@ -51,23 +68,16 @@ class Supply:
         return replace(self, recorder=Recorder(redact) if quiet else Recorder(redact, self.recorder.announce))
 
     def hide(self, path: Path, mark: str) -> None:
-        self.recorder.redact = self.recorder.redact.including({os.fspath(path): mark})
+        self.recorder.hide({path: mark})
+
+    @property
+    def network_placeholders(self) -> dict[str, str]:
+        return self.settings.network.placeholders if self.settings.network else {}
 
     def use(self, entry: Entry) -> Entry:
         if all(entry.path != known.path for known in self.entries):
             self.entries.append(entry)
         return entry
-
-    @contextmanager
-    def installer(self, programs: list[Path], *, retries: int = 0) -> Iterator[tuple[Path, dict[str, str]]]:
-        """An empty folder, and an environment in which npm and pnpm see the user's network settings and no others."""
-        with scratch_folder() as folder:
-            self.hide(folder, "<scratch>")
-            for name in ("home", "tmp", "work"):
-                (folder / name).mkdir()
-            (folder / "home" / ".npmrc").write_text(self.network.npmrc, "utf-8")
-            env = bare_environment(folder / "home", folder / "tmp", programs)
-            yield folder / "work", env | installer_environment(self.network, folder, retries=retries)
 
     def fetch(
         self, name: str, argv: Sequence[object], cwd: Path, env: Mapping[str, str], *, query: bool = False
@@ -86,7 +96,6 @@ class Supply:
 
     def failure(self, outcome: Outcome, what: str, otherwise: str) -> UnavailableError:
         """Why a fetch failed. `otherwise` is the check to use unless the network or the disk is the cause."""
-        output = self.recorder.redact.text(outcome.output, installer=True)
         if outcome.timed_out:
             return UnavailableError("registry.unavailable", f"Fetching {what} timed out after {self.timeout:g} s.")
         causes = {
@@ -94,8 +103,8 @@ class Supply:
             "registry.integrity": WRONG_BYTES,
             "registry.unavailable": TRANSIENT,
         }
-        check = next((check for check, pattern in causes.items() if pattern.search(output)), otherwise)
-        return UnavailableError(check, f"Cannot fetch {what}: {gist(output, lines=4)}")
+        check = next((check for check, pattern in causes.items() if pattern.search(outcome.output)), otherwise)
+        return UnavailableError(check, f"Cannot fetch {what}: {gist(self.recorder.quotable(outcome), lines=4)}")
 
 
 def with_retries(attempt: Callable[[], Outcome]) -> Outcome:

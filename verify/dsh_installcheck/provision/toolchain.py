@@ -13,8 +13,9 @@ from typing import Any
 
 from dsh_installcheck.errors import InputError, UnavailableError
 from dsh_installcheck.formats.archive import archive_files
+from dsh_installcheck.provision.access import installer
+from dsh_installcheck.provision.environment import bare_environment
 from dsh_installcheck.provision.node import Node, npm_command, provide_node
-from dsh_installcheck.provision.settings import bare_environment
 from dsh_installcheck.provision.supply import Supply
 
 PINNED_PNPM = {"10": "10.34.10", "11": "11.29.1", "12": "12.30.1"}
@@ -75,7 +76,7 @@ def provide_tools(supply: Supply, node: str | None = None, pnpm: str | None = No
         native = version.startswith("12.")
         spec = f"@pnpm/exe.{_npm_platform()}@{version}" if native else f"pnpm@{version}"
         npm = npm_command(supply, chosen)
-        with supply.installer([chosen.path.parent]) as (work, env):
+        with installer(supply, [chosen.path.parent]) as (work, env):
             # npm checks each tarball against the registry's integrity value.
             outcome = supply.fetch("pnpm", [*npm, "pack", spec, SEMVER], work, env)
             if not outcome.ok:

@@ -14,7 +14,6 @@ from dsh_installcheck.evidence.recorder import under, write_files
 from dsh_installcheck.formats.digests import file_digest
 from dsh_installcheck.formats.messages import TRANSIENT, gist
 from dsh_installcheck.provision.host import RECIPE, Host, reported_version
-from dsh_installcheck.provision.settings import environment_secrets
 from dsh_installcheck.provision.supply import Supply
 from dsh_installcheck.provision.toolchain import Tools
 from dsh_installcheck.system.process import Command
@@ -56,7 +55,6 @@ def _download(supply: Supply, version: str, folder: Path) -> Path:
     except InvalidVersion:
         raise UnavailableError("host.absent", f"No wheel can have the version {version}.") from None
     supply.hide(folder, "<scratch>")
-    supply.recorder.redact = supply.recorder.redact.including(secrets=environment_secrets())
     # pip checks the file against the hash that the index gives.
     options = [
         "--no-deps",

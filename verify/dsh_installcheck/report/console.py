@@ -56,9 +56,7 @@ def _print_table(lines: Sequence[Sequence[str]]) -> None:
     if not sys.stdout.isatty():
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         for line in lines:
-            padded = "  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip()
-            # GitHub Actions takes a log line that starts with :: for a command.
-            print(padded.replace("::", ": :"))
+            print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
         return
     from rich import box
     from rich.console import Console

@@ -67,7 +67,8 @@ def html_page(cells: Sequence[tuple[Result, Evidence]]) -> Iterator[str]:
         plugins.append(
             {
                 "row": str(parts.row(name, hosts, own)),
-                "cards": "".join(cards),
+                # As entities, these stay exact when the page is printed where a log could take them for a command.
+                "cards": "".join(cards).replace("::", ":&#58;").replace("##[", "##&#91;"),
                 "text": " ".join([name, *(f"{found.check} {found.message}" for found in findings)]).lower(),
                 "verdicts": sorted({result.verdict for _, result, _ in own}),
                 "causes": sorted({found.check for _, result, _ in own if (found := wording.first_error(result))}),

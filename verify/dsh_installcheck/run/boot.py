@@ -62,7 +62,7 @@ def boot(
 ) -> Outcome:
     """`task` goes to the probe. `window` is the watch for a late crash. `wrap` puts a driver around the host."""
     scenario = workspace.rig.scenario
-    folder = workspace.new_folder("probe")
+    folder, workspace.plugin_has_run = workspace.new_folder("probe"), True
     seconds = scenario.timeout or BOOT_SECONDS
     on_terminal = scenario.terminal and wrap is None
     timing = {

@@ -18,7 +18,7 @@ def run_suite(workspace: Workspace, suite: Suite, plugin: Staged) -> None:
     rig, recorder = workspace.rig, workspace.recorder
     assert suite.cwd
     repository = Path(suite.cwd).resolve()
-    recorder.redact = recorder.redact.including({os.fspath(repository): "<plugin>"})
+    recorder.hide({repository: "<plugin>"})
     record, clone = SuiteRecord(), None
     try:
         if suite.source:

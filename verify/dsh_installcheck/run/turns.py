@@ -65,7 +65,7 @@ def _last_session(workspace: Workspace) -> str | None:
 
 
 def _turn(workspace: Workspace, step: str, launch: Launch, turn: Turn, session: str | None) -> bool:
-    folder = workspace.new_folder("model")
+    folder, workspace.plugin_has_run = workspace.new_folder("model"), True
     call = turn.call and {"id": f"installcheck_{step}_call", "tool": turn.call.tool, "arguments": turn.call.arguments}
     (folder / "turn.json").write_bytes(msgspec.json.encode({"call": call, "reply": turn.reply}))
     model = [sys.executable, "-I", os.fspath(ASSETS / "scripted_model.py"), os.fspath(folder)]

@@ -9,9 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dsh_installcheck.evidence.recorder import Recorder
+from dsh_installcheck.provision.access import user_network
+from dsh_installcheck.provision.environment import bare_environment, installer_environment
 from dsh_installcheck.provision.host import Host
+from dsh_installcheck.provision.network import Network
 from dsh_installcheck.provision.plugin import Staged
-from dsh_installcheck.provision.settings import bare_environment, installer_environment
 from dsh_installcheck.provision.supply import Supply
 from dsh_installcheck.provision.toolchain import Tools
 from dsh_installcheck.scenario.model import Scenario
@@ -38,6 +40,7 @@ class Rig:
     neighbours: Sequence[Staged] = ()
     user_patch: bytes | None = None
     keep: bool = False
+    needs_settings: bool = True
     # The commands that enter each kept workspace.
     kept: list[str] = field(default_factory=list)
 
@@ -48,6 +51,7 @@ class Workspace:
     root: Path
     recorder: Recorder
     dsh_home: Path
+    plugin_has_run: bool = False
 
     @property
     def home(self) -> Path:
@@ -66,6 +70,15 @@ class Workspace:
         env = bare_environment(self.home, self.root / "tmp", self.rig.tools.programs)
         return env | {"DSH_HOME": os.fspath(self.dsh_home)}
 
+    @property
+    def network(self) -> Network:
+        """pnpm obeys settings and runs hooks that it finds in the profile, where a plugin that has run can write."""
+        rig = self.rig
+        network = user_network(rig.supply) if rig.needs_settings else Network.of_variables()
+        self.recorder.hide(literals=network.placeholders)
+        strangers_code = self.plugin_has_run or bool(rig.scenario.allow_builds)
+        return network.anonymous() if rig.scenario.isolate and strangers_code else network
+
     def new_folder(self, name: str) -> Path:
         number = len(list(self.root.glob(f"{name}-*")))
         (self.root / f"{name}-{number}").mkdir()
@@ -80,7 +93,7 @@ class Workspace:
             return []
         programs = [rig.host.folder, rig.tools.pnpm_folder, *rig.tools.node.folders, ASSETS]
         python = [Path(sys.prefix), Path(sys.base_prefix), Path(sys.executable).resolve()]
-        certificates = rig.supply.network.certificate_paths if network else []
+        certificates = self.network.certificate_paths if network else []
         visible = [*(entry.path for entry in rig.supply.entries), *programs, *python, *certificates, *readable]
         return linux.sandbox(readable=visible, writable=[self.root, *writable], network=network)
 
@@ -90,13 +103,15 @@ class Workspace:
     @contextmanager
     def registry_access(self) -> Iterator[dict[str, str]]:
         """The installer's settings. Tokens are in a file, which is gone again before any plugin is loaded."""
-        network = self.rig.supply.network
+        network = self.network
         npmrc = self.home / ".npmrc"
         # A plugin may have left a link here, to have the tokens written somewhere else.
         left_by_plugin = os.path.lexists(npmrc) and npmrc.rename(self.new_folder("aside") / npmrc.name)
-        npmrc.write_text(network.npmrc, "utf-8")
+        npmrc.write_bytes(network.npmrc)
         try:
-            yield installer_environment(network, self.root / "pnpm")
+            # What the workspace has fetched once needs no credential again.
+            known = {"pnpm_config_prefer_offline": "true", "pnpm_config_trust_lockfile": "true"}
+            yield installer_environment(network, self.root / "pnpm") | (known if self.plugin_has_run else {})
         finally:
             npmrc.unlink(missing_ok=True)
             if left_by_plugin:

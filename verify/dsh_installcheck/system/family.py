@@ -70,7 +70,7 @@ class Family:
             with suppress(psutil.Error):
                 if process.name() != SANDBOX_PROGRAM:
                     ports = {c.laddr.port for c in process.net_connections() if c.laddr and not c.raddr}
-                    found.append(Survivor(" ".join(process.cmdline() or [process.name()])[:300], sorted(ports)))
+                    found.append(Survivor(" ".join(process.cmdline() or [process.name()]), sorted(ports)))
         return sorted(found, key=lambda survivor: survivor.command)
 
     def end(self) -> None:

@@ -44,6 +44,8 @@ class Outcome:
     stderr: bytes = b""
     cut: dict[str, int] = field(default_factory=dict)
     survivors: list[Survivor] = field(default_factory=list)
+    # What the command was given, and so may have printed.
+    env: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def ok(self) -> bool:
@@ -62,7 +64,7 @@ class Outcome:
 
 
 def run(command: Command) -> Outcome:
-    outcome, family, exited = Outcome(), Family(), threading.Event()
+    outcome, family, exited = Outcome(env=command.env), Family(), threading.Event()
     captures = {"stdout": Capture(command.stdout_limit), "stderr": Capture()}
     cpu_before = _children_cpu()
     threads: list[threading.Thread] = []

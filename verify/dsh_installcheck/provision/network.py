@@ -1,0 +1,176 @@
+"""The user's registries, credentials, proxies and certificates, as npm itself reads them."""
+
+import base64
+import json
+import os
+import re
+import subprocess
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from dsh_installcheck.errors import InputError, UnavailableError
+from dsh_installcheck.evidence.redaction import secret_marks
+from dsh_installcheck.formats.yamltree import YamlSyntaxError, parse_yaml
+from dsh_installcheck.system.places import home_folder, pnpm_settings_folder
+from dsh_installcheck.system.scratch import scratch_folder
+
+PRELOAD = Path(__file__).with_name("npm_settings.cjs")
+PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy")
+CERTIFICATES = ("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR", "GIT_SSL_CAINFO")
+SECRET_KEY = re.compile(r"(?://.+:)?(?:_authToken|_auth|_password|key)")
+CREDENTIAL_KEY = re.compile(rf"{SECRET_KEY.pattern}|(?://.+:)?(?:cert|certfile|keyfile|username)")
+NETWORK_KEY = re.compile(
+    rf"(?:@[^:]+:)?registry|(?:https?-)?proxy|no-?proxy|ca|strict-ssl|(?://.+:)?cafile|{CREDENTIAL_KEY.pattern}"
+)
+# urlsplit refuses the brackets that passwords have, and a proxy is often written without a scheme.
+ADDRESS = re.compile(
+    r"(?P<scheme>\w+://)?(?:(?P<login>.*)@(?=[^@/]*(?:/|$)))??(?P<place>[^@/]*)(?P<path>/[^@]*)?", re.S
+)
+
+
+@dataclass(frozen=True)
+class Network:
+    npm: list[tuple[str, str]]
+    env: dict[str, str]
+
+    @classmethod
+    def of_variables(cls, npm: Sequence[tuple[str, str]] = ()) -> "Network":
+        env = {name: os.environ[name] for name in (*PROXIES, "NO_PROXY", "no_proxy") if os.environ.get(name)}
+        # The installers run in other folders.
+        env |= {name: os.path.abspath(os.environ[name]) for name in CERTIFICATES if os.environ.get(name)}  # noqa: PTH100 - SSL_CERT_DIR can be a list
+        return cls(list(npm), env)
+
+    @property
+    def npmrc(self) -> bytes:
+        lines = (f"{'ca[]' if key == 'ca' else key}={_written(value)}\n" for key, value in self.npm)
+        return "".join(lines).encode(errors="replace")
+
+    @property
+    def certificate_paths(self) -> list[Path]:
+        files = [value for key, value in self.npm if key.endswith("file")]
+        return [Path(path) for path in (*files, *filter(None, map(self.env.get, CERTIFICATES)))]
+
+    @property
+    def placeholders(self) -> dict[str, str]:
+        """What must not be recorded, and what stands in its place."""
+        secrets = [value for key, value in self.npm if SECRET_KEY.fullmatch(key)]
+        addresses = [value for key, value in self.npm if key.endswith(("registry", "proxy")) and "://" in value]
+        marks = {}
+        for url in filter(None, map(ADDRESS.fullmatch, (*addresses, *filter(None, map(self.env.get, PROXIES))))):
+            if login := url["login"]:
+                password = login.partition(":")[2] or login
+                secrets += [login, password, unquote(password), base64.b64encode(os.fsencode(unquote(login))).decode()]
+            if url["scheme"]:
+                marks[f"{url['scheme']}{url['place']}{(url['path'] or '').rstrip('/')}"] = "<registry>"
+            if "." in url["place"] or ":" in url["place"]:
+                marks[url["place"]] = "<registry>"
+        return marks | secret_marks(secrets)
+
+    def anonymous(self) -> "Network":
+        """The same ways to the network, for a step in which a stranger's code or settings could take a credential."""
+        npm = [(key, _without_login(value)) for key, value in self.npm if not CREDENTIAL_KEY.fullmatch(key)]
+        return Network(npm, {name: _without_login(v) if name in PROXIES else v for name, v in self.env.items()})
+
+
+def ask_npm(npm: str, search_path: str, *, with_project: bool) -> Network:
+    """The settings that npm and pnpm have here. Without the project's, npm is asked in an empty one."""
+    folder = pnpm_settings_folder()
+    pnpm = {
+        "rc": os.fspath(folder / "rc"),
+        "auth": os.fspath(folder / "auth.ini"),
+        "yaml": _pnpm_yaml(folder / "config.yaml"),
+        "env": _pnpm_variables(),
+    }
+    env = os.environ | {
+        "PATH": search_path,
+        "NODE_OPTIONS": f"--require {json.dumps(PRELOAD.as_posix(), ensure_ascii=False)}",
+    }
+    with scratch_folder() as empty:
+        # npm does not start without a home folder.
+        env.setdefault("HOME", os.fspath(home_folder() or empty))
+        if not with_project:
+            (empty / "package.json").write_bytes(b"{}")
+            env |= {name: os.path.abspath(os.path.expanduser(env[name])) for name in env if _names_a_file(name)}  # noqa: PTH100, PTH111 - these never raise
+        try:
+            done = subprocess.run(
+                [npm, "config", "get", "registry"],
+                input=json.dumps(pnpm).encode(),
+                cwd=None if with_project else empty,
+                env=env,
+                capture_output=True,
+                timeout=120,
+                check=True,
+            )
+            layers = json.loads(done.stdout)
+        except (OSError, ValueError, subprocess.SubprocessError):
+            # Its output is not quoted: npm shows the line that it cannot read, credential and all.
+            message = "npm could not read your npm settings. `npm config list` shows why."
+            raise UnavailableError("toolchain.unavailable", message) from None
+    return Network.of_variables(_strongest(layers))
+
+
+def _strongest(layers: Iterable[list[list[str]]]) -> list[tuple[str, str]]:
+    chosen: dict[str, list[str]] = {}
+    for layer in layers:
+        pairs = [(key, value) for key, value in layer if NETWORK_KEY.fullmatch(key)]
+        chosen |= {key: [value for other, value in pairs if other == key] for key, _ in pairs}
+    # A variable that is not set stays in npm's value as it was written.
+    usable = {key: [value for value in values if value and "${" not in value] for key, values in chosen.items()}
+    return [
+        (key, value)
+        for key, values in usable.items()
+        for value in (values if key == "ca" else [",".join(values)])
+        if value
+    ]
+
+
+def _pnpm_yaml(file: Path) -> dict[str, Any]:
+    """pnpm cannot be asked: these settings may be needed to fetch it, and its answer leaves passwords out."""
+    try:
+        settings = parse_yaml(file.read_text("utf-8-sig", errors="replace"), str(file))
+    except OSError:
+        return {}
+    except YamlSyntaxError as error:
+        raise InputError(f"{file} is not valid YAML: {error}.") from None
+    if not isinstance(settings, dict):
+        return {}
+    pairs = {
+        key if key.startswith(("//", "_", "@")) else re.sub("([A-Z])", r"-\1", key).lower(): value
+        for key, value in settings.items()
+    }
+    registries = settings.get("registries")
+    for key, value in registries.items() if isinstance(registries, dict) else ():
+        # pnpm takes both SCOPE: URL and URL: {scopes: [...]}.
+        for scope, url in (
+            [(scope, key) for scope in value.get("scopes", [])] if isinstance(value, dict) else [(key, value)]
+        ):
+            pairs["registry" if scope in ("default", "@") else f"{scope}:registry"] = url
+    return {key: value for key, value in pairs.items() if NETWORK_KEY.fullmatch(key) and value is not None}
+
+
+def _pnpm_variables() -> dict[str, str]:
+    given = {
+        name[12:]: value for name, value in os.environ.items() if name.lower().startswith("pnpm_config_") and value
+    }
+    return {
+        key if key.startswith(("//", "_")) else key.lower().replace("_", "-"): value for key, value in given.items()
+    }
+
+
+def _names_a_file(variable: str) -> bool:
+    return bool(
+        os.environ.get(variable) and re.fullmatch(r"npm_config_(userconfig|globalconfig|cafile)", variable, re.I)
+    )
+
+
+def _written(value: str) -> str:
+    """A quoted value is JSON to npm, so neither a line end nor a # in it ends it."""
+    return json.dumps(value, ensure_ascii=False) if re.search(r"""[\s;#"'\\]""", value) else value
+
+
+def _without_login(address: str) -> str:
+    url = ADDRESS.fullmatch(address)
+    return address.replace(f"{url['login']}@", "", 1) if url and url["login"] else address

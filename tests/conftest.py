@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from dsh_installcheck.evidence.bundle import unpacked
-from dsh_installcheck.evidence.folder import Evidence
+from dsh_installcheck.bundle.folder import Evidence
+from dsh_installcheck.bundle.sealing import unpacked
 from tests.support.bundles import RECORDED
 
 pytest.register_assert_rewrite("tests.support.cases", "tests.support.fleet")

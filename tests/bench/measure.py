@@ -11,10 +11,11 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from dsh_installcheck.hosts.host import HostRequest
+from dsh_installcheck.hosts.provide import provide_host
 from dsh_installcheck.provision.network import Network
-from dsh_installcheck.provision.npm_host import npm_host
+from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.store import default_cache
-from dsh_installcheck.provision.supply import Supply
 from dsh_installcheck.provision.toolchain import provide_tools
 from tests.support.plugins import make_tarball
 from tests.support.tool import NPM, ROOT
@@ -47,9 +48,9 @@ class Bench:
         self.folder, self.missed = folder, False
         # pip does this for an ordinary install, and not for an editable one.
         compileall.compile_dir(ROOT / "verify", quiet=1)
-        self._supply = Supply.open(default_cache(), None)
-        self.tools = provide_tools(self._supply)
-        self.dsh = npm_host(self._supply, self.tools, NPM, "released").command(self.tools)
+        self._provisioner = Provisioner.open(default_cache(), None)
+        self.tools = provide_tools(self._provisioner)
+        self.dsh = provide_host(self._provisioner, self.tools, HostRequest("npm", NPM)).command(self.tools)
         self.plugin = make_tarball(folder / "plugin.tgz")
         (folder / "tool.py").write_text(PROGRAM)
 

@@ -6,11 +6,13 @@ from contextlib import closing
 
 import msgspec
 
-from dsh_installcheck.evidence.record import CellRecord
-from dsh_installcheck.evidence.recorder import read_files
+from dsh_installcheck.bundle.record import CellRecord
+from dsh_installcheck.bundle.recorder import read_files
 from dsh_installcheck.formats.digests import bytes_digest
+from dsh_installcheck.formats.package import read_package
 from dsh_installcheck.pipeline.run_folder import RunFolder
 from dsh_installcheck.pipeline.task import Done
+from dsh_installcheck.provision.plugin import PackedPlugin
 from tests.support.browser import chromium_page
 from tests.support.plugins import make_tarball, plugin_files, tarball
 from tests.support.registry import Registry
@@ -34,11 +36,11 @@ def real_cell(bench, patch):
 
 
 def shard(bench, originals, size, number):
-    folder, shelf = RunFolder(bench.new_folder(), "synthetic"), bench.new_folder()
+    folder, tarballs = RunFolder(bench.new_folder(), "synthetic"), bench.new_folder()
     for serial in range(number, size, SHARDS):
         name, faulty = f"synthetic-{serial:05}", serial % 5 == 0
         data = tarball(plugin_files(name, patch=PATCHES[faulty].replace(NAME, name)))
-        (shelf / f"{bytes_digest(data)}.tgz").write_bytes(data)
+        (tarballs / f"{bytes_digest(data)}.tgz").write_bytes(data)
         files = {
             path.replace(NAME, name): content.replace(NAME.encode(), name.encode())
             if path.startswith("cells/")
@@ -49,7 +51,8 @@ def shard(bench, originals, size, number):
             files.pop(next(path for path in files if path.endswith("cell.json"))), type=CellRecord
         )
         record.plugin.sha256 = bytes_digest(data)
-        folder.store(Done(record, files), shelf)
+        packed = PackedPlugin(record.plugin, contents=read_package(tarballs / f"{record.plugin.sha256}.tgz", name))
+        folder.store(Done(record, files), [packed], tarballs)
     return folder.seal("synthetic", list(folder.results), "synthetic", size, (number + 1, SHARDS)).archive
 
 

@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from dsh_installcheck.provision.npm_host import npm_host
-from dsh_installcheck.provision.supply import Supply
+from dsh_installcheck.hosts.host import HostRequest
+from dsh_installcheck.hosts.provide import provide_host
+from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.toolchain import provide_tools
 from tests.support.registry import Registry
 from tests.support.tool import NPM, Tool, eventually
@@ -20,10 +21,10 @@ def shared_cache(tmp_path_factory, worker_id):
 @pytest.fixture(scope="session")
 def real_host(shared_cache):
     """The toolchain and the npm host. They are held, so that no test can prune them."""
-    supply = Supply.open(shared_cache, None)
-    tools = provide_tools(supply)
-    yield tools, npm_host(supply, tools, NPM, "released")
-    supply.entries.clear()
+    provisioner = Provisioner.open(shared_cache, None)
+    tools = provide_tools(provisioner)
+    yield tools, provide_host(provisioner, tools, HostRequest("npm", NPM))
+    provisioner.entries.clear()
 
 
 @pytest.fixture

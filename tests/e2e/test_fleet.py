@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from dsh_installcheck.provision.supply import FETCHES_AT_ONCE
+from dsh_installcheck.provision.provisioner import FETCHES_AT_ONCE
 from tests.support.cluster import dask_cluster
 from tests.support.fleet import causes, comparable, publish_fleet
 from tests.support.plugins import make_tarball, plugin_files

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from dsh_installcheck.provision.access import user_network
-from dsh_installcheck.provision.supply import Supply
+from dsh_installcheck.provision.provisioner import Provisioner
 from tests.support.plugins import make_plugin, plugin_files, write_folder
 from tests.support.registry import Registry
 from tests.support.tool import NPM
@@ -129,16 +129,16 @@ def test_only_network_settings_are_taken_and_their_secrets_are_hidden(tmp_path, 
     given = {"NPM_CONFIG_USERCONFIG": "npmrc", "NPM_CONFIG_GLOBALCONFIG": "absent", "XDG_CONFIG_HOME": str(tmp_path)}
     for name, value in (given | {"CORP_TOKEN": TOKEN, "npm_config_strict_ssl": "false"}).items():
         monkeypatch.setenv(name, value)
-    supply = Supply.open(shared_cache, isolate=True)
+    provisioner = Provisioner.open(shared_cache, isolate=True)
 
-    assert dict(user_network(supply).npm) == {
+    assert dict(user_network(provisioner).npm) == {
         "registry": "https://me:hunter22@mirror.example.test/npm/",
         "@corp:registry": "https://corp.example.test/",
         "//corp.example.test/:_authToken": TOKEN,
         "//third.example.test/:_auth": "c2VjcmV0",
         "strict-ssl": "false",
     }
-    redacted = supply.recorder.redact.text(f"{TOKEN} hunter22 https://mirror.example.test/npm/a corp.example.test")
+    redacted = provisioner.recorder.redact.text(f"{TOKEN} hunter22 https://mirror.example.test/npm/a corp.example.test")
     assert redacted == "<secret> <secret> <registry>/a <registry>"
 
 

@@ -3,9 +3,10 @@
 import json
 import shutil
 
-from dsh_installcheck.evidence.bundle import SUMS, folder_digests
-from dsh_installcheck.evidence.folder import Evidence
-from dsh_installcheck.evidence.record import encode
+from dsh_installcheck.bundle.folder import Evidence
+from dsh_installcheck.bundle.layout import SUMS
+from dsh_installcheck.bundle.record import encode
+from dsh_installcheck.bundle.sealing import folder_digests
 from dsh_installcheck.judge.catalogue import RULESET
 from dsh_installcheck.judge.statement import statement
 from dsh_installcheck.judge.verdict import judge_cell

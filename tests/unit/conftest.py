@@ -3,8 +3,8 @@ from dataclasses import dataclass
 
 import pytest
 
+from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.cli import main
-from dsh_installcheck.evidence.folder import Evidence
 from dsh_installcheck.judge.verdict import judge_cell
 from tests.support.bundles import cell_id, copy_cells, edit_json, rejudge
 from tests.support.tool import NPM, Ran

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from dsh_installcheck.bundle.sealing import seal, verified_digests
 from dsh_installcheck.errors import DamagedEvidenceError
-from dsh_installcheck.evidence.bundle import seal, verified_digests
 from dsh_installcheck.judge.audit import audited
 from tests.support.bundles import edit_json, rehash
 from tests.support.plugins import plugin_files, tarball
@@ -164,7 +164,7 @@ def test_unknown_fields_are_ignored_and_an_unknown_format_is_not_damage(cli, cop
 
 def test_what_a_killed_audit_unpacked_is_removed_by_the_next(copy_of, tmp_path, short_temporary):
     archive, env = sealed(copy_of("ok-plain").root, tmp_path / "b.tar.gz"), {**os.environ, "TMPDIR": short_temporary}
-    dies = "import os, sys, pathlib, dsh_installcheck.evidence.bundle as bundle\n"
+    dies = "import os, sys, pathlib, dsh_installcheck.bundle.sealing as bundle\n"
     dies += "with bundle.unpacked(pathlib.Path(sys.argv[1])): os._exit(0)"
     subprocess.run([sys.executable, "-c", dies, archive], env=env, check=True)
     assert list(short_temporary.rglob("SHA256SUMS"))

@@ -3,7 +3,8 @@
 import pytest
 
 from dsh_installcheck.commands.selection import read_plugin_list
-from dsh_installcheck.formats.versions import HostSpec, npm_order, parse_host
+from dsh_installcheck.formats.host_spec import HostSpec, parse_host
+from dsh_installcheck.formats.versions import npm_order
 from dsh_installcheck.scenario.file import load_scenario
 from dsh_installcheck.scenario.model import Expect, Scenario, Seam, When
 from tests.support.plugins import make_plugin, plugin_files, tarball, write_folder
@@ -99,10 +100,10 @@ def test_a_bad_scenario_names_its_fault(cli, tmp_path, text, complaint):
 )
 def test_a_scenario_is_the_same_however_it_is_saved(tmp_path, save):
     folder = write_folder(
-        tmp_path / "我的 scenarios", {"a.toml": SCENARIO, "b.toml": save(SCENARIO), "example/package.json": ""}
+        tmp_path / "我的 scenarios", {"a.toml": SCENARIO, "a.txt": save(SCENARIO), "example/package.json": ""}
     )
 
-    assert load_scenario(folder / "b.toml") == load_scenario(folder / "a.toml")
+    assert load_scenario(folder / "a.txt") == load_scenario(folder / "a.toml")
     assert load_scenario(folder / "a.toml").plugin == str(folder / "example")
 
 
@@ -144,11 +145,11 @@ def test_a_plugin_list(tmp_path):
 @pytest.mark.parametrize(
     ("text", "spec"),
     [
-        (" v0.1.7-rc.2 ", HostSpec("npm", "0.1.7-rc.2")),
-        ("wheel:0.2.1rc2", HostSpec("wheel", "0.2.1-rc.2")),
-        ("next", HostSpec("tag", "next")),
-        (">=0.1.5-rc.1 <0.2.0", HostSpec("range", ">=0.1.5-rc.1 <0.2.0")),
-        ("0.1.x", HostSpec("range", "0.1.x")),
+        (" v0.1.7-rc.2 ", HostSpec("npm", "version", "0.1.7-rc.2")),
+        ("wheel:0.2.1rc2", HostSpec("wheel", "version", "0.2.1-rc.2")),
+        ("next", HostSpec("npm", "tag", "next")),
+        (">=0.1.5-rc.1 <0.2.0", HostSpec("npm", "range", ">=0.1.5-rc.1 <0.2.0")),
+        ("0.1.x", HostSpec("npm", "range", "0.1.x")),
     ],
 )
 def test_host_specs(text, spec):

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dsh_installcheck.evidence.redaction import Redactor
+from dsh_installcheck.bundle.redaction import Redactor
 from dsh_installcheck.system.capture import Capture
 
 SECRET = "QZXJKVQZXJKV"

@@ -16,9 +16,10 @@ import nox
 
 from dsh_installcheck.arguments import build_parser
 from dsh_installcheck.errors import EXIT_BY_VERDICT, InputError
+from dsh_installcheck.formats.host_spec import parse_host
 from dsh_installcheck.formats.manifest import read_manifest
 from dsh_installcheck.formats.userfiles import read_toml
-from dsh_installcheck.formats.versions import exact_version, parse_host
+from dsh_installcheck.formats.versions import exact_version
 
 __all__ = ["register"]
 
@@ -118,8 +119,8 @@ def _listed_hosts(file: Path) -> dict[str, list[str]]:
     data = read_toml(file)
     hosts, found = data.get("hosts"), dict[str, list[str]]()
     for text in hosts if isinstance(hosts, list) else []:
-        spec = parse_host(str(text).removesuffix("?"))
-        if spec.kind in ("npm", "wheel"):
+        spec = parse_host(str(text))
+        if spec.form == "version":
             found.setdefault(spec.value, []).append(text)
     plugin = file.parent / str(data["plugin"]).replace("\\", "/") if "plugin" in data else Path()
     return {version: [version] for version in _declared(plugin)} | found

@@ -5,21 +5,20 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from dsh_installcheck.bundle.record import Result
 from dsh_installcheck.commands.files import replace_file
 from dsh_installcheck.commands.output import print_json
-from dsh_installcheck.commands.selection import open_supply
+from dsh_installcheck.commands.selection import open_provisioner
 from dsh_installcheck.errors import UnavailableError
-from dsh_installcheck.evidence.record import Result
 from dsh_installcheck.formats.json_edit import set_member
-from dsh_installcheck.formats.manifest import Manifest, read_manifest
+from dsh_installcheck.formats.manifest import Manifest, excluding_ranges, read_manifest
 from dsh_installcheck.formats.versions import npm_order
 from dsh_installcheck.judge.audit import audited
 from dsh_installcheck.judge.claims import OPERATIONS, STORE_WINDOW, Remark, Support, review
-from dsh_installcheck.judge.install import excluding_ranges
-from dsh_installcheck.provision.plugin import stage
+from dsh_installcheck.provision.plugin import fetch_plugin
 from dsh_installcheck.provision.plugin_spec import PluginRef
+from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.registry import host_releases
-from dsh_installcheck.provision.supply import Supply
 from dsh_installcheck.provision.toolchain import Tools, provide_tools
 from dsh_installcheck.report.wording import counted, one_line
 from dsh_installcheck.scenario.model import Scenario
@@ -32,9 +31,11 @@ REGISTRY_SECONDS = 20
 def main(arguments: argparse.Namespace) -> int:
     folder = arguments.folder.resolve()
     manifest = read_manifest(folder)
-    with open_supply(Scenario()) as supply:
-        results, remarks = _evidence_for(_contents_digest(supply, folder, manifest), manifest.name, arguments.bundles)
-        support = _support(provide_tools(supply), manifest, results)
+    with open_provisioner(Scenario()) as provisioner:
+        results, remarks = _evidence_for(
+            _contents_digest(provisioner, folder, manifest), manifest.name, arguments.bundles
+        )
+        support = _support(provide_tools(provisioner), manifest, results)
     newest = _newest_releases()
     if arguments.write:
         _write(folder / "package.json", manifest, support)
@@ -56,12 +57,10 @@ def main(arguments: argparse.Namespace) -> int:
     return int(failed)
 
 
-def _contents_digest(supply: Supply, folder: Path, manifest: Manifest) -> str:
-    with scratch_folder() as shelf:
-        staged = stage(
-            supply, PluginRef("folder", os.fspath(folder), manifest.name, manifest.version), shelf, isolate=False
-        )
-        return staged.package(shelf).contents_digest
+def _contents_digest(provisioner: Provisioner, folder: Path, manifest: Manifest) -> str:
+    with scratch_folder() as tarballs:
+        ref = PluginRef("folder", os.fspath(folder), manifest.name, manifest.version)
+        return fetch_plugin(provisioner, ref, tarballs, Scenario()).package.contents_digest
 
 
 def _evidence_for(contents: str, name: str, bundles: Sequence[Path]) -> tuple[list[Result], list[Remark]]:
@@ -93,9 +92,9 @@ def _support(tools: Tools, manifest: Manifest, results: Sequence[Result]) -> dic
 
 
 def _newest_releases() -> list[str] | None:
-    with open_supply(Scenario(timeout=REGISTRY_SECONDS)) as supply:
+    with open_provisioner(Scenario(timeout=REGISTRY_SECONDS)) as provisioner:
         try:
-            return host_releases(supply, provide_tools(supply)).versions[-STORE_WINDOW:] or None
+            return host_releases(provisioner, provide_tools(provisioner)).versions[-STORE_WINDOW:] or None
         except UnavailableError:
             return None
 

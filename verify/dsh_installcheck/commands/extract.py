@@ -2,13 +2,13 @@
 
 import argparse
 
+from dsh_installcheck.bundle.identity import PART_SEPARATOR
+from dsh_installcheck.bundle.record import CellRecord
 from dsh_installcheck.commands.output import conclude
 from dsh_installcheck.errors import InputError
-from dsh_installcheck.evidence.record import CellRecord
 from dsh_installcheck.formats.digests import data_digest
 from dsh_installcheck.judge.audit import audited
 from dsh_installcheck.pipeline.run_folder import new_run_folder
-from dsh_installcheck.plan.build import PART_SEPARATOR
 
 
 def main(arguments: argparse.Namespace) -> int:

@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 from dsh_installcheck.errors import InputError
+from dsh_installcheck.formats.host_spec import parse_host
 from dsh_installcheck.formats.manifest import read_manifest
-from dsh_installcheck.formats.versions import parse_host
 
 TEMPLATES = Path(__file__).parent.parent / "templates"
 SCENARIO = "scenarios/plugin.toml"
@@ -30,7 +30,7 @@ def main(arguments: argparse.Namespace) -> int:
     read_manifest(arguments.folder)
     hosts = arguments.hosts or ["declared"]
     for host in hosts:
-        parse_host(host.removesuffix("?"))
+        parse_host(host)
     source = _checked(arguments.source) if arguments.source else _own_source()
     for name, content in render(source, hosts).items():
         print(f"{_write(arguments.folder / name, content, force=arguments.force and name != WRITTEN_ONCE)} {name}")

@@ -2,9 +2,9 @@
 
 import argparse
 
+from dsh_installcheck.bundle.record import Index
 from dsh_installcheck.commands.output import conclude
 from dsh_installcheck.errors import InputError
-from dsh_installcheck.evidence.record import Index
 from dsh_installcheck.judge.audit import Audited, audited
 from dsh_installcheck.judge.catalogue import listed
 from dsh_installcheck.pipeline.run_folder import new_run_folder

@@ -4,11 +4,12 @@ import argparse
 import json
 from functools import partial
 
-from dsh_installcheck.commands.selection import chosen_plugins, chosen_scenario, open_supply
-from dsh_installcheck.evidence.record import encode
+from dsh_installcheck.bundle.record import encode
+from dsh_installcheck.commands.selection import chosen_plugins, chosen_scenario, open_provisioner
 from dsh_installcheck.judge.audit import audited
-from dsh_installcheck.pipeline.shelf import open_shelf
-from dsh_installcheck.pipeline.task_maker import TaskMaker
+from dsh_installcheck.pipeline.fetch import open_fetcher
+from dsh_installcheck.pipeline.reuse import settled
+from dsh_installcheck.pipeline.tasks import TaskMaker
 from dsh_installcheck.plan.build import build_plan
 from dsh_installcheck.plan.model import Cell
 from dsh_installcheck.report.progress import open_progress
@@ -19,16 +20,16 @@ def main(arguments: argparse.Namespace) -> int:
     scenario = chosen_scenario(arguments)
     specs = chosen_plugins(arguments, scenario)
     fleet = len(specs) > 1 or arguments.plugin_list is not None
-    with open_progress() as progress, open_supply(scenario) as supply:
-        supply.recorder.announce = partial(progress.step, "")
-        plan = build_plan(supply, scenario, specs, fleet=fleet)
+    with open_progress() as progress, open_provisioner(scenario) as provisioner:
+        provisioner.recorder.announce = partial(progress.step, "")
+        plan = build_plan(provisioner, scenario, specs, fleet=fleet)
         cells = plan.shard(arguments.shard)
-        with open_shelf(supply, plan, cells, fleet=fleet) as shelf:
-            tasks = TaskMaker(supply, plan, shelf)
+        with open_fetcher(provisioner, plan, cells, fleet=fleet) as fetcher:
+            tasks = TaskMaker(provisioner, plan)
             for bundle in arguments.since or ():
                 with audited(bundle) as earlier:
-                    settled = set(tasks.settled(cells, earlier))
-                cells = [cell for cell in cells if cell.id not in settled]
+                    done = set(settled(cells, earlier, tasks, fetcher))
+                cells = [cell for cell in cells if cell.id not in done]
     if arguments.freeze:
         arguments.freeze.write_bytes(encode(plan))
     if arguments.json:

@@ -6,22 +6,23 @@ from functools import partial
 
 from msgspec import structs
 
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.folder import Evidence
+from dsh_installcheck.bundle.record import CellRecord, HostRecord, Problem, Result
 from dsh_installcheck.commands.output import conclude
-from dsh_installcheck.commands.selection import open_supply
+from dsh_installcheck.commands.selection import open_provisioner
 from dsh_installcheck.errors import EXIT_BY_VERDICT, InputError
-from dsh_installcheck.evidence.folder import Evidence
-from dsh_installcheck.evidence.record import CellRecord, Problem, Result
-from dsh_installcheck.formats.versions import parse_host
+from dsh_installcheck.formats.versions import exact_version
+from dsh_installcheck.hosts.host import HostRequest
+from dsh_installcheck.hosts.kinds import kind_of
 from dsh_installcheck.judge.audit import audited
 from dsh_installcheck.judge.verdict import overall
 from dsh_installcheck.pipeline.run_folder import new_run_folder
 from dsh_installcheck.pipeline.task import Task
-from dsh_installcheck.pipeline.worker import USER_PATCH, perform
-from dsh_installcheck.plan.model import Cell, HostRef
+from dsh_installcheck.pipeline.worker import perform
 from dsh_installcheck.provision.node import node_request
-from dsh_installcheck.provision.plugin import Staged
-from dsh_installcheck.provision.plugin_spec import PluginRef
-from dsh_installcheck.provision.supply import Supply
+from dsh_installcheck.provision.plugin import PackedPlugin
+from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.toolchain import pnpm_request
 from dsh_installcheck.report.progress import open_progress
 from dsh_installcheck.scenario.file import check_coherence
@@ -29,7 +30,7 @@ from dsh_installcheck.scenario.model import Scenario
 
 
 def main(arguments: argparse.Namespace) -> int:
-    with audited(arguments.bundle) as audit, open_supply(Scenario()) as supply, open_progress() as progress:
+    with audited(arguments.bundle) as audit, open_provisioner(Scenario()) as provisioner, open_progress() as progress:
         archived = {result.id: result for result in audit.results if result.host.digest and result.plugin.sha256}
         if not archived:
             raise InputError(
@@ -37,15 +38,15 @@ def main(arguments: argparse.Namespace) -> int:
             )
         progress.begin(len(archived), 0)
         with new_run_folder(arguments.out) as folder:
-            run_id = supply.settings.run_id
+            run_id = provisioner.settings.run_id
             for cell in map(audit.evidence.cell, archived):
-                task = _task(supply, audit.evidence, cell, run_id, isolate=arguments.isolate)
+                task = _task(provisioner, audit.evidence, cell, run_id, isolate=arguments.isolate)
                 done = perform(task, partial(progress.step, cell.id))
                 if done.record.host.digest not in ("", cell.host.digest):
                     done.record.problems.append(Problem("host.inexact", "The host served now is not the archived one."))
                 if done.disturbed:
                     done.record.problems.append(Problem("tool.error", f"Found changed: {', '.join(done.disturbed)}."))
-                progress.finished(folder.store(done, task.shelf))
+                progress.finished(folder.store(done, task.plugins, task.tarballs))
             name = f"replay_{next(iter(archived)) if len(archived) == 1 else f'{len(archived)}-cells'}"
             sealed = folder.seal(name, list(archived), run_id, len(archived), None)
     outcomes = {result.id: _reproduces(archived[result.id], result) for result in sealed.results}
@@ -65,7 +66,7 @@ def _reproduces(then: Result, now: Result) -> bool | None:
     return (then.observed, then.rows) == (now.observed, now.rows)
 
 
-def _task(supply: Supply, evidence: Evidence, cell: CellRecord, run_id: str, *, isolate: bool) -> Task:
+def _task(provisioner: Provisioner, evidence: Evidence, cell: CellRecord, run_id: str, *, isolate: bool) -> Task:
     """A bundle may be a stranger's, so its commands and paths are not used, and its versions are checked."""
     recorded = cell.scenario
     if recorded.suite or recorded.probe:
@@ -79,25 +80,38 @@ def _task(supply: Supply, evidence: Evidence, cell: CellRecord, run_id: str, *, 
         pnpm=pnpm_request(cell.toolchain.pnpm),
     )
     check_coherence(scenario)
-    host, *resume_hosts = (_host_ref(used.source, used.version) for used in (cell.host, *cell.resume_hosts))
-    return Task(
-        cell=Cell(
-            cell.id, PluginRef("tarball", cell.plugin.spec, cell.plugin.name), host, node_request(cell.toolchain.node)
-        ),
+    plugins = [
+        PackedPlugin(plugin, contents=evidence.package(plugin.sha256) if plugin.sha256 else None)
+        for plugin in cell.plugins
+    ]
+    blank = CellRecord(
+        id=cell.id,
+        plugin=cell.plugin,
+        host=HostRecord(cell.host.version, cell.host.source, resolve=cell.host.resolve),
+        profile=cell.profile,
         scenario=scenario,
-        plugin=Staged(cell.plugin),
-        shelf=evidence.root / "plugins",
-        cache=supply.store.root,
+        started=cell.started,
+        node_request=cell.node_request,
+        neighbours=cell.neighbours,
+        previous=cell.previous,
+    )
+    return Task(
+        record=blank,
+        scenario=scenario,
+        hosts=[_archived(evidence, host) for host in (cell.host, *cell.resume_hosts)],
+        plugins=plugins,
+        tarballs=evidence.path(layout.PLUGINS),
+        cache=provisioner.store.root,
         run_id=run_id,
-        neighbours=[Staged(plugin) for plugin in cell.neighbours],
-        previous=Staged(cell.previous) if cell.previous else None,
-        resume_hosts=resume_hosts,
-        user_patch=evidence.read(f"cells/{cell.id}/{USER_PATCH}"),
-        archived_host=(cell.host, evidence.lock(cell.host.digest).encode()) if host.source == "npm" else None,
+        node=node_request(cell.toolchain.node),
+        user_patch=evidence.read(layout.cell_folder(cell.id, layout.USER_PATCH)),
     )
 
 
-def _host_ref(source: str, version: str) -> HostRef:
-    if source not in ("npm", "wheel"):
-        return HostRef("path", version, Problem("host.absent", "A host given as path:FILE is not archived."))
-    return HostRef(source, parse_host(f"wheel:{version}").value)
+def _archived(evidence: Evidence, host: HostRecord) -> HostRequest:
+    if not kind_of(host.source).published or exact_version(host.version) is None:
+        return HostRequest(
+            host.source, "", problem=Problem("host.absent", "A host given as path:FILE is not archived.")
+        )
+    lock = evidence.lock(host.digest).encode()
+    return HostRequest(host.source, host.version, host.resolve, (host, lock) if lock else None)

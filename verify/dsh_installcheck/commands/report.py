@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from dsh_installcheck.bundle.record import Result, encode
 from dsh_installcheck.commands.files import replace_file
 from dsh_installcheck.commands.streams import print_data
 from dsh_installcheck.errors import InputError, InstallcheckError
-from dsh_installcheck.evidence.record import Result, encode
 from dsh_installcheck.formats.digests import file_digest
 from dsh_installcheck.judge.audit import audited
 from dsh_installcheck.judge.statement import predicate

@@ -9,16 +9,17 @@ from functools import partial
 from msgspec import structs
 
 from dsh_installcheck.commands.output import conclude
-from dsh_installcheck.commands.selection import chosen_plugins, chosen_scenario, open_supply, overrides
+from dsh_installcheck.commands.selection import chosen_plugins, chosen_scenario, open_provisioner, overrides
 from dsh_installcheck.errors import InputError
 from dsh_installcheck.formats.digests import data_digest
 from dsh_installcheck.pipeline.coordinator import Options, execute
 from dsh_installcheck.pipeline.run_folder import DEFAULT_OUT
 from dsh_installcheck.plan.build import build_plan
-from dsh_installcheck.plan.model import Plan, portable, read_plan
+from dsh_installcheck.plan.model import Plan, read_plan
 from dsh_installcheck.provision.plugin_spec import FETCHED_KINDS, plugin_kind
 from dsh_installcheck.report.progress import open_progress
 from dsh_installcheck.scenario.model import Scenario
+from dsh_installcheck.scenario.portable import portable
 
 MOST_DEFAULT_JOBS = 4
 
@@ -31,9 +32,9 @@ def main(arguments: argparse.Namespace) -> int:
     fetched = any(cell.plugin.kind in FETCHED_KINDS for cell in frozen.cells) if frozen else _any_fetched(specs)
     if fleet and fetched and not (scenario.isolate or arguments.trust_plugins):
         raise InputError("This list runs strangers' code: pass --isolate, or --trust-plugins to go without it.")
-    with open_progress() as progress, open_supply(scenario, keep=arguments.keep) as supply:
-        supply.recorder.announce = partial(progress.step, "")
-        plan = frozen or build_plan(supply, scenario, specs, fleet=fleet)
+    with open_progress() as progress, open_provisioner(scenario, keep=arguments.keep) as provisioner:
+        provisioner.recorder.announce = partial(progress.step, "")
+        plan = frozen or build_plan(provisioner, scenario, specs, fleet=fleet)
         if arguments.scheduler:
             _refuse_local_needs(plan, keep=arguments.keep)
         options = Options(
@@ -46,7 +47,7 @@ def main(arguments: argparse.Namespace) -> int:
             fleet=fleet,
             request="" if frozen else _request(arguments, scenario),
         )
-        sealed = execute(supply, plan, options, progress)
+        sealed = execute(provisioner, plan, options, progress)
     return conclude(sealed, as_json=arguments.json)
 
 
@@ -79,7 +80,7 @@ def _any_fetched(specs: Iterable[str]) -> bool:
 
 def _refuse_local_needs(plan: Plan, *, keep: bool) -> None:
     hosts = [*(cell.host for cell in plan.cells), *plan.resume_hosts]
-    if keep or plan.scenario.suite or plan.scenario.probe or any(host.source == "path" for host in hosts):
+    if keep or plan.scenario.suite or plan.scenario.probe or not all(host.kind.published for host in hosts):
         raise InputError(
             "Dask workers do not share this disk, so --keep, path: hosts, [probe] and [[suite]] cannot be used."
         )

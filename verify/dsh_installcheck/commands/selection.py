@@ -11,8 +11,8 @@ import msgspec
 from dsh_installcheck.errors import InputError
 from dsh_installcheck.formats.userfiles import read_text
 from dsh_installcheck.judge.policy import check_ignores
+from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.store import default_cache
-from dsh_installcheck.provision.supply import Supply
 from dsh_installcheck.scenario.file import anchor_spec, check_coherence, load_scenario, validated
 from dsh_installcheck.scenario.model import Scenario
 from dsh_installcheck.system.scratch import scratch_folder, sweep_abandoned
@@ -47,8 +47,8 @@ def read_plugin_list(path: Path) -> list[str]:
 
 
 @contextmanager
-def open_supply(scenario: Scenario, *, keep: bool = False) -> Iterator[Supply]:
+def open_provisioner(scenario: Scenario, *, keep: bool = False) -> Iterator[Provisioner]:
     sweep_abandoned()
     with ExitStack() as stack:
         cache = stack.enter_context(scratch_folder(keep=keep)) if scenario.no_cache else default_cache()
-        yield Supply.open(cache, scenario.timeout, isolate=scenario.isolate)
+        yield Provisioner.open(cache, scenario.timeout, isolate=scenario.isolate)

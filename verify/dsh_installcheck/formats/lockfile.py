@@ -40,3 +40,10 @@ def moved_packages(old_lock: str, new_lock: str) -> list[str]:
         for name in names
         if old.get(name) != new.get(name)
     ]
+
+
+@functools.lru_cache(maxsize=16)
+def direct_version(lock: str, name: str) -> str | None:
+    """The version of one of the project's own dependencies."""
+    match = re.search(rf"\n      '?{re.escape(name)}'?:\n        specifier: .*\n        version: ([^\s(]+)", lock)
+    return match[1] if match else None

@@ -104,3 +104,10 @@ def read_manifest(folder: Path) -> Manifest:
         raise InputError(f"There is no package.json in {folder}; name the plugin's folder.")
     with path.open("rb") as stream:
         return parse_manifest(stream.read(MANIFEST_LIMIT + 1), str(path))
+
+
+def excluding_ranges(ranges: dict[str, str], satisfied: dict[str, bool]) -> dict[str, str]:
+    """The ranges that should make a host refuse. A satisfied `engines.dsh` overrides the peers."""
+    if satisfied.get("engines.dsh"):
+        return {}
+    return {name: wanted for name, wanted in ranges.items() if satisfied.get(name) is False}

@@ -1,9 +1,9 @@
 """What a plugin's own patch files say that it will do."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from dsh_installcheck.formats.composition import Row, flatten
-from dsh_installcheck.formats.package import Package
 from dsh_installcheck.formats.yamltree import Table, YamlSyntaxError, parse_yaml
 
 
@@ -27,14 +27,13 @@ class Patch:
     unreadable: dict[str, str] = field(default_factory=dict)
 
 
-def read_patch(package: Package) -> Patch:
+def read_patch(texts: Mapping[str, str]) -> Patch:
     patch = Patch()
-    for file in package.manifest.patches:
-        if file in package.patch_texts:
-            try:
-                _read_file(file, package.patch_texts[file], patch)
-            except YamlSyntaxError as error:
-                patch.unreadable[file] = str(error)
+    for file, text in texts.items():
+        try:
+            _read_file(file, text, patch)
+        except YamlSyntaxError as error:
+            patch.unreadable[file] = str(error)
     return patch
 
 

@@ -6,12 +6,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.folder import Evidence
+from dsh_installcheck.bundle.record import CELL_ID, CellRecord, Result, Verdict
+from dsh_installcheck.bundle.sealing import unpacked, verified_digests
 from dsh_installcheck.errors import DamagedEvidenceError
-from dsh_installcheck.evidence.bundle import unpacked, verified_digests
-from dsh_installcheck.evidence.folder import Evidence
-from dsh_installcheck.evidence.record import CELL_ID, CellRecord, Result, Verdict, tarball_path
 from dsh_installcheck.judge.catalogue import RULESET
-from dsh_installcheck.judge.statement import STATEMENT, statement
+from dsh_installcheck.judge.statement import statement
 from dsh_installcheck.judge.verdict import judge_cell
 
 
@@ -34,7 +35,7 @@ def audited(bundle: Path, only: Callable[[CellRecord], bool] = lambda _cell: Tru
         digests = verified_digests(folder)
         evidence = Evidence(folder)
         index = evidence.index
-        stored = {name.split("/")[1] for name in digests if name.startswith("cells/")}
+        stored = {name.split("/")[1] for name in digests if name.startswith(f"{layout.CELLS}/")}
         if sorted(stored) != sorted(index.cells) or not (index.cells or index.shard) or index.ruleset < 1:
             raise DamagedEvidenceError("bundle.json does not list the cells that the bundle holds.")
         results, recorded = [], {}
@@ -50,7 +51,7 @@ def audited(bundle: Path, only: Callable[[CellRecord], bool] = lambda _cell: Tru
 
 
 def _check_references(cell: CellRecord, cell_id: str, digests: dict[str, str]) -> None:
-    named = {tarball_path(plugin.sha256): plugin.sha256 for plugin in cell.plugins if plugin.sha256}
+    named = {layout.tarball_path(plugin.sha256): plugin.sha256 for plugin in cell.plugins if plugin.sha256}
     named |= {
         f"hosts/{h.digest}/pnpm-lock.yaml": h.digest
         for h in (cell.host, *cell.resume_hosts)
@@ -83,6 +84,6 @@ def _check_agreement(evidence: Evidence, today: Result, then: Result) -> None:
         differing = ", ".join(sorted({check for check, _ in (kinds[0] - kinds[1]) + (kinds[1] - kinds[0])}))
         detail = f"its record gives {today.verdict}" + (f", and differs in {differing}" if differing else "")
         raise DamagedEvidenceError(f"The verdict of {then.id} ({then.verdict}) does not follow: {detail}.")
-    stored = evidence.read(f"cells/{today.id}/{STATEMENT}")
+    stored = evidence.read(layout.cell_folder(today.id, layout.STATEMENT))
     if (stored and stored.translate(None, b" \n")) != ((due := statement(today)) and due.translate(None, b" \n")):
         raise DamagedEvidenceError(f"The in-toto statement of {today.id} does not follow from its record.")

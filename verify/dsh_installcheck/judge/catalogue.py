@@ -6,9 +6,11 @@ from pathlib import Path
 
 import msgspec
 
-from dsh_installcheck.evidence.record import Blame, Finding, Severity
+from dsh_installcheck.bundle.record import Blame, Finding, Severity
+from dsh_installcheck.formats.digests import bytes_digest
 from dsh_installcheck.formats.messages import plain
 from dsh_installcheck.formats.userfiles import read_toml
+from dsh_installcheck.sequence import ATTEMPT, LIFECYCLE, TOPICS
 
 # Raise this when a stored record can get another verdict, check or severity, so that audits do not call it tampering.
 RULESET = 1
@@ -25,7 +27,10 @@ class Check(msgspec.Struct):
 
 @functools.cache
 def checks() -> dict[str, Check]:
-    return msgspec.convert(read_toml(Path(__file__).with_name("checks.toml")), dict[str, Check])
+    topics = dict.fromkeys(stage.topic for stage in (*LIFECYCLE, *ATTEMPT))
+    files = [*(TOPICS / topic / "checks.toml" for topic in topics), Path(__file__).with_name("checks.toml")]
+    entries = {name: entry for file in files for name, entry in read_toml(file).items()}
+    return msgspec.convert(entries, dict[str, Check])
 
 
 def finding(check: str, message: str, *, log: str = "", cause: str = "", severity: Severity | None = None) -> Finding:
@@ -46,3 +51,14 @@ def errors(findings: Iterable[Finding]) -> list[Finding]:
 def listed(names: Iterable[str], most: int = 8) -> str:
     distinct = list(dict.fromkeys(names))
     return ", ".join(distinct[:most]) + (f" and {len(distinct) - most} more" if len(distinct) > most else "")
+
+
+@functools.cache
+def judge_digest() -> str:
+    """Equal for two installations only if they word every result alike."""
+    package = TOPICS.parent
+    folders = ("bundle", "formats", "hosts", "judge", "scenario", "checks")
+    files = sorted(path for name in folders for path in (package / name).rglob("*") if path.suffix in (".py", ".toml"))
+    return bytes_digest(
+        b"".join(path.read_bytes() for path in (package / "sequence.py", package / "__init__.py", *files))
+    )[:16]

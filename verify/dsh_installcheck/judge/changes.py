@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from dsh_installcheck.evidence.record import CellRecord, Result, Verdict
+from dsh_installcheck.bundle.record import CellRecord, Result, Verdict
 from dsh_installcheck.formats.lockfile import moved_packages
 from dsh_installcheck.formats.versions import in_family, npm_order
 from dsh_installcheck.judge.audit import Audited

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from dsh_installcheck.evidence.record import Result, Severity
+from dsh_installcheck.bundle.record import Result, Severity
 from dsh_installcheck.formats.versions import EXACT, npm_order
 from dsh_installcheck.judge.catalogue import listed
 

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from dsh_installcheck.evidence.record import Result, encode
+from dsh_installcheck.bundle.record import Result, encode
 
-STATEMENT = "statement.json"
 PREDICATE_TYPE = "https://in-toto.io/attestation/test-result/v0.1"
 
 

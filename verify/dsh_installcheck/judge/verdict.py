@@ -2,19 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 
+from dsh_installcheck import sequence
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.attempt import Attempt
+from dsh_installcheck.bundle.folder import Evidence
+from dsh_installcheck.bundle.record import CellRecord, Finding, HostName, PluginName, Result, Rows, Severity, Verdict
 from dsh_installcheck.errors import LimitError
-from dsh_installcheck.evidence.folder import Evidence
-from dsh_installcheck.evidence.record import CellRecord, Finding, HostName, PluginName, Result, Rows, Severity, Verdict
 from dsh_installcheck.formats.messages import plain
-from dsh_installcheck.judge.activation import describe_state, observed_rows
 from dsh_installcheck.judge.attempt import judge_attempt
-from dsh_installcheck.judge.case import Case
 from dsh_installcheck.judge.catalogue import errors, finding
 from dsh_installcheck.judge.policy import apply_expected_outcome, apply_policy, decide, policy_notes
-from dsh_installcheck.judge.rows import count_rows
-from dsh_installcheck.judge.seams import seam_states
-from dsh_installcheck.judge.testbed import check_provisioning
-from dsh_installcheck.judge.turns import session_format
+from dsh_installcheck.judge.provisioning import check_provisioning
 
 SEVERITY_ORDER = {"error": 0, "warning": 1, "note": 2}
 
@@ -26,6 +24,8 @@ def overall(verdicts: Iterable[Verdict]) -> Verdict:
 
 def judge_cell(evidence: Evidence, cell_id: str) -> Result:
     cell = evidence.cell(cell_id)
+    # A run that is still writing its folder may have replaced this cell.
+    evidence.journal.cache_clear()
     try:
         return _judge(evidence, cell, list(check_provisioning(evidence, cell)))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError, LimitError) as error:
@@ -34,21 +34,17 @@ def judge_cell(evidence: Evidence, cell_id: str) -> Result:
 
 
 def _judge(evidence: Evidence, cell: CellRecord, findings: list[Finding]) -> Result:
-    cases = [] if errors(findings) else [Case(evidence, cell, attempt) for attempt in cell.attempts]
-    if not cases and not errors(findings):
+    judged = [] if errors(findings) else [Attempt(evidence, cell, record) for record in cell.attempts]
+    if not judged and not errors(findings):
         findings.append(finding("tool.error", "The record holds no attempt."))
     attempts = [
-        apply_policy(
-            cell.scenario,
-            judge_attempt(case),
-            booted=cell.scenario.depth == "install" or case.journal("main").booted("boot"),
-        )
-        for case in cases
+        apply_policy(cell.scenario, judge_attempt(attempt), booted=not attempt.boots or sequence.booted(attempt))
+        for attempt in judged
     ]
     shown = _telling_attempt(attempts)
     findings += [*_findings_of(attempts, shown), *_flakiness(attempts), *policy_notes(cell.scenario)]
     observed, _ = decide(findings)
-    operations = _operations(cases[shown], findings) if cases and observed != "inconclusive" else {}
+    operations = _operations(judged[shown], findings) if judged and observed != "inconclusive" else {}
     findings = sorted(apply_expected_outcome(cell.scenario, findings), key=lambda found: SEVERITY_ORDER[found.severity])
     verdict, blame = decide(findings)
     result = Result(
@@ -67,19 +63,11 @@ def _judge(evidence: Evidence, cell: CellRecord, findings: list[Finding]) -> Res
         declared=_declared(evidence, cell),
         operations=operations,
     )
-    if cases:
-        _add_observations(result, cases[shown])
+    for summarise in (
+        sequence.functions_named("judge", "summarise", (*sequence.LIFECYCLE, *sequence.ATTEMPT)) if judged else ()
+    ):
+        summarise(judged[shown], result)
     return result
-
-
-def _add_observations(result: Result, case: Case) -> None:
-    rows = observed_rows(case.journal("main"), "boot")
-    result.rows = count_rows(case)
-    result.activation = {
-        plain(row.id or row.name): plain(describe_state(row))[:300] for row in rows if case.owns(row.id, row.name)
-    }
-    result.session_format = session_format(case)
-    result.seams = seam_states(case)
 
 
 def _telling_attempt(attempts: Sequence[list[Finding]]) -> int:
@@ -115,20 +103,25 @@ def _declared(evidence: Evidence, cell: CellRecord) -> str | None:
     return plain(status)[:40] if isinstance(status, str) else None
 
 
-def _operations(case: Case, findings: Sequence[Finding]) -> dict[str, str]:
+def _operations(attempt: Attempt, findings: Sequence[Finding]) -> dict[str, str]:
     """The store's four operations. One that was not run is unknown."""
-    main, failed = case.journal("main"), {found.check for found in errors(findings)}
+    main, failed = attempt.journal, {found.check for found in errors(findings)}
 
     def status(ran: object, *topics: str) -> str:
         return "unknown" if not ran else "failed" if any(check.startswith(topics) for check in failed) else "passed"
 
-    install = status(main.step("add"), "install.", "admission.", "rows.", "packaging.no-bundle", "packaging.host-copy")
+    install = status(
+        main.step(layout.ADD), "install.", "admission.", "rows.", "packaging.no-bundle", "packaging.host-copy"
+    )
     # A second copy of a host package fails the install, and says nothing of whether the host started.
     failed.discard("packaging.host-copy")
-    start = status(main.step("boot"), "boot.", "packaging.", "client.", "browser.", "rows.", "terminal.")
+    start = status(main.step(layout.BOOT), "boot.", "packaging.", "client.", "browser.", "rows.", "terminal.")
     return {
         "install": install,
-        "start": "failed" if main.step("boot") and not main.booted("boot") else start,
-        "uninstall": status(main.step("remove"), "removal."),
-        "rollback": status(case.journal("upgrade").step("add-rollback") and "upgrade.failed" not in failed, "upgrade."),
+        "start": "failed" if main.step(layout.BOOT) and not main.booted(layout.BOOT) else start,
+        "uninstall": status(main.step(layout.REMOVE), "removal."),
+        "rollback": status(
+            attempt.inside(layout.UPGRADE).journal.step(layout.ROLLBACK.add) and "upgrade.failed" not in failed,
+            "upgrade.",
+        ),
     }

@@ -10,12 +10,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from dsh_installcheck import __version__
+from dsh_installcheck.bundle.recorder import Files, write_files
 from dsh_installcheck.errors import ClusterLostError, InputError, InstallcheckError
-from dsh_installcheck.evidence.recorder import Files, write_files
 from dsh_installcheck.pipeline.task import Done, Task
 from dsh_installcheck.pipeline.worker import perform
+from dsh_installcheck.provision.provisioner import FETCHES_AT_ONCE
 from dsh_installcheck.provision.store import default_cache
-from dsh_installcheck.provision.supply import FETCHES_AT_ONCE
 from dsh_installcheck.system.scratch import scratch_folder, sweep_abandoned
 
 CONNECT_SECONDS = 30
@@ -51,9 +51,9 @@ class DaskCluster:
         return 2 * max(1, self._worker_count())
 
     def submit(self, task: Task) -> Future[Done]:
-        paths = {plugin.tarball(task.shelf) for plugin in task.plugins if plugin.record.sha256}
+        paths = {plugin.tarball(task.tarballs) for plugin in task.plugins if plugin.record.sha256}
         tarballs = {path.name: path.read_bytes() for path in paths}
-        self._starts.pop(task.cell.id, None)
+        self._starts.pop(task.record.id, None)
         with self._connection():
             future: Future[Done] = self._executor.submit(_perform_remotely, task, tarballs, self._topic, __version__)
         return future
@@ -85,8 +85,8 @@ def _perform_remotely(task: Task, tarballs: Files, topic: str, version: str) -> 
     if version != __version__:
         raise InstallcheckError(f"A worker has dsh-installcheck {__version__}, and the client has {version}.")
     with _one_cell_at_a_time:
-        get_worker().log_event(topic, task.cell.id)
+        get_worker().log_event(topic, task.record.id)
         sweep_abandoned()
-        with scratch_folder() as shelf:
-            write_files(shelf, tarballs)
-            return perform(replace(task, shelf=shelf, cache=default_cache() if task.cache else None))
+        with scratch_folder() as folder:
+            write_files(folder, tarballs)
+            return perform(replace(task, tarballs=folder, cache=default_cache() if task.cache else None))

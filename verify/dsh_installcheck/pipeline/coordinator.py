@@ -1,24 +1,29 @@
-"""A whole run: reuse what earlier runs settled, have the other cells run, and seal the bundle."""
+"""A whole run, in one pass: reuse, fetch, dispatch, store, seal."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from dsh_installcheck import __version__
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.identity import PART_SEPARATOR
+from dsh_installcheck.bundle.recorder import under
 from dsh_installcheck.errors import InstallcheckError
-from dsh_installcheck.evidence.recorder import under
 from dsh_installcheck.formats.digests import data_digest
 from dsh_installcheck.judge.audit import audited
+from dsh_installcheck.judge.catalogue import judge_digest
 from dsh_installcheck.pipeline.dispatch import Dispatcher
 from dsh_installcheck.pipeline.executors import LocalProcesses, ThisProcess, Workers
+from dsh_installcheck.pipeline.fetch import Fetcher, open_fetcher
+from dsh_installcheck.pipeline.reuse import settled
 from dsh_installcheck.pipeline.run_folder import RunFolder, Sealed
-from dsh_installcheck.pipeline.shelf import open_shelf
-from dsh_installcheck.pipeline.task_maker import TaskMaker
-from dsh_installcheck.plan.build import PART_SEPARATOR
+from dsh_installcheck.pipeline.tasks import TaskMaker
 from dsh_installcheck.plan.model import Cell, Plan
-from dsh_installcheck.provision.supply import Supply
+from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.report.progress import Progress
+from dsh_installcheck.system.signals import uninterrupted
+
+CHANGED_EVIDENCE = "Its stored evidence was changed by something else, so the cell was run again."
 
 
 @dataclass(frozen=True)
@@ -34,45 +39,59 @@ class Options:
     request: str = ""
 
 
-def execute(supply: Supply, plan: Plan, options: Options, progress: Progress) -> Sealed:
-    cells = plan.shard(options.shard)
+def execute(provisioner: Provisioner, plan: Plan, options: Options, progress: Progress) -> Sealed:
+    cells, kept = plan.shard(options.shard), list[str]()
     with ExitStack() as stack:
-        folder = RunFolder(options.out, _folder_key(plan, options))
-        stack.callback(folder.discard_if_empty)
-        shelf = stack.enter_context(open_shelf(supply, plan, cells, fleet=options.fleet))
-        tasks = TaskMaker(supply, plan, shelf, keep=options.keep)
-        reused = _reuse(tasks, folder, cells, options.since)
-        due = [cell for cell in cells if cell.id not in reused]
+        fetcher = stack.enter_context(open_fetcher(provisioner, plan, cells, fleet=options.fleet))
+        tasks = TaskMaker(provisioner, plan, keep=options.keep)
+        folder = _take_up(stack, plan, cells, options, tasks, fetcher)
+        for bundle in options.since:
+            with audited(bundle) as earlier:
+                folder.adopt(earlier, settled(folder.lacking(cells), earlier, tasks, fetcher))
+        reused = set(folder.results)
         progress.begin(len(cells), len(reused))
-        with closing(_workers(options, len(due), progress)) as workers:
-            dispatcher = Dispatcher(workers, tasks, shelf, folder, progress)
-            dispatcher.run(due)
-            if damaged := set(folder.drop_damaged()):
-                reason = "Its stored evidence was changed by something else, so the cell was run again."
-                dispatcher.run([cell for cell in cells if cell.id in damaged], reruns=[reason])
-                if folder.drop_damaged():
-                    raise InstallcheckError("A plugin keeps changing the stored evidence; run again with --isolate.")
-        folder.ledger.write(under("plan", supply.recorder.files()))
+        workers = stack.enter_context(closing(_workers(options, len(cells) - len(reused), progress)))
+        dispatcher = Dispatcher(workers, tasks, fetcher, lambda id: progress.step(id, ""), folder.ledger.remove_strays)
+        for reasons in ([], [CHANGED_EVIDENCE]):
+            for task, done in dispatcher.run(folder.lacking(cells)):
+                done.record.reruns[:0] = reasons
+                kept += done.kept
+                with uninterrupted():
+                    result = folder.store(done, task.plugins, fetcher.folder)
+                progress.finished(result)
+            if not (damaged := folder.drop_damaged()):
+                break
+            reused -= set(damaged)
+        else:
+            raise InstallcheckError("A plugin keeps changing the stored evidence; run again with --isolate.")
+        folder.ledger.write(under(layout.PLAN, provisioner.recorder.files()))
         ids = [cell.id for cell in cells]
         sealed = folder.seal(_bundle_name(plan, options.shard), ids, plan.id, len(plan.cells), options.shard)
-        return replace(sealed, reused=reused - damaged, kept=dispatcher.kept)
+        return replace(sealed, reused=reused, kept=kept)
 
 
-def _folder_key(plan: Plan, options: Options) -> str:
-    """A plan made during an outage matches no finished cell, so it must leave a killed run's folder alone."""
-    problems = (cell.plugin.problem or cell.host.problem for cell in plan.cells)
-    outage = 2 * sum(problem.check.endswith(".unavailable") for problem in problems if problem) > len(plan.cells)
-    return data_digest(options.request if options.request and not outage else plan.id, options.shard, __version__)[:12]
+def _take_up(
+    stack: ExitStack, plan: Plan, cells: Sequence[Cell], options: Options, tasks: TaskMaker, fetcher: Fetcher
+) -> RunFolder:
+    """The run's folder, with the cells that a killed run finished from the same inputs."""
 
+    def claim(*key: object) -> RunFolder:
+        folder = RunFolder(options.out, data_digest(key, options.shard, judge_digest())[:12])
+        stack.callback(folder.discard_if_empty)
+        return folder
 
-def _reuse(tasks: TaskMaker, folder: RunFolder, cells: Sequence[Cell], bundles: Sequence[Path]) -> set[str]:
-    """Keep what a killed run finished, and take what earlier bundles settle, if the inputs are the same."""
-    finished = [cell for cell in cells if cell.id in folder.results]
-    folder.drop(folder.results.keys() - tasks.resumed(finished, folder.evidence))
-    for bundle in bundles:
-        with audited(bundle) as earlier:
-            folder.adopt(earlier, tasks.settled([cell for cell in cells if cell.id not in folder.results], earlier))
-    return set(folder.results)
+    killed = claim(options.request or plan.id)
+    resumed = settled(cells, killed.so_far, tasks, fetcher, own=True)
+    others = killed.results.keys() - resumed
+    problems = (cell.plugin.problem or cell.host.problem for cell in cells)
+    if not (others and any(problem.check.endswith(".unavailable") for problem in problems if problem)):
+        killed.drop(others)
+        return killed
+    # Those other cells may be the very entries that could not be looked up today, so they wait for a better day.
+    folder = claim(plan.id, "outage")
+    folder.drop(list(folder.results))
+    folder.adopt(killed.so_far, resumed)
+    return folder
 
 
 def _workers(options: Options, cells: int, progress: Progress) -> Workers:

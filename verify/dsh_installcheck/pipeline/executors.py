@@ -10,7 +10,7 @@ from typing import Protocol
 
 from dsh_installcheck.pipeline.task import Done, Task
 from dsh_installcheck.pipeline.worker import perform
-from dsh_installcheck.provision.supply import FETCHES_AT_ONCE
+from dsh_installcheck.provision.provisioner import FETCHES_AT_ONCE
 from dsh_installcheck.system.signals import interrupted_exit_code, unwind_on_signals
 
 
@@ -42,7 +42,7 @@ class ThisProcess:
 
     def submit(self, task: Task) -> Future[Done]:
         future: Future[Done] = Future()
-        future.set_result(perform(task, partial(self._announce, task.cell.id)))
+        future.set_result(perform(task, partial(self._announce, task.record.id)))
         return future
 
     def restarts(self, cell_id: str) -> int:

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import msgspec
 
-from dsh_installcheck.evidence.bundle import PROGRESS
-from dsh_installcheck.evidence.folder import Evidence
-from dsh_installcheck.evidence.recorder import Files, write_files
+from dsh_installcheck.bundle.folder import Evidence
+from dsh_installcheck.bundle.layout import FOLDERS, PROGRESS, cell_folder, is_shared, owner_of
+from dsh_installcheck.bundle.recorder import Files, write_files
 from dsh_installcheck.formats.digests import bytes_digest, file_digest
 from dsh_installcheck.system.holds import remove_tree
 
-TOP_LEVEL = {PROGRESS, "cells", "controls", "hosts", "plugins", "plan"}
+TOP_LEVEL = {PROGRESS, *FOLDERS}
 
 
 class _Stored(msgspec.Struct):
@@ -43,12 +43,7 @@ class Ledger:
         return finished
 
     def write(self, files: Files) -> None:
-        """Hosts and controls are named by their content, and so are written once."""
-        fresh = {
-            name: data
-            for name, data in files.items()
-            if name not in self.digests or name.startswith(("cells/", "plan/"))
-        }
+        fresh = {name: data for name, data in files.items() if name not in self.digests or not is_shared(name)}
         write_files(self._root, fresh)
         self._note({name: bytes_digest(data) for name, data in fresh.items()})
 
@@ -68,7 +63,7 @@ class Ledger:
         """Names in the folder that this tool did not write: at the top, or where this cell is about to go."""
         present = self._root.iterdir() if self._root.is_dir() else ()
         strays = [path for path in present if path.name not in TOP_LEVEL or path.is_symlink()]
-        strays += [path for path in [self._root / "cells" / cell_id] if os.path.lexists(path)]
+        strays += [path for path in [self._root / cell_folder(cell_id)] if os.path.lexists(path)]
         for path in strays:
             _remove(path)
         return [f"{path.name!a} in its evidence folder" for path in strays]
@@ -96,11 +91,6 @@ class Ledger:
     def _note(self, digests: dict[str, str]) -> None:
         self.digests |= digests
         self._unlogged |= digests
-
-
-def owner_of(name: str) -> str:
-    """The cell, control, host or tarball that a file belongs to."""
-    return "/".join(name.split("/")[:2])
 
 
 def _remove(path: Path) -> None:

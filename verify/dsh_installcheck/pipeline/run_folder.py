@@ -8,23 +8,26 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dsh_installcheck import __version__
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.folder import Evidence
+from dsh_installcheck.bundle.layout import cell_folder, owner_of
+from dsh_installcheck.bundle.record import FORMAT, Index, Result, encode
+from dsh_installcheck.bundle.sealing import seal
 from dsh_installcheck.errors import DamagedEvidenceError, InputError
-from dsh_installcheck.evidence.bundle import PROGRESS, seal
-from dsh_installcheck.evidence.folder import INDEX, Evidence
-from dsh_installcheck.evidence.record import FORMAT, Index, Result, encode, tarball_path
+from dsh_installcheck.formats.package import remember
 from dsh_installcheck.judge.audit import Audited
 from dsh_installcheck.judge.catalogue import RULESET
-from dsh_installcheck.judge.statement import STATEMENT, statement
+from dsh_installcheck.judge.statement import statement
 from dsh_installcheck.judge.verdict import judge_cell
-from dsh_installcheck.pipeline.ledger import Ledger, owner_of
+from dsh_installcheck.pipeline.ledger import Ledger
 from dsh_installcheck.pipeline.task import Done
-from dsh_installcheck.provision.plugin import Staged
+from dsh_installcheck.plan.model import Cell
+from dsh_installcheck.provision.plugin import PackedPlugin
 from dsh_installcheck.report.markdown import summary_markdown
 from dsh_installcheck.system.holds import Hold, remove_tree
 from dsh_installcheck.system.signals import uninterrupted
 
 DEFAULT_OUT = Path("evidence", "runs")
-VERDICT = "verdict.json"
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class RunFolder:
     def __init__(self, out: Path, key: str) -> None:
         """Runs with the same `key` do the same work."""
         try:
-            self.path, self._hold = _claim(out, f"incomplete-{key}")
+            self.path, self._hold = _claim(out, f"{layout.UNSEALED}-{key}")
         except OSError as error:
             raise InputError(f"Cannot write to the output folder {out}: {error.strerror}.") from None
         self.evidence = Evidence(self.path)
@@ -49,12 +52,20 @@ class RunFolder:
         self.ledger = Ledger(self.evidence)
         self._resume()
 
-    def store(self, done: Done, shelf: Path) -> Result:
+    @property
+    def so_far(self) -> Audited:
+        """The ledger has checked each of these files, so they need no audit."""
+        return Audited(self.evidence, self.ledger.digests, list(self.results.values()), {})
+
+    def lacking(self, cells: Iterable[Cell]) -> list[Cell]:
+        return [cell for cell in cells if cell.id not in self.results]
+
+    def store(self, done: Done, plugins: Iterable[PackedPlugin], tarballs: Path) -> Result:
         record = done.record
-        for plugin in record.plugins:
-            if plugin.sha256:
-                self.ledger.copy(Staged(plugin).tarball(shelf), tarball_path(plugin.sha256), plugin.sha256)
-        self.ledger.write(done.files | {f"cells/{record.id}/cell.json": encode(record)})
+        for package, plugin in ((plugin.contents, plugin) for plugin in plugins if plugin.contents):
+            self.ledger.copy(plugin.tarball(tarballs), layout.tarball_path(package.sha256), package.sha256)
+            remember(package)
+        self.ledger.write(done.files | {cell_folder(record.id, layout.RECORD): encode(record)})
         return self._conclude(judge_cell(self.evidence, record.id))
 
     def adopt(self, source: Audited, cell_ids: Iterable[str]) -> None:
@@ -64,8 +75,8 @@ class RunFolder:
             by_owner.setdefault(owner_of(name), []).append(name)
         judged = {result.id: result for result in source.results}
         for cell_id in cell_ids:
-            judgement = (f"cells/{cell_id}/{VERDICT}", f"cells/{cell_id}/{STATEMENT}")
-            for owner in (f"cells/{cell_id}", *source.evidence.cell(cell_id).shared_paths):
+            judgement = (cell_folder(cell_id, layout.VERDICT), cell_folder(cell_id, layout.STATEMENT))
+            for owner in (cell_folder(cell_id), *source.evidence.cell(cell_id).shared_paths):
                 for name in by_owner.get(owner, ()):
                     if name not in judgement:
                         self.ledger.copy(source.evidence.path(name), name, source.digests[name])
@@ -74,13 +85,13 @@ class RunFolder:
     def drop_damaged(self) -> list[str]:
         """Remove what this tool did not write or no longer finds as written, and give the cells that went with it."""
         damaged = self.ledger.remove_changed()
-        lost = [id for id in self.results if damaged and (f"cells/{id}" in damaged or damaged & self._shared_by(id))]
+        lost = [id for id in self.results if damaged and (cell_folder(id) in damaged or damaged & self._shared_by(id))]
         self.ledger.remove(damaged)
         self.drop(lost)
         return lost
 
     def drop(self, cell_ids: Collection[str]) -> None:
-        self.ledger.remove({f"cells/{cell_id}" for cell_id in cell_ids})
+        self.ledger.remove({cell_folder(cell_id) for cell_id in cell_ids})
         for cell_id in cell_ids:
             self.results.pop(cell_id, None)
 
@@ -88,17 +99,19 @@ class RunFolder:
         self, name: str, cell_ids: Sequence[str], plan: str, planned: int, shard: tuple[int, int] | None
     ) -> Sealed:
         results = [self.results[cell_id] for cell_id in cell_ids]
-        used = {owner for cell_id in cell_ids for owner in (f"cells/{cell_id}", *self._shared_by(cell_id))}
-        self.ledger.remove({owner_of(name) for name in self.ledger.digests if not name.startswith("plan/")} - used)
+        used = {owner for cell_id in cell_ids for owner in (cell_folder(cell_id), *self._shared_by(cell_id))}
+        self.ledger.remove(
+            {owner_of(name) for name in self.ledger.digests if not name.startswith(f"{layout.PLAN}/")} - used
+        )
         now = time.gmtime()
         created = time.strftime("%Y-%m-%dT%H:%M:%SZ", now)
         index = Index(FORMAT, __version__, RULESET, created, plan, planned, shard, list(cell_ids))
-        self.ledger.write({INDEX: encode(index), "summary.md": summary_markdown(results).encode()})
+        self.ledger.write({layout.INDEX: encode(index), layout.SUMMARY: summary_markdown(results).encode()})
         target = self.path.with_name(f"{name}_{time.strftime('%Y%m%dT%H%M%SZ', now)}-{os.urandom(2).hex()}")
         archive = target.with_name(f"{target.name}.tar.gz")
         seal(self.path, self.ledger.digests, archive)
         with uninterrupted():
-            (self.path / PROGRESS).unlink(missing_ok=True)
+            (self.path / layout.PROGRESS).unlink(missing_ok=True)
             self.path.rename(target)
         return Sealed(archive, target, results)
 
@@ -110,8 +123,8 @@ class RunFolder:
     def _conclude(self, result: Result) -> Result:
         cell_id = result.id
         self.results[cell_id] = result
-        judgement = {VERDICT: encode(result), STATEMENT: statement(result)}
-        self.ledger.write({f"cells/{cell_id}/{name}": data for name, data in judgement.items() if data})
+        judgement = {layout.VERDICT: encode(result), layout.STATEMENT: statement(result)}
+        self.ledger.write({cell_folder(cell_id, name): data for name, data in judgement.items() if data})
         self.ledger.log_finished(cell_id)
         return result
 
@@ -122,7 +135,7 @@ class RunFolder:
                 self.results[cell_id] = self.evidence.recorded(cell_id)
         self.drop_damaged()
         self.drop({*finished} - {id for id, result in self.results.items() if result.verdict != "inconclusive"})
-        for folder in self.path.glob("cells/*"):
+        for folder in self.path.glob(cell_folder("*")):
             if folder.name not in self.results:
                 remove_tree(folder)
 

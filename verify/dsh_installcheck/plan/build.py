@@ -11,13 +11,14 @@ from pathlib import Path
 
 from msgspec import structs
 
+from dsh_installcheck.bundle.identity import PART_SEPARATOR
+from dsh_installcheck.bundle.record import Problem
+from dsh_installcheck.bundle.recorder import Recorder
 from dsh_installcheck.errors import InputError, UnavailableError
-from dsh_installcheck.evidence.record import Problem
-from dsh_installcheck.evidence.recorder import Recorder
 from dsh_installcheck.formats.digests import data_digest
+from dsh_installcheck.formats.host_spec import parse_host
 from dsh_installcheck.formats.manifest import Manifest
-from dsh_installcheck.formats.versions import parse_host
-from dsh_installcheck.plan.hosts import DECLARED, OPTIONAL_TAG_SUFFIX, HostExpander
+from dsh_installcheck.plan.hosts import DECLARED, HostExpander
 from dsh_installcheck.plan.model import Cell, Plan
 from dsh_installcheck.provision.node import node_request
 from dsh_installcheck.provision.plugin_spec import (
@@ -28,26 +29,25 @@ from dsh_installcheck.provision.plugin_spec import (
     plugin_kind,
     split_spec,
 )
-from dsh_installcheck.provision.supply import FETCHES_AT_ONCE, Supply
+from dsh_installcheck.provision.provisioner import FETCHES_AT_ONCE, Provisioner
 from dsh_installcheck.provision.toolchain import pnpm_request, provide_tools
 from dsh_installcheck.scenario.model import Scenario
 
-PART_SEPARATOR = "_on_"
 PROGRESS_SECONDS = 5
 _Pinned = tuple[PluginRef, Manifest | None]
 
 
-def build_plan(supply: Supply, scenario: Scenario, specs: Sequence[str], *, fleet: bool) -> Plan:
+def build_plan(provisioner: Provisioner, scenario: Scenario, specs: Sequence[str], *, fleet: bool) -> Plan:
     """In a fleet, a bad entry becomes that entry's result. Otherwise it is an InputError."""
     for host in (*scenario.hosts, *scenario.session.resume_on):
-        parse_host(host.removesuffix(OPTIONAL_TAG_SUFFIX))
+        parse_host(host)
     nodes: list[str | None] = [*dict.fromkeys(map(node_request, scenario.node))] or [None]
     scenario = structs.replace(scenario, pnpm=scenario.pnpm and pnpm_request(scenario.pnpm))
-    _check_inputs(supply, scenario)
-    wants_manifest, expander = not scenario.hosts or DECLARED in scenario.hosts, HostExpander(supply)
+    _check_inputs(provisioner, scenario)
+    wants_manifest, expander = not scenario.hosts or DECLARED in scenario.hosts, HostExpander(provisioner)
     unique = {
         ref.source: (ref, expander.hosts(scenario.hosts, manifest))
-        for ref, manifest in _pin_all(supply, specs, tolerant=fleet, wants_manifest=wants_manifest)
+        for ref, manifest in _pin_all(provisioner, specs, tolerant=fleet, wants_manifest=wants_manifest)
     }.values()
     cells = _named([Cell("", ref, host, node) for ref, hosts in unique for host in hosts for node in nodes])
     if not cells:
@@ -55,19 +55,19 @@ def build_plan(supply: Supply, scenario: Scenario, specs: Sequence[str], *, flee
     return Plan(
         _with_suite_folders(scenario, [ref for ref, _ in unique]),
         cells,
-        [_pin(supply, spec)[0] for spec in scenario.neighbours],
-        _pin(supply, scenario.upgrade_from)[0] if scenario.upgrade_from else None,
+        [_pin(provisioner, spec)[0] for spec in scenario.neighbours],
+        _pin(provisioner, scenario.upgrade_from)[0] if scenario.upgrade_from else None,
         expander.hosts(scenario.session.resume_on, None) if scenario.session.resume_on else [],
     )
 
 
-def _pin_all(supply: Supply, specs: Sequence[str], *, tolerant: bool, wants_manifest: bool) -> list[_Pinned]:
+def _pin_all(provisioner: Provisioner, specs: Sequence[str], *, tolerant: bool, wants_manifest: bool) -> list[_Pinned]:
     pin = partial(_pin, tolerant=tolerant, wants_manifest=wants_manifest)
     if len(specs) == 1:
-        return [pin(supply, specs[0])]
+        return [pin(provisioner, specs[0])]
 
     def pin_apart(spec: str) -> tuple[_Pinned, Recorder]:
-        own = supply.with_own_journal(quiet=True)
+        own = provisioner.with_own_journal(quiet=True)
         return pin(own, spec), own.recorder
 
     pinned, told = [], time.monotonic()
@@ -75,19 +75,19 @@ def _pin_all(supply: Supply, specs: Sequence[str], *, tolerant: bool, wants_mani
     try:
         for number, (result, recorder) in enumerate(threads.map(pin_apart, specs), 1):
             pinned.append(result)
-            supply.recorder.include(f"entry-{number}", recorder)
+            provisioner.recorder.include(f"entry-{number}", recorder)
             if time.monotonic() - told >= PROGRESS_SECONDS:
-                supply.recorder.announce(f"resolved {number:,} of {len(specs):,} plugins")
+                provisioner.recorder.announce(f"resolved {number:,} of {len(specs):,} plugins")
                 told = time.monotonic()
     finally:
         threads.shutdown(cancel_futures=True)
     return pinned
 
 
-def _pin(supply: Supply, spec: str, *, tolerant: bool = False, wants_manifest: bool = False) -> _Pinned:
+def _pin(provisioner: Provisioner, spec: str, *, tolerant: bool = False, wants_manifest: bool = False) -> _Pinned:
     try:
-        ref, manifest = pin_plugin(supply, spec)
-        return ref, manifest or (fetch_manifest(supply, ref) if wants_manifest else None)
+        ref, manifest = pin_plugin(provisioner, spec)
+        return ref, manifest or (fetch_manifest(provisioner, ref) if wants_manifest else None)
     except UnavailableError as error:
         kind, problem = plugin_kind(spec), Problem.of(error)
     except Exception as error:
@@ -101,7 +101,7 @@ def _pin(supply: Supply, spec: str, *, tolerant: bool = False, wants_manifest: b
     return PluginRef(kind, spec, name[:200], version, problem), None
 
 
-def _check_inputs(supply: Supply, scenario: Scenario) -> None:
+def _check_inputs(provisioner: Provisioner, scenario: Scenario) -> None:
     for path in filter(None, [scenario.user_patch, *scenario.probe_files]):
         if not Path(path).is_file():
             raise InputError(f"There is no file at {path}.")
@@ -109,7 +109,7 @@ def _check_inputs(supply: Supply, scenario: Scenario) -> None:
         if not Path(folder).is_dir():
             raise InputError(f"There is no folder at {folder}.")
     if ranges := scenario.host_ranges:
-        answers = provide_tools(supply).satisfies([("0.0.0", wanted) for wanted in ranges])
+        answers = provide_tools(provisioner).satisfies([("0.0.0", wanted) for wanted in ranges])
         if bad := [wanted for wanted, answer in zip(ranges, answers, strict=True) if answer is None]:
             raise InputError(f"The scenario's `hosts = {bad[0]!r}` is not a version range, such as '>=0.1.5-rc.1'.")
 

@@ -5,23 +5,21 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from dsh_installcheck.bundle.record import Problem
 from dsh_installcheck.errors import InputError, UnavailableError
-from dsh_installcheck.evidence.record import Problem
+from dsh_installcheck.formats.host_spec import OPTIONAL, HostSpec, parse_host
 from dsh_installcheck.formats.manifest import Manifest
-from dsh_installcheck.formats.versions import HostSpec, parse_host
 from dsh_installcheck.plan.model import HostRef
+from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.registry import Releases, host_releases
-from dsh_installcheck.provision.supply import Supply
 from dsh_installcheck.provision.toolchain import provide_tools
 
 DECLARED = "declared"
-# dsh sets `next` only while a prerelease is ahead, so a watch must not trip over its absence.
-OPTIONAL_TAG_SUFFIX = "?"
 
 
 class HostExpander:
-    def __init__(self, supply: Supply) -> None:
-        self._supply = supply
+    def __init__(self, provisioner: Provisioner) -> None:
+        self._provisioner = provisioner
         self._expanded = functools.cache(self._expand)
 
     def hosts(self, specs: Sequence[str], manifest: Manifest | None) -> list[HostRef]:
@@ -31,27 +29,27 @@ class HostExpander:
         return list(refs.values())
 
     def _expand(self, text: str) -> list[HostRef]:
-        spec = parse_host(text.removesuffix(OPTIONAL_TAG_SUFFIX))
-        if spec.kind == "path":
+        spec = parse_host(text)
+        if spec.form == "file":
             path = Path(os.path.expanduser(spec.value)).absolute()  # noqa: PTH111 - never raises
             if not path.is_file():
                 raise InputError(f"There is no dsh executable at {spec.value}.")
-            return [HostRef("path", os.fspath(path))]
-        if spec.kind in ("npm", "wheel"):
-            return [HostRef(spec.kind, spec.value)]
+            return [HostRef(spec.source, os.fspath(path))]
+        if spec.form == "version":
+            return [HostRef(spec.source, spec.value)]
         try:
             versions = self._from_registry(spec)
-            if not versions and not text.endswith(OPTIONAL_TAG_SUFFIX):
-                raise self._releases.absent(f"{'with the tag' if spec.kind == 'tag' else 'in the range'} {spec.value}")
+            if not versions and not text.endswith(OPTIONAL):
+                raise self._releases.absent(f"{'with the tag' if spec.form == 'tag' else 'in the range'} {spec.value}")
         except UnavailableError as error:
-            return [HostRef("npm", spec.value, Problem.of(error))]
-        return [HostRef("npm", version) for version in versions]
+            return [HostRef(spec.source, spec.value, Problem.of(error))]
+        return [HostRef(spec.source, version) for version in versions]
 
     def _from_registry(self, spec: HostSpec) -> list[str]:
         releases = self._releases
-        if spec.kind == "tag":
+        if spec.form == "tag":
             return [releases.tags[spec.value]] if spec.value in releases.tags else []
-        valid, *matches = provide_tools(self._supply).satisfies(
+        valid, *matches = provide_tools(self._provisioner).satisfies(
             [(v, spec.value) for v in ("0.0.0", *releases.versions)]
         )
         if valid is None:
@@ -60,4 +58,4 @@ class HostExpander:
 
     @functools.cached_property
     def _releases(self) -> Releases:
-        return host_releases(self._supply, provide_tools(self._supply))
+        return host_releases(self._provisioner, provide_tools(self._provisioner))

@@ -1,34 +1,41 @@
 """A plan: every cell with its versions pinned. `plan --freeze` writes it as JSON."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct, field, structs
+from msgspec import Struct, field
 
+from dsh_installcheck.bundle.record import CELL_ID, Problem
 from dsh_installcheck.errors import InputError
-from dsh_installcheck.evidence.record import CELL_ID, Problem
 from dsh_installcheck.formats.digests import bytes_digest, data_digest
+from dsh_installcheck.formats.host_spec import spell_host
 from dsh_installcheck.formats.userfiles import read_text
+from dsh_installcheck.hosts.kind import HostKind
+from dsh_installcheck.hosts.kinds import kind_of
 from dsh_installcheck.provision.plugin_spec import PluginRef
 from dsh_installcheck.scenario.model import Scenario
+from dsh_installcheck.scenario.portable import portable
 
 PLAN_FORMAT = 1
 
 
 class HostRef(Struct, omit_defaults=True):
-    source: str  # npm, wheel or path
+    source: str
     # For a path, the file. For a tag or range that could not be resolved, that text.
     version: str
     problem: Problem | None = None
 
     @property
     def spec(self) -> str:
-        return self.version if self.source == "npm" else f"{self.source}:{self.version}"
+        return spell_host(self.source, self.version)
+
+    @property
+    def kind(self) -> HostKind:
+        return kind_of(self.source)
 
     @property
     def label(self) -> str:
-        return Path(self.version).name if self.source == "path" else self.version
+        return self.kind.label(self.version)
 
 
 class Cell(Struct, omit_defaults=True):
@@ -57,41 +64,6 @@ class Plan(Struct):
             return self.cells
         number, count = shard
         return [cell for cell in self.cells if int(bytes_digest(cell.id.encode()), 16) % count == number - 1]
-
-
-def portable(scenario: Scenario) -> Scenario:
-    """The checks alone: without what selects cells, and with each path cut down to its last part."""
-
-    def name(path: str | None) -> str | None:
-        return path and Path(path).name
-
-    def names(paths: Iterable[str]) -> list[str]:
-        return [Path(path).name if Path(path.removeprefix("path:")).is_absolute() else path for path in paths]
-
-    probe = scenario.probe and structs.replace(
-        scenario.probe,
-        module=name(scenario.probe.module),
-        overlay=name(scenario.probe.overlay),
-        files=names(scenario.probe.files),
-    )
-    suites = [
-        structs.replace(
-            suite,
-            cwd=None,
-            source=suite.source and structs.replace(suite.source, repository=name(suite.source.repository)),
-        )
-        for suite in scenario.suite
-    ]
-    return structs.replace(
-        scenario,
-        **dict.fromkeys(("plugin", "upgrade_from")),
-        **{key: [] for key in ("hosts", "node", "neighbours")},
-        no_cache=False,
-        user_patch=name(scenario.user_patch),
-        session=structs.replace(scenario.session, resume_on=names(scenario.session.resume_on)),
-        probe=probe,
-        suite=suites,
-    )
 
 
 def read_plan(path: Path) -> Plan:

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from dsh_installcheck.evidence.redaction import Redactor
+from dsh_installcheck.bundle.redaction import Redactor
 from dsh_installcheck.provision.network import Network
 from dsh_installcheck.system.places import home_folder
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dsh_installcheck.errors import InputError
-from dsh_installcheck.provision.supply import Supply
+from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.system.scratch import scratch_folder
 
 # How GitHub's pages, and so most catalogues, link to a folder.
@@ -47,7 +47,7 @@ def git_environment() -> dict[str, str]:
     return {**os.environ, "GIT_TERMINAL_PROMPT": "0"}
 
 
-def pin_commit(supply: Supply, spec: str) -> GitSource:
+def pin_commit(provisioner: Provisioner, spec: str) -> GitSource:
     """The source, with the commit that its ref means now."""
     source = GitSource.parse(spec)
     if re.fullmatch(r"[0-9a-f]{7,40}", ref := source.ref):
@@ -56,28 +56,28 @@ def pin_commit(supply: Supply, spec: str) -> GitSource:
     argv = ["git", "ls-remote", "--", source.url, *wanted]
     # Not in the working folder, whose .git/config may be a stranger's, and can name a proxy or a credential helper.
     with scratch_folder() as empty:
-        outcome = supply.fetch("ls-remote", argv, empty, git_environment(), query=True)
+        outcome = provisioner.fetch("ls-remote", argv, empty, git_environment(), query=True)
     if not outcome.ok:
-        raise supply.failure(outcome, "the plugin's git repository", "plugin.absent")
+        raise provisioner.failure(outcome, "the plugin's git repository", "plugin.absent")
     commits = {line[41:]: line[:40] for line in outcome.stdout.decode(errors="replace").splitlines()}
     if not (commit := next((commits[name] for name in wanted if name in commits), None)):
         raise InputError(f"The plugin's git repository has no branch or tag {ref or 'HEAD'!r}.")
     return replace(source, ref=commit)
 
 
-def clone(supply: Supply, pinned: str, checkout: Path) -> Path:
+def clone(provisioner: Provisioner, pinned: str, checkout: Path) -> Path:
     """Give the plugin's folder in the checkout."""
     source = GitSource.parse(pinned)
     if source.url.startswith("file:"):
-        supply.hide(Path(source.url.removeprefix("file://")), "<repository>")
+        provisioner.hide(Path(source.url.removeprefix("file://")), "<repository>")
     steps = {
         "clone": ["git", "clone", "--quiet", "--no-checkout", "--filter=blob:none", "--", source.url, checkout],
         "checkout": ["git", "-C", checkout, "checkout", "--quiet", "--detach", source.ref],
     }
     for name, argv in steps.items():
-        outcome = supply.fetch(name, argv, checkout.parent, git_environment())
+        outcome = provisioner.fetch(name, argv, checkout.parent, git_environment())
         if not outcome.ok:
-            raise supply.failure(outcome, "the plugin's git repository", "plugin.absent")
+            raise provisioner.failure(outcome, "the plugin's git repository", "plugin.absent")
     # The folder is packed into the evidence, so neither .. nor a link may lead it out of the checkout.
     folder = Path(os.path.realpath(checkout / source.folder))
     if not folder.is_relative_to(checkout) or not (folder / "package.json").is_file():

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+from dsh_installcheck.bundle.redaction import secret_marks
 from dsh_installcheck.errors import InputError, UnavailableError
-from dsh_installcheck.evidence.redaction import secret_marks
 from dsh_installcheck.formats.yamltree import YamlSyntaxError, parse_yaml
 from dsh_installcheck.system.places import home_folder, pnpm_settings_folder
 from dsh_installcheck.system.scratch import scratch_folder

@@ -12,7 +12,7 @@ from typing import Any
 
 from dsh_installcheck.errors import InputError, UnavailableError
 from dsh_installcheck.formats.versions import npm_order
-from dsh_installcheck.provision.supply import Supply
+from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.system.scratch import scratch_folder
 
 OLDEST = "22.19.0"
@@ -40,18 +40,18 @@ def node_request(text: str) -> str:
     return request
 
 
-def provide_node(supply: Supply, request: str | None = None) -> Node:
+def provide_node(provisioner: Provisioner, request: str | None = None) -> Node:
     node = _on_path(os.environ.get("PATH", ""))
     if node and (request is None or f"{node.version}.".startswith(f"{request}.")):
-        supply.hide(node.path, "<node>")
+        provisioner.hide(node.path, "<node>")
         return node
-    return _from_conda(supply, f"nodejs {request}.*,>={OLDEST}" if request else DEFAULT_SPEC)
+    return _from_conda(provisioner, f"nodejs {request}.*,>={OLDEST}" if request else DEFAULT_SPEC)
 
 
-def npm_command(supply: Supply, node: Node) -> list[str]:
+def npm_command(provisioner: Provisioner, node: Node) -> list[str]:
     """Some distributions ship Node without npm."""
     found = shutil.which("npm", path=os.pathsep.join([os.fspath(node.path.parent), os.environ.get("PATH", "")]))
-    return [found or os.fspath(_from_conda(supply, DEFAULT_SPEC).path.with_name("npm"))]
+    return [found or os.fspath(_from_conda(provisioner, DEFAULT_SPEC).path.with_name("npm"))]
 
 
 @functools.cache
@@ -65,20 +65,20 @@ def _on_path(search_path: str) -> Node | None:
     return Node(Path(real), version, "PATH") if real and Path(real).is_file() else None
 
 
-def _from_conda(supply: Supply, spec: str) -> Node:
+def _from_conda(provisioner: Provisioner, spec: str) -> Node:
     program = "node.exe" if sys.platform == "win32" else "bin/node"
 
     def build(prefix: Path) -> dict[str, Any]:
         with scratch_folder() as scratch:
             argv = [sys.executable, "-m", "dsh_installcheck.provision.conda_node", spec, prefix, scratch]
-            outcome = supply.fetch("node", argv, scratch, os.environ)
+            outcome = provisioner.fetch("node", argv, scratch, os.environ)
         if not outcome.ok:
-            raise supply.failure(outcome, f"{spec} from conda-forge", "toolchain.unavailable")
+            raise provisioner.failure(outcome, f"{spec} from conda-forge", "toolchain.unavailable")
         if not (version := _ask(prefix / program, "--version")):
             raise UnavailableError("toolchain.unavailable", f"conda-forge's {spec} does not run on this machine.")
         return {"version": version.removeprefix("v")}
 
-    entry = supply.use(supply.store.entry("node", spec, spec, build))
+    entry = provisioner.use(provisioner.store.entry("node", spec, spec, build))
     return Node(entry.path / program, entry.pointer.facts["version"], "conda-forge")
 
 

@@ -10,7 +10,7 @@ from dsh_installcheck.formats.manifest import read_manifest
 from dsh_installcheck.formats.messages import gist
 from dsh_installcheck.provision.access import installer, user_network
 from dsh_installcheck.provision.node import npm_command
-from dsh_installcheck.provision.supply import Supply
+from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.toolchain import provide_tools
 from dsh_installcheck.system import linux
 from dsh_installcheck.system.process import Command
@@ -47,23 +47,25 @@ def package_manager(folder: Path) -> tuple[str, Path]:
     return "npm", folder
 
 
-def pack(supply: Supply, folder: Path, destination: Path, *, checkout: Path | None, isolate: bool) -> tuple[Path, str]:
+def pack(
+    provisioner: Provisioner, folder: Path, destination: Path, *, checkout: Path | None, isolate: bool
+) -> tuple[Path, str]:
     """Give the tarball and the manager's name. A folder in a fetched `checkout` never gets the user's environment."""
     manager, root = package_manager(folder)
-    tools = provide_tools(supply, pnpm=_declared_pnpm(root))
-    program = npm_command(supply, tools.node) if manager == "npm" else [manager]
+    tools = provide_tools(provisioner, pnpm=_declared_pnpm(root))
+    program = npm_command(provisioner, tools.node) if manager == "npm" else [manager]
     target = os.fspath(destination / "plugin.tgz")
     arguments = {
         "yarn": ["pack", "--out" if (root / ".yarnrc.yml").exists() else "--filename", target],
         "bun": ["pm", "pack", "--destination", os.fspath(destination)],
     }.get(manager, ["pack", "--pack-destination", os.fspath(destination)])
-    supply.hide(root, "<plugin>")
+    provisioner.hide(root, "<plugin>")
     # The folder's scripts could read a credential, and its .npmrc could send one through a proxy of its choice.
-    with installer(supply, tools.programs, retries=2, anonymous=isolate) as (work, env):
+    with installer(provisioner, tools.programs, retries=2, anonymous=isolate) as (work, env):
         if not shutil.which(program[0], path=env["PATH"]):
             raise UnavailableError("plugin.pack", f"The plugin is packed with {manager}, which is not on PATH.")
-        readable = [*(entry.path for entry in supply.entries), *tools.node.folders]
-        readable += user_network(supply).anonymous().certificate_paths
+        readable = [*(entry.path for entry in provisioner.entries), *tools.node.folders]
+        readable += user_network(provisioner).anonymous().certificate_paths
         writable = [checkout or root, destination, work.parent]
         sandbox = linux.sandbox(readable=readable, writable=writable, network=True) if isolate else []
         if not checkout and not isolate:
@@ -72,10 +74,10 @@ def pack(supply: Supply, folder: Path, destination: Path, *, checkout: Path | No
         # A checkout is built as npm builds a git dependency: with its development dependencies.
         builds = checkout and {"prepare", "prepack"} & read_manifest(folder).table("scripts").keys()
         for name, words in [*([("dependencies", ["install"])] if builds else []), ("pack", arguments)]:
-            command = Command([*program, *words], folder, env, supply.timeout, sandbox)
-            outcome = supply.recorder.run(name, command, installer=True)
+            command = Command([*program, *words], folder, env, provisioner.timeout, sandbox)
+            outcome = provisioner.recorder.run(name, command, installer=True)
             if not outcome.ok:
-                reason = "it timed out" if outcome.timed_out else gist(supply.recorder.quotable(outcome), lines=4)
+                reason = "it timed out" if outcome.timed_out else gist(provisioner.recorder.quotable(outcome), lines=4)
                 raise UnavailableError("plugin.pack", f"`{manager} {words[0]}` failed: {reason}")
     tarballs = list(destination.glob("*.tgz"))
     if len(tarballs) != 1:

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from dsh_installcheck.bundle.record import Problem
 from dsh_installcheck.errors import InputError
-from dsh_installcheck.evidence.record import Problem
 from dsh_installcheck.formats.manifest import PACKAGE_NAME, Manifest, read_manifest
 from dsh_installcheck.formats.package import read_package
 from dsh_installcheck.formats.versions import exact_version
 from dsh_installcheck.provision.git import clone, pin_commit
+from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.registry import exact_release, published_fields
-from dsh_installcheck.provision.supply import Supply
 from dsh_installcheck.provision.toolchain import provide_tools
 from dsh_installcheck.scenario.file import anchor_spec
 from dsh_installcheck.system.scratch import scratch_folder
@@ -33,7 +33,7 @@ class PluginRef(Struct, omit_defaults=True):
 
 
 def entry_problem(error: Exception) -> Problem:
-    """The result of a plugin that could not be pinned or staged."""
+    """The result of a plugin that could not be pinned or fetched."""
     if isinstance(error, InputError):
         return Problem("plugin.unusable", str(error))
     if isinstance(error, FileNotFoundError | PermissionError) and error.filename:
@@ -54,28 +54,30 @@ def plugin_kind(spec: str) -> str:
     raise InputError(f"{shown!r} is not a folder, a tarball on this machine, a git URL or a registry spec.")
 
 
-def pin_plugin(supply: Supply, spec: str) -> tuple[PluginRef, Manifest | None]:
+def pin_plugin(provisioner: Provisioner, spec: str) -> tuple[PluginRef, Manifest | None]:
     """Also gives the manifest, where it can be read without fetching."""
     spec = spec.strip()
     kind = plugin_kind(spec)
     if kind == "git":
-        source = pin_commit(supply, spec)
+        source = pin_commit(provisioner, spec)
         return PluginRef(kind, str(source), source.name, source.ref[:12]), None
     if kind == "registry":
         name, wanted = split_spec(spec)
-        version = exact_version(wanted) or exact_release(supply, provide_tools(supply), f"{name}@{wanted or 'latest'}")
+        version = exact_version(wanted) or exact_release(
+            provisioner, provide_tools(provisioner), f"{name}@{wanted or 'latest'}"
+        )
         return PluginRef(kind, f"{name}@{version}", name, version), None
     path = Path(anchor_spec(spec, Path.cwd())).resolve()
     manifest = read_manifest(path) if kind == "folder" else read_package(path, path.name).manifest
     return PluginRef(kind, os.fspath(path), manifest.name, manifest.version), manifest
 
 
-def fetch_manifest(supply: Supply, ref: PluginRef) -> Manifest | None:
+def fetch_manifest(provisioner: Provisioner, ref: PluginRef) -> Manifest | None:
     """Enough of a fetched plugin's manifest to know which hosts it declares."""
     if ref.kind == "registry":
-        return Manifest(published_fields(supply, provide_tools(supply), ref.source, "dsh"), has_bom=False)
+        return Manifest(published_fields(provisioner, provide_tools(provisioner), ref.source, "dsh"), has_bom=False)
     with scratch_folder() as folder:
-        return read_manifest(clone(supply, ref.source, folder / "checkout"))
+        return read_manifest(clone(provisioner, ref.source, folder / "checkout"))
 
 
 def split_spec(spec: str) -> tuple[str, str]:

@@ -7,7 +7,7 @@ from typing import Any
 from dsh_installcheck.errors import UnavailableError
 from dsh_installcheck.formats.versions import HOST_PACKAGE, npm_order
 from dsh_installcheck.provision.access import installer
-from dsh_installcheck.provision.supply import Supply
+from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.toolchain import Tools
 
 NOT_SERVED = ("ERR_PNPM_FETCH_404", "ERR_PNPM_PACKAGE_NOT_FOUND", "ERR_PNPM_NO_MATCHING_VERSION")
@@ -26,20 +26,20 @@ class Releases:
         )
 
 
-def host_releases(supply: Supply, tools: Tools) -> Releases:
-    answer = _view(supply, tools, HOST_PACKAGE, "versions", "dist-tags", "time") or {}
+def host_releases(provisioner: Provisioner, tools: Tools) -> Releases:
+    answer = _view(provisioner, tools, HOST_PACKAGE, "versions", "dist-tags", "time") or {}
     return Releases(
         sorted(answer.get("versions") or [], key=npm_order), answer.get("dist-tags") or {}, answer.get("time") or {}
     )
 
 
-def exact_release(supply: Supply, tools: Tools, spec: str) -> str:
+def exact_release(provisioner: Provisioner, tools: Tools, spec: str) -> str:
     """The version that a spec means today, however young. `pnpm add` would prefer an older one."""
-    return str(published_fields(supply, tools, spec)["version"])
+    return str(published_fields(provisioner, tools, spec)["version"])
 
 
-def published_fields(supply: Supply, tools: Tools, spec: str, *fields: str) -> dict[str, Any]:
-    answer = _view(supply, tools, spec, "name", "version", *fields)
+def published_fields(provisioner: Provisioner, tools: Tools, spec: str, *fields: str) -> dict[str, Any]:
+    answer = _view(provisioner, tools, spec, "name", "version", *fields)
     if not answer or not isinstance(answer.get("version"), str):
         raise plugin_absent(spec)
     return answer
@@ -51,12 +51,12 @@ def plugin_absent(spec: str) -> UnavailableError:
     )
 
 
-def _view(supply: Supply, tools: Tools, spec: str, *fields: str) -> dict[str, Any] | None:
-    with installer(supply, tools.programs) as (work, env):
-        outcome = supply.fetch("view", [tools.pnpm, "view", spec, *fields, "--json"], work, env, query=True)
+def _view(provisioner: Provisioner, tools: Tools, spec: str, *fields: str) -> dict[str, Any] | None:
+    with installer(provisioner, tools.programs) as (work, env):
+        outcome = provisioner.fetch("view", [tools.pnpm, "view", spec, *fields, "--json"], work, env, query=True)
     if outcome.ok:
         answer: dict[str, Any] = json.loads(outcome.stdout)
         return answer
     if any(code in outcome.output for code in NOT_SERVED):
         return None
-    raise supply.failure(outcome, f"the versions of {spec}", "registry.unavailable")
+    raise provisioner.failure(outcome, f"the versions of {spec}", "registry.unavailable")

@@ -16,7 +16,7 @@ from dsh_installcheck.formats.archive import archive_files
 from dsh_installcheck.provision.access import installer
 from dsh_installcheck.provision.environment import bare_environment
 from dsh_installcheck.provision.node import Node, npm_command, provide_node
-from dsh_installcheck.provision.supply import Supply
+from dsh_installcheck.provision.provisioner import Provisioner
 
 PINNED_PNPM = {"10": "10.34.10", "11": "11.29.1", "12": "12.30.1"}
 DEFAULT_PNPM = PINNED_PNPM["12"]
@@ -69,18 +69,18 @@ def pnpm_request(text: str) -> str:
     return PINNED_PNPM.get(request, request)
 
 
-def provide_tools(supply: Supply, node: str | None = None, pnpm: str | None = None) -> Tools:
-    chosen, version = provide_node(supply, node), pnpm or DEFAULT_PNPM
+def provide_tools(provisioner: Provisioner, node: str | None = None, pnpm: str | None = None) -> Tools:
+    chosen, version = provide_node(provisioner, node), pnpm or DEFAULT_PNPM
 
     def build(folder: Path) -> dict[str, Any]:
         native = version.startswith("12.")
         spec = f"@pnpm/exe.{_npm_platform()}@{version}" if native else f"pnpm@{version}"
-        npm = npm_command(supply, chosen)
-        with installer(supply, [chosen.path.parent]) as (work, env):
+        npm = npm_command(provisioner, chosen)
+        with installer(provisioner, [chosen.path.parent]) as (work, env):
             # npm checks each tarball against the registry's integrity value.
-            outcome = supply.fetch("pnpm", [*npm, "pack", spec, SEMVER], work, env)
+            outcome = provisioner.fetch("pnpm", [*npm, "pack", spec, SEMVER], work, env)
             if not outcome.ok:
-                raise supply.failure(outcome, f"{spec} and {SEMVER}", "toolchain.unavailable")
+                raise provisioner.failure(outcome, f"{spec} and {SEMVER}", "toolchain.unavailable")
             _unpack(next(work.glob("semver-*.tgz")), folder / "semver")
             _unpack(next(work.glob("pnpm-*.tgz")), folder / ("bin" if native else "pnpm"))
         tools = Tools(chosen, folder, version)
@@ -92,7 +92,7 @@ def provide_tools(supply: Supply, node: str | None = None, pnpm: str | None = No
         tools.pnpm.chmod(0o755)
         return {}
 
-    entry = supply.use(supply.store.entry("pnpm", (version, SEMVER), f"pnpm {version}", build))
+    entry = provisioner.use(provisioner.store.entry("pnpm", (version, SEMVER), f"pnpm {version}", build))
     return Tools(chosen, entry.path, version)
 
 

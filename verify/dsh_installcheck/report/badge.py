@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dsh_installcheck.evidence.record import Result
+from dsh_installcheck.bundle.record import Result
 from dsh_installcheck.judge.verdict import overall
 from dsh_installcheck.report import wording
 

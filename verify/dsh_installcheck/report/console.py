@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from dsh_installcheck.evidence.record import Result
+from dsh_installcheck.bundle.record import Result
 from dsh_installcheck.report import wording
 
 MOST_CELLS = 40

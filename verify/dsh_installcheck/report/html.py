@@ -11,9 +11,10 @@ from typing import Any
 import jinja2
 
 from dsh_installcheck import __version__
-from dsh_installcheck.evidence.folder import Evidence
-from dsh_installcheck.evidence.journal import JOURNAL, Journal
-from dsh_installcheck.evidence.record import Result
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.folder import Evidence
+from dsh_installcheck.bundle.journal import Journal
+from dsh_installcheck.bundle.record import Result
 from dsh_installcheck.formats.messages import plain
 from dsh_installcheck.judge.verdict import overall
 from dsh_installcheck.report import wording
@@ -96,17 +97,17 @@ class _Details:
     def of(self, result: Result, evidence: Evidence) -> dict[str, Any] | None:
         if self._left <= 0:
             return None
-        cell, folder = evidence.cell(result.id), evidence.path(f"cells/{result.id}")
+        cell, folder = evidence.cell(result.id), evidence.path(layout.cell_folder(result.id))
         # A probe's own output can have any name.
-        places = [path.parent for path in folder.rglob(JOURNAL) if path.parent.name != "output"]
+        places = [path.parent for path in folder.rglob(layout.JOURNAL) if path.parent.name != "output"]
         journals = [evidence.journal(place.relative_to(evidence.root).as_posix()) for place in places]
-        timeline = _timeline(journals, f"cells/{result.id}/")
-        control = cell.attempts[0].controls.get("base") if cell.attempts else None
-        before = evidence.journal(control).text("dump.stdout") if control else ""
-        main = evidence.journal(f"cells/{result.id}/main")
+        timeline = _timeline(journals, f"{layout.cell_folder(result.id)}/")
+        control = cell.attempts[0].controls.get(layout.BASE) if cell.attempts else None
+        before = evidence.journal(control).stdout(layout.DUMP) if control else ""
+        main = evidence.journal(layout.cell_folder(result.id, layout.MAIN))
         diffs = {
-            title: _diff(before, main.text(f"{step}.stdout"))
-            for title, step in (("With the plugin", "dump-added"), ("After removal", "dump-removed"))
+            title: _diff(before, main.stdout(step))
+            for title, step in (("With the plugin", layout.DUMP_ADDED), ("After removal", layout.DUMP_REMOVED))
             if main.succeeded(step)
         }
         pictures = [base64.b64encode(path.read_bytes()).decode() for path in sorted(folder.rglob("*.png"))[:4]]
@@ -123,10 +124,10 @@ def _timeline(journals: Sequence[Journal], prefix: str) -> list[_Bar]:
     total, elapsed, bars = sum(step.seconds for step, _ in steps) or 1, 0.0, []
     for step, journal in steps:
         place = journal.folder.removeprefix(prefix)
-        log = plain(journal.text(f"{step.name}.stderr")) if step.name.startswith("dump") else journal.log(step.name)
+        log = plain(journal.stderr(step.name)) if layout.is_dump(step.name) else journal.log(step.name)
         if len(log) > LOG_EXCERPT:
             log = f"{log[: LOG_EXCERPT // 2]}\n[the whole log is in the bundle]\n{log[-LOG_EXCERPT // 2 :]}"
-        name = step.name if place == "main" else f"{place} {step.name}"
+        name = step.name if place == layout.MAIN else f"{place} {step.name}"
         status = "timed out" if step.timed_out else "" if step.ok else f"exit {step.exit}"
         bars.append(
             _Bar(

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
 
-from dsh_installcheck.evidence.record import Result
+from dsh_installcheck.bundle.record import Result
 from dsh_installcheck.report import wording
 
 

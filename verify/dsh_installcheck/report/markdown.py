@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from dsh_installcheck.bundle.record import Result
 from dsh_installcheck.errors import InputError
-from dsh_installcheck.evidence.record import Result
 from dsh_installcheck.formats.package import TABLE_END, TABLE_SECTION, TABLE_START
 from dsh_installcheck.report import wording
 

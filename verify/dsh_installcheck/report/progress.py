@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from types import TracebackType
 
-from dsh_installcheck.evidence.record import Result
+from dsh_installcheck.bundle.record import Result
 from dsh_installcheck.report.wording import duration, rows_label, verdict_label
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from dsh_installcheck.evidence.record import Finding, Result
+from dsh_installcheck.bundle.record import Finding, Result
 from dsh_installcheck.formats.messages import plain
 from dsh_installcheck.formats.versions import npm_order
 from dsh_installcheck.judge.catalogue import checks, errors

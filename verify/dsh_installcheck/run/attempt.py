@@ -1,23 +1,22 @@
-"""One attempt at a cell: its controls, the main sequence, and whatever else the scenario asks for."""
+"""Walk one attempt through the sequence, and gather its journals and controls."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-import msgspec
-
-from dsh_installcheck.evidence.journal import Journal
-from dsh_installcheck.evidence.record import Attempt
-from dsh_installcheck.evidence.recorder import Files, under
-from dsh_installcheck.formats.messages import REFUSAL
-from dsh_installcheck.provision.host import Host
-from dsh_installcheck.provision.plugin import Staged
-from dsh_installcheck.run import dsh, lifecycle
-from dsh_installcheck.run.boot import Launch, boot, ended_cleanly
-from dsh_installcheck.run.control import Control, baseline, cached_control, journal_of
-from dsh_installcheck.run.install import prepare
-from dsh_installcheck.run.workspace import Rig, Workspace, open_workspace
+from dsh_installcheck import sequence
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.attempt import Attempt
+from dsh_installcheck.bundle.journal import Journal
+from dsh_installcheck.bundle.recorder import Files, Recorder, under
+from dsh_installcheck.formats.package import Package
+from dsh_installcheck.hosts.host import Host
+from dsh_installcheck.provision.plugin import PackedPlugin
+from dsh_installcheck.run.boot import Launch
+from dsh_installcheck.run.control import Control
+from dsh_installcheck.run.workspace import Testbed, Workspace, open_workspace
+from dsh_installcheck.scenario.model import Scenario
 
 
 class Watcher(Protocol):
@@ -28,92 +27,83 @@ class Watcher(Protocol):
     def plugin_stopped(self) -> None: ...
 
 
-class Trial:
-    """Adds its journals and controls to `files`."""
+@dataclass
+class Recording:
+    """A cell's files so far, by their paths in the bundle. It can be read as a bundle is."""
 
-    def __init__(self, rig: Rig, plugin: Staged, folder: str, files: Files, watcher: Watcher) -> None:
-        self._rig, self._plugin, self._files, self._watcher = rig, plugin, files, watcher
-        self.record = Attempt(folder)
+    files: Files
+    packages: dict[str, Package]
+    open: dict[str, Recorder] = field(default_factory=dict)
 
-    def run(self, previous: Staged | None, resume_hosts: Sequence[Host]) -> None:
-        rig, plugin, scenario = self._rig, self._plugin, self._rig.scenario
-        base = self._control("base", baseline(rig, plugin.record.name))
-        if not base.worked:
-            return
-        launch = base.launch if scenario.depth == "boot" else None
-        main = self._journal(
-            "main", lambda ws: lifecycle.install_and_remove(ws, plugin, launch, stopped=self._watcher.plugin_stopped)
-        )
-        if launch and scenario.seam:
-            self._seams(launch)
-        if not main.succeeded("add"):
-            if REFUSAL.search(main.log("add")):
-                self._journal("exempt", lambda ws: lifecycle.install_and_remove(ws, plugin, launch, exempt=True))
-            return
-        if _aftermath_failed(main):
-            # The cached control may be older than whatever is now wrong with this machine.
-            self._control("recheck", baseline(rig, plugin.record.name, fresh=True))
-        if previous:
-            self._journal("upgrade", lambda ws: lifecycle.upgrade_and_roll_back(ws, previous, plugin, launch))
-        if launch and main.booted("boot"):
-            self._extras(launch, resume_hosts)
+    def journal(self, folder: str) -> Journal:
+        if recorder := self.open.get(folder):
+            return Journal(folder, recorder.read_unredacted)
+        return Journal(folder, lambda name: self.files.get(f"{folder}/{name}"))
 
-    def _extras(self, launch: Launch, resume_hosts: Sequence[Host]) -> None:
-        from dsh_installcheck.run.browser import visit
-        from dsh_installcheck.run.suite import run_suite
+    def package(self, sha256: str) -> Package:
+        return self.packages[sha256]
 
-        rig, plugin, scenario = self._rig, self._plugin, self._rig.scenario
-        if scenario.turn:
-            self._turns(resume_hosts)
-        if scenario.probe:
-            self._journal("probe", lambda workspace: lifecycle.run_own_probe(workspace, plugin, launch))
-        if scenario.browser and launch.web:
-            control = cached_control(rig, "browser", scenario.late_window, lambda ws: visit(ws, None, launch))
-            if self._control("browser", control).worked:
-                self._journal("browser", lambda workspace: visit(workspace, plugin, launch))
-        for number, suite in enumerate(scenario.suite, 1):
-            self._journal(f"suite-{number}", partial(run_suite, suite=suite, plugin=plugin))
+    def lock(self, host_digest: str) -> str:
+        return self.files.get(layout.host_folder(host_digest, layout.LOCK), b"").decode(errors="replace")
 
-    def _turns(self, resume_hosts: Sequence[Host]) -> None:
-        from dsh_installcheck.run.turns import converse
 
-        scenario = msgspec.structs.replace(self._rig.scenario, terminal=False)
-        rig = replace(self._rig, profile=dsh.TURN_PROFILE, scenario=scenario)
-        launches = []
-        for number, other in enumerate([rig, *(replace(rig, host=host) for host in resume_hosts)]):
-            base = self._control(f"headless-{number}", baseline(other, self._plugin.record.name))
-            if not base.worked:
-                return
-            launches.append((other, base.launch))
-        (_, launch), *newer = launches
-        key = (scenario.turn, scenario.session.after_removal, [host.generation or host.record for host in resume_hosts])
-        self._control("turns", cached_control(rig, "turns", key, lambda ws: converse(ws, None, launch, newer)))
-        self._journal("turns", lambda workspace: converse(workspace, self._plugin, launch, newer), rig)
+@dataclass(frozen=True)
+class Runner:
+    """What a topic's observe.py works with."""
 
-    def _seams(self, launch: Launch) -> None:
-        seams = msgspec.to_builtins(self._rig.scenario.seam)
+    attempt: Attempt
+    recording: Recording
+    testbed: Testbed
+    plugin: PackedPlugin
+    watcher: Watcher
+    previous: PackedPlugin | None = None
+    resume_hosts: Sequence[Host] = ()
+    # The list that is being walked.
+    stages: Sequence[sequence.Stage] = ()
+    _workspace: Workspace | None = None
 
-        def look(workspace: Workspace) -> bool:
-            return prepare(workspace, create=True) and ended_cleanly(boot(workspace, "boot", launch, {"seams": seams}))
+    @property
+    def scenario(self) -> Scenario:
+        """With its paths, which the record's copy has lost."""
+        return self.testbed.scenario
 
-        self._control("seams", cached_control(self._rig, "seams", seams, look))
+    @property
+    def workspace(self) -> Workspace:
+        assert self._workspace, "this stage belongs inside a workspace"
+        return self._workspace
 
-    def _control(self, purpose: str, control: Control) -> Control:
-        self.record.controls[purpose] = control.folder
-        self._files |= under(control.folder, control.files)
+    @property
+    def launch(self) -> Launch:
+        return Launch.learned_from(self.attempt.base)
+
+    def walk(self, stages: Sequence[sequence.Stage]) -> None:
+        runner = replace(self, stages=stages)
+        for stage in sequence.due(stages, self.attempt):
+            try:
+                if observe := sequence.function_of(stage.topic, "observe", stage.name):
+                    observe(runner)
+            except Exception:
+                if self.attempt.workspace == layout.MAIN:
+                    self.attempt.record.unfinished.insert(0, str(stage))
+                raise
+
+    def use_control(self, purpose: str, control: Control) -> Control:
+        self.attempt.record.controls[purpose] = control.folder
+        self.recording.files |= under(control.folder, control.files)
         return control
 
-    def _journal(self, name: str, work: Callable[[Workspace], object], rig: Rig | None = None) -> Journal:
-        self._watcher.plugin_starts()
-        with open_workspace(rig or self._rig, keep=self._rig.keep) as workspace:
-            announce = workspace.recorder.announce
-            workspace.recorder.announce = lambda step: announce(step if name == "main" else f"{name} {step}")
-            work(workspace)
-        files = workspace.recorder.files()
-        self._files |= under(f"{self.record.folder}/{name}", files)
-        return journal_of(files)
+    @contextmanager
+    def new_workspace(self, name: str, testbed: Testbed | None = None) -> Iterator["Runner"]:
+        """Gives a runner inside it. Its journal joins the record however the work there ends."""
+        testbed, folder = testbed or self.testbed, f"{self.attempt.record.folder}/{name}"
+        self.watcher.plugin_starts()
+        with open_workspace(testbed, "" if name == layout.MAIN else name, keep=testbed.keep) as workspace:
+            self.recording.open[folder] = workspace.recorder
+            try:
+                yield replace(self, attempt=self.attempt.inside(name), testbed=testbed, _workspace=workspace)
+            finally:
+                self.recording.files |= under(folder, self.recording.open.pop(folder).files())
 
-
-def _aftermath_failed(main: Journal) -> bool:
-    """Whether a step failed that ran after the plugin was gone."""
-    return not main.succeeded("dump-removed") or bool(main.step("reboot") and not main.booted("reboot"))
+    def hooks(self, name: str) -> list[Callable[["Runner"], object]]:
+        """The function of this name, of each topic in the list that is being walked."""
+        return sequence.functions_named("observe", name, self.stages)

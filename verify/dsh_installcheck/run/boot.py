@@ -10,19 +10,22 @@ from typing import Any
 
 import msgspec
 
-from dsh_installcheck.evidence.journal import CLEAN_EXITS
-from dsh_installcheck.evidence.record import Repair
-from dsh_installcheck.formats.composition import Row
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.journal import CLEAN_EXITS, Journal
+from dsh_installcheck.bundle.record import Repair
 from dsh_installcheck.formats.messages import WEB_ADDRESS
 from dsh_installcheck.run import dsh
-from dsh_installcheck.run.workspace import ASSETS, Workspace
+from dsh_installcheck.run.workspace import Workspace
 from dsh_installcheck.system.process import Command, Outcome
 
+PROBE = Path(__file__).resolve().with_name("probe") / "probe.mjs"
 BOOT_SECONDS = 120.0
 # A row outside the host that shows no progress for this long is hung, unless the scenario sets a timeout.
 STALL_SECONDS = 30.0
 REPORT_SECONDS = 3.0
 ATTACHMENT_LIMIT = 16 * 1024 * 1024
+# The orders for each topic's part of the probe, by its file.
+Parts = dict[Path, Any]
 
 
 @dataclass(frozen=True)
@@ -34,9 +37,10 @@ class Launch:
     repairs: list[Repair] = field(default_factory=list)
 
     @classmethod
-    def for_profile(cls, baseline: Sequence[Row]) -> "Launch":
+    def learned_from(cls, control: Journal) -> "Launch":
+        baseline, repairs = control.rows(layout.DUMP) or [], control.data(layout.REPAIRS, list[Repair]) or []
         turn_rows = [row.id for row in baseline if row.id and row.id in dsh.TURN_ROWS]
-        return cls(any(row.layer == dsh.WEB_LAYER for row in baseline), turn_rows)
+        return cls(any(row.layer == dsh.WEB_LAYER for row in baseline), turn_rows, repairs)
 
     def with_plugin(self) -> "Launch":
         """A user's row that names the plugin is disabled only while the plugin is absent."""
@@ -49,20 +53,25 @@ class Launch:
         return folder / "overlay.json"
 
 
-def boot(
+def start_host(
     workspace: Workspace,
     step: str,
     launch: Launch,
-    task: Mapping[str, Any] | None = None,
+    parts: Parts | None = None,
     *,
+    core: Mapping[str, bool] | None = None,
     window: float = 0,
     dialogue: bool = False,
     overlays: Sequence[Path] = (),
-    wrap: Callable[[Command, Path], Command] | None = None,
+    wrap: Callable[[Command], Command] | None = None,
+    folder: Path | None = None,
 ) -> Outcome:
-    """`task` goes to the probe. `window` is the watch for a late crash. `wrap` puts a driver around the host."""
-    scenario = workspace.rig.scenario
-    folder, workspace.plugin_has_run = workspace.new_folder("probe"), True
+    """`core` has switches of the probe's core, and `window` is the watch for a late crash.
+
+    `wrap` puts a driver around the host, which shares `folder` with the probe.
+    """
+    scenario = workspace.testbed.scenario
+    folder, workspace.plugin_has_run = folder or workspace.new_folder("probe"), True
     seconds = scenario.timeout or BOOT_SECONDS
     on_terminal = scenario.terminal and wrap is None
     timing = {
@@ -70,9 +79,10 @@ def boot(
         "stallMs": (scenario.timeout or STALL_SECONDS) * 1000,
         "windowMs": window * 1000,
     }
-    orders = {**timing, "web": launch.web, "terminal": on_terminal, **(task or {})}
+    orders: dict[str, Any] = {**timing, "terminal": on_terminal, **(core or {})}
+    orders["parts"] = [{"module": os.fspath(module), "orders": own} for module, own in (parts or {}).items()]
     (folder / "task.json").write_bytes(msgspec.json.encode(orders))
-    probe = {"id": "dsh-installcheck-probe", "name": os.fspath(ASSETS / "probe.mjs"), "config": {"folder": str(folder)}}
+    probe = {"id": "dsh-installcheck-probe", "name": os.fspath(PROBE), "config": {"folder": str(folder)}}
     overlay = launch.write_overlay(
         folder, [*({"id": id, "disabled": True} for id in launch.turn_rows), {"insert": [probe]}]
     )
@@ -96,12 +106,11 @@ def boot(
         lines = [(line.expect, line.send) for line in scenario.dialogue] if dialogue else []
         outcome, played = run_on_terminal(command, lines, lambda: has_reached("observed"))
         workspace.recorder.step(step, command, outcome)
-        workspace.recorder.note(f"{step}.played", played)
+        workspace.recorder.note(layout.played_note(step), played)
     else:
-        outcome = workspace.recorder.run(step, wrap(command, folder) if wrap else command)
-    for file, name in (("report.json", "probe.json"), ("visit.json", "visit.json"), ("page.png", "png")):
-        if (data := read_attachment(folder / file)) is not None:
-            workspace.recorder.attach(f"{step}.{name}", data)
+        outcome = workspace.recorder.run(step, wrap(command) if wrap else command)
+    if (report := read_attachment(folder / "report.json")) is not None:
+        workspace.recorder.attach(f"{layout.probe_note(step)}.json", report)
     return outcome
 
 

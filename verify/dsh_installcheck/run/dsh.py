@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from dsh_installcheck.provision.supply import with_retries
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.provision.provisioner import with_retries
 from dsh_installcheck.run.workspace import Workspace
 from dsh_installcheck.system.process import Outcome
 
@@ -20,7 +21,7 @@ RESUME_FLAG = "--session-id"
 
 def create_profile(workspace: Workspace) -> Outcome:
     """Any pnpm command creates a missing profile, and `root` needs no network."""
-    return _plugin(workspace, "init", "root")
+    return _plugin(workspace, layout.INIT, "root")
 
 
 def add(workspace: Workspace, step: str, spec: str) -> Outcome:
@@ -32,8 +33,14 @@ def remove(workspace: Workspace, step: str, name: str) -> Outcome:
 
 
 def allow_version(workspace: Workspace, name: str, version: str) -> Outcome:
-    words = ("allow-version", f"{name}@{version}", "--dsh-version", workspace.rig.host.record.version, "--accept-risk")
-    return _plugin(workspace, "allow-version", *words)
+    words = (
+        "allow-version",
+        f"{name}@{version}",
+        "--dsh-version",
+        workspace.testbed.host.record.version,
+        "--accept-risk",
+    )
+    return _plugin(workspace, layout.ALLOW_VERSION, *words)
 
 
 def dump(workspace: Workspace, step: str) -> Outcome:
@@ -53,14 +60,14 @@ def turn_argv(workspace: Workspace, overlays: Sequence[Path], prompt: str, sessi
 
 def launch_argv(workspace: Workspace, overlays: Sequence[Path], app_arguments: Sequence[str]) -> list[str]:
     """The launcher's flags must come before the app's."""
-    rig = workspace.rig
+    testbed = workspace.testbed
     patches = [word for overlay in overlays for word in ("--patch", os.fspath(overlay))]
-    return [*rig.host.command(rig.tools), "--profile", rig.profile, *patches, *app_arguments]
+    return [*testbed.host.command(testbed.tools), "--profile", testbed.profile, *patches, *app_arguments]
 
 
 def _plugin(workspace: Workspace, step: str, *words: str) -> Outcome:
-    rig = workspace.rig
-    argv = [*rig.host.command(rig.tools), "plugin", "--profile", rig.profile, *words]
+    testbed = workspace.testbed
+    argv = [*testbed.host.command(testbed.tools), "plugin", "--profile", testbed.profile, *words]
     with workspace.registry_access() as env:
         command = workspace.command(argv, env | _compile_cache(workspace), network=True)
         return workspace.recorder.run(step, command, installer=True)
@@ -68,7 +75,7 @@ def _plugin(workspace: Workspace, step: str, *words: str) -> Outcome:
 
 def _compile_cache(workspace: Workspace) -> dict[str, str]:
     """Only for commands that load the host's files alone, so that no plugin can reach it or make it grow."""
-    rig = workspace.rig
-    if rig.scenario.isolate or rig.scenario.allow_builds or rig.host.record.source != "npm":
+    testbed = workspace.testbed
+    if testbed.scenario.isolate or testbed.scenario.allow_builds or not testbed.host.kind.uses_our_node:
         return {}
-    return {"NODE_COMPILE_CACHE": os.fspath(rig.supply.store.compile_cache)}
+    return {"NODE_COMPILE_CACHE": os.fspath(testbed.provisioner.store.compile_cache)}

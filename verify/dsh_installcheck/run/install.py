@@ -6,56 +6,67 @@ import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.record import Installed
 from dsh_installcheck.errors import InputError
-from dsh_installcheck.evidence.record import Installed
 from dsh_installcheck.formats.digests import file_digest
 from dsh_installcheck.formats.manifest import read_manifest
-from dsh_installcheck.provision.plugin import Staged
+from dsh_installcheck.provision.plugin import PackedPlugin
 from dsh_installcheck.run import dsh
 from dsh_installcheck.run.workspace import Workspace
 
 
-def prepare(workspace: Workspace, subjects: Sequence[Staged] = (), *, create: bool = False) -> bool:
+def prepare(workspace: Workspace, subjects: Sequence[PackedPlugin] = (), *, create: bool = False) -> bool:
     """The user's patch, the approved builds and the neighbours. `subjects` are the plugins that will be added."""
-    rig = workspace.rig
-    if (create or rig.user_patch is not None or rig.scenario.allow_builds) and not dsh.create_profile(workspace).ok:
+    testbed = workspace.testbed
+    if (create or testbed.user_patch is not None or testbed.scenario.allow_builds) and not dsh.create_profile(
+        workspace
+    ).ok:
         return False
-    if rig.user_patch is not None:
-        (workspace.profile_folder / "cordis.patch.yml").write_bytes(rig.user_patch)
-    if approved := rig.scenario.allow_builds:
+    if testbed.user_patch is not None:
+        (workspace.profile_folder / "cordis.patch.yml").write_bytes(testbed.user_patch)
+    if approved := testbed.scenario.allow_builds:
         # pnpm approves a tarball by its name and path together.
         tarballs = [
             f"{plugin.record.name}@file:{_seen_from_profile(workspace, plugin)}"
-            for plugin in (*rig.neighbours, *subjects)
+            for plugin in (*testbed.neighbours, *subjects)
             if plugin.record.name in approved
         ]
         with (workspace.profile_folder / "pnpm-workspace.yaml").open("a", encoding="utf-8") as settings:
             settings.write(f"\nallowBuilds: {json.dumps(dict.fromkeys([*approved, *tarballs], True))}\n")
-    return all(add(workspace, f"with-{number}", plugin) for number, plugin in enumerate(rig.neighbours, 1))
+    return all(
+        add_plugin(workspace, layout.neighbour_step(number), plugin)
+        for number, plugin in enumerate(testbed.neighbours, 1)
+    )
 
 
-def add(workspace: Workspace, step: str, plugin: Staged) -> bool:
+def install_for_use(workspace: Workspace, step: str, plugin: PackedPlugin | None) -> bool:
+    """Without a plugin, the workspace is that plugin's control."""
+    return prepare(workspace, [plugin] if plugin else []) and (plugin is None or add_plugin(workspace, step, plugin))
+
+
+def add_plugin(workspace: Workspace, step: str, plugin: PackedPlugin) -> bool:
     record = plugin.record
     # Under its hash, because pnpm keeps the old code when new bytes arrive at a path that it has seen.
-    tarball = shutil.copyfile(plugin.tarball(workspace.rig.shelf), _staged(workspace, plugin))
+    tarball = shutil.copyfile(plugin.tarball(workspace.testbed.tarballs), _staged(workspace, plugin))
     if not dsh.add(workspace, step, f"{record.name}@{record.version}" if plugin.by_name else os.fspath(tarball)).ok:
         return False
-    workspace.recorder.note(f"{step}.installed", _installed(workspace, plugin))
+    workspace.recorder.note(layout.installed_note(step), _installed(workspace, plugin))
     return True
 
 
-def _staged(workspace: Workspace, plugin: Staged) -> Path:
+def _staged(workspace: Workspace, plugin: PackedPlugin) -> Path:
     return plugin.tarball(workspace.root / "stage")
 
 
-def _seen_from_profile(workspace: Workspace, plugin: Staged) -> str:
+def _seen_from_profile(workspace: Workspace, plugin: PackedPlugin) -> str:
     return Path(os.path.relpath(_staged(workspace, plugin), workspace.profile_folder)).as_posix()
 
 
-def _installed(workspace: Workspace, plugin: Staged) -> Installed:
+def _installed(workspace: Workspace, plugin: PackedPlugin) -> Installed:
     modules = workspace.profile_folder / "node_modules"
     folder = modules / plugin.record.name
-    package = plugin.package(workspace.rig.shelf)
+    package = plugin.package
     programs = package.manifest.data.get("bin")
     # pnpm rewrites a program's first line if it ends in CRLF, and manages bundled dependencies itself.
     exempt = {os.path.normpath(str(path)) for path in (programs.values() if isinstance(programs, dict) else [programs])}

@@ -8,36 +8,38 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dsh_installcheck.evidence.recorder import Recorder
+from dsh_installcheck.bundle.journal import Journal
+from dsh_installcheck.bundle.recorder import Recorder
+from dsh_installcheck.hosts.host import Host
 from dsh_installcheck.provision.access import user_network
 from dsh_installcheck.provision.environment import bare_environment, installer_environment
-from dsh_installcheck.provision.host import Host
 from dsh_installcheck.provision.network import Network
-from dsh_installcheck.provision.plugin import Staged
-from dsh_installcheck.provision.supply import Supply
+from dsh_installcheck.provision.plugin import PackedPlugin
+from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.toolchain import Tools
 from dsh_installcheck.scenario.model import Scenario
 from dsh_installcheck.system import linux
 from dsh_installcheck.system.process import Command
 from dsh_installcheck.system.scratch import scratch_folder
 
-ASSETS = Path(__file__).resolve().with_name("assets")
+# It holds the probe, and the programs that wrap a host.
+PACKAGE = Path(__file__).resolve().parents[1]
 # Files that an installer may edit only if they exist.
 HOME_FILES = (".bashrc", ".profile", ".zshrc", ".gitconfig")
 
 
 @dataclass(frozen=True)
-class Rig:
-    """Everything about a cell but the plugin under test. A control runs on the same rig."""
+class Testbed:
+    """Everything about a cell but the plugin under test. A control runs on the same testbed."""
 
-    supply: Supply
+    provisioner: Provisioner
     tools: Tools
     host: Host
     scenario: Scenario
     profile: str
-    # Holds each staged tarball as SHA256.tgz.
-    shelf: Path
-    neighbours: Sequence[Staged] = ()
+    # Holds each plugin as SHA256.tgz.
+    tarballs: Path
+    neighbours: Sequence[PackedPlugin] = ()
     user_patch: bytes | None = None
     keep: bool = False
     needs_settings: bool = True
@@ -47,7 +49,7 @@ class Rig:
 
 @dataclass
 class Workspace:
-    rig: Rig
+    testbed: Testbed
     root: Path
     recorder: Recorder
     dsh_home: Path
@@ -63,21 +65,30 @@ class Workspace:
 
     @property
     def profile_folder(self) -> Path:
-        return self.dsh_home / "profiles" / self.rig.profile
+        return self.dsh_home / "profiles" / self.testbed.profile
+
+    @property
+    def journal(self) -> Journal:
+        """What has happened here so far, unredacted."""
+        return Journal("", self.recorder.read_unredacted)
+
+    @property
+    def pnpm_state(self) -> Path:
+        return self.root / "pnpm"
 
     @property
     def env(self) -> dict[str, str]:
-        env = bare_environment(self.home, self.root / "tmp", self.rig.tools.programs)
+        env = bare_environment(self.home, self.root / "tmp", self.testbed.tools.programs)
         return env | {"DSH_HOME": os.fspath(self.dsh_home)}
 
     @property
     def network(self) -> Network:
         """pnpm obeys settings and runs hooks that it finds in the profile, where a plugin that has run can write."""
-        rig = self.rig
-        network = user_network(rig.supply) if rig.needs_settings else Network.of_variables()
+        testbed = self.testbed
+        network = user_network(testbed.provisioner) if testbed.needs_settings else Network.of_variables()
         self.recorder.hide(literals=network.placeholders)
-        strangers_code = self.plugin_has_run or bool(rig.scenario.allow_builds)
-        return network.anonymous() if rig.scenario.isolate and strangers_code else network
+        strangers_code = self.plugin_has_run or bool(testbed.scenario.allow_builds)
+        return network.anonymous() if testbed.scenario.isolate and strangers_code else network
 
     def new_folder(self, name: str) -> Path:
         number = len(list(self.root.glob(f"{name}-*")))
@@ -88,17 +99,19 @@ class Workspace:
         self, *, network: bool = False, readable: Sequence[Path] = (), writable: Sequence[Path] = ()
     ) -> list[str]:
         """Nothing, unless the scenario asks for isolation."""
-        rig = self.rig
-        if not rig.scenario.isolate:
+        testbed = self.testbed
+        if not testbed.scenario.isolate:
             return []
-        programs = [rig.host.folder, rig.tools.pnpm_folder, *rig.tools.node.folders, ASSETS]
+        programs = [*testbed.host.folders, testbed.tools.pnpm_folder, *testbed.tools.node.folders, PACKAGE]
         python = [Path(sys.prefix), Path(sys.base_prefix), Path(sys.executable).resolve()]
         certificates = self.network.certificate_paths if network else []
-        visible = [*(entry.path for entry in rig.supply.entries), *programs, *python, *certificates, *readable]
+        visible = [*(entry.path for entry in testbed.provisioner.entries), *programs, *python, *certificates, *readable]
         return linux.sandbox(readable=visible, writable=[self.root, *writable], network=network)
 
     def command(self, argv: Sequence[str], env: dict[str, str] | None = None, *, network: bool = False) -> Command:
-        return Command(argv, self.cwd, self.env | (env or {}), self.rig.supply.timeout, self.sandbox(network=network))
+        return Command(
+            argv, self.cwd, self.env | (env or {}), self.testbed.provisioner.timeout, self.sandbox(network=network)
+        )
 
     @contextmanager
     def registry_access(self) -> Iterator[dict[str, str]]:
@@ -111,7 +124,7 @@ class Workspace:
         try:
             # What the workspace has fetched once needs no credential again.
             known = {"pnpm_config_prefer_offline": "true", "pnpm_config_trust_lockfile": "true"}
-            yield installer_environment(network, self.root / "pnpm") | (known if self.plugin_has_run else {})
+            yield installer_environment(network, self.pnpm_state) | (known if self.plugin_has_run else {})
         finally:
             npmrc.unlink(missing_ok=True)
             if left_by_plugin:
@@ -122,29 +135,35 @@ class Workspace:
         folder = self.root / "bin"
         folder.mkdir(exist_ok=True)
         (folder / "dsh").write_text(
-            f'#!/bin/sh\nexec {shlex.join(self.rig.host.command(self.rig.tools))} "$@"\n', "utf-8"
+            f'#!/bin/sh\nexec {shlex.join(self.testbed.host.command(self.testbed.tools))} "$@"\n', "utf-8"
         )
         (folder / "dsh").chmod(0o755)
         return folder
 
 
 @contextmanager
-def open_workspace(rig: Rig, *, keep: bool = False) -> Iterator[Workspace]:
+def open_workspace(testbed: Testbed, label: str, *, keep: bool = False) -> Iterator[Workspace]:
+    """`label` goes before the name of each step in the progress lines."""
+    announce = testbed.provisioner.recorder.announce
     with scratch_folder(keep=keep) as root:
         for name in ("home", "tmp", "cwd", "dsh", "stage"):
             (root / name).mkdir()
         for name in HOME_FILES:
             (root / "home" / name).write_bytes(b"# placeholder\n")
-        places = {root: "<workspace>", rig.host.folder: "<host>", rig.tools.node.path: "<node>"}
-        redact = rig.supply.machine.including({os.fspath(path): mark for path, mark in places.items()})
-        workspace = Workspace(rig, root, Recorder(redact, rig.supply.recorder.announce), root / "dsh")
+        places = {root: "<workspace>", testbed.tools.node.path: "<node>"} | dict.fromkeys(
+            testbed.host.folders, "<host>"
+        )
+        redact = testbed.provisioner.machine.including({os.fspath(path): mark for path, mark in places.items()})
+        workspace = Workspace(
+            testbed, root, Recorder(redact, lambda step: announce(f"{label} {step}".lstrip())), root / "dsh"
+        )
         if keep:
-            rig.kept.append(_write_entrance(workspace))
+            testbed.kept.append(_write_entrance(workspace))
         yield workspace
 
 
 def _write_entrance(workspace: Workspace) -> str:
-    env = workspace.env | {"pnpm_config_store_dir": os.fspath(workspace.root / "pnpm/store")}
+    env = workspace.env | {"pnpm_config_store_dir": os.fspath(workspace.pnpm_state / "store")}
     env["PATH"] = os.pathsep.join([os.fspath(workspace.write_launcher()), env["PATH"]])
     shell = shlex.join(["env", "-i", *(f"{name}={value}" for name, value in env.items())])
     script = workspace.root / "enter.sh"

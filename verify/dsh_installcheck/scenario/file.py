@@ -10,6 +10,7 @@ import msgspec
 from msgspec import structs
 
 from dsh_installcheck.errors import InputError
+from dsh_installcheck.formats.host_spec import with_host_file
 from dsh_installcheck.formats.userfiles import read_toml
 from dsh_installcheck.scenario.model import Scenario, Session
 
@@ -19,7 +20,9 @@ def load_scenario(path: Path) -> Scenario:
     from msgspec.inspect import type_info
 
     _refuse_unknown_keys(data, type_info(Scenario), str(path), "")
-    return _anchored(validated(data, str(path)), path.resolve().parent)
+    return _anchored(
+        validated({"name": os.fsencode(path.stem).decode(errors="replace")} | data, str(path)), path.resolve().parent
+    )
 
 
 def validated(data: dict[str, Any], label: str) -> Scenario:
@@ -74,7 +77,7 @@ def _local(path: str, folder: Path) -> str:
 
 def _anchored(scenario: Scenario, folder: Path) -> Scenario:
     def host(spec: str) -> str:
-        return f"path:{_local(spec[5:], folder)}" if spec.startswith("path:") else spec
+        return with_host_file(spec, lambda file: _local(file, folder))
 
     probe = scenario.probe and structs.replace(
         scenario.probe,

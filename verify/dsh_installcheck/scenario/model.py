@@ -7,6 +7,7 @@ from msgspec import Meta, Struct, field, structs
 Text = Annotated[str, Meta(min_length=1)]
 Argv = Annotated[list[Text], Meta(min_length=1)]
 DAY = 86400
+DEFAULT_PROFILE = "web"
 
 
 class Section(Struct, rename="kebab", omit_defaults=True):
@@ -143,6 +144,7 @@ class When(Section):
 class Scenario(Section):
     """A dsh-installcheck scenario. Paths are relative to the file."""
 
+    name: Text | None = None
     plugin: Text | None = None
     hosts: list[Text] = field(default_factory=list)
     depth: Literal["install", "boot"] = "boot"

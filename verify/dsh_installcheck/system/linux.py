@@ -51,7 +51,7 @@ def require_sandbox() -> str:
 
 
 def _arguments(program: str, readable: Iterable[Path], writable: Iterable[Path], network: bool) -> list[str]:
-    # No --die-with-parent: it would end leaked processes before they are seen. The caller ends the whole family.
+    # No --die-with-parent: it would end leaked processes before they are seen. The caller ends the whole process tree.
     argv = [program, "--unshare-all", "--cap-drop", "ALL", *(["--share-net"] if network else [])]
     argv += ["--dev", "/dev", "--proc", "/proc", "--tmpfs", tempfile.gettempdir()]
     for path in (*SYSTEM_FOLDERS, *(f"/etc/{name}" for name in SYSTEM_SETTINGS)):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from dsh_installcheck.system.capture import LOG_LIMIT, Capture
-from dsh_installcheck.system.family import Family, Survivor
+from dsh_installcheck.system.process_tree import ProcessTree, Survivor
 from dsh_installcheck.system.signals import follow_main_thread, uninterrupted
 
 SAMPLE_SECONDS = 0.25
@@ -64,7 +64,7 @@ class Outcome:
 
 
 def run(command: Command) -> Outcome:
-    outcome, family, exited = Outcome(env=command.env), Family(), threading.Event()
+    outcome, tree, exited = Outcome(env=command.env), ProcessTree(), threading.Event()
     captures = {"stdout": Capture(command.stdout_limit), "stderr": Capture()}
     cpu_before = _children_cpu()
     threads: list[threading.Thread] = []
@@ -92,7 +92,7 @@ def run(command: Command) -> Outcome:
     try:
         with uninterrupted():
             try:
-                family.start(spawn)
+                tree.start(spawn)
             except OSError as error:
                 outcome.exit, outcome.stderr = NOT_STARTED, f"cannot start {command.argv[0]}: {error}\n".encode()
                 return outcome
@@ -105,27 +105,27 @@ def run(command: Command) -> Outcome:
             for thread in threads:
                 thread.daemon = True
                 thread.start()
-        finished = wait_for(exited.wait, family, command.timeout)
+        finished = wait_for(exited.wait, tree, command.timeout)
         if not finished and command.overtime:
-            finished = wait_for(exited.wait, family, command.overtime())
+            finished = wait_for(exited.wait, tree, command.overtime())
         outcome.timed_out = not finished
         if finished:
-            outcome.exit, outcome.survivors = child.returncode, family.survivors()
+            outcome.exit, outcome.survivors = child.returncode, tree.survivors()
     finally:
         with uninterrupted():
-            family.end()
+            tree.end()
             for thread in threads:
                 thread.join(5)
             if children and children[0].stdin:
                 children[0].stdin.close()
     outcome.seconds = outcome.seconds or time.time() - outcome.started
-    outcome.cpu_seconds, outcome.peak_bytes = _children_cpu() - cpu_before, family.peak_bytes
+    outcome.cpu_seconds, outcome.peak_bytes = _children_cpu() - cpu_before, tree.peak_bytes
     outcome.keep(captures)
     return outcome
 
 
-def wait_for(event: Callable[[float], bool], family: Family, seconds: float) -> bool:
-    """Wait on `event` in slices, and look at the family between them."""
+def wait_for(event: Callable[[float], bool], tree: ProcessTree, seconds: float) -> bool:
+    """Wait on `event` in slices, and look at the tree between them."""
     sampled = time.monotonic()
     deadline = sampled + seconds
     while (left := deadline - time.monotonic()) > 0:
@@ -133,7 +133,7 @@ def wait_for(event: Callable[[float], bool], family: Family, seconds: float) -> 
             return True
         follow_main_thread()
         if time.monotonic() - sampled >= SAMPLE_SECONDS:
-            family.sample()
+            tree.sample()
             sampled = time.monotonic()
     return False
 

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 import pexpect
 
 from dsh_installcheck.system.capture import Capture
-from dsh_installcheck.system.family import Family
 from dsh_installcheck.system.process import Command, Outcome, wait_for
+from dsh_installcheck.system.process_tree import ProcessTree
 from dsh_installcheck.system.signals import uninterrupted
 
 # dsh forces its own exit five seconds after Ctrl-C.
@@ -22,7 +22,7 @@ def run_on_terminal(
     command: Command, dialogue: Sequence[tuple[str | None, str | None]], ready: Callable[[], bool]
 ) -> tuple[Outcome, int]:
     """Play the (expect, send) lines, wait until `ready`, and press Ctrl-C. Also says how many lines were played."""
-    outcome, family, capture = Outcome(), Family(), Capture()
+    outcome, tree, capture = Outcome(), ProcessTree(), Capture()
     argv = [*(IGNORE_INTERRUPT if command.sandbox else ()), *command.sandbox, *command.argv]
     children: list[pexpect.spawn[bytes]] = []
     unread = bytearray()
@@ -65,22 +65,22 @@ def run_on_terminal(
 
     try:
         with uninterrupted():
-            family.start(spawn)
+            tree.start(spawn)
         (child,) = children
-        if not wait_for(converse, family, command.timeout) and command.overtime and played == len(dialogue):
-            wait_for(converse, family, command.overtime())
+        if not wait_for(converse, tree, command.timeout) and command.overtime and played == len(dialogue):
+            wait_for(converse, tree, command.overtime())
         if child.isalive():
             child.sendintr()
-        outcome.timed_out = not wait_for(read, family, INTERRUPT_SECONDS)
+        outcome.timed_out = not wait_for(read, tree, INTERRUPT_SECONDS)
         outcome.seconds = time.time() - outcome.started
         if not outcome.timed_out:
             outcome.exit = -child.signalstatus if child.signalstatus else child.exitstatus
-            outcome.survivors = family.survivors()
+            outcome.survivors = tree.survivors()
     finally:
         with uninterrupted():
-            family.end()
+            tree.end()
             for opened in children:
                 opened.close(force=True)
-    outcome.peak_bytes = family.peak_bytes
+    outcome.peak_bytes = tree.peak_bytes
     outcome.keep({"stdout": capture})
     return outcome, played

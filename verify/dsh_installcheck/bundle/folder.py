@@ -1,0 +1,80 @@
+"""Read an unpacked bundle."""
+
+import functools
+import re
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.journal import Journal
+from dsh_installcheck.bundle.record import FORMAT, CellRecord, Index, Result
+from dsh_installcheck.errors import DamagedEvidenceError, InputError
+from dsh_installcheck.formats.digests import bytes_digest
+from dsh_installcheck.formats.package import Package, read_package
+
+T = TypeVar("T")
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+class Evidence:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        # A fleet has thousands of cells on a few hosts.
+        self.lock = functools.lru_cache(maxsize=16)(self._lock)
+        self.package = functools.lru_cache(maxsize=8)(self._package)
+        self.digest = functools.lru_cache(maxsize=16)(self._digest)
+        self.journal = functools.lru_cache(maxsize=16)(self._journal)
+
+    def path(self, name: str) -> Path:
+        """Names come from the record, which a stranger may have written."""
+        if re.search(r"^/|\\|\0|^[^/]*:|(^|/)\.\.(/|$)", name):
+            raise DamagedEvidenceError(f"The record refers to {name!r}, outside the bundle.")
+        return self.root / name
+
+    def read(self, name: str) -> bytes | None:
+        try:
+            return self.path(name).read_bytes()
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            return None
+
+    @functools.cached_property
+    def index(self) -> Index:
+        if (found := self._decode(layout.INDEX, _Versioned).format) > FORMAT:
+            raise InputError(f"The bundle has format {found}, and this release reads up to {FORMAT}; upgrade the tool.")
+        return self._decode(layout.INDEX, Index)
+
+    def cell(self, cell_id: str) -> CellRecord:
+        return self._decode(layout.cell_folder(cell_id, layout.RECORD), CellRecord)
+
+    def recorded(self, cell_id: str) -> Result:
+        return self._decode(layout.cell_folder(cell_id, layout.VERDICT), Result)
+
+    def _journal(self, folder: str) -> Journal:
+        try:
+            return Journal(folder, lambda name: self.read(f"{folder}/{name}"))
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise DamagedEvidenceError(f"The journal in {folder} is unreadable: {error}.") from None
+
+    def _digest(self, name: str) -> str:
+        return bytes_digest(self.read(name) or b"")
+
+    def _lock(self, host_digest: str) -> str:
+        return (self.read(layout.host_folder(host_digest, layout.LOCK)) or b"").decode(errors="replace")
+
+    def _package(self, sha256: str) -> Package:
+        name = layout.tarball_path(sha256)
+        try:
+            return read_package(self.path(name), name)
+        except (InputError, FileNotFoundError) as error:
+            raise DamagedEvidenceError(f"{name} is missing or unreadable: {error}") from None
+
+    def _decode(self, name: str, kind: type[T]) -> T:
+        try:
+            return msgspec.json.decode(self.read(name) or b"", type=kind)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise DamagedEvidenceError(f"{name} is missing or unreadable: {error}.") from None

@@ -1,0 +1,104 @@
+"""Every path of a bundle, and the names of the steps that topics share. A topic's own are in its facts.py."""
+
+import re
+from dataclasses import dataclass
+
+SUMS, PROGRESS, INDEX, SUMMARY = "SHA256SUMS", "progress.jsonl", "bundle.json", "summary.md"
+CELLS, CONTROLS, HOSTS, PLUGINS, PLAN = FOLDERS = ("cells", "controls", "hosts", "plugins", "plan")
+
+# In a cell's folder.
+RECORD, VERDICT, STATEMENT, USER_PATCH = "cell.json", "verdict.json", "statement.json", "user-patch.yml"
+# In a host's folder.
+LOCK = "pnpm-lock.yaml"
+# In the folder of any journal.
+JOURNAL = "journal.json"
+
+# The journals of a cell, and then those of an attempt.
+FETCH, PROVISION = "fetch", "provision"
+MAIN, EXEMPT, UPGRADE = "main", "exempt", "upgrade"
+# The purposes of controls.
+BASE, RECHECK = "base", "recheck"
+
+# Steps. A control has DUMP, and a plugin the two others.
+INIT, ALLOW_VERSION, ADD, BOOT, REMOVE, REBOOT = "init", "allow-version", "add", "boot", "remove", "reboot"
+DUMP, DUMP_ADDED, DUMP_REMOVED = "dump", "dump-added", "dump-removed"
+NEIGHBOUR = "with"
+# Notes.
+REPAIRS, FILES = "repairs", "files"
+
+# What a run leaves in its output folder: its folder while it runs, then the bundle, its archive and the checksum.
+UNSEALED = "incomplete"
+RUN_OUTPUT = re.compile(
+    rf"{UNSEALED}-[0-9a-f]{{12}}(-[0-9a-f]{{8}})?|.+_\d{{8}}T\d{{6}}Z-[0-9a-f]{{4}}(\.tar\.gz(\.sha256|\.partial)?)?"
+)
+
+
+@dataclass(frozen=True)
+class Steps:
+    """The steps that put one version of a plugin to the test."""
+
+    add: str = ADD
+    dump: str = DUMP_ADDED
+    boot: str = BOOT
+
+    @classmethod
+    def labelled(cls, label: str) -> "Steps":
+        """For a journal that holds several versions."""
+        return cls(f"{ADD}-{label}", f"{DUMP}-{label}", f"{BOOT}-{label}")
+
+
+OLD, NEW, ROLLBACK = map(Steps.labelled, ("old", "new", "rollback"))
+
+
+def neighbour_step(number: int) -> str:
+    return f"{NEIGHBOUR}-{number}"
+
+
+def earlier_try(step: str, number: int | str = "") -> str:
+    return f"{step}-try{number}"
+
+
+def is_dump(step: str) -> bool:
+    return step.startswith(DUMP)
+
+
+def installed_note(add_step: str) -> str:
+    return f"{add_step}.installed"
+
+
+def probe_note(boot_step: str) -> str:
+    return f"{boot_step}.probe"
+
+
+def played_note(boot_step: str) -> str:
+    return f"{boot_step}.played"
+
+
+def cell_folder(cell_id: str, name: str = "") -> str:
+    return f"{CELLS}/{cell_id}/{name}".removesuffix("/")
+
+
+def attempt_folder(cell_id: str, number: int) -> str:
+    return cell_folder(cell_id, f"attempt-{number}" if number > 1 else "")
+
+
+def control_folder(name: str) -> str:
+    return f"{CONTROLS}/{name}"
+
+
+def host_folder(digest: str, name: str = "") -> str:
+    return f"{HOSTS}/{digest}/{name}".removesuffix("/")
+
+
+def tarball_path(sha256: str) -> str:
+    return f"{PLUGINS}/{sha256}.tgz"
+
+
+def owner_of(path: str) -> str:
+    """The cell, control, host or tarball that a file belongs to."""
+    return "/".join(path.split("/")[:2])
+
+
+def is_shared(path: str) -> bool:
+    """These are named by their content, and so are written once."""
+    return path.startswith((f"{CONTROLS}/", f"{HOSTS}/", f"{PLUGINS}/"))

@@ -1,0 +1,47 @@
+"""What the core of the probe reports. Each topic's facts.py has the fields of its own part."""
+
+from msgspec import Struct, field
+
+
+class Observed(Struct, rename="camel"):
+    pass
+
+
+class RowState(Observed):
+    id: str
+    name: str
+    # active, disabled, failed, pending or loading
+    state: str
+    path: str = ""
+    error: str = ""
+    missing: list[str] = field(default_factory=list)
+    group: bool = False
+
+
+class Nested(Observed):
+    """A fiber below a row, such as a `ctx.inject` callback, that is not active."""
+
+    state: str
+    owner: str = ""
+    error: str = ""
+    missing: list[str] = field(default_factory=list)
+
+
+class Stop(Observed):
+    # natural, forced by the host, or lingering after disposal
+    how: str
+    unloading: list[str] = field(default_factory=list)
+    resources: list[str] = field(default_factory=list)
+
+
+class Report(Observed):
+    # mounted, then stalled or settled, then observed
+    phase: str
+    node: str = ""
+    error: str = ""
+    rows: list[RowState] = field(default_factory=list)
+    nested: list[Nested] = field(default_factory=list)
+    services: dict[str, str] = field(default_factory=dict)
+    tools: list[str] = field(default_factory=list)
+    host_packages: list[str] = field(default_factory=list)
+    stop: Stop | None = None

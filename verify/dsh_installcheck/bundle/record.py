@@ -1,0 +1,226 @@
+"""The facts that a run records. Readers ignore unknown fields, so a new field needs only a default."""
+
+import errno
+import re
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct, field
+
+from dsh_installcheck.bundle.layout import host_folder, tarball_path
+from dsh_installcheck.errors import UnavailableError
+from dsh_installcheck.scenario.model import Scenario
+
+FORMAT = 1
+CELL_ID = re.compile(r"[A-Za-z0-9][\w.-]*", re.ASCII)
+
+Verdict = Literal["pass", "fail", "inconclusive"]
+Blame = Literal["plugin", "host", "environment", "tool"]
+Severity = Literal["error", "warning", "note"]
+
+
+class Leak(Struct):
+    command: str
+    ports: list[int]
+
+
+class Step(Struct):
+    """One command. Its output is in NAME.stdout and NAME.stderr, where there was any."""
+
+    name: str
+    argv: list[str]
+    started: float
+    seconds: float
+    exit: int | None
+    timed_out: bool = False
+    cpu_seconds: float = 0
+    peak_bytes: int = 0
+    cut: dict[str, int] = field(default_factory=dict)
+    leaks: list[Leak] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        return self.exit == 0
+
+
+class Problem(Struct):
+    """Why something that the cell needs could not be had."""
+
+    check: str
+    message: str
+
+    @classmethod
+    def of(cls, error: Exception) -> "Problem":
+        if isinstance(error, UnavailableError):
+            return cls(error.check, error.message)
+        exhausted = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM)
+        return cls("machine.resources" if exhausted else "tool.error", repr(error))
+
+
+class PluginRecord(Struct):
+    name: str
+    version: str
+    source: str
+    spec: str
+    sha256: str = ""
+    packed_by: str = ""
+    # Code and data in the plugin's folder that the tarball leaves out.
+    unpacked: list[str] = field(default_factory=list)
+
+
+class HostRecord(Struct):
+    """Each kind of host says what its digest covers."""
+
+    version: str
+    source: str
+    digest: str = ""
+    resolve: str = "released"
+    reported_version: str = ""
+    published: str = ""
+    age_exemptions: list[str] = field(default_factory=list)
+    drift: list[str] = field(default_factory=list)
+
+
+class Toolchain(Struct):
+    node: str = ""
+    node_source: str = ""
+    pnpm: str = ""
+    platform: str = ""
+
+
+class Repair(Struct):
+    """A row that kept the control from starting, and was disabled."""
+
+    id: str
+    name: str
+    error: str
+
+
+class Installed(Struct):
+    """The profile after an add."""
+
+    version: str | None
+    differing: list[str]
+    packages: list[str]
+
+
+class AttemptRecord(Struct):
+    folder: str
+    # The folder of each control, by its purpose.
+    controls: dict[str, str] = field(default_factory=dict)
+    # Shared state that changed while the plugin's code ran.
+    disturbed: list[str] = field(default_factory=list)
+    # The stage in which this tool itself failed, after any stage that holds it.
+    unfinished: list[str] = field(default_factory=list)
+
+
+class Asked(Struct):
+    """Digests of what a cell was asked to check, which fitting and redaction take out of its scenario."""
+
+    setup: str
+    checks: str
+
+
+class CellRecord(Struct):
+    id: str
+    plugin: PluginRecord
+    host: HostRecord
+    profile: str
+    scenario: Scenario
+    started: str
+    asked: Asked | None = None
+    # Its request, with the day and the tool where those matter. None if it cannot be reused.
+    inputs: str | None = None
+    node_request: str | None = None
+    toolchain: Toolchain = field(default_factory=Toolchain)
+    neighbours: list[PluginRecord] = field(default_factory=list)
+    previous: PluginRecord | None = None
+    resume_hosts: list[HostRecord] = field(default_factory=list)
+    # For each of the manifest's host ranges, whether the host satisfies it.
+    ranges: dict[str, bool] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+    attempts: list[AttemptRecord] = field(default_factory=list)
+    reruns: list[str] = field(default_factory=list)
+
+    @property
+    def plugins(self) -> list[PluginRecord]:
+        return [self.plugin, *self.neighbours, *([self.previous] if self.previous else [])]
+
+    @property
+    def shared_paths(self) -> list[str]:
+        """What the cell refers to outside its own folder."""
+        return [
+            *(tarball_path(plugin.sha256) for plugin in self.plugins if plugin.sha256),
+            *(host_folder(host.digest) for host in (self.host, *self.resume_hosts) if host.digest),
+            *(folder for attempt in self.attempts for folder in attempt.controls.values()),
+        ]
+
+
+class Index(Struct):
+    """bundle.json."""
+
+    format: int
+    tool: str
+    ruleset: int
+    created: str
+    plan: str
+    # How many cells the whole plan has, and which part of it this is.
+    planned: int
+    shard: tuple[int, int] | None
+    cells: list[str]
+
+
+class Finding(Struct, omit_defaults=True):
+    check: str
+    severity: Severity
+    message: str
+    remedy: str
+    log: str = ""
+    # The same for findings of one kind, whichever plugin they are about.
+    cause: str = ""
+    ignored: str = ""
+
+
+class Rows(Struct):
+    before: int | None = None
+    after_add: int | None = None
+    after_remove: int | None = None
+
+
+class PluginName(Struct):
+    name: str
+    version: str
+    sha256: str
+
+
+class HostName(Struct):
+    version: str
+    source: str
+    digest: str
+
+
+class Result(Struct):
+    """The judgement of one cell, as `--json` prints it."""
+
+    id: str
+    plugin: PluginName
+    host: HostName
+    verdict: Verdict
+    blame: Blame | None
+    rows: Rows
+    findings: list[Finding]
+    # The verdict before expected outcomes are applied. Claims and attestations use this one.
+    observed: Verdict
+    depth: str = ""
+    profile: str = ""
+    node: str = ""
+    date: str = ""
+    declared: str | None = None
+    session_format: int | None = None
+    operations: dict[str, str] = field(default_factory=dict)
+    activation: dict[str, str] = field(default_factory=dict)
+    seams: dict[str, str] = field(default_factory=dict)
+
+
+def encode(value: Any) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n"

@@ -1,0 +1,1 @@
+"""Start-up with the plugin."""

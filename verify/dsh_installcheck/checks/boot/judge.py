@@ -1,0 +1,155 @@
+"""A boot with the plugin, set against the control's. The probe and the process decide; log text only explains."""
+
+from collections.abc import Iterator, Sequence
+
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.attempt import Attempt
+from dsh_installcheck.bundle.journal import Journal
+from dsh_installcheck.bundle.observation import Report, RowState
+from dsh_installcheck.bundle.record import Finding, Result, Severity
+from dsh_installcheck.checks.boot.diagnosis import diagnose_failure, diagnose_waiting
+from dsh_installcheck.formats.messages import DUPLICATE_ID, REFUSED_ROW, plain
+from dsh_installcheck.judge.catalogue import errors, finding, listed
+from dsh_installcheck.judge.faults import machine_fault
+from dsh_installcheck.judge.row_states import WORKING, describe_state, newly_broken, observed_rows
+
+# A deadline proves a hang only if the host alone starts this much sooner.
+HANG_MARGIN_SECONDS = 1.0
+
+
+def boot(attempt: Attempt) -> list[Finding]:
+    journal, step = attempt.journal, attempt.steps.boot
+    report, log = journal.report(step), journal.log_path(step)
+    booted = journal.booted(step)
+    if not booted and (fault := machine_fault(journal, step, timeouts=False)):
+        return [fault]
+    if report and report.phase == "stalled":
+        return [_hang(attempt, journal, step, report)]
+    rows = observed_rows(journal, step)
+    found = [*_own_rows(attempt, rows, journal, step), *_other_rows(attempt, rows, report, log)]
+    if report:
+        found += _nested(attempt, report, log)
+    if not booted and not (errors(found) and not (report and report.rows)):
+        found.append(_ending(attempt, journal, step, report))
+    return found
+
+
+def summarise(attempt: Attempt, result: Result) -> None:
+    own = [row for row in observed_rows(attempt.journal, layout.BOOT) if attempt.owns(row.id, row.name)]
+    result.activation = {plain(row.id or row.name): plain(describe_state(row))[:300] for row in own}
+
+
+def _own_rows(attempt: Attempt, rows: Sequence[RowState], journal: Journal, step: str) -> Iterator[Finding]:
+    own, log = [row for row in rows if attempt.owns(row.id, row.name)], journal.log_path(step)
+    for row in own:
+        if row.state == "failed":
+            yield diagnose_failure(attempt, row, log)
+        elif row.state == "pending":
+            yield diagnose_waiting(attempt, row, log)
+        elif row.state not in WORKING:
+            yield finding("boot.row-failed", f"The row {row.id} is {describe_state(row)} after start-up.", log=log)
+    refused = [
+        name for name in REFUSED_ROW.findall(journal.log(step)) if any(r.id == name for r in attempt.patch.inserted)
+    ]
+    if refused:
+        yield finding(
+            "rows.skipped", f"The host refused the row {listed(refused)} at boot, over its version range.", log=log
+        )
+    elif disabled := [row.id for row in own if row.state == "disabled"]:
+        severity: Severity = "warning" if len(disabled) == len(own) else "note"
+        yield finding(
+            "boot.row-disabled", f"The row {listed(disabled)} is disabled, and was not run.", severity=severity
+        )
+    if journal.booted(step) and not refused:
+        present = {row.id for row in rows}
+        wanted = [row.id for row in attempt.patch.inserted if row.id and not row.is_group and not row.parents]
+        if absent := [row_id for row_id in wanted if row_id not in present]:
+            yield finding("rows.missing", f"The row {listed(absent)} is not in the running host.", log=log)
+        elif attempt.patch.inserted and not own:
+            yield finding("boot.row-disabled", "None of the plugin's rows was started: their group is disabled.")
+
+
+def _other_rows(attempt: Attempt, rows: Sequence[RowState], report: Report | None, log: str) -> Iterator[Finding]:
+    broken = [row for row in newly_broken(attempt, rows) if not attempt.owns(row.id, row.name)]
+    if not broken:
+        return
+    control = attempt.control_report
+    providers = {control.services.get(service, "").rpartition(":")[2] for row in broken for service in row.missing}
+    names = {row.name for row in broken}
+    suspects = providers | {row.id for row in control.rows if row.name in names}
+    blamed = [entry for entry in attempt.patch.overrides if entry.target in suspects] or attempt.patch.overrides
+    lines = listed(f"{entry.place}, which sets {listed(entry.keys)} of the row {entry.target}" for entry in blamed)
+    states = "; ".join(f"{row.id or row.name} ({describe_state(row)})" for row in broken[:5])
+    more = f" and {len(broken) - 5} more" if len(broken) > 5 else ""
+    cause = f"{lines}, breaks" if lines else f"{attempt.name} breaks"
+    yield finding("boot.host-rows", f"{cause} rows that work without it: {states}{more}.", log=log)
+
+
+def _nested(attempt: Attempt, report: Report, log: str) -> Iterator[Finding]:
+    own = {row.path: row.id for row in report.rows if attempt.owns(row.id, row.name)}
+    known = {fiber.error for fiber in attempt.control_report.nested}
+    for fiber in report.nested:
+        if fiber.state == "failed" and fiber.owner in own:
+            message = f"A ctx.inject callback or child plugin of the row {own[fiber.owner]} failed: {fiber.error}"
+            yield finding("boot.nested-failed", message, log=log, cause=attempt.cause(fiber.error))
+        elif fiber.state == "failed" and fiber.error not in known:
+            message = (
+                f"A part of the row {fiber.owner.rpartition(':')[2]} fails only with {attempt.name}: {fiber.error}"
+            )
+            yield finding("boot.host-rows", message, log=log)
+    if absent := [name for fiber in report.nested if fiber.owner in own for name in fiber.missing]:
+        yield finding("boot.optional-service", f"An optional feature waits for {listed(absent)}, and did not start.")
+
+
+def _hang(attempt: Attempt, journal: Journal, step: str, report: Report) -> Finding:
+    rows = [row for row in observed_rows(journal, step) if row.state == "loading"]
+    rows += [
+        row for row in report.rows for fiber in report.nested if fiber.owner == row.path and fiber.state == "loading"
+    ]
+    patched = {entry.target for entry in attempt.patch.overrides}
+    hung = [row.id for row in rows if attempt.owns(row.id, row.name) or row.id in patched]
+    seconds, log = _seconds(journal, step), journal.log_path(step)
+    if hung and seconds > _host_alone_seconds(attempt, journal) + HANG_MARGIN_SECONDS:
+        return finding("boot.hang", f"The row {listed(hung)} is still loading after {seconds:.0f} s.", log=log)
+    loading = listed(row.id for row in rows) or "the host"
+    return finding(
+        "machine.timeout", f"Start-up had not finished after {seconds:.0f} s: {loading} was still loading.", log=log
+    )
+
+
+def _ending(attempt: Attempt, journal: Journal, step: str, report: Report | None) -> Finding:
+    record, log = journal.step(step), journal.log_path(step)
+    assert record
+    if report and report.error:
+        return finding("tool.error", f"The probe failed: {report.error}", log=log)
+    if record.timed_out and report and report.phase == "observed" and attempt.scenario.terminal:
+        return finding(
+            "terminal.interrupt", f"The host with {attempt.name} was still running long after Ctrl-C.", log=log
+        )
+    if record.timed_out:
+        if record.seconds < 2 * _host_alone_seconds(attempt, journal) + HANG_MARGIN_SECONDS:
+            return finding("machine.timeout", f"The step {step} timed out after {record.seconds:.0f} s.", log=log)
+        doing = {"settled": "stops answering", "observed": "never stops"}.get(
+            report.phase if report else "", "never starts"
+        )
+        return finding(
+            "boot.hang", f"With {attempt.name}, the host {doing}; it was ended after {record.seconds:.0f} s.", log=log
+        )
+    duplicate = DUPLICATE_ID.search(journal.log(step))
+    reason = f"two rows have the id {duplicate[1]}" if duplicate else attempt.explain(journal, step)
+    if report and report.phase in ("settled", "observed"):
+        check, when = "boot.crash", "shortly after start" if report.phase == "settled" else "while stopping"
+    else:
+        check, when = "boot.failed", "during start-up"
+    message = f"With {attempt.name}, the host exited {record.exit} {when}: {reason}"
+    return finding(check, message, log=log, cause=attempt.cause(reason))
+
+
+def _seconds(journal: Journal, step: str) -> float:
+    record = journal.step(step)
+    return record.seconds if record else 0
+
+
+def _host_alone_seconds(attempt: Attempt, journal: Journal) -> float:
+    """The boot after removal ran moments later, under the same load. The control may be days old."""
+    return _seconds(journal, layout.REBOOT) if journal.booted(layout.REBOOT) else _seconds(attempt.base, layout.BOOT)

@@ -1,0 +1,1 @@
+"""The browser half, as the host serves it."""

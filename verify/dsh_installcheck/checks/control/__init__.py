@@ -1,0 +1,1 @@
+"""The same host and profile without the plugin."""

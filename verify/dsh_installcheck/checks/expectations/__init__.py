@@ -1,0 +1,1 @@
+"""The services, tools, calls and routes that a scenario expects."""

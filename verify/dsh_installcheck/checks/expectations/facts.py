@@ -1,0 +1,22 @@
+from msgspec import field
+
+from dsh_installcheck.bundle.observation import Observed
+
+
+class CallResult(Observed):
+    text: str
+    is_error: bool
+
+
+class Response(Observed):
+    status: int = 0
+    # Whether the body, which may be long or private, held the expected text.
+    matched: bool = False
+    # Whether it was the host's own page, which some hosts serve for any path that has no route.
+    fallback: bool = False
+    excerpt: str = ""
+
+
+class Probed(Observed):
+    calls: list[CallResult] = field(default_factory=list)
+    routes: list[Response] = field(default_factory=list)

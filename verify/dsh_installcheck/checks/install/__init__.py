@@ -1,0 +1,1 @@
+"""`dsh plugin add`."""

@@ -1,0 +1,1 @@
+"""What the tarball shows by itself."""

@@ -1,0 +1,1 @@
+"""`dsh plugin remove`, and what is left."""

@@ -1,0 +1,36 @@
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.checks.removal.facts import STORE_CHANGED
+from dsh_installcheck.provision.fingerprint import fingerprint
+from dsh_installcheck.run import dsh
+from dsh_installcheck.run.attempt import Runner
+from dsh_installcheck.run.boot import Parts, start_host
+from dsh_installcheck.run.listing import list_files
+from dsh_installcheck.run.workspace import Workspace
+
+
+@contextmanager
+def around_boot(runner: Runner) -> Iterator[Parts]:
+    workspace = runner.workspace
+    store = _store_state(workspace)
+    yield {}
+    if _store_state(workspace) != store:
+        workspace.recorder.note(STORE_CHANGED, True)
+
+
+def remove(runner: Runner) -> None:
+    runner.watcher.plugin_stopped()
+    dsh.remove(runner.workspace, layout.REMOVE, runner.attempt.name)
+
+
+def residue(runner: Runner) -> None:
+    runner.workspace.recorder.note(layout.FILES, list_files(runner.workspace))
+    start_host(runner.workspace, layout.REBOOT, runner.launch)
+
+
+def _store_state(workspace: Workspace) -> str:
+    with suppress(OSError):
+        return fingerprint(workspace.pnpm_state / "store")[0]
+    return ""

@@ -1,0 +1,1 @@
+"""The composition that dsh dumps."""

@@ -1,0 +1,1 @@
+"""What a scenario assumes about the host's packages."""

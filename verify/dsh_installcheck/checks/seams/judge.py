@@ -1,0 +1,43 @@
+"""What the plugin assumes about the host's packages."""
+
+from collections.abc import Iterator
+
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.attempt import Attempt
+from dsh_installcheck.bundle.record import Finding, Result
+from dsh_installcheck.checks.seams.facts import CONTROL, Probed, SeamState
+from dsh_installcheck.judge.catalogue import finding
+from dsh_installcheck.scenario.model import Seam
+
+
+def summarise(attempt: Attempt, result: Result) -> None:
+    result.seams = {seam.label: _describe(seam, state) for seam, state in _observed(attempt)}
+
+
+def seams(attempt: Attempt) -> Iterator[Finding]:
+    control, version = attempt.control(CONTROL), attempt.cell.host.version
+    log = control.report_path(layout.BOOT)
+    if not _observed(attempt):
+        yield finding(
+            "seam.unreadable",
+            f"The seams were not read: {attempt.explain(control, layout.BOOT)}",
+            log=control.log_path(layout.BOOT),
+        )
+    for seam, state in _observed(attempt):
+        if state.error:
+            yield finding("seam.unreadable", f"Cannot check {seam.label}: {state.error}", log=log)
+        elif state.found != seam.present:
+            fact = "has" if state.found else "lacks" if state.has_package else "has no such package for"
+            yield finding("seam.broken", f"dsh {version} {fact} {seam.label}.", log=log, cause=seam.label)
+
+
+def _observed(attempt: Attempt) -> list[tuple[Seam, SeamState]]:
+    report = attempt.control(CONTROL).probed(layout.BOOT, Probed)
+    return list(zip(attempt.scenario.seam, report.seams if report else [], strict=False))
+
+
+def _describe(seam: Seam, state: SeamState) -> str:
+    if state.error:
+        return "unreadable"
+    fact = "present" if state.found else "absent" if state.has_package else "no such package"
+    return fact if state.found == seam.present else f"{fact} (unexpected)"

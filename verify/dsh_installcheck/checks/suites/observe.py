@@ -1,0 +1,68 @@
+"""The plugin's own test command, run against the exact host."""
+
+import os
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from dsh_installcheck.bundle.record import Problem
+from dsh_installcheck.checks.suites.facts import JUNIT, NOTE, STEP, SuiteRecord, workspace_name
+from dsh_installcheck.errors import UnavailableError
+from dsh_installcheck.provision.host_clone import clone_state, host_clone
+from dsh_installcheck.provision.plugin import PackedPlugin
+from dsh_installcheck.run.attempt import Runner
+from dsh_installcheck.run.boot import read_attachment
+from dsh_installcheck.run.workspace import Workspace
+from dsh_installcheck.scenario.model import Suite
+
+
+def suites(runner: Runner) -> None:
+    for number, suite in enumerate(runner.scenario.suite, 1):
+        with runner.new_workspace(workspace_name(number)) as inner:
+            _run(inner.workspace, suite, runner.plugin)
+
+
+def _run(workspace: Workspace, suite: Suite, plugin: PackedPlugin) -> None:
+    testbed, recorder = workspace.testbed, workspace.recorder
+    assert suite.cwd
+    repository = Path(suite.cwd).resolve()
+    recorder.hide({repository: "<plugin>"})
+    record, clone = SuiteRecord(), None
+    try:
+        if suite.source:
+            clone = host_clone(
+                replace(testbed.provisioner, recorder=recorder),
+                testbed.tools,
+                suite.source,
+                testbed.host.record.version,
+            )
+            record.commit, record.version_on_disk = clone.pointer.facts["commit"], clone.pointer.facts["version"]
+    except UnavailableError as error:
+        recorder.note(NOTE, SuiteRecord(problem=Problem.of(error)))
+        return
+    launcher = workspace.write_launcher()
+    tarball = shutil.copyfile(plugin.tarball(testbed.tarballs), workspace.root / "stage" / "plugin.tgz")
+    env = {
+        "PATH": os.pathsep.join([os.fspath(launcher), workspace.env["PATH"]]),
+        "DSH_BIN": os.fspath(launcher / "dsh"),
+        "DSH_VERSION": testbed.host.record.version,
+        "DSH_PLUGIN_TARBALL": os.fspath(tarball),
+        **({"DSH_SOURCE": os.fspath(clone.path)} if clone else {}),
+    }
+    junit = repository / suite.junit if suite.junit else None
+    stale = _stamp(junit)
+    sandbox = workspace.sandbox(writable=[repository], readable=[clone.path] if clone else [])
+    recorder.run(STEP, replace(workspace.command(suite.command, env), cwd=repository, sandbox=sandbox))
+    # A file left by an earlier run says nothing about this one.
+    if junit and _stamp(junit) != stale and (data := read_attachment(junit)):
+        recorder.attach(JUNIT, data)
+    if clone:
+        changes = set(clone_state(clone.path)) ^ set(clone.pointer.facts["state"])
+        record.changed = sorted({change.partition("\t")[0] for change in changes})
+        if changes:
+            clone.discard()
+    recorder.note(NOTE, record)
+
+
+def _stamp(path: Path | None) -> int | None:
+    return path.stat().st_ctime_ns if path and path.exists() else None

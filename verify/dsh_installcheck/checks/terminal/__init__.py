@@ -1,0 +1,1 @@
+"""A dialogue with the host on a terminal."""

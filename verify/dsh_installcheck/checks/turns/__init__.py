@@ -1,0 +1,1 @@
+"""A scenario's keyless turns, and their session."""

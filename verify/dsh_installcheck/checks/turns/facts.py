@@ -1,0 +1,36 @@
+from typing import Any
+
+from msgspec import field
+
+from dsh_installcheck.bundle.observation import Observed
+
+WORKSPACE = CONTROL = "turns"
+HEADLESS_CONTROL = "headless"
+HELP, RELOAD, RESUME_REMOVED = "help", "reload", "resume-removed"
+
+
+class SessionLog(Observed):
+    id: str
+    version: int | None = None
+    error: str = ""
+    events: list[dict[str, Any]] = field(default_factory=list)
+
+
+class Probed(Observed):
+    sessions: list[SessionLog] = field(default_factory=list)
+
+
+def turn_step(number: int) -> str:
+    return f"turn-{number}"
+
+
+def resume_step(number: int, part: str = "") -> str:
+    return f"resume-{number}-{part}".removesuffix("-")
+
+
+def call_id(step: str) -> str:
+    return f"installcheck_{step}_call"
+
+
+def requests_file(step: str) -> str:
+    return f"{step}.requests.jsonl"

@@ -1,0 +1,1 @@
+"""Old version, new version, old version again."""

@@ -1,0 +1,22 @@
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.folder import Evidence
+from dsh_installcheck.bundle.record import HostRecord
+from dsh_installcheck.formats import lockfile
+from dsh_installcheck.formats.versions import HOST_PACKAGE
+from dsh_installcheck.hosts.kind import HostKind
+
+
+class Npm(HostKind):
+    """Its digest is that of its lock file."""
+
+    uses_our_node = True
+
+    def strays(self, host: HostRecord, evidence: Evidence) -> list[str]:
+        return lockfile.strays(evidence.lock(host.digest), host.version) if host.resolve == "released" else []
+
+    def mislabelling(self, host: HostRecord, evidence: Evidence) -> str | None:
+        if evidence.digest(layout.host_folder(host.digest, layout.LOCK)) != host.digest:
+            return "its lock file is not the one that it was run with"
+        if (locked := lockfile.direct_version(evidence.lock(host.digest), HOST_PACKAGE)) != host.version:
+            return f"its lock file is that of dsh {locked}"
+        return None

@@ -1,0 +1,1 @@
+"""A dsh that is already on this machine."""

@@ -1,0 +1,20 @@
+from pathlib import PurePath
+
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.folder import Evidence
+from dsh_installcheck.bundle.record import HostRecord
+from dsh_installcheck.hosts.kind import HostKind
+
+
+class LocalPath(HostKind):
+    """Its digest is that of the files that its program can load."""
+
+    published = False
+
+    def label(self, value: str) -> str:
+        return PurePath(value).name
+
+    def mislabelling(self, host: HostRecord, evidence: Evidence) -> str | None:
+        return (
+            "it has the files of a published host" if evidence.path(layout.host_folder(host.digest)).exists() else None
+        )

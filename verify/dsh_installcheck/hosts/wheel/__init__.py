@@ -1,0 +1,1 @@
+"""DeepSeek's single-file build, from PyPI."""

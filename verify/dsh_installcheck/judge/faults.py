@@ -1,0 +1,67 @@
+"""Findings that several topics make in the same way."""
+
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.attempt import Attempt
+from dsh_installcheck.bundle.journal import Journal
+from dsh_installcheck.bundle.record import Finding
+from dsh_installcheck.formats.messages import MACHINE_FAULT, REGISTRY_FAULT, gist, row_failures
+from dsh_installcheck.judge.catalogue import finding, listed
+
+KILLED = (-9, 137)
+
+
+def machine_fault(journal: Journal, step_name: str, *, timeouts: bool = True) -> Finding | None:
+    """Why a step that failed says nothing about the plugin, if that is so."""
+    step, log = journal.step(step_name), journal.log_path(step_name)
+    if step is None:
+        return finding("tool.error", f"The step {step_name} is not in the record.", log=log)
+    if step.timed_out and timeouts:
+        return finding("machine.timeout", f"The step {step_name} timed out after {step.seconds:.0f} s.", log=log)
+    if step.exit in KILLED:
+        return finding("machine.resources", f"The step {step_name} was killed, as a lack of memory does.", log=log)
+    if fault := MACHINE_FAULT.search(journal.log(step_name)):
+        return finding("machine.resources", f"The step {step_name} failed with {fault[0]}.", log=log)
+    return None
+
+
+def control_failure(attempt: Attempt, control: Journal) -> Finding | None:
+    step = attempt.failed_step(control)
+    if step is None:
+        return None
+    if fault := machine_fault(control, step):
+        return fault
+    log, path, host = control.log(step), control.log_path(step), attempt.cell.host
+    if step != layout.BOOT and REGISTRY_FAULT.search(log):
+        return finding("registry.unavailable", f"The control's step {step} could not fetch: {gist(log)}", log=path)
+    failed = " ".join(failure.name for failure in row_failures(log))
+    neighbours = [plugin.name for plugin in attempt.cell.neighbours]
+    if step.startswith(layout.NEIGHBOUR) or any(name in failed for name in neighbours):
+        return finding(
+            "neighbour.broken", f"Without {attempt.name}, {listed(neighbours)} already fails: {gist(log)}", log=path
+        )
+    report = control.report(step)
+    if report and report.error:
+        return finding("tool.error", f"The probe does not work on dsh {host.version}: {report.error}", log=path)
+    if report and report.phase == "stalled":
+        return finding("machine.timeout", f"dsh {host.version} did not start in time without the plugin.", log=path)
+    drift = f" Drifted since the release: {listed(host.drift, 6)}." if host.drift else ""
+    setting = " with the user's patch" if attempt.scenario.user_patch else ""
+    message = f"dsh {host.version}{setting} fails at {step} without the plugin: {gist(log, lines=1)}{drift}"
+    return finding("host.broken", message, log=path)
+
+
+def absent_file(attempt: Attempt, path: str, role: str, log: str = "") -> Finding:
+    """Tell a file that `files` leaves out from one that was never made."""
+    subject, plugin = f"{path}, {role},", attempt.cell.plugin
+    if path in plugin.unpacked:
+        message = f'{subject} is in the folder but not in the tarball: "files" or an ignore file leaves it out.'
+        return finding("packaging.file-left-out", message, log=log)
+    # Of a plugin that came as a tarball, the folder is unknown.
+    reason = "it was never built" if plugin.packed_by else 'it was never built, or "files" leaves it out'
+    return finding("packaging.not-built", f"{subject} is not in the tarball: {reason}.", log=log)
+
+
+def result_mismatch(text: str, is_error: bool, wanted: str | None, wants_error: bool) -> str | None:
+    if is_error != wants_error:
+        return f"failed: {text}" if is_error else f"should have failed, and returned {text!r}."
+    return f"returned {text!r}, which lacks {wanted!r}." if wanted and wanted not in text else None

@@ -1,0 +1,39 @@
+"""The rows of a running host."""
+
+from collections.abc import Sequence
+
+from dsh_installcheck.bundle.attempt import Attempt
+from dsh_installcheck.bundle.journal import Journal
+from dsh_installcheck.bundle.observation import RowState
+from dsh_installcheck.formats.messages import row_failures
+from dsh_installcheck.judge.catalogue import listed
+
+WORKING = ("active", "disabled")
+
+
+def observed_rows(journal: Journal, step: str) -> list[RowState]:
+    """The probe's rows. A host that gave up before the probe could report names the failing ones itself."""
+    report = journal.report(step)
+    if report and report.rows:
+        return [row for row in report.rows if not row.group and row.name != "cordis:include"]
+    return [
+        RowState(failure.id, failure.name, "pending", missing=failure.detail.split(", "))
+        if failure.stage == "pending"
+        else RowState(failure.id, failure.name, "failed", error=failure.detail)
+        for failure in row_failures(journal.log(step))
+    ]
+
+
+def describe_state(row: RowState) -> str:
+    details = {
+        "failed": f"failed: {row.error}",
+        "pending": f"waiting for {listed(row.missing)}",
+        "loading": "still loading",
+    }
+    return details.get(row.state, row.state)
+
+
+def newly_broken(attempt: Attempt, rows: Sequence[RowState]) -> list[RowState]:
+    """By name, since rows that the host creates at run time get random ids."""
+    already = {row.name for row in attempt.control_report.rows if row.state not in WORKING}
+    return [row for row in rows if row.state not in WORKING and row.name not in already]

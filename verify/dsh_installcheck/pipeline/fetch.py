@@ -1,0 +1,102 @@
+"""The plugins of a run, each packed or fetched once, shortly before its first cell is due."""
+
+import tempfile
+import threading
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from dsh_installcheck.bundle.record import Problem
+from dsh_installcheck.bundle.recorder import Files
+from dsh_installcheck.errors import UnavailableError
+from dsh_installcheck.plan.model import Cell, Plan
+from dsh_installcheck.provision.plugin import PackedPlugin, describe, fetch_plugin
+from dsh_installcheck.provision.plugin_spec import PluginRef, entry_problem
+from dsh_installcheck.provision.provisioner import FETCHES_AT_ONCE, Provisioner
+from dsh_installcheck.system.scratch import scratch_folder
+
+
+@dataclass(frozen=True)
+class Fetched:
+    # Without a digest if there was a problem.
+    plugin: PackedPlugin
+    problem: Problem | None
+    journal: Files
+
+
+class Fetcher:
+    """Puts each tarball in `folder`, as SHA256.tgz."""
+
+    def __init__(
+        self, provisioner: Provisioner, folder: Path, plan: Plan, cells: Sequence[Cell], *, fleet: bool
+    ) -> None:
+        self.folder = folder
+        self._provisioner, self._scenario, self._fleet = provisioner, plan.scenario, fleet
+        self._companions = [*plan.neighbours, *([plan.previous] if plan.previous else [])]
+        self._fetched: dict[str, Future[Fetched]] = {}
+        self._users = Counter(ref.source for ref in (*(cell.plugin for cell in cells), *self._companions))
+        # Two entries can be the same bytes, and so the same file.
+        self._entries_by_digest: Counter[str] = Counter()
+        self._files_lock = threading.Lock()
+        # Packing can run a build, which would slow the cells down, and two folders can share a workspace.
+        self._downloader, self._packer = ThreadPoolExecutor(FETCHES_AT_ONCE), ThreadPoolExecutor(1)
+
+    def plugins_of(self, cell: Cell) -> list[PluginRef]:
+        return [cell.plugin, *self._companions]
+
+    def request(self, ref: PluginRef) -> Future[Fetched]:
+        """Have the plugin fetched on another thread."""
+        if ref.source not in self._fetched:
+            threads = self._downloader if ref.kind == "registry" else self._packer
+            self._fetched[ref.source] = threads.submit(self._fetch, ref)
+        return self._fetched[ref.source]
+
+    def release(self, cell: Cell) -> None:
+        """A fleet's tarballs are not kept twice, here and in the bundle. A folder might not pack the same again."""
+        source = cell.plugin.source
+        self._users[source] -= 1
+        if cell.plugin.kind != "folder" and self._users[source] <= 0 and source in self._fetched:
+            plugin = self._fetched.pop(source).result().plugin
+            with self._files_lock:
+                self._entries_by_digest[plugin.record.sha256] -= 1
+                if self._entries_by_digest[plugin.record.sha256] == 0:
+                    plugin.tarball(self.folder).unlink(missing_ok=True)
+
+    def close(self) -> None:
+        for wait in (False, True):
+            for threads in (self._downloader, self._packer):
+                threads.shutdown(wait, cancel_futures=True)
+
+    def _fetch(self, ref: PluginRef) -> Fetched:
+        provisioner = self._provisioner.with_own_journal(quiet=self._fleet)
+        plugin, problem = PackedPlugin(describe(ref)), None
+        try:
+            plugin = self._bring(provisioner, ref)
+        except Exception as error:
+            if not (self._fleet or isinstance(error, UnavailableError)):
+                raise
+            problem = entry_problem(error)
+        redact = provisioner.recorder.redact
+        plugin.record.spec = redact.text(plugin.record.spec)
+        if problem:
+            problem.message = redact.text(problem.message)
+            plugin.record.name = redact.text(plugin.record.name)
+        return Fetched(plugin, problem, provisioner.recorder.files())
+
+    def _bring(self, provisioner: Provisioner, ref: PluginRef) -> PackedPlugin:
+        with tempfile.TemporaryDirectory(dir=self.folder) as arrivals:
+            plugin = fetch_plugin(provisioner, ref, Path(arrivals), self._scenario)
+            with self._files_lock:
+                plugin.tarball(Path(arrivals)).replace(plugin.tarball(self.folder))
+                self._entries_by_digest[plugin.record.sha256] += 1
+        return plugin
+
+
+@contextmanager
+def open_fetcher(provisioner: Provisioner, plan: Plan, cells: Sequence[Cell], *, fleet: bool) -> Iterator[Fetcher]:
+    """In a fleet, an entry that cannot be fetched becomes that entry's problem."""
+    with scratch_folder() as folder, closing(Fetcher(provisioner, folder, plan, cells, fleet=fleet)) as fetcher:
+        yield fetcher

@@ -1,0 +1,39 @@
+"""The cells that need no run, because earlier evidence stands for them."""
+
+from collections.abc import Sequence
+
+from dsh_installcheck.bundle.identity import identify
+from dsh_installcheck.bundle.record import CellRecord, PluginRecord
+from dsh_installcheck.judge.audit import Audited
+from dsh_installcheck.pipeline.fetch import Fetcher
+from dsh_installcheck.pipeline.tasks import TaskMaker
+from dsh_installcheck.plan.model import Cell
+from dsh_installcheck.provision.plugin_spec import FETCHED_KINDS
+
+
+def settled(
+    cells: Sequence[Cell], earlier: Audited, tasks: TaskMaker, fetcher: Fetcher, *, own: bool = False
+) -> list[str]:
+    """The ids of the cells that have conclusive evidence from the same inputs.
+
+    A pinned version or commit that this run's `own` killed forerunner fetched is not fetched again.
+    """
+    conclusive = {result.id for result in earlier.results if result.verdict != "inconclusive"}
+    candidates = [cell for cell in cells if cell.id in conclusive]
+    for cell in () if own else candidates:
+        fetcher.request(cell.plugin)
+    found = []
+    for cell in candidates:
+        record = earlier.evidence.cell(cell.id)
+        known = {plugin.spec: plugin for plugin in record.plugins if own and plugin.source in FETCHED_KINDS}
+        plugins: list[PluginRecord] = [
+            known.get(ref.source) or fetcher.request(ref).result().plugin.record for ref in fetcher.plugins_of(cell)
+        ]
+        if _stands_for(record, tasks.blank_record(cell, plugins)):
+            fetcher.release(cell)
+            found.append(cell.id)
+    return found
+
+
+def _stands_for(earlier: CellRecord, due: CellRecord) -> bool:
+    return due.inputs is not None and (earlier.inputs, identify(earlier).request) == (due.inputs, identify(due).request)

@@ -1,0 +1,69 @@
+"""From a plan's cells to tasks."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from dsh_installcheck import __version__
+from dsh_installcheck.bundle.identity import ask, identify
+from dsh_installcheck.bundle.record import CellRecord, HostRecord, PluginRecord
+from dsh_installcheck.formats.digests import bytes_digest, data_digest, file_digest
+from dsh_installcheck.formats.userfiles import read_text
+from dsh_installcheck.hosts.host import HostRequest
+from dsh_installcheck.pipeline.fetch import Fetched
+from dsh_installcheck.pipeline.task import Task
+from dsh_installcheck.plan.model import Cell, Plan
+from dsh_installcheck.provision.provisioner import Provisioner
+from dsh_installcheck.provision.store import PLATFORM
+from dsh_installcheck.scenario.model import DEFAULT_PROFILE
+from dsh_installcheck.scenario.portable import portable
+
+
+class TaskMaker:
+    def __init__(self, provisioner: Provisioner, plan: Plan, *, keep: bool = False) -> None:
+        self._provisioner, self._plan, self._keep = provisioner, plan, keep
+        scenario = plan.scenario
+        self._user_patch = read_text(Path(scenario.user_patch)).encode() if scenario.user_patch else None
+        files = [file_digest(Path(path)) for path in scenario.probe_files]
+        files += [] if self._user_patch is None else [bytes_digest(self._user_patch)]
+        self._scenario = portable(scenario)
+        self._asked = ask(self._scenario, [ref.name for ref in plan.neighbours], plan.previous is not None, files)
+
+    def blank_record(self, cell: Cell, plugins: Sequence[PluginRecord]) -> CellRecord:
+        """`plugins` are the cell's own, the neighbours and the version before."""
+        plan, scenario = self._plan, self._scenario
+        record = CellRecord(
+            id=cell.id,
+            plugin=plugins[0],
+            host=HostRecord(cell.host.label, cell.host.source, resolve=scenario.resolve),
+            profile=scenario.profile or DEFAULT_PROFILE,
+            scenario=scenario,
+            started=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+            asked=self._asked,
+            node_request=cell.node,
+            neighbours=list(plugins[1 : 1 + len(plan.neighbours)]),
+            previous=plugins[-1] if plan.previous else None,
+        )
+        # A suite and a local host depend on files that no digest here covers.
+        published = all(host.kind.published for host in (cell.host, *plan.resume_hosts))
+        if published and not scenario.suite and all(plugin.sha256 for plugin in plugins):
+            day = record.started[:10] if scenario.resolve == "today" else None
+            record.inputs = data_digest(identify(record).request, plan.resume_hosts, day, PLATFORM, __version__)
+        return record
+
+    def task(self, cell: Cell, fetched: Sequence[Fetched], tarballs: Path) -> Task:
+        record, scenario = self.blank_record(cell, [one.plugin.record for one in fetched]), self._plan.scenario
+        record.problems = [one.problem for one in fetched if one.problem]
+        hosts = (cell.host, *self._plan.resume_hosts)
+        return Task(
+            record=record,
+            scenario=scenario,
+            hosts=[HostRequest(host.source, host.version, scenario.resolve, problem=host.problem) for host in hosts],
+            plugins=[one.plugin for one in fetched],
+            tarballs=tarballs,
+            cache=self._provisioner.store.root,
+            run_id=self._provisioner.settings.run_id,
+            node=cell.node,
+            user_patch=self._user_patch,
+            keep=self._keep,
+        )

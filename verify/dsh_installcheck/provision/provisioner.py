@@ -1,0 +1,118 @@
+"""What every provisioning step shares: the cache, the network settings, and bounded, recorded retries."""
+
+import functools
+import os
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from dsh_installcheck.bundle.recorder import Recorder
+from dsh_installcheck.bundle.redaction import Redactor
+from dsh_installcheck.errors import UnavailableError
+from dsh_installcheck.formats.messages import MACHINE_FAULT, TRANSIENT, WRONG_BYTES, gist
+from dsh_installcheck.provision.environment import machine_redactor
+from dsh_installcheck.provision.network import Network
+from dsh_installcheck.provision.store import Entry, Store
+from dsh_installcheck.system.process import Command, Outcome, run
+
+STEP_SECONDS = 600.0
+RETRY_PAUSES = (0.5, 2.0)
+FETCHES_AT_ONCE = 8
+
+
+@dataclass
+class Settings:
+    """The user's network settings for one run, once `user_network` has asked for them."""
+
+    run_id: str
+    isolate: bool
+    network: Network | None = None
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+# A worker runs many cells of one run.
+_settings_of_run = functools.lru_cache(maxsize=1)(Settings)
+
+
+@dataclass(frozen=True)
+class Provisioner:
+    store: Store
+    settings: Settings
+    # Hides what is the same for every run on this machine. The recorder's own also hides this run's paths.
+    machine: Redactor
+    recorder: Recorder
+    timeout: float
+    # The cache entries handed out so far, which the caller guards.
+    entries: list[Entry] = field(default_factory=list)
+
+    @classmethod
+    def open(
+        cls,
+        cache: Path,
+        timeout: float | None = None,
+        announce: Callable[[str], None] = lambda _: None,
+        *,
+        isolate: bool = False,
+        run_id: str = "",
+    ) -> "Provisioner":
+        settings = _settings_of_run(run_id or os.urandom(8).hex(), isolate)
+        machine = machine_redactor(cache)
+        recorder = Recorder(machine.including({os.fspath(Path.cwd()): "<project>"}), announce)
+        return cls(Store(cache), settings, machine, recorder, timeout or STEP_SECONDS)
+
+    def with_own_journal(self, *, quiet: bool = False) -> "Provisioner":
+        """For one plugin among many, on any thread. A journal and the paths that it hides grow with every step."""
+        redact = self.recorder.redact
+        return replace(self, recorder=Recorder(redact) if quiet else Recorder(redact, self.recorder.announce))
+
+    def hide(self, path: Path, mark: str) -> None:
+        self.recorder.hide({path: mark})
+
+    @property
+    def network_placeholders(self) -> dict[str, str]:
+        return self.settings.network.placeholders if self.settings.network else {}
+
+    def use(self, entry: Entry) -> Entry:
+        if all(entry.path != known.path for known in self.entries):
+            self.entries.append(entry)
+        return entry
+
+    def fetch(
+        self, name: str, argv: Sequence[object], cwd: Path, env: Mapping[str, str], *, query: bool = False
+    ) -> Outcome:
+        """Run a command that fetches. A `query` is recorded only when it fails, since its answer is long."""
+        command = Command([str(word) for word in argv], cwd, env, self.timeout, stdout_limit=2**25 if query else 2**20)
+
+        def attempt() -> Outcome:
+            self.recorder.announce(name)
+            outcome = run(command)
+            if not (query and outcome.ok):
+                self.recorder.step(name, command, outcome, installer=True)
+            return outcome
+
+        return with_retries(attempt)
+
+    def failure(self, outcome: Outcome, what: str, otherwise: str) -> UnavailableError:
+        """Why a fetch failed. `otherwise` is the check to use unless the network or the disk is the cause."""
+        if outcome.timed_out:
+            return UnavailableError("registry.unavailable", f"Fetching {what} timed out after {self.timeout:g} s.")
+        causes = {
+            "machine.resources": MACHINE_FAULT,
+            "registry.integrity": WRONG_BYTES,
+            "registry.unavailable": TRANSIENT,
+        }
+        check = next((check for check, pattern in causes.items() if pattern.search(outcome.output)), otherwise)
+        return UnavailableError(check, f"Cannot fetch {what}: {gist(self.recorder.quotable(outcome), lines=4)}")
+
+
+def with_retries(attempt: Callable[[], Outcome]) -> Outcome:
+    """Only for commands that fetch, and only after a fault of the network."""
+    outcome = attempt()
+    for pause in RETRY_PAUSES:
+        if outcome.ok or outcome.timed_out or not TRANSIENT.search(outcome.output):
+            break
+        time.sleep(pause)
+        outcome = attempt()
+    return outcome

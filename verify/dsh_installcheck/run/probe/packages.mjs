@@ -1,0 +1,26 @@
+// The host's own packages. Read from inside, since a wheel keeps its files in the executable.
+import { existsSync, readdirSync, realpathSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+
+const SCOPE = '@deepseek-ai'
+
+// Each of the host's scoped packages, with its folder.
+export function hostPackages() {
+  const found = new Map()
+  const scan = (parent) => {
+    const scope = join(parent, 'node_modules', SCOPE)
+    for (const name of existsSync(scope) ? readdirSync(scope) : []) {
+      if (found.has(`${SCOPE}/${name}`)) continue
+      found.set(`${SCOPE}/${name}`, join(scope, name))
+      scan(join(scope, name))
+    }
+  }
+  // realpath fails on the files inside a wheel's executable.
+  let folder = process.pkg ? process.argv[1] : realpathSync(process.argv[1])
+  while (folder !== dirname(folder)) {
+    scan((folder = dirname(folder)))
+    // Above the outermost node_modules lies the user's machine, not the host.
+    if (found.size && !folder.includes('node_modules')) break
+  }
+  return found
+}

@@ -1,0 +1,72 @@
+// The loader's rows and fibers, as plain data.
+import { describeError } from './errors.mjs'
+
+const STATES = ['pending', 'loading', 'active', 'failed', 'disposed', 'unloading']
+const [PENDING, LOADING, ACTIVE, FAILED, , UNLOADING] = STATES.keys()
+
+const missingServices = (fiber) => Object.keys(fiber.inject).filter((service) => fiber.ctx.get(service) === undefined)
+
+export class Tree {
+  constructor(ctx) {
+    this.root = ctx.root
+    this.loader = ctx.root.get('loader')
+    this.profile = ctx.fiber.entry.parent.tree
+    this.changed = Date.now()
+    ctx.on('internal/status', () => { this.changed = Date.now() }, { global: true })
+  }
+
+  // Hosts up to 0.1.5 dispose of the whole tree when one row fails.
+  get alive() {
+    return this.root.get('loader') !== undefined
+  }
+
+  fibers() {
+    const all = [...this.root.registry.values()].flatMap((runtime) => [...runtime.fibers])
+    return all.map((fiber) => ({ fiber, owner: fiber.entry?.id ?? '', nested: fiber.entry?.fiber?.uid !== fiber.uid }))
+  }
+
+  // The module names of what is still starting. The host's own background fibers are not waited for.
+  busy() {
+    const rows = [...this.loader.entries()].filter((entry) => entry._initTask || entry.fiber?.state === LOADING)
+    const nested = this.fibers().filter(({ fiber, nested }) => nested && fiber.state === LOADING)
+    const outsiders = nested.map(({ fiber }) => fiber.entry).filter((entry) => !entry?.options.name.startsWith('@deepseek-ai/'))
+    return [...rows, ...outsiders].map((entry) => entry?.options.name ?? 'cordis:').filter((name) => !name.startsWith('cordis:'))
+  }
+
+  stillUnloading(fibers) {
+    return [...new Set(fibers.filter(({ fiber }) => fiber.state === UNLOADING).map(({ owner }) => owner))]
+  }
+
+  async snapshot() {
+    const store = this.root.reflect.store
+    const services = Reflect.ownKeys(store).map((key) => store[key])
+    return {
+      nested: this.fibers().filter(({ fiber, nested }) => nested && fiber.state !== ACTIVE).map(({ fiber, owner }) => (
+        { owner, ...describeFiber(fiber) })),
+      services: Object.fromEntries(services.map((service) => [service.name, service.fiber?.entry?.id ?? ''])),
+      tools: this.root.get('tools')?.schemas().map((tool) => tool.name).sort() ?? [],
+      rows: await Promise.all([...this.loader.entries()].map(describeRow)),
+    }
+  }
+}
+
+function describeFiber(fiber) {
+  const state = STATES[fiber.state] ?? `state ${fiber.state}`
+  if (fiber.state === PENDING) return { state, missing: missingServices(fiber) }
+  return fiber.state === FAILED ? { state, error: describeError(fiber._error) } : { state }
+}
+
+async function describeRow(entry) {
+  const { id, name, group } = entry.options
+  const row = { id: String(id), name: String(name), path: entry.id, group: group ? true : undefined }
+  try {
+    if (entry.disabled) return { ...row, state: 'disabled' }
+    if (entry.fiber) return { ...row, ...describeFiber(entry.fiber) }
+    if (entry._initTask) return { ...row, state: 'loading' }
+    // The loader keeps no record of a failed import, but Node remembers it and throws the same error again.
+    await entry.parent.tree.import(name)
+    return { ...row, state: 'failed', error: 'the module loads, but the host did not accept it as a plugin' }
+  } catch (error) {
+    return { ...row, state: 'failed', error: describeError(error) }
+  }
+}

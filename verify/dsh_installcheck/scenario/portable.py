@@ -1,0 +1,43 @@
+"""A scenario as records hold it."""
+
+import os
+from pathlib import Path
+
+from msgspec import structs
+
+from dsh_installcheck.formats.host_spec import with_host_file
+from dsh_installcheck.scenario.model import Scenario
+
+
+def portable(scenario: Scenario) -> Scenario:
+    """The checks alone: without what selects cells, and with each path cut down to its last part."""
+
+    def name(path: str | None) -> str | None:
+        return path and Path(path).name
+
+    probe = scenario.probe and structs.replace(
+        scenario.probe,
+        module=name(scenario.probe.module),
+        overlay=name(scenario.probe.overlay),
+        files=[Path(path).name for path in scenario.probe.files],
+    )
+    suites = [
+        structs.replace(
+            suite,
+            cwd=None,
+            source=suite.source and structs.replace(suite.source, repository=name(suite.source.repository)),
+        )
+        for suite in scenario.suite
+    ]
+    return structs.replace(
+        scenario,
+        **dict.fromkeys(("plugin", "upgrade_from")),
+        **{key: [] for key in ("hosts", "node", "neighbours")},
+        no_cache=False,
+        user_patch=name(scenario.user_patch),
+        session=structs.replace(
+            scenario.session, resume_on=[with_host_file(host, os.path.basename) for host in scenario.session.resume_on]
+        ),
+        probe=probe,
+        suite=suites,
+    )

@@ -1,0 +1,139 @@
+"""What happens to a plugin, in order. The runner and the judge both walk these lists.
+
+A stage names a function in its topic's observe.py, which records facts, or in its judge.py, which reads them, or in
+both. Its conditions read the record of earlier stages alone, so the two walks cannot part.
+"""
+
+import importlib
+import importlib.util
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.attempt import Attempt
+from dsh_installcheck.formats.messages import BLOCKED_BUILDS, REFUSAL
+
+TOPICS = Path(__file__).resolve().with_name("checks")
+Condition = Callable[[Attempt], object]
+
+
+def always(_attempt: Attempt) -> bool:
+    return True
+
+
+def control_works(attempt: Attempt) -> bool:
+    return attempt.failed_step(attempt.base) is None and bool(attempt.baseline)
+
+
+def added(attempt: Attempt) -> bool:
+    """pnpm 10 only warns about a build script that it blocks, and leaves the package unbuilt."""
+    return attempt.journal.succeeded(attempt.steps.add) and not BLOCKED_BUILDS.search(
+        attempt.journal.log(attempt.steps.add)
+    )
+
+
+def refused(attempt: Attempt) -> bool:
+    return not added(attempt) and bool(REFUSAL.search(attempt.journal.log(attempt.steps.add)))
+
+
+def startable(attempt: Attempt) -> bool:
+    return attempt.boots and attempt.journal.succeeded(attempt.steps.dump)
+
+
+def booted(attempt: Attempt) -> bool:
+    return attempt.boots and attempt.journal.booted(attempt.steps.boot)
+
+
+def removed(attempt: Attempt) -> bool:
+    return attempt.journal.succeeded(layout.REMOVE)
+
+
+def aftermath_failed(attempt: Attempt) -> bool:
+    """Whether a step failed that ran after the plugin was gone."""
+    journal = attempt.journal
+    rebooted = journal.step(layout.REBOOT) is None or journal.booted(layout.REBOOT)
+    return added(attempt) and not (journal.succeeded(layout.DUMP_REMOVED) and rebooted)
+
+
+@dataclass(frozen=True)
+class Stage:
+    topic: str
+    name: str
+    when: Condition = always
+    # Asked after the stage: do the later ones follow?
+    go_on: Condition = always
+    # An error here that is not the plugin's voids the findings of the whole list.
+    gate: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.topic}.{self.name}"
+
+
+ADD = Stage("install", "add", go_on=added, gate=True)
+CONTENTS = Stage("install", "contents")
+COMPOSITION = Stage("rows", "composition", gate=True)
+BOOT = Stage("boot", "boot", when=startable)
+MAIN = Stage("lifecycle", "main")
+
+# In one workspace. The judge's first error is shown as the cause, so what the tarball itself shows comes first.
+LIFECYCLE = (
+    Stage("packaging", "tarball"),
+    ADD,
+    CONTENTS,
+    Stage("install", "company"),
+    COMPOSITION,
+    Stage("terminal", "dialogue", when=startable),
+    BOOT,
+    Stage("client", "served", when=booted),
+    Stage("expectations", "expectations", when=booted),
+    Stage("shutdown", "shutdown", when=startable),
+    Stage("removal", "remove"),
+    Stage("rows", "restored", when=removed),
+    Stage("removal", "residue", when=lambda attempt: attempt.boots and removed(attempt)),
+    Stage("lifecycle", "cut_logs"),
+)
+# For each version of an upgrade.
+ONE_VERSION = (ADD, CONTENTS, COMPOSITION, BOOT)
+
+ATTEMPT = (
+    Stage("control", "baseline", go_on=control_works, gate=True),
+    MAIN,
+    Stage("control", "recheck", when=aftermath_failed, gate=True),
+    Stage("lifecycle", "retry", when=refused),
+    Stage("upgrade", "upgrade", when=lambda attempt: attempt.cell.previous and added(attempt)),
+    Stage("lifecycle", "unobserved", when=lambda attempt: not attempt.boots),
+    Stage("seams", "seams", when=lambda attempt: attempt.boots and attempt.scenario.seam),
+    Stage("turns", "turns", when=lambda attempt: attempt.scenario.turn and booted(attempt)),
+    Stage("own_probe", "own_probe", when=lambda attempt: attempt.scenario.probe and booted(attempt)),
+    Stage("browser", "browser", when=booted),
+    Stage("suites", "suites", when=lambda attempt: attempt.scenario.suite and booted(attempt)),
+)
+
+
+def due(stages: Iterable[Stage], attempt: Attempt) -> Iterator[Stage]:
+    """The stages that apply. Each is asked for only once the one before it is in the record."""
+    unfinished = attempt.record.unfinished if attempt.workspace == layout.MAIN else []
+    for stage in stages:
+        if str(stage) in unfinished[-1:]:
+            return
+        if stage.when(attempt):
+            yield stage
+            if str(stage) in unfinished or not stage.go_on(attempt):
+                return
+
+
+@cache
+def function_of(topic: str, side: str, name: str) -> Callable[..., Any] | None:
+    """From a topic's `observe` or `judge` module, which is imported only when one of its stages is due."""
+    if not (TOPICS / topic / f"{side}.py").exists():
+        return None
+    return getattr(importlib.import_module(f"dsh_installcheck.checks.{topic}.{side}"), name, None)
+
+
+def functions_named(side: str, name: str, stages: Iterable[Stage]) -> list[Callable[..., Any]]:
+    """A function that any topic may have, from the topics of these stages."""
+    topics = dict.fromkeys(stage.topic for stage in stages)
+    return [function for topic in topics if (function := function_of(topic, side, name))]

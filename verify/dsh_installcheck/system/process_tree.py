@@ -1,0 +1,129 @@
+"""The processes that one command started: find them, measure them, end them."""
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from dsh_installcheck.system.linux import SANDBOX_PROGRAM, adopt_orphans
+from dsh_installcheck.system.watchdog import watchdog
+
+if TYPE_CHECKING:
+    import psutil
+
+# Helpers that were told to stop get this long before they count as leaked.
+LEAK_GRACE_SECONDS = 2.0
+TERMINATE_GRACE_SECONDS = 2.0
+
+_roots: set[int] = set()
+_roots_lock = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Survivor:
+    command: str
+    ports: list[int]
+
+
+class ProcessTree:
+    def __init__(self) -> None:
+        self.peak_bytes = 0
+        self._root = 0
+        self._born = 0.0
+        self._all_gone = False
+        self._members: set[psutil.Process] = set()
+
+    def start(self, spawn: Callable[[], int]) -> None:
+        """`spawn` starts the command in a session of its own and returns its id."""
+        adopt_orphans()
+        with _roots_lock:
+            _roots.add(watchdog().process.pid)
+            self._root = spawn()
+            _roots.add(self._root)
+        watchdog().watch(self._root)
+        import psutil  # Imported while the command is already running.
+
+        with suppress(psutil.Error):
+            root = psutil.Process(self._root)
+            self._born = root.create_time()
+            self._members.add(root)
+
+    def sample(self) -> None:
+        import psutil
+
+        resident = 0
+        for process in self._living():
+            with suppress(psutil.Error):
+                resident += process.memory_info().rss
+        self.peak_bytes = max(self.peak_bytes, resident)
+
+    def survivors(self) -> list[Survivor]:
+        """What is still running after the command has exited."""
+        import psutil
+
+        found, living = [], self._wait(LEAK_GRACE_SECONDS)
+        self._all_gone = not living
+        for process in living:
+            with suppress(psutil.Error):
+                if process.name() != SANDBOX_PROGRAM:
+                    ports = {c.laddr.port for c in process.net_connections() if c.laddr and not c.raddr}
+                    found.append(Survivor(" ".join(process.cmdline() or [process.name()]), sorted(ports)))
+        return sorted(found, key=lambda survivor: survivor.command)
+
+    def end(self) -> None:
+        import psutil
+
+        living = [] if self._all_gone else self._living()
+        for stop in (psutil.Process.terminate, psutil.Process.kill, psutil.Process.kill, psutil.Process.kill):
+            for process in living:
+                with suppress(psutil.Error):
+                    stop(process)
+            living = living and self._wait(TERMINATE_GRACE_SECONDS)
+        for pid in {self._root, *(process.pid for process in self._members)}:
+            watchdog().forget(pid)
+        _roots.discard(self._root)
+
+    def _wait(self, seconds: float) -> "list[psutil.Process]":
+        deadline = time.monotonic() + seconds
+        while (living := self._living()) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        return living
+
+    def _living(self) -> "list[psutil.Process]":
+        import psutil
+
+        if not self._born:
+            return []
+        found = {process for process in self._members if process.is_running()} | set(self._orphans())
+        for process in list(found):
+            with suppress(psutil.Error):
+                found.update(process.children(recursive=True))
+        for process in found - self._members:
+            watchdog().watch(process.pid)
+        self._members |= found
+        living = []
+        for process in found:
+            with suppress(psutil.Error):
+                if process.status() != psutil.STATUS_ZOMBIE:
+                    living.append(process)
+                elif process.pid != self._root:
+                    process.wait(0)
+        return living
+
+    def _orphans(self) -> "list[psutil.Process]":
+        """Adopted children. This tool's own workers share its session, which no command does."""
+        import psutil
+
+        if not hasattr(os, "getsid"):
+            return []
+        with _roots_lock:
+            children = [child for child in psutil.Process().children() if child.pid not in _roots]
+        orphans = []
+        for child in children:
+            with suppress(psutil.Error, OSError):
+                if os.getsid(child.pid) != os.getsid(0) and child.create_time() >= self._born:
+                    orphans.append(child)
+        return orphans

@@ -34,8 +34,13 @@ def run(session: nox.Session, program: str, *arguments: str) -> None:
 
 @nox.session
 def tests(session: nox.Session) -> None:
-    """Every test, on real hosts, two at a time. Needs chromium, bubblewrap and git."""
+    """Every test, on real hosts, two at a time. Needs chromium, bubblewrap, git and the sources of locales."""
+    produced = ENVIRONMENT.with_name("produced-checks.txt")
+    produced.unlink(missing_ok=True)
+    session.env["DSH_INSTALLCHECK_TESTS_PRODUCED"] = str(produced)
     run(session, "pytest", "--numprocesses=2", "--dist=worksteal", *session.posargs)
+    if not session.posargs:
+        run(session, "pytest", "tests/afterwards")
 
 
 @nox.session

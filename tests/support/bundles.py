@@ -3,12 +3,16 @@
 import json
 import shutil
 
+from msgspec import structs
+
 from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.layout import SUMS
 from dsh_installcheck.bundle.record import encode
 from dsh_installcheck.bundle.sealing import folder_digests
-from dsh_installcheck.judge.catalogue import RULESET
+from dsh_installcheck.judge.catalogue import RULESET, judge_digest
+from dsh_installcheck.judge.standing import plugins_told_apart
 from dsh_installcheck.judge.statement import statement
+from dsh_installcheck.judge.summary import summary_markdown
 from dsh_installcheck.judge.verdict import judge_cell
 from tests.support.tool import ROOT
 
@@ -47,13 +51,25 @@ def copy_cells(evidence, ids, folder):
 
 def rejudge(folder):
     """Make a changed record a sound bundle again."""
-    edit_json(folder / "bundle.json", lambda index: index.update(ruleset=RULESET))
-    evidence = Evidence(folder)
+    evidence, results = Evidence(folder), []
     for id in evidence.index.cells:
-        result = judge_cell(evidence, id)
+        results.append(result := judge_cell(evidence, id))
         (folder / "cells" / id / "verdict.json").write_bytes(encode(result))
         (folder / "cells" / id / "statement.json").unlink(missing_ok=True)
         if made := statement(result):
             (folder / "cells" / id / "statement.json").write_bytes(made)
+    index = structs.replace(
+        evidence.index, ruleset=RULESET, judge=judge_digest(), listing=evidence.index.listing_digest()
+    )
+    (folder / "bundle.json").write_bytes(encode(index))
+    (folder / "summary.md").write_bytes(summary_markdown(plugins_told_apart(results)).encode())
+    used = {folder / path for id in index.cells for path in evidence.cell(id).shared_paths}
+    for unused in {path for kind in ("plugins", "hosts", "controls") for path in folder.glob(f"{kind}/*")} - used:
+        shutil.rmtree(unused) if unused.is_dir() else unused.unlink()
     rehash(folder)
     return folder
+
+
+def inconclusive(copy):
+    copy.edit("cell.json", lambda record: record.update(problems=[{"check": "host.absent", "message": "gone"}]))
+    return copy.sound()

@@ -29,6 +29,10 @@ class GitHub:
         (folder / "gh").write_text(PROGRAM.format(python=sys.executable))
         (folder / "gh").chmod(0o755)
 
+    def open_issue(self, title, body):
+        issues = [{"number": 7, "title": title, "body": body}]
+        (self.folder / "state.json").write_text(json.dumps(self.state | {"issues": issues}))
+
     @property
     def state(self):
         return json.loads((self.folder / "state.json").read_text())

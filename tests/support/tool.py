@@ -10,6 +10,8 @@ from pathlib import Path
 
 import psutil
 
+from tests.support.produced import note_output
+
 ROOT = Path(__file__).resolve().parents[2]
 PLUGINS = ROOT / "tests" / "plugins"
 EXAMPLE = ROOT / "scenarios" / "example"
@@ -24,6 +26,9 @@ class Ran:
     out: str
     err: str
     cwd: Path
+
+    def __post_init__(self):
+        note_output(self.out)
 
     @property
     def json(self):
@@ -89,6 +94,7 @@ class Tool:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             encoding="utf-8",
+            errors="replace",
         )
 
     def finish(self, process):

@@ -5,7 +5,8 @@ import json
 from dsh_installcheck.commands.init import render
 from dsh_installcheck.judge.audit import audited
 from dsh_installcheck.judge.catalogue import checks
-from dsh_installcheck.report.markdown import summary_markdown, with_section
+from dsh_installcheck.judge.summary import summary_markdown
+from dsh_installcheck.report.markdown import with_section
 from dsh_installcheck.scenario.file import json_schema
 from tests.support.tool import ROOT
 

@@ -1,3 +1,5 @@
+import gzip
+import json
 import signal
 from dataclasses import dataclass
 
@@ -5,8 +7,10 @@ import pytest
 
 from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.cli import main
+from dsh_installcheck.formats.digests import file_digest
 from dsh_installcheck.judge.verdict import judge_cell
 from tests.support.bundles import cell_id, copy_cells, edit_json, rejudge
+from tests.support.produced import noted
 from tests.support.tool import NPM, Ran
 
 
@@ -60,8 +64,22 @@ class Copy:
     def set_scenario(self, **keys):
         self.edit("cell.json", lambda record: record["scenario"].update(keys))
 
+    def repack(self):
+        """The same files, as other bytes."""
+        (old,) = self.root.glob("plugins/*")
+        old.write_bytes(gzip.compress(gzip.decompress(old.read_bytes()), 1))
+        self.edit("cell.json", lambda record: record["plugin"].update(sha256=file_digest(old)))
+        old.rename(old.with_name(f"{file_digest(old)}.tgz"))
+
+    def make_shallow(self):
+        """As if it had run at --depth install."""
+        self.set_scenario(depth="install")
+        self.edit("cell.json", lambda record: record.pop("asked", None))
+        for journal in (self.cell / "main/journal.json", self.control / "journal.json"):
+            journal.write_text(json.dumps([s for s in json.loads(journal.read_text()) if "boot" not in s["name"]]))
+
     def judge(self):
-        return judge_cell(Evidence(self.root), self.id)
+        return noted(judge_cell(Evidence(self.root), self.id))
 
     def sound(self):
         return rejudge(self.root)

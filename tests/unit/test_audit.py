@@ -3,21 +3,27 @@
 import gzip
 import json
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from msgspec import structs
 
-from dsh_installcheck.bundle.sealing import seal, verified_digests
+from dsh_installcheck.bundle.record import encode
+from dsh_installcheck.bundle.sealing import seal, unpacked, verified_digests
 from dsh_installcheck.errors import DamagedEvidenceError
 from dsh_installcheck.judge.audit import audited
-from tests.support.bundles import edit_json, rehash
+from dsh_installcheck.judge.catalogue import RULESET
+from dsh_installcheck.judge.statement import statement
+from dsh_installcheck.judge.summary import summary_markdown
+from tests.support.bundles import cell_id, copy_cells, edit_json, rehash, rejudge
 from tests.support.plugins import plugin_files, tarball
-from tests.support.tool import COMMAND, ROOT
+from tests.support.tool import COMMAND, NPM, ROOT, WHEEL
 
-COMMITTED = sorted([*ROOT.glob("evidence/*.tar.gz"), *ROOT.glob("tests/bundles/*.tar.gz")])
+COMMITTED = sorted([*ROOT.glob("evidence/*.tar.gz"), *ROOT.glob("tests/bundles/**/*.tar.gz")])
 
 
 def sealed(folder, archive):
@@ -71,6 +77,25 @@ def drop_duplicate(copy):
     copy.replace("main/dump-added.stdout", "sample-dup-host-id\n- id: timer", "sample-dup-host-id\n- id: other")
 
 
+def relabel(copy, **changes):
+    copy.edit("cell.json", lambda r: r["host"].update(version="0.1.7-rc.2", reported_version="0.1.7-rc.2", **changes))
+    copy.sound()
+
+
+def record_as(copy, ruleset, **changes):
+    """A consistent bundle, as a release with other rules would have written it."""
+    result = structs.replace(copy.judge(), **changes)
+    (copy.cell / "verdict.json").write_bytes(encode(result))
+    (copy.cell / "statement.json").write_bytes(statement(result))
+    (copy.root / "summary.md").write_text(summary_markdown([result]))
+    edit_json(copy.root / "bundle.json", lambda index: index.update(ruleset=ruleset, judge=""))
+    rehash(copy.root)
+
+
+def turn_under_ruleset_1(copy):
+    record_as(copy, 1, verdict="pass", observed="pass", blame=None, findings=[])
+
+
 FORGERIES = {
     "a row taken out": (
         "ok-plain",
@@ -94,6 +119,31 @@ FORGERIES = {
         "ok-plain",
         lambda c: c.edit("cell.json", lambda r: r["attempts"][0]["controls"].update(base="../..")),
     ),
+    "the summary edited": ("dup-host-id", lambda c: c.replace("../../summary.md", "| fail |", "| pass |")),
+    "the summary's heading edited": ("dup-host-id", lambda c: c.replace("../../summary.md", "1 failed", "1 passed")),
+    "a message edited": (
+        "dup-host-id",
+        lambda c: [c.replace(name, "is used by 2 rows", "is fine") for name in ("verdict.json", "../../summary.md")],
+    ),
+    "the depth edited": ("ok-plain", lambda c: c.edit("verdict.json", lambda r: r.update(depth="install"))),
+    "a failed boot left out": ("late-crash", lambda c: (c.set_scenario(depth="install"), c.sound())),
+    "an operation edited": (
+        "ok-plain",
+        lambda c: c.replace("verdict.json", '"rollback": "unknown"', '"rollback": "passed"'),
+    ),
+    "the profile edited": ("ok-plain", lambda c: (c.edit("cell.json", lambda r: r.update(profile="sdk")), c.sound())),
+    "Node edited": (
+        "ok-plain",
+        lambda c: (c.edit("cell.json", lambda r: r["toolchain"].update(node="26.0.0")), c.sound()),
+    ),
+    "the date edited": (
+        "ok-plain",
+        lambda c: (c.edit("cell.json", lambda r: r.update(started="2031-01-01T00:00:00Z")), c.sound()),
+    ),
+    "the host relabelled as of today": ("ok-plain", lambda c: relabel(c, resolve="today")),
+    "the host relabelled as a wheel": ("ok-plain", lambda c: relabel(c, source="wheel")),
+    "the host relabelled as a local one": ("ok-plain", lambda c: relabel(c, source="path")),
+    "the verdict turned under an earlier ruleset": ("dup-host-id", turn_under_ruleset_1),
     "a broken record": ("ok-plain", lambda c: (c.cell / "cell.json").write_text("[]")),
 }
 
@@ -109,6 +159,42 @@ def test_an_edit_is_exposed_even_when_it_is_hashed_again(cli, copy_of, forgery):
 
     assert (ran.code, ran.json["integrity"]) == (4, "damaged")
     assert cli("report", copy.root).code == 4
+
+
+def test_a_relabelled_wheel_is_exposed(cli, copy_of):
+    relabel(copy := copy_of("ok-plain", WHEEL))
+
+    assert "it was run from" in cli("audit", copy.root).err
+
+
+@pytest.mark.parametrize("shard", [None, [1, 2]])
+@pytest.mark.parametrize("planned", [1, 2])
+def test_a_deleted_cell_is_exposed(cli, recorded, tmp_path, shard, planned):
+    good, bad = (cell_id(recorded, "export-removed", host) for host in (NPM, WHEEL))
+    bundle = copy_cells(recorded, [good, bad], tmp_path / "bundle")
+    edit_json(bundle / "bundle.json", lambda index: index.update(shard=shard))
+    assert cli("audit", rejudge(bundle)).code == 1
+    shutil.rmtree(bundle / "cells" / bad)
+    edit_json(bundle / "bundle.json", lambda index: index.update(cells=[good], planned=planned))
+    rehash(bundle)
+
+    assert cli("audit", bundle).code == 4
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("summary.md", "| fail |", "| pass |"),
+        ("cells/*host-copy*/verdict.json", '"install": "failed"', '"install": "passed"'),
+    ],
+)
+def test_an_edit_of_a_released_bundle_is_exposed(cli, tmp_path, name, old, new):
+    with unpacked(ROOT / "tests/bundles/c971329/failing.tar.gz") as folder:
+        (file,) = shutil.copytree(folder, tmp_path / "bundle").glob(name)
+    file.write_text(file.read_text().replace(old, new))
+    rehash(tmp_path / "bundle")
+
+    assert cli("audit", tmp_path / "bundle").code == 4
 
 
 @pytest.mark.parametrize(
@@ -140,9 +226,7 @@ def test_an_archive_that_is_no_bundle(cli, tmp_path, content):
 
 def test_another_ruleset_is_not_tampering(cli, copy_of):
     copy = copy_of("host-copy")
-    copy.edit("verdict.json", lambda result: result.update(verdict="pass", observed="pass", blame=None, findings=[]))
-    edit_json(copy.root / "bundle.json", lambda index: index.update(ruleset=index["ruleset"] + 1))
-    rehash(copy.root)
+    record_as(copy, RULESET + 1, verdict="pass", observed="pass", blame=None, findings=[])
 
     report = cli("audit", copy.root, "--json").json
 

@@ -6,7 +6,7 @@ from dsh_installcheck.commands.selection import read_plugin_list
 from dsh_installcheck.formats.host_spec import HostSpec, parse_host
 from dsh_installcheck.formats.versions import npm_order
 from dsh_installcheck.scenario.file import load_scenario
-from dsh_installcheck.scenario.model import Expect, Scenario, Seam, When
+from dsh_installcheck.scenario.model import Expect, ExpectChanges, Scenario, Seam, When
 from tests.support.plugins import make_plugin, plugin_files, tarball, write_folder
 from tests.support.tool import NPM, ROOT
 
@@ -163,7 +163,7 @@ def test_versions_sort_as_npm_sorts_them():
 
 
 def test_when_replaces_expectations_one_by_one():
-    when = When("<1", expect=Expect(session_format=0), profile="old")
+    when = When("<1", expect=ExpectChanges(session_format=0), profile="old")
     scenario = Scenario(expect=Expect(tools=["a"], session_format=4), when=[when], seam=[Seam("p", "e", hosts=">=1")])
 
     old, new = scenario.for_host({"<1"}), scenario.for_host({">=1"})

@@ -5,9 +5,11 @@ import shutil
 import msgspec
 import pytest
 
+from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.judge.verdict import judge_cell
 from tests.support.bundles import cell_id, edit_json
 from tests.support.cases import PAIRS, assert_right
+from tests.support.produced import noted
 from tests.support.tool import NPM, WHEEL, flagged, said
 
 
@@ -17,7 +19,7 @@ def cell_of(result):
 
 @pytest.fixture
 def judged(recorded):
-    return lambda name, host=NPM: cell_of(judge_cell(recorded, cell_id(recorded, name, host)))
+    return lambda name, host=NPM: cell_of(noted(judge_cell(recorded, cell_id(recorded, name, host))))
 
 
 @pytest.mark.parametrize(("name", "host"), PAIRS)
@@ -167,6 +169,55 @@ def test_a_warning_of_a_later_attempt_is_not_lost(copy_of):
     copy.edit("cell.json", lambda record: record["attempts"].append(record["attempts"][0] | second))
 
     assert list(flagged(cell_of(copy.judge()))) == ["shutdown.kept-alive"]
+
+
+def test_a_group_that_failed_or_waits(copy_of):
+    for state, check in (
+        ({"state": "failed", "error": "Error: no room"}, "boot.row-failed"),
+        ({"state": "pending", "missing": ["x"]}, "boot.row-pending"),
+    ):
+        copy = copy_of("ok-group", WHEEL)
+        own = {row.id for row in Evidence(copy.root).package(copy.judge().plugin.sha256).patch.inserted}
+        copy.edit(
+            "main/boot.probe.json",
+            lambda report, own=own, state=state: next(
+                row for row in report["rows"] if row.get("group") and row["id"] in own
+            ).update(state),
+        )
+
+        assert list(flagged(cell_of(copy.judge()))) == [check]
+
+
+def test_a_row_or_a_tool_that_is_expected_and_absent(copy_of):
+    copy = copy_of("ok-tool")
+    copy.set_scenario(expect={"rows": ["other-row"], "tools": ["sample_echo", "other_tool"]})
+
+    found = flagged(cell_of(copy.judge()))
+
+    assert "rows: sample-ok-tool" in found["expect.row"] and "adds: sample_echo" in found["expect.tool"]
+
+
+def test_a_removal_that_fails(copy_of):
+    copy = copy_of("ok-plain")
+    copy.set_step("remove", exit=1)
+    (copy.cell / "main/remove.stderr").write_text("Error: the manifest is broken")
+
+    assert "manifest is broken" in flagged(cell_of(copy.judge()))["removal.remove"]
+
+
+def test_a_dialogue_that_ends_early(copy_of):
+    copy = copy_of("ok-plain")
+    copy.set_scenario(terminal=True, dialogue=[{"expect": "Name?"}, {"expect": "Hello"}])
+    (copy.cell / "main/boot.played.json").write_text("1")
+
+    assert "'Hello' (line 2" in flagged(cell_of(copy.judge()))["terminal.dialogue"]
+
+
+def test_a_row_that_is_not_composed(copy_of):
+    copy = copy_of("ok-plain")
+    (copy.cell / "main/dump-added.stdout").write_bytes((copy.control / "dump.stdout").read_bytes())
+
+    assert "cordis.patch.yml line 2" in flagged(cell_of(copy.judge()))["rows.missing"]
 
 
 class TestPolicy:

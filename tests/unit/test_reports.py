@@ -1,10 +1,9 @@
-import gzip
 from xml.etree import ElementTree
 
 import pytest
 
 from dsh_installcheck.formats.digests import file_digest
-from tests.support.bundles import RECORDED, cell_id, copy_cells
+from tests.support.bundles import RECORDED, cell_id, copy_cells, inconclusive
 from tests.support.github import GitHub
 from tests.support.tool import NPM, WHEEL
 
@@ -12,11 +11,6 @@ HOSTILE = (
     "<img src=x onerror=alert(1)> | `code` [a](b) @someone \x1b[2J\x00 ]]> <!-- dsh-installcheck:end --> ##[error]"
 )
 START, END = "<!-- dsh-installcheck:start -->", "<!-- dsh-installcheck:end -->"
-
-
-def inconclusive(copy):
-    copy.edit("cell.json", lambda record: record.update(problems=[{"check": "host.absent", "message": "gone"}]))
-    return copy.sound()
 
 
 @pytest.fixture
@@ -37,10 +31,7 @@ def test_the_release_table(cli, copy_of):
 
 def test_two_tarballs_of_one_version_make_one_table(cli, copy_of):
     first, second = copy_of("ok-plain"), copy_of("ok-plain", WHEEL)
-    (old,) = second.root.glob("plugins/*")
-    old.write_bytes(gzip.compress(gzip.decompress(old.read_bytes()), 1))
-    second.edit("cell.json", lambda record: record["plugin"].update(sha256=file_digest(old)))
-    old.rename(old.with_name(f"{file_digest(old)}.tgz"))
+    second.repack()
 
     out = cli("report", first.root, second.sound()).out
 
@@ -143,6 +134,7 @@ class TestDiff:
             "cell.json",
             lambda record: (record["host"].update(digest=digest), record["toolchain"].update(node="99.0.0")),
         )
+        new.edit("main/boot.probe.json", lambda report: report.update(node="v99.0.0"))
         new.set_step("boot", exit=1)
 
         worse, better = cli("diff", old.root, new.sound(), "--json"), cli("diff", new.root, old.root, "--json")

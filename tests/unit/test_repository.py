@@ -21,7 +21,9 @@ def test_generated_files_are_current():
 
 def test_the_catalogue_holds_exactly_the_checks_that_are_used():
     topics = "|".join({name.partition(".")[0] for name in checks()})
-    used = set(re.findall(rf'"((?:{topics})\.(?!json|tgz|py|stdout|toml|visit|played|mjs|html|yml)[a-z-]+)"', SOURCE))
+    used = set(
+        re.findall(rf'"((?:{topics})\.(?!json|txt|tgz|py|stdout|toml|visit|played|mjs|html|yml)[a-z-]+)"', SOURCE)
+    )
 
     assert used | {"expect.service", "expect.tool"} == set(checks())
 
@@ -43,7 +45,7 @@ def test_links_lead_somewhere():
 
 
 def test_committed_bundles_hold_no_path_or_registry_address():
-    bundles = [*ROOT.glob("evidence/*.tar.gz"), *ROOT.glob("tests/bundles/*.tar.gz")]
+    bundles = [*ROOT.glob("evidence/*.tar.gz"), *ROOT.glob("tests/bundles/**/*.tar.gz")]
 
     assert len(bundles) >= 2
     for bundle in bundles:

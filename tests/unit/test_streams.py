@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -49,6 +50,7 @@ def test_an_entrys_name_is_no_workflow_command(cli, copy_of):
     copy = copy_of("ok-plain")
     unusable = {"problems": [{"check": "plugin.unusable", "message": "no"}], "attempts": []}
     copy.edit("cell.json", lambda cell: (cell.update(unusable), cell["plugin"].update(name="::error::x", sha256="")))
+    shutil.rmtree(copy.cell / "main")
 
     out = cli("audit", copy.sound()).out
 

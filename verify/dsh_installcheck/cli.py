@@ -8,12 +8,15 @@ from collections.abc import Sequence
 
 from dsh_installcheck.arguments import build_parser
 from dsh_installcheck.commands.streams import standard_streams
-from dsh_installcheck.errors import EXIT_BY_VERDICT, InstallcheckError
+from dsh_installcheck.errors import EXIT_BAD_INPUT, EXIT_BY_VERDICT, InstallcheckError
 from dsh_installcheck.formats.messages import plain
+from dsh_installcheck.system.encoding import restart_in_utf8_mode
 from dsh_installcheck.system.signals import interrupted_exit_code, unwind_on_signals
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:
+        restart_in_utf8_mode()
     with standard_streams():
         return _dispatch(build_parser().parse_args(argv))
 
@@ -31,6 +34,9 @@ def _dispatch(arguments: argparse.Namespace) -> int:
         return EXIT_BY_VERDICT["inconclusive"]
     except InstallcheckError as error:
         return _end(str(error), error.exit_code)
+    except UnicodeEncodeError as error:
+        name = error.object[max(0, error.start - 60) : error.end + 20]
+        return _end(f"A name that is not UTF-8 cannot be stored or given to Node; rename it: {name!a}", EXIT_BAD_INPUT)
     except OSError as error:
         place = f" ({error.filename})" if error.filename else ""
         return _end(f"{error.strerror or error}{place}.", EXIT_BY_VERDICT["inconclusive"])

@@ -5,10 +5,11 @@ import re
 from typing import Any, Literal
 
 import msgspec
-from msgspec import Struct, field
+from msgspec import UNSET, Struct, UnsetType, field
 
 from dsh_installcheck.bundle.layout import host_folder, tarball_path
 from dsh_installcheck.errors import UnavailableError
+from dsh_installcheck.formats.digests import data_digest
 from dsh_installcheck.scenario.model import Scenario
 
 FORMAT = 1
@@ -53,7 +54,13 @@ class Problem(Struct):
     def of(cls, error: Exception) -> "Problem":
         if isinstance(error, UnavailableError):
             return cls(error.check, error.message)
-        exhausted = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM)
+        exhausted = isinstance(error, OSError) and error.errno in (
+            errno.ENOSPC,
+            errno.EDQUOT,
+            errno.ENOMEM,
+            errno.EMFILE,
+            errno.ENFILE,
+        )
         return cls("machine.resources" if exhausted else "tool.error", repr(error))
 
 
@@ -168,6 +175,13 @@ class Index(Struct):
     planned: int
     shard: tuple[int, int] | None
     cells: list[str]
+    # Binds the list to the plan, so that a cell cannot leave a shard unnoticed.
+    listing: str = ""
+    # Equal for two installations of this tool only if they word every result alike.
+    judge: str = ""
+
+    def listing_digest(self) -> str:
+        return data_digest(self.plan, self.planned, self.shard, self.cells)[:16]
 
 
 class Finding(Struct, omit_defaults=True):
@@ -220,6 +234,9 @@ class Result(Struct):
     operations: dict[str, str] = field(default_factory=dict)
     activation: dict[str, str] = field(default_factory=dict)
     seams: dict[str, str] = field(default_factory=dict)
+    # Set for a report alone, where two results would read alike without them.
+    plugin_note: str | UnsetType = UNSET
+    host_note: str | UnsetType = UNSET
 
 
 def encode(value: Any) -> bytes:

@@ -4,20 +4,22 @@ import argparse
 
 from dsh_installcheck.commands.output import cell_json, print_json
 from dsh_installcheck.errors import EXIT_BY_VERDICT, DamagedEvidenceError
+from dsh_installcheck.formats.messages import plain
 from dsh_installcheck.judge.audit import audited
 from dsh_installcheck.judge.catalogue import RULESET
 from dsh_installcheck.judge.verdict import overall
 from dsh_installcheck.report.console import print_results
+from dsh_installcheck.system.encoding import readable
 
 
 def main(arguments: argparse.Namespace) -> int:
-    bundle = arguments.bundle.as_posix()
+    bundle = readable(arguments.bundle.as_posix())
     try:
         with audited(arguments.bundle) as audit:
             index = audit.evidence.index
     except DamagedEvidenceError as error:
         if arguments.json:
-            print_json(verdict="inconclusive", bundle=bundle, integrity="damaged", problem=str(error), cells=[])
+            print_json(verdict="inconclusive", bundle=bundle, integrity="damaged", problem=plain(str(error)), cells=[])
         raise
     recorded, today = overall(audit.recorded.values()), overall(result.verdict for result in audit.results)
     if arguments.json:

@@ -4,8 +4,9 @@ import argparse
 import time
 
 from dsh_installcheck.commands.output import print_json
+from dsh_installcheck.judge.wording import counted
 from dsh_installcheck.provision.store import Store, default_cache
-from dsh_installcheck.report.wording import counted
+from dsh_installcheck.system.encoding import readable
 from dsh_installcheck.system.scratch import sweep_abandoned
 
 
@@ -19,7 +20,7 @@ def main(arguments: argparse.Namespace) -> int:
         for path, pointer in store.listing()
     ]
     if arguments.json:
-        print_json(folder=str(store.root), entries=entries, removed=[pointer.label for pointer in removed])
+        print_json(folder=readable(store.root), entries=entries, removed=[pointer.label for pointer in removed])
         return 0
     for pointer in removed:
         print(f"Removed {pointer.label} ({pointer.size / 1e6:.0f} MB)")

@@ -15,12 +15,13 @@ from dsh_installcheck.formats.manifest import Manifest, excluding_ranges, read_m
 from dsh_installcheck.formats.versions import npm_order
 from dsh_installcheck.judge.audit import audited
 from dsh_installcheck.judge.claims import OPERATIONS, STORE_WINDOW, Remark, Support, review
+from dsh_installcheck.judge.standing import runs_of, standing
+from dsh_installcheck.judge.wording import counted, one_line
 from dsh_installcheck.provision.plugin import fetch_plugin
 from dsh_installcheck.provision.plugin_spec import PluginRef
 from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.registry import host_releases
 from dsh_installcheck.provision.toolchain import Tools, provide_tools
-from dsh_installcheck.report.wording import counted, one_line
 from dsh_installcheck.scenario.model import Scenario
 from dsh_installcheck.system.scratch import scratch_folder
 
@@ -67,15 +68,23 @@ def _evidence_for(contents: str, name: str, bundles: Sequence[Path]) -> tuple[li
     usable, stale = [], 0
     for bundle in bundles:
         with audited(bundle) as audit:
-            for result in audit.results:
-                if result.plugin.name != name or result.observed == "inconclusive":
-                    continue
-                if audit.evidence.package(result.plugin.sha256).contents_digest == contents:
-                    usable.append(result)
-                else:
-                    stale += 1
+            own = [
+                result for result in audit.results if result.plugin.name == name and result.observed != "inconclusive"
+            ]
+            same = [
+                result for result in own if audit.evidence.package(result.plugin.sha256).contents_digest == contents
+            ]
+            usable += runs_of(audit.evidence, same)
+            stale += len(own) - len(same)
+    results = [run.result for run in standing(usable)]
+    remarks = [
+        Remark("warning", f"dsh {result.host.version}: the latest run counts. {found.message}")
+        for result in results
+        for found in result.findings
+        if found.check == "repeat.disagreement"
+    ]
     message = f"Not counted: {counted(stale, 'cell')} run with other contents of {name}. Run the check again."
-    return usable, [Remark("warning", message)] if stale else []
+    return results, [*remarks, *([Remark("warning", message)] if stale else [])]
 
 
 def _support(tools: Tools, manifest: Manifest, results: Sequence[Result]) -> dict[str, Support]:

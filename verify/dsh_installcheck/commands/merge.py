@@ -2,6 +2,7 @@
 
 import argparse
 
+from dsh_installcheck.bundle.identity import entry_of, identify
 from dsh_installcheck.bundle.record import Index
 from dsh_installcheck.commands.output import conclude
 from dsh_installcheck.errors import InputError
@@ -12,7 +13,7 @@ from dsh_installcheck.pipeline.run_folder import new_run_folder
 
 def main(arguments: argparse.Namespace) -> int:
     shards: list[Index] = []
-    tarballs: dict[tuple[str, ...], str] = {}
+    seen: dict[str, object] = {}
     with new_run_folder(arguments.out) as folder:
         for bundle in arguments.bundles:
             with audited(bundle) as shard:
@@ -21,7 +22,7 @@ def main(arguments: argparse.Namespace) -> int:
                     raise InputError(f"{bundle.name} is a shard of another plan than {arguments.bundles[0].name}.")
                 if duplicates := [cell_id for cell_id in index.cells if cell_id in folder.results]:
                     raise InputError(f"{bundle.name} holds duplicate cells: {listed(duplicates, 3)}.")
-                _check_same_tarballs(shard, tarballs)
+                _check_same_inputs(shard, seen)
                 folder.adopt(shard, index.cells)
                 shards.append(index)
         _check_complete(shards, len(folder.results))
@@ -29,13 +30,20 @@ def main(arguments: argparse.Namespace) -> int:
     return conclude(sealed, as_json=arguments.json)
 
 
-def _check_same_tarballs(shard: Audited, tarballs: dict[tuple[str, ...], str]) -> None:
-    """Each shard packs a folder for itself, and they must have packed the same."""
+def _check_same_inputs(shard: Audited, seen: dict[str, object]) -> None:
+    """Each shard packs a folder and reads the scenario's files for itself, and they must have found the same."""
     for result in shard.results:
-        plugin = shard.evidence.cell(result.id).plugin
-        key = (plugin.source, plugin.spec, plugin.name, plugin.version)
-        if plugin.sha256 and tarballs.setdefault(key, plugin.sha256) != plugin.sha256:
-            raise InputError(f"The shards ran different tarballs of {plugin.name}@{plugin.version}.")
+        cell = shard.evidence.cell(result.id)
+        identity = identify(cell)
+        own, *companions = identity.tarballs
+        if own and seen.setdefault(entry_of(cell.id), own) != own:
+            raise InputError(f"The shards ran different tarballs of {cell.plugin.name}@{cell.plugin.version}.")
+        if (
+            all(companions)
+            and cell.asked
+            and seen.setdefault("", (companions, identity.checks)) != (companions, identity.checks)
+        ):
+            raise InputError("The shards ran with different neighbours, user patches or probes.")
 
 
 def _check_complete(shards: list[Index], cells: int) -> None:

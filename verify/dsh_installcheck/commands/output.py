@@ -10,6 +10,7 @@ from dsh_installcheck.commands.streams import print_data
 from dsh_installcheck.errors import EXIT_BY_VERDICT
 from dsh_installcheck.judge.verdict import overall
 from dsh_installcheck.report.console import print_results
+from dsh_installcheck.system.encoding import readable
 
 if TYPE_CHECKING:
     from dsh_installcheck.pipeline.run_folder import Sealed
@@ -32,7 +33,7 @@ def conclude(sealed: "Sealed", *, as_json: bool, **more: Any) -> int:
         print(f"Kept a workspace. Enter it with: {command}", file=sys.stderr)
     if as_json:
         cells = [cell_json(result, reused=result.id in sealed.reused) for result in sealed.results]
-        print_json(verdict=verdict, bundle=sealed.archive.as_posix(), **more, cells=cells)
+        print_json(verdict=verdict, bundle=readable(sealed.archive.as_posix()), **more, cells=cells)
     else:
         print_results(sealed.results, sealed.folder, sealed.archive)
     return EXIT_BY_VERDICT[verdict]

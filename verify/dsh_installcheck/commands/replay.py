@@ -1,6 +1,7 @@
 """`replay`: the archived tarball on the archived host."""
 
 import argparse
+import re
 import sys
 from functools import partial
 
@@ -16,6 +17,7 @@ from dsh_installcheck.formats.versions import exact_version
 from dsh_installcheck.hosts.host import HostRequest
 from dsh_installcheck.hosts.kinds import kind_of
 from dsh_installcheck.judge.audit import audited
+from dsh_installcheck.judge.catalogue import check_of, listed
 from dsh_installcheck.judge.verdict import overall
 from dsh_installcheck.pipeline.run_folder import new_run_folder
 from dsh_installcheck.pipeline.task import Task
@@ -27,6 +29,10 @@ from dsh_installcheck.provision.toolchain import pnpm_request
 from dsh_installcheck.report.progress import open_progress
 from dsh_installcheck.scenario.file import check_coherence
 from dsh_installcheck.scenario.model import Scenario
+
+NOT_REPLAYED = ("suite.", "probe.")
+# What differs between two runs of one fault: times, ports and generated names.
+VARIABLE = re.compile(r"\b[0-9a-f-]{8,}\b|\d+")
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -54,16 +60,30 @@ def main(arguments: argparse.Namespace) -> int:
     conclude(sealed, as_json=arguments.json, reproduces=None if verdict == "inconclusive" else verdict == "pass")
     words = {True: "reproduces", False: "does not reproduce", None: "could not be reproduced here"}
     for result in sealed.results:
-        verdicts = f"{archived[result.id].observed}, now {result.observed}"
-        line = f"{result.id}: the verdict {words[outcomes[result.id]]} ({verdicts})"
+        then, same = archived[result.id], outcomes[result.id]
+        verdicts = f"{then.observed}, now {result.observed}"
+        if same is False and then.observed == result.observed == "fail":
+            verdicts += f" for another reason: {listed(sorted(check for check, _ in _faults(result)))}"
+        line = f"{result.id}: the verdict {words[same]} ({verdicts})"
         print(line, file=sys.stderr if arguments.json else sys.stdout)
     return EXIT_BY_VERDICT[verdict]
 
 
 def _reproduces(then: Result, now: Result) -> bool | None:
-    if now.observed == "inconclusive" and (then.observed, then.blame) != (now.observed, now.blame):
+    """A failure is reproduced only by the same faults."""
+    was, left_out = _faults(then), {fault for fault in _faults(then) if fault[0].startswith(NOT_REPLAYED)}
+    if now.observed == "inconclusive" and (then.observed, was) != (now.observed, _faults(now)):
         return None
-    return (then.observed, then.rows) == (now.observed, now.rows)
+    if left_out and was == left_out and now.observed == "pass":
+        return None
+    return (then.observed, then.rows, was - left_out) == (now.observed, now.rows, _faults(now))
+
+
+def _faults(result: Result) -> set[tuple[str, str]]:
+    """An expected failure has its errors turned into notes, so those are found by their checks."""
+    expected = result.observed == "fail" and result.verdict != "fail"
+    faults = (f for f in result.findings if (check_of(f.check).severity if expected else f.severity) == "error")
+    return {(found.check, VARIABLE.sub("", found.cause or found.message)) for found in faults}
 
 
 def _task(provisioner: Provisioner, evidence: Evidence, cell: CellRecord, run_id: str, *, isolate: bool) -> Task:

@@ -12,9 +12,11 @@ from dsh_installcheck.commands.streams import print_data
 from dsh_installcheck.errors import InputError, InstallcheckError
 from dsh_installcheck.formats.digests import file_digest
 from dsh_installcheck.judge.audit import audited
+from dsh_installcheck.judge.standing import runs_of, standing, told_apart
 from dsh_installcheck.judge.statement import predicate
+from dsh_installcheck.judge.summary import summary_markdown
 from dsh_installcheck.report.badge import badge
-from dsh_installcheck.report.markdown import summary_markdown, with_section
+from dsh_installcheck.report.markdown import with_section
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -22,12 +24,8 @@ def main(arguments: argparse.Namespace) -> int:
         raise InputError("--check needs --update FILE, and --update works with Markdown alone.")
     with ExitStack() as stack:
         audits = [stack.enter_context(audited(bundle)) for bundle in arguments.bundles]
-        # A cell that several bundles hold is shown once, as it was last run, unless that run was inconclusive.
-        found = [(result, audit.evidence) for audit in audits for result in audit.results]
-        if len(audits) > 1:
-            found.sort(key=lambda pair: (pair[0].verdict != "inconclusive", pair[1].cell(pair[0].id).started))
-        cells = list({(result.id, result.profile, result.depth): (result, source) for result, source in found}.values())
-        results = [result for result, _ in cells]
+        runs = standing([run for audit in audits for run in runs_of(audit.evidence, audit.results)])
+        results = told_apart(runs)
         if arguments.subject and {result.plugin.sha256 for result in results} != {file_digest(arguments.subject)}:
             raise InputError(f"The evidence is not about {arguments.subject.name}.")
         if arguments.update:
@@ -35,7 +33,9 @@ def main(arguments: argparse.Namespace) -> int:
         if arguments.format == "html":
             from dsh_installcheck.report.html import html_page
 
-            sys.stdout.writelines(html_page(cells))
+            sys.stdout.writelines(
+                html_page([(result, run.evidence) for result, run in zip(results, runs, strict=True)])
+            )
         elif arguments.format in ("badge", "predicate"):
             print_data(_render(arguments.format, results).encode())
         else:

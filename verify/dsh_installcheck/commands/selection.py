@@ -28,6 +28,9 @@ def chosen_scenario(arguments: argparse.Namespace) -> Scenario:
     """A scenario is read only when it is named. None is ever looked for inside a plugin."""
     from_file = load_scenario(arguments.scenario) if arguments.scenario else Scenario()
     scenario = validated(msgspec.to_builtins(from_file) | overrides(arguments), "The command line")
+    if arguments.profile is not None:
+        # The command line wins, on every host.
+        scenario.when = [msgspec.structs.replace(when, profile=None) for when in scenario.when]
     check_coherence(scenario)
     check_ignores(scenario)
     return scenario

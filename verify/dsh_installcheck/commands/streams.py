@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from typing import Any, TextIO, cast
 
+from dsh_installcheck.system.encoding import terminal_encoding
+
 # GitHub Actions takes a log line for a command if it starts with :: after any white space, or holds ##[ anywhere.
 LINE_COMMAND = re.compile(r"(^|[\r\n])([^\S\r\n]*):(?=:)")
 
@@ -20,7 +22,8 @@ class LogSafe:
 
     def write(self, text: str) -> int:
         # A command can arrive in pieces. The space goes before its last character, which is not yet written.
-        whole = LINE_COMMAND.sub(r"\1\2: ", self._line_so_far + text).replace("##[", "## [")
+        # Jinja's pieces are a kind of str whose + escapes the other side.
+        whole = LINE_COMMAND.sub(r"\1\2: ", "".join((self._line_so_far, text))).replace("##[", "## [")
         self._stream.write(whole[len(self._line_so_far) :])
         line = whole[max(whole.rfind("\n"), whole.rfind("\r")) + 1 :].lstrip()
         self._line_so_far = line if len(line) < 3 else f"x{line[-2:]}"
@@ -42,7 +45,9 @@ def standard_streams() -> Iterator[None]:
             stream = given or stack.enter_context(open(os.devnull, "w", encoding="utf-8"))  # noqa: PTH123
             if isinstance(stream, io.TextIOWrapper):
                 # A terminal shows its own encoding. Files and programs get UTF-8.
-                stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+                stream.reconfigure(
+                    encoding=terminal_encoding() if stream.isatty() else "utf-8", errors="backslashreplace"
+                )
             stack.enter_context(redirect(cast(TextIO, LogSafe(stream))))
         yield
 

@@ -39,7 +39,7 @@ def archive_files(path: Path, label: str) -> Iterator[tuple[str, str, int, IO[by
     seen: set[str] = set()
     with gzip.open(path) as stream:
         metered = _Metered(stream, label)
-        with tarfile.open(fileobj=cast("IO[bytes]", metered), mode="r:") as archive:
+        with tarfile.open(fileobj=cast("IO[bytes]", metered), mode="r:", encoding="utf-8") as archive:
             while member := archive.next():
                 archive.members.clear()  # type: ignore[attr-defined]  # tarfile would keep every header in memory
                 budget -= max(member.size, MEMBER_COST) + member.offset_data - member.offset

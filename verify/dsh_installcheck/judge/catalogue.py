@@ -13,7 +13,8 @@ from dsh_installcheck.formats.userfiles import read_toml
 from dsh_installcheck.sequence import ATTEMPT, LIFECYCLE, TOPICS
 
 # Raise this when a stored record can get another verdict, check or severity, so that audits do not call it tampering.
-RULESET = 1
+# Then set `revised` of each check that such a record can gain or lose as an error.
+RULESET = 2
 MESSAGE_LIMIT = 1500
 
 
@@ -23,6 +24,8 @@ class Check(msgspec.Struct):
     meaning: str
     remedy: str
     essential: bool = False
+    # The ruleset in which it last changed, or came.
+    revised: int = 1
 
 
 @functools.cache
@@ -38,6 +41,11 @@ def finding(check: str, message: str, *, log: str = "", cause: str = "", severit
     text = " ".join(plain(message).split())
     text = text if len(text) <= MESSAGE_LIMIT else f"{text[:MESSAGE_LIMIT]}..."
     return Finding(check, severity or entry.severity, text, entry.remedy, log, plain(cause)[:200])
+
+
+def check_of(name: str) -> Check:
+    """A verdict that a later release recorded may name a check that this one lacks."""
+    return checks().get(name) or Check("error", "plugin", "A check of a later release.", "Upgrade this tool.")
 
 
 def blame_of(found: Finding) -> Blame:

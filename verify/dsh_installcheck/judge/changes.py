@@ -1,14 +1,16 @@
 """What changed between two bundles."""
 
 from collections.abc import Iterator
+from operator import attrgetter
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from dsh_installcheck.bundle.record import CellRecord, Result, Verdict
 from dsh_installcheck.formats.lockfile import moved_packages
 from dsh_installcheck.formats.versions import in_family, npm_order
 from dsh_installcheck.judge.audit import Audited
 from dsh_installcheck.judge.catalogue import errors
+from dsh_installcheck.judge.standing import Run, runs_of
 
 GROUPS = ("regressed", "fixed", "new", "unchanged", "inconclusive", "gone")
 
@@ -24,23 +26,37 @@ class Change(Struct):
 
 
 def compare(old: Audited, new: Audited) -> dict[str, list[Change]]:
-    """Cells are paired by plugin name, host and requested Node, so a new plugin version is the same cell."""
-    earlier: dict[tuple[str, str | None], list[Result]] = {}
-    for result in old.results:
-        earlier.setdefault((result.plugin.name, old.evidence.cell(result.id).node_request), []).append(result)
-    groups: dict[str, list[Change]] = {group: [] for group in GROUPS}
-    paired, packages = set(), dict[tuple[str, str], list[str]]()
-    for result in new.results:
-        cell = new.evidence.cell(result.id)
-        relatives = earlier.get((result.plugin.name, cell.node_request), [])
-        twins = [r for r in relatives if (r.host.version, r.host.source) == (result.host.version, result.host.source)]
-        twin = next((other for other in twins if other.id == result.id), twins[0] if twins else None)
-        paired.add(twin.id if twin else None)
+    """Cells are paired by their slot, so a new version of a plugin is the same cell, and another scenario is not."""
+    earlier: dict[tuple[str, str | None], list[Run]] = {}
+    for run in runs_of(old.evidence, old.results):
+        earlier.setdefault((run.identity.slot.plugin, run.identity.slot.node), []).append(run)
+    runs, groups = runs_of(new.evidence, new.results), {group: list[Change]() for group in GROUPS}
+    twins, packages = _pair(earlier, runs), dict[tuple[str, str], list[str]]()
+    for run in runs:
+        result, twin = run.result, twins.get(run.result.id)
+        relatives = [other.result for other in earlier.get((run.identity.slot.plugin, run.identity.slot.node), [])]
         nearest = twin if twin and twin.observed != "inconclusive" else _predecessor(relatives, result)
+        cell = new.evidence.cell(result.id)
         moved = list(_moved(old, old.evidence.cell(nearest.id), new, cell, packages)) if nearest else []
         groups[_group(twin, result)].append(_change(result, twin.observed if twin else None, result.observed, moved))
+    paired = {twin.id for twin in twins.values()}
     groups["gone"] = [_change(result, result.observed, None, []) for result in old.results if result.id not in paired]
     return groups
+
+
+def _pair(earlier: dict[tuple[str, str | None], list[Run]], runs: list[Run]) -> dict[str, Result]:
+    """Several plugins can have one name. Each old cell is used once, by the new one that is most like it."""
+    twins: dict[str, Result] = {}
+    taken: set[str] = set()
+    for likeness in map(attrgetter, ("result.plugin.sha256", "origin", "result.id", "identity.slot.plugin")):
+        for run in (run for run in runs if run.result.id not in twins):
+            slot = run.identity.slot
+            for other in earlier.get((slot.plugin, slot.node), []):
+                if other.result.id not in taken and other.identity.slot.same(slot) and likeness(other) == likeness(run):
+                    twins[run.result.id] = other.result
+                    taken.add(other.result.id)
+                    break
+    return twins
 
 
 def _group(old: Result | None, new: Result) -> str:
@@ -99,6 +115,6 @@ def _moved(
     if (
         now.digest
         and (was.version, before.scenario.depth) == (now.version, after.scenario.depth)
-        and before.scenario != after.scenario
+        and structs.replace(before.scenario, name=None) != structs.replace(after.scenario, name=None)
     ):
         yield "the scenario"

@@ -34,7 +34,14 @@ class Support:
         """Only a plugin that was started can be called compatible. Any failure outweighs any pass."""
         if any(result.observed == "fail" for result in self.results):
             return "incompatible"
-        return "compatible" if any(r.depth == "boot" for r in self.results) and not self.excluded_by else None
+        started = any(result.depth == "boot" and result.operations.get("start") == "passed" for result in self.results)
+        return "compatible" if started and not self.excluded_by else None
+
+    @property
+    def why_not_started(self) -> str:
+        if any(result.depth == "boot" for result in self.results):
+            return "the plugin's rows are all disabled, so none of it ran"
+        return "the evidence is from --depth install, which never starts the plugin"
 
     @property
     def sources(self) -> str:
@@ -89,7 +96,7 @@ def _review_version(version: str, claim: object, support: Support) -> Iterator[R
         elif ranges:
             reason = f"the plugin's own ranges exclude it ({ranges})"
         elif support.results:
-            reason = "the evidence is from --depth install, which never starts the plugin"
+            reason = support.why_not_started
         else:
             reason = "there is no conclusive evidence for these plugin contents"
         yield Remark("error", f"{version} is declared compatible, but {reason}.")
@@ -99,9 +106,5 @@ def _review_version(version: str, claim: object, support: Support) -> Iterator[R
             "warning" if claim else "note", f"{version} {state}, and the evidence says {support.status}. Use --write."
         )
     elif support.results and not support.status:
-        reason = (
-            f"the plugin's own ranges exclude it ({ranges})"
-            if ranges
-            else "the plugin was not started (--depth install)"
-        )
+        reason = f"the plugin's own ranges exclude it ({ranges})" if ranges else support.why_not_started
         yield Remark("note", f"{version} passed, but cannot be claimed: {reason}.")

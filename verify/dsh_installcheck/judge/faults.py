@@ -61,7 +61,14 @@ def absent_file(attempt: Attempt, path: str, role: str, log: str = "") -> Findin
     return finding("packaging.not-built", f"{subject} is not in the tarball: {reason}.", log=log)
 
 
-def result_mismatch(text: str, is_error: bool, wanted: str | None, wants_error: bool) -> str | None:
+def result_mismatch(
+    text: str, is_error: bool, wanted: str | None, wants_error: bool, matched: bool | None
+) -> str | None:
+    """`matched` is what the comparison gave before either text was redacted, if it was recorded."""
     if is_error != wants_error:
         return f"failed: {text}" if is_error else f"should have failed, and returned {text!r}."
-    return f"returned {text!r}, which lacks {wanted!r}." if wanted and wanted not in text else None
+    return (
+        f"returned {text!r}, which lacks {wanted!r}."
+        if wanted and not (wanted in text if matched is None else matched)
+        else None
+    )

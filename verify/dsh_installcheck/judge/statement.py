@@ -20,11 +20,14 @@ def statement(result: Result) -> bytes | None:
 def predicate(results: Sequence[Result]) -> dict[str, Any]:
     """Each conclusive cell is one test. A failure that the scenario expects is still a failure here."""
     conclusive = [result for result in results if result.observed != "inconclusive"]
-    failed = [result.id for result in conclusive if result.observed == "fail"]
-    warned = [r.id for r in conclusive if r.observed == "pass" and any(f.severity != "note" for f in r.findings)]
-    flagged = {*failed, *warned}
+    tests: dict[str, list[str]] = {"passedTests": [], "warnedTests": [], "failedTests": []}
+    for result in conclusive:
+        warned = any(found.severity != "note" for found in result.findings)
+        outcome = "failedTests" if result.observed == "fail" else "warnedTests" if warned else "passedTests"
+        notes = ", ".join(note for note in (result.plugin_note, result.host_note) if note)
+        tests[outcome].append(f"{result.id} ({notes})" if notes else result.id)
     return {
-        "result": "FAILED" if failed else "WARNED" if warned else "PASSED",
+        "result": "FAILED" if tests["failedTests"] else "WARNED" if tests["warnedTests"] else "PASSED",
         "configuration": [
             {
                 "name": f"dsh {result.host.version} ({result.host.source})",
@@ -33,7 +36,5 @@ def predicate(results: Sequence[Result]) -> dict[str, Any]:
             }
             for result in conclusive
         ],
-        "passedTests": [result.id for result in conclusive if result.id not in flagged],
-        "warnedTests": warned,
-        "failedTests": failed,
+        **tests,
     }

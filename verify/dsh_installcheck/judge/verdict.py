@@ -6,13 +6,24 @@ from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.folder import Evidence
-from dsh_installcheck.bundle.record import CellRecord, Finding, HostName, PluginName, Result, Rows, Severity, Verdict
+from dsh_installcheck.bundle.record import (
+    AttemptRecord,
+    CellRecord,
+    Finding,
+    HostName,
+    PluginName,
+    Result,
+    Rows,
+    Severity,
+    Verdict,
+)
 from dsh_installcheck.errors import LimitError
 from dsh_installcheck.formats.messages import plain
 from dsh_installcheck.judge.attempt import judge_attempt
 from dsh_installcheck.judge.catalogue import errors, finding
 from dsh_installcheck.judge.policy import apply_expected_outcome, apply_policy, decide, policy_notes
 from dsh_installcheck.judge.provisioning import check_provisioning
+from dsh_installcheck.judge.row_states import observed_rows
 
 SEVERITY_ORDER = {"error": 0, "warning": 1, "note": 2}
 
@@ -27,14 +38,15 @@ def judge_cell(evidence: Evidence, cell_id: str) -> Result:
     # A run that is still writing its folder may have replaced this cell.
     evidence.journal.cache_clear()
     try:
-        return _judge(evidence, cell, list(check_provisioning(evidence, cell)))
+        findings = list(check_provisioning(evidence, cell))
+        return _judge(evidence, cell, cell.attempts if _can_be_judged(cell, findings) else [], findings)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError, LimitError) as error:
         # Hosts and plugins write parts of the record. One cell that cannot be read must not end a whole run.
-        return _judge(evidence, cell, [finding("tool.error", f"The record cannot be judged: {error!r}")])
+        return _judge(evidence, cell, [], [finding("tool.error", f"The record cannot be judged: {error!r}")])
 
 
-def _judge(evidence: Evidence, cell: CellRecord, findings: list[Finding]) -> Result:
-    judged = [] if errors(findings) else [Attempt(evidence, cell, record) for record in cell.attempts]
+def _judge(evidence: Evidence, cell: CellRecord, records: Sequence[AttemptRecord], findings: list[Finding]) -> Result:
+    judged = [Attempt(evidence, cell, record) for record in records]
     if not judged and not errors(findings):
         findings.append(finding("tool.error", "The record holds no attempt."))
     attempts = [
@@ -42,7 +54,13 @@ def _judge(evidence: Evidence, cell: CellRecord, findings: list[Finding]) -> Res
         for attempt in judged
     ]
     shown = _telling_attempt(attempts)
-    findings += [*_findings_of(attempts, shown), *_flakiness(attempts), *policy_notes(cell.scenario)]
+    findings += [
+        *_findings_of(attempts, shown),
+        *_flakiness(
+            [found for found, one in zip(attempts, judged, strict=True) if errors(found) or not one.record.unfinished]
+        ),
+        *policy_notes(cell.scenario),
+    ]
     observed, _ = decide(findings)
     operations = _operations(judged[shown], findings) if judged and observed != "inconclusive" else {}
     findings = sorted(apply_expected_outcome(cell.scenario, findings), key=lambda found: SEVERITY_ORDER[found.severity])
@@ -68,6 +86,13 @@ def _judge(evidence: Evidence, cell: CellRecord, findings: list[Finding]) -> Res
     ):
         summarise(judged[shown], result)
     return result
+
+
+def _can_be_judged(cell: CellRecord, findings: Sequence[Finding]) -> bool:
+    """When this tool fails in the middle of a cell, what it saw before still counts, unless the machine was failing."""
+    faults = errors(findings)
+    interrupted = any(attempt.unfinished for attempt in cell.attempts)
+    return not faults or (interrupted and len(faults) == 1 and faults[0].check != "machine.resources")
 
 
 def _telling_attempt(attempts: Sequence[list[Finding]]) -> int:
@@ -116,6 +141,9 @@ def _operations(attempt: Attempt, findings: Sequence[Finding]) -> dict[str, str]
     # A second copy of a host package fails the install, and says nothing of whether the host started.
     failed.discard("packaging.host-copy")
     start = status(main.step(layout.BOOT), "boot.", "packaging.", "client.", "browser.", "rows.", "terminal.")
+    own = [row for row in observed_rows(main, layout.BOOT) if attempt.owns(row.id, row.name) and not row.group]
+    if start == "passed" and attempt.patch.inserted and all(row.state == "disabled" for row in own):
+        start = "unknown"
     return {
         "install": install,
         "start": "failed" if main.step(layout.BOOT) and not main.booted(layout.BOOT) else start,

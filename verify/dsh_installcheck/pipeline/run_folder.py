@@ -16,14 +16,16 @@ from dsh_installcheck.bundle.sealing import seal
 from dsh_installcheck.errors import DamagedEvidenceError, InputError
 from dsh_installcheck.formats.package import remember
 from dsh_installcheck.judge.audit import Audited
-from dsh_installcheck.judge.catalogue import RULESET
+from dsh_installcheck.judge.catalogue import RULESET, judge_digest
+from dsh_installcheck.judge.standing import plugins_told_apart
 from dsh_installcheck.judge.statement import statement
+from dsh_installcheck.judge.summary import summary_markdown
 from dsh_installcheck.judge.verdict import judge_cell
 from dsh_installcheck.pipeline.ledger import Ledger
 from dsh_installcheck.pipeline.task import Done
 from dsh_installcheck.plan.model import Cell
 from dsh_installcheck.provision.plugin import PackedPlugin
-from dsh_installcheck.report.markdown import summary_markdown
+from dsh_installcheck.provision.run_outputs import mark_unpacked
 from dsh_installcheck.system.holds import Hold, remove_tree
 from dsh_installcheck.system.signals import uninterrupted
 
@@ -106,7 +108,10 @@ class RunFolder:
         now = time.gmtime()
         created = time.strftime("%Y-%m-%dT%H:%M:%SZ", now)
         index = Index(FORMAT, __version__, RULESET, created, plan, planned, shard, list(cell_ids))
-        self.ledger.write({layout.INDEX: encode(index), layout.SUMMARY: summary_markdown(results).encode()})
+        index.listing, index.judge = index.listing_digest(), judge_digest()
+        self.ledger.write(
+            {layout.INDEX: encode(index), layout.SUMMARY: summary_markdown(plugins_told_apart(results)).encode()}
+        )
         target = self.path.with_name(f"{name}_{time.strftime('%Y%m%dT%H%M%SZ', now)}-{os.urandom(2).hex()}")
         archive = target.with_name(f"{target.name}.tar.gz")
         seal(self.path, self.ledger.digests, archive)
@@ -160,6 +165,7 @@ def _claim(out: Path, name: str) -> tuple[Path, Hold]:
     if out == DEFAULT_OUT and not (out / ".gitignore").exists():
         # Keeps runs out of git, and out of the tarball of a plugin that has no `files`.
         (out / ".gitignore").write_text("*\n", "utf-8")
+    mark_unpacked(out)
     path = out / name
     while True:
         path.mkdir(exist_ok=True)

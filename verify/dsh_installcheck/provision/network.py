@@ -91,6 +91,7 @@ def ask_npm(npm: str, search_path: str, *, with_project: bool) -> Network:
     with scratch_folder() as empty:
         # npm does not start without a home folder.
         env.setdefault("HOME", os.fspath(home_folder() or empty))
+        env |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), os.fspath(empty))
         if not with_project:
             (empty / "package.json").write_bytes(b"{}")
             env |= {name: os.path.abspath(os.path.expanduser(env[name])) for name in env if _names_a_file(name)}  # noqa: PTH100, PTH111 - these never raise

@@ -11,6 +11,7 @@ from dsh_installcheck.formats.messages import gist
 from dsh_installcheck.provision.access import installer, user_network
 from dsh_installcheck.provision.node import npm_command
 from dsh_installcheck.provision.provisioner import Provisioner
+from dsh_installcheck.provision.run_outputs import is_run_output
 from dsh_installcheck.provision.toolchain import provide_tools
 from dsh_installcheck.system import linux
 from dsh_installcheck.system.process import Command
@@ -93,9 +94,12 @@ def _declared_pnpm(root: Path) -> str | None:
 
 
 def left_out(folder: Path, packed: set[str]) -> list[str]:
+    """The code and data in the folder that the package manager did not put into the tarball."""
     found: list[str] = []
     for parent, folders, files in os.walk(folder):
-        folders[:] = sorted(name for name in folders if name not in ("node_modules", "evidence") and name[0] != ".")
+        folders[:] = sorted(
+            name for name in folders if name != "node_modules" and name[0] != "." and not is_run_output(name)
+        )
         paths = (Path(parent, name).relative_to(folder) for name in sorted(files) if name[0] != ".")
         found += [p.as_posix() for p in paths if p.suffix in SOURCE_SUFFIXES and p.as_posix() not in packed]
         if len(found) >= UNPACKED_LIMIT:

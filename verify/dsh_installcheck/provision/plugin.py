@@ -13,6 +13,7 @@ from dsh_installcheck.provision.packing import left_out, pack
 from dsh_installcheck.provision.plugin_spec import PluginRef
 from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.registry import NOT_SERVED, plugin_absent
+from dsh_installcheck.provision.run_outputs import drop_run_outputs
 from dsh_installcheck.provision.toolchain import provide_tools
 from dsh_installcheck.scenario.model import Scenario
 from dsh_installcheck.system.scratch import scratch_folder
@@ -59,6 +60,8 @@ def fetch_plugin(provisioner: Provisioner, ref: PluginRef, tarballs: Path, scena
                 provisioner, folder, scratch / "packed", checkout=checkout, isolate=scenario.isolate
             )
         package = read_package(tarball, record.spec)
+        if ref.kind == "folder" and drop_run_outputs(tarball, package.digests):
+            package = read_package(tarball, record.spec)
         if ref.kind == "registry" and (package.manifest.name, package.manifest.version) != (ref.name, ref.version):
             message = f"The registry served {package.manifest.name}@{package.manifest.version} for {ref.source}."
             raise UnavailableError("registry.integrity", message)

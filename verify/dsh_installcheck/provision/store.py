@@ -1,5 +1,6 @@
 """The cache. An entry is built in a folder of its own, and published by writing the small file that points to it."""
 
+import errno
 import os
 import platform
 import sys
@@ -20,6 +21,7 @@ from dsh_installcheck.system.holds import Hold, remove_tree, remove_unless_held
 from dsh_installcheck.system.places import home_folder
 
 PLATFORM = f"{sys.platform}-{platform.machine().lower()}"
+WRITE_ERRORS = (errno.EROFS, errno.EACCES, errno.EPERM, errno.ENOSPC, errno.EDQUOT, errno.ENOTDIR, errno.EEXIST)
 KINDS = ("node", "pnpm", "host", "control", "source")
 
 
@@ -86,8 +88,16 @@ class Store:
             with FileLock(pointer_path.with_suffix(".lock")):
                 return _open(pointer_path) or _build(pointer_path, label, build, guarded=kind != "source")
         except OSError as error:
+            # `build` also runs programs and uses other folders.
+            if not self._could_not_write(error):
+                raise
             reason = error.strerror or error
             raise UnavailableError("cache.unwritable", f"Cannot write {label} to the cache: {reason}.") from None
+
+    def _could_not_write(self, error: OSError) -> bool:
+        place = Path(error.filename) if isinstance(error.filename, str | Path) else None
+        inside = place is not None and (place.is_relative_to(self.root) or self.root.is_relative_to(place))
+        return inside and error.errno in WRITE_ERRORS
 
     def listing(self) -> Iterator[tuple[Path, Pointer]]:
         for kind in KINDS:

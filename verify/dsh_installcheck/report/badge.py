@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from dsh_installcheck.bundle.record import Result
+from dsh_installcheck.judge import wording
 from dsh_installcheck.judge.verdict import overall
-from dsh_installcheck.report import wording
 
 COLOURS = {"pass": "brightgreen", "fail": "red", "inconclusive": "yellow"}
 
@@ -17,5 +17,7 @@ def badge(results: Sequence[Result]) -> dict[str, object]:
     message = ", ".join(hosts) if short else wording.tally(results)
     if any(result.depth == "install" for result in working):
         message += ", install only"
+    elif any(result.operations.get("start") != "passed" for result in working):
+        message += ", not started"
     colour = COLOURS[verdict] if working or verdict != "pass" else "lightgrey"
     return {"schemaVersion": 1, "label": "dsh", "message": message, "color": colour}

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from dsh_installcheck.bundle.record import Result
-from dsh_installcheck.report import wording
+from dsh_installcheck.judge import wording
+from dsh_installcheck.judge.standing import plugins_told_apart
 
 MOST_CELLS = 40
 STYLES = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
@@ -13,7 +14,7 @@ STYLES = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
 
 def print_results(results: Sequence[Result], folder: Path | None, archive: Path | None = None) -> None:
     """`folder` is where the logs can be opened. Failures come last, where the eye is."""
-    many = len(results) > MOST_CELLS
+    many, results = len(results) > MOST_CELLS, plugins_told_apart(results)
     if results and not many:
         heading = ["Plugin", "dsh", "Rows", "Boot", "Verdict"]
         labels = (

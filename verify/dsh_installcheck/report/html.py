@@ -16,8 +16,8 @@ from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import Result
 from dsh_installcheck.formats.messages import plain
+from dsh_installcheck.judge import wording
 from dsh_installcheck.judge.verdict import overall
-from dsh_installcheck.report import wording
 
 TEMPLATES = Path(__file__).with_name("page")
 PAGE_SIZE = 50

@@ -1,41 +1,7 @@
-"""The release table, which also serves as a job summary."""
+"""The release table in a user's own document."""
 
-import re
-from collections.abc import Iterable, Sequence
-
-from dsh_installcheck.bundle.record import Result
 from dsh_installcheck.errors import InputError
 from dsh_installcheck.formats.package import TABLE_END, TABLE_SECTION, TABLE_START
-from dsh_installcheck.report import wording
-
-# GitHub cuts a job summary at 1 MiB, and an issue at 64 KiB.
-MOST_LINES = 200
-MOST_FINDINGS = 30
-HEADING = ("dsh", "Verdict", "Session format", "Declared", "Rows", "Boot", "Date", "Host digest")
-
-
-def summary_markdown(results: Sequence[Result]) -> str:
-    plugins = {wording.plugin_label(result) for result in results}
-    fleet = len(plugins) > 1
-    if fleet or not plugins:
-        blocks = [f"{wording.counted(len(plugins), 'plugin')}: {wording.tally(results)}."]
-        blocks.append("\n".join(map(_cause_line, wording.causes(results))))
-    else:
-        # Writing claims changes the tarball, so one version can have several.
-        tarballs = sorted({f"tarball {code(result.plugin.sha256[:12])}" for result in results if result.plugin.sha256})
-        blocks = [f"{', '.join([code(*plugins), *tarballs])}: {wording.tally(results)}."]
-    ordered = sorted(
-        results, key=lambda r: (fleet and r.verdict == "pass", wording.plugin_label(r), wording.host_order(r))
-    )
-    nodes = len({result.node for result in results if result.node}) > 1
-    lines = [_table_line(result, fleet=fleet, node=nodes) for result in ordered[:MOST_LINES]]
-    blocks.append(_table([[*(["Plugin"] if fleet else []), *HEADING], *lines]) if lines else "")
-    if len(ordered) > MOST_LINES:
-        blocks.append(f"{len(ordered) - MOST_LINES:,} more cells are in the bundle and the HTML report.")
-    if seams := wording.seam_table(results):
-        blocks.append(_table([[text(name) for name in seams[0]], *([code(line[0]), *line[1:]] for line in seams[1:])]))
-    blocks.append("\n".join(_finding_lines(ordered, fleet=fleet)))
-    return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def with_section(document: bytes, table: str, label: str) -> bytes:
@@ -45,53 +11,3 @@ def with_section(document: bytes, table: str, label: str) -> bytes:
         raise InputError(f"{label} must be UTF-8 and have one line {TABLE_START}, followed by one {TABLE_END}.")
     section = f"{TABLE_START}\n\n{table}\n{TABLE_END}".replace("\n", "\r\n" if b"\r\n" in body else "\n")
     return bom + TABLE_SECTION.sub(lambda _: section.encode(), body)
-
-
-def code(value: str) -> str:
-    """A code span, in which GitHub makes no link, mention or markup."""
-    value = wording.one_line(value).replace("<!--", "<! --")
-    fence = "`" * (1 + max(map(len, re.findall("`+", value)), default=0))
-    padding = " " if "`" in value else ""
-    return f"{fence}{padding}{value}{padding}{fence}"
-
-
-def text(value: str) -> str:
-    return value if re.fullmatch(r"[A-Za-z0-9 .,()-]*", value) and "www." not in value else code(value)
-
-
-def _table(lines: Sequence[Iterable[str]]) -> str:
-    heading, *body = [[cell.replace("\\|", "\\ |").replace("|", "\\|") for cell in line] for line in lines]
-    return "\n".join(f"| {' | '.join(line)} |" for line in (heading, ["---"] * len(heading), *body))
-
-
-def _table_line(result: Result, *, fleet: bool, node: bool) -> list[str]:
-    return [
-        *([code(wording.plugin_label(result))] if fleet else []),
-        text(wording.host_label(result) + (f", Node {result.node}" if node and result.node else "")),
-        wording.verdict_label(result),
-        "-" if result.session_format is None else str(result.session_format),
-        text(result.declared or "-"),
-        wording.rows_label(result),
-        wording.boot_label(result),
-        text(result.date),
-        code(result.host.digest[:12]) if result.host.digest else "-",
-    ]
-
-
-def _cause_line(cause: wording.Cause) -> str:
-    details = cause.commonest and f" Commonest: {code(cause.commonest)}."
-    return f"- {cause.headline} ({code(cause.check)}){details}"
-
-
-def _finding_lines(results: Sequence[Result], *, fleet: bool) -> list[str]:
-    shown = [(result, found) for result in results for found in result.findings if wording.is_worth_showing(found)]
-    ignores = dict.fromkeys(found.message for _, found in shown if found.check == "policy.ignored")
-    shown = [(result, found) for result, found in shown if found.check != "policy.ignored"]
-    lines = [
-        f"- {code(wording.plugin_label(result)) + ' on ' if fleet else ''}{text(wording.host_label(result))}, "
-        f"{found.severity} {code(found.check)}: {code(wording.finding_text(found))}"
-        + (f" {found.remedy}" if found.severity != "note" else "")
-        for result, found in shown[:MOST_FINDINGS]
-    ]
-    more = [f"- {len(shown) - MOST_FINDINGS:,} more findings are in the bundle."] if len(shown) > MOST_FINDINGS else []
-    return [*lines, *more, *(f"- {code(message)}" for message in ignores)]

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from dsh_installcheck.formats.digests import bytes_digest, data_digest
@@ -13,6 +14,7 @@ from dsh_installcheck.run.workspace import Workspace
 ENTRY_LIMIT = 20_000
 # Installers' bookkeeping, and the native addons that a wheel unpacks on first use.
 SKIPPED = re.compile(r"HOME/\.cache/pkg$|DSH_HOME/profiles/(.+/)?(node_modules/\.[^/]+|\.plugin-manager)$")
+HOST_MANAGED = re.compile(rf"{SKIPPED.pattern}|DSH_HOME/profiles/(node_modules|[^/]+/\.dsh-module-fallback)$")
 INSTALLED_PACKAGE = re.compile(r"DSH_HOME/profiles/(.+/)?node_modules/(@[^/]+/)?[^@/][^/]*")
 # dsh's other files hold times and secrets, and differ between any two runs.
 COMPARED = re.compile(
@@ -32,11 +34,17 @@ def list_files(workspace: Workspace) -> dict[str, str]:
     return listing
 
 
-def _walk(label: str, folder: Path) -> Iterator[tuple[str, Path]]:
+def dsh_home_paths(workspace: Workspace) -> dict[str, Path]:
+    """Without the links and stubs through which a host offers its packages, which it manages as it starts."""
+    paths = islice(_walk("DSH_HOME", workspace.dsh_home, HOST_MANAGED), ENTRY_LIMIT)
+    return {name.encode(errors="replace").decode(): path for name, path in paths}
+
+
+def _walk(label: str, folder: Path, skipped: re.Pattern[str] = SKIPPED) -> Iterator[tuple[str, Path]]:
     pending = [(label, folder)]
     while pending:
         name, path = pending.pop()
-        if SKIPPED.match(name):
+        if skipped.match(name):
             continue
         if path.is_symlink() or not path.is_dir() or INSTALLED_PACKAGE.fullmatch(name) or not os.access(path, os.R_OK):
             yield name, path

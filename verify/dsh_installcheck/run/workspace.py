@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dsh_installcheck.bundle.journal import Journal
-from dsh_installcheck.bundle.recorder import Recorder
+from dsh_installcheck.bundle.recorder import Recorder, write_files
 from dsh_installcheck.hosts.host import Host
 from dsh_installcheck.provision.access import user_network
 from dsh_installcheck.provision.environment import bare_environment, installer_environment
@@ -26,6 +26,8 @@ from dsh_installcheck.system.scratch import scratch_folder
 PACKAGE = Path(__file__).resolve().parents[1]
 # Files that an installer may edit only if they exist.
 HOME_FILES = (".bashrc", ".profile", ".zshrc", ".gitconfig")
+# They stand for what a user has there already, which a plugin must leave alone.
+DSH_HOME_FILES = ("another-plugin/data.txt", "storages/another-plugin.txt", "sessions/.placeholder")
 
 
 @dataclass(frozen=True)
@@ -150,6 +152,7 @@ def open_workspace(testbed: Testbed, label: str, *, keep: bool = False) -> Itera
             (root / name).mkdir()
         for name in HOME_FILES:
             (root / "home" / name).write_bytes(b"# placeholder\n")
+        write_files(root / "dsh", dict.fromkeys(DSH_HOME_FILES, b"placeholder\n"))
         places = {root: "<workspace>", testbed.tools.node.path: "<node>"} | dict.fromkeys(
             testbed.host.folders, "<host>"
         )

@@ -12,7 +12,7 @@ from msgspec import structs
 from dsh_installcheck.errors import InputError
 from dsh_installcheck.formats.host_spec import with_host_file
 from dsh_installcheck.formats.userfiles import read_toml
-from dsh_installcheck.scenario.model import Scenario, Session
+from dsh_installcheck.scenario.model import Expect, ExpectChanges, Scenario, Session
 
 
 def load_scenario(path: Path) -> Scenario:
@@ -34,7 +34,7 @@ def validated(data: dict[str, Any], label: str) -> Scenario:
 
 def check_coherence(scenario: Scenario) -> None:
     """Refuse expectations that nothing in the scenario could observe."""
-    expects = [scenario.expect, *(when.expect for when in scenario.when if when.expect)]
+    expects: list[Expect | ExpectChanges] = [scenario.expect, *(when.expect for when in scenario.when if when.expect)]
     about_turns = scenario.session != Session() or any(
         e.requests is not None or e.session_format is not None or e.request_text or e.log_text for e in expects
     )

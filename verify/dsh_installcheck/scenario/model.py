@@ -52,6 +52,22 @@ class Expect(Section):
     selectors: list[Text] = field(default_factory=list)
 
 
+class ExpectChanges(Section):
+    """The keys of `expect` that a `when` replaces. An empty list expects nothing."""
+
+    rows: list[Text] | None = None
+    services: list[Text] | None = None
+    tools: list[Text] | None = None
+    call: list[DirectCall] | None = None
+    route: list[Route] | None = None
+    requests: int | None = None
+    session_format: int | None = None
+    request_text: list[Text] | None = None
+    log_text: list[Text] | None = None
+    page_text: list[Text] | None = None
+    selectors: list[Text] | None = None
+
+
 class Turn(Section):
     """One turn of the real agent loop. The scripted model makes `call`, if given, and then answers `reply`."""
 
@@ -136,7 +152,7 @@ class When(Section):
     outcome: Literal["pass", "refused", "fail"] | None = None
     reason: Text | None = None
     profile: Text | None = None
-    expect: Expect | None = None
+    expect: ExpectChanges | None = None
     turn: list[Turn] | None = None
     ignore: list[Ignore] | None = None
 
@@ -196,6 +212,6 @@ class Scenario(Section):
         scenario = structs.replace(self, when=whens, seam=seams)
         for when in whens:
             changes = {key: value for key in ("profile", "turn", "ignore") if (value := getattr(when, key)) is not None}
-            expect = {k: v for k, v in structs.asdict(when.expect or Expect()).items() if v not in (None, [])}
+            expect = {k: v for k, v in structs.asdict(when.expect or ExpectChanges()).items() if v is not None}
             scenario = structs.replace(scenario, expect=structs.replace(scenario.expect, **expect), **changes)
         return scenario

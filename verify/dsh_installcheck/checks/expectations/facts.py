@@ -6,6 +6,8 @@ from dsh_installcheck.bundle.observation import Observed
 class CallResult(Observed):
     text: str
     is_error: bool
+    # Whether it held the expected text, before redaction. Older records do not say.
+    matched: bool | None = None
 
 
 class Response(Observed):

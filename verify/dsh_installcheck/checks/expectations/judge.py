@@ -25,7 +25,7 @@ def expectations(attempt: Attempt) -> Iterator[Finding]:
                     f"expect.{kind}", f"The {kind} {name} is not registered. The plugin adds: {added}.", log=log
                 )
     for call, result in zip(expect.call, probed.calls, strict=False):
-        if mismatch := result_mismatch(result.text, result.is_error, call.result, call.error):
+        if mismatch := result_mismatch(result.text, result.is_error, call.result, call.error, result.matched):
             yield finding("expect.call", f"The tool {call.tool} {mismatch}", log=log)
     if len(probed.calls) < len(expect.call):
         yield finding("tool.error", "The probe did not report every call.", log=log)

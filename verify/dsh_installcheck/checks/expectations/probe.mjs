@@ -8,12 +8,18 @@ export async function inspect({ calls, routes }, probe) {
   return found
 }
 
-async function callTool({ tool, arguments: input = {} }, index, root) {
+// Text is compared here, before anything in it is redacted.
+async function callTool(call, index, root) {
+  const { text, isError } = await execute(call, index, root)
+  return { text: text.slice(0, 65536).toWellFormed(), isError, matched: text.includes(call.result ?? '') }
+}
+
+async function execute({ tool, arguments: input = {} }, index, root) {
   try {
     const request = { callId: `installcheck-${index}`, name: tool, arguments: input, signal: AbortSignal.timeout(CALL_MS) }
     const result = await within(CALL_MS, root.get('tools').execute(request))
     const text = result.content?.map((block) => block.text ?? '').join('') || JSON.stringify(result.value) || ''
-    return { text: text.slice(0, 65536).toWellFormed(), isError: Boolean(result.isError) }
+    return { text, isError: Boolean(result.isError) }
   } catch (error) {
     return { text: describeError(error), isError: true }
   }

@@ -1,1 +1,1 @@
-STORE_CHANGED = "store-changed"
+STORE_CHANGED, DELETED = "store-changed", "deleted"

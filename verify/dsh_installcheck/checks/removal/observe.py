@@ -1,21 +1,24 @@
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.checks.removal.facts import STORE_CHANGED
+from dsh_installcheck.checks.removal.facts import DELETED, STORE_CHANGED
 from dsh_installcheck.provision.fingerprint import fingerprint
 from dsh_installcheck.run import dsh
 from dsh_installcheck.run.attempt import Runner
 from dsh_installcheck.run.boot import Parts, start_host
-from dsh_installcheck.run.listing import list_files
+from dsh_installcheck.run.listing import dsh_home_paths, list_files
 from dsh_installcheck.run.workspace import Workspace
 
 
 @contextmanager
 def around_boot(runner: Runner) -> Iterator[Parts]:
     workspace = runner.workspace
-    store = _store_state(workspace)
+    store, present = _store_state(workspace), dsh_home_paths(workspace)
     yield {}
+    # Now, since the host's next command writes some of its files again.
+    workspace.recorder.note(DELETED, [name for name, path in present.items() if not os.path.lexists(path)])
     if _store_state(workspace) != store:
         workspace.recorder.note(STORE_CHANGED, True)
 

@@ -5,7 +5,7 @@ from msgspec import field
 from dsh_installcheck.bundle.observation import Observed
 
 WORKSPACE = CONTROL = "turns"
-HEADLESS_CONTROL = "headless"
+HEADLESS_CONTROL, COMPARISONS = "headless", "comparisons"
 HELP, RELOAD, RESUME_REMOVED = "help", "reload", "resume-removed"
 
 
@@ -18,6 +18,16 @@ class SessionLog(Observed):
 
 class Probed(Observed):
     sessions: list[SessionLog] = field(default_factory=list)
+
+
+class Comparisons(Observed):
+    """Whether each text of the scenario was found, in its order."""
+
+    results: list[bool]
+    request_text: list[bool]
+    log_text: list[bool]
+    # The steps in which the model was sent the last prompt.
+    remembered: list[str]
 
 
 def turn_step(number: int) -> str:

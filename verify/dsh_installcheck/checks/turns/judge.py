@@ -1,15 +1,13 @@
 """Keyless turns, their session log, and reopening it."""
 
-import json
 from collections.abc import Iterator
-from typing import Any
 
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import Finding, Result
 from dsh_installcheck.checks.turns import facts
-from dsh_installcheck.checks.turns.facts import Probed, SessionLog
+from dsh_installcheck.checks.turns.reading import agent_requests, comparisons, sessions_of, texts_in, tool_result
 from dsh_installcheck.formats.messages import gist, row_failures
 from dsh_installcheck.judge.attempt import judge_stages
 from dsh_installcheck.judge.catalogue import finding, listed
@@ -22,7 +20,7 @@ def summarise(attempt: Attempt, result: Result) -> None:
 
 
 def session_format(attempt: Attempt) -> int | None:
-    return next((session.version for session in _sessions(attempt.inside(facts.WORKSPACE).journal)), None)
+    return next((session.version for session in sessions_of(attempt.inside(facts.WORKSPACE).journal)), None)
 
 
 def turns(attempt: Attempt) -> Iterator[Finding]:
@@ -56,31 +54,9 @@ def _add_failure(attempt: Attempt, step: str) -> Finding | None:
     return next(iter(judge_stages(attempt.inside(facts.WORKSPACE, layout.Steps(add=step)), [ADD])), None)
 
 
-def _sessions(journal: Journal) -> list[SessionLog]:
-    report = journal.probed(facts.RELOAD, Probed)
-    return report.sessions if report else []
-
-
-def _requests(journal: Journal, step: str) -> list[dict[str, Any]]:
-    requests = []
-    for line in (journal.raw(facts.requests_file(step)) or b"").splitlines():
-        try:
-            requests.append(json.loads(line))
-        except ValueError:
-            continue
-    return [request for request in requests if isinstance(request, dict) and request.get("agent")]
-
-
-def _texts(value: Any, key: str | None = None) -> Iterator[Any]:
-    """Every string in JSON data, or every value under `key`."""
-    if isinstance(value, dict):
-        for name, item in value.items():
-            yield from [item] if name == key else _texts(item, key)
-    elif isinstance(value, list):
-        for item in value:
-            yield from _texts(item, key)
-    elif key is None and isinstance(value, str):
-        yield value
+def _compared(attempt: Attempt, journal: Journal) -> facts.Comparisons:
+    """Older records were compared only after redaction."""
+    return journal.data(facts.COMPARISONS, facts.Comparisons) or comparisons(attempt.scenario, journal)
 
 
 def _turn_failure(attempt: Attempt, journal: Journal, step: str) -> Finding | None:
@@ -99,9 +75,9 @@ def _lacking_service(attempt: Attempt, log: str, path: str) -> Finding | None:
 
 def _reload_failure(attempt: Attempt, journal: Journal, control: Journal) -> Finding | None:
     def fault(source: Journal) -> str:
-        unread = next((session.error for session in _sessions(source) if session.error), "")
+        unread = next((session.error for session in sessions_of(source) if session.error), "")
         return unread or (
-            "" if _sessions(source) else f"no session was listed ({attempt.explain(source, facts.RELOAD)})"
+            "" if sessions_of(source) else f"no session was listed ({attempt.explain(source, facts.RELOAD)})"
         )
 
     if reason := fault(control):
@@ -118,28 +94,26 @@ def _reload_failure(attempt: Attempt, journal: Journal, control: Journal) -> Fin
     return None
 
 
-def _tool_result(journal: Journal, number: int) -> tuple[str, bool] | None:
-    for event in (event for session in _sessions(journal) for event in session.events):
-        if event.get("type") == "tool/result" and facts.call_id(facts.turn_step(number)) in _texts(event):
-            return "".join(map(str, _texts(event, "text"))), any(_texts(event, "isError"))
-    return None
-
-
 def _results(attempt: Attempt, journal: Journal, control: Journal) -> Iterator[Finding]:
-    for number, turn in enumerate(attempt.scenario.turn, 1):
+    matches = _compared(attempt, journal).results
+    for number, (turn, matched) in enumerate(zip(attempt.scenario.turn, matches, strict=True), 1):
         if turn.call is None:
             continue
-        log, result = journal.report_path(facts.RELOAD), _tool_result(journal, number)
-        mismatch = result_mismatch(*result, turn.result, turn.error) if result else "left no result in the session log."
+        log, result = journal.report_path(facts.RELOAD), tool_result(journal, number)
+        mismatch = (
+            result_mismatch(*result, turn.result, turn.error, matched)
+            if result
+            else "left no result in the session log."
+        )
         if not mismatch:
             continue
         message = f"In turn {number}, the tool {turn.call.tool} {mismatch}"
-        offered = turn.call.tool in _texts(
-            [request["body"].get("tools") for request in _requests(control, facts.turn_step(number))], "name"
+        offered = turn.call.tool in texts_in(
+            [request["body"].get("tools") for request in agent_requests(control, facts.turn_step(number))], "name"
         )
         if lacking := _lacking_service(attempt, journal.log(facts.turn_step(number)), log):
             yield lacking
-        elif offered and result and result[1] and result == _tool_result(control, number):
+        elif offered and result and result[1] and result == tool_result(control, number):
             yield finding("turn.control", f"{message} It is the host's tool, and does so without the plugin.", log=log)
         else:
             yield finding("turn.result", message, log=log)
@@ -147,19 +121,20 @@ def _results(attempt: Attempt, journal: Journal, control: Journal) -> Iterator[F
 
 def _assertions(attempt: Attempt, journal: Journal, steps: list[str]) -> Iterator[Finding]:
     expect, log = attempt.scenario.expect, f"{journal.folder}/{facts.requests_file(steps[0])}"
-    requests = [request for step in steps for request in _requests(journal, step)]
+    requests = [request for step in steps for request in agent_requests(journal, step)]
     if expect.requests not in (None, len(requests)):
         yield finding("turn.expect", f"The agent made {len(requests)} model requests, not {expect.requests}.", log=log)
     if expect.session_format not in (None, session_format(attempt)):
         yield finding("turn.expect", f"The session format is {session_format(attempt)}, not {expect.session_format}.")
-    for place, wanted, data in (
-        ("No model request", expect.request_text, [request.get("body") for request in requests]),
-        ("No event of the session log", expect.log_text, [session.events for session in _sessions(journal)]),
+    compared = _compared(attempt, journal)
+    for place, wanted, matches in (
+        ("No model request", expect.request_text, compared.request_text),
+        ("No event of the session log", expect.log_text, compared.log_text),
     ):
-        for text in wanted:
-            if not any(text in found for found in _texts(data)):
+        for text, matched in zip(wanted, matches, strict=True):
+            if not matched:
                 yield finding("turn.expect", f"{place} holds {text!r}.", log=log)
-    if len(steps) > 1 and len(_sessions(journal)) >= len(steps):
+    if len(steps) > 1 and len(sessions_of(journal)) >= len(steps):
         yield finding("session.unobserved", "Each turn had a session of its own: this host cannot resume one.")
 
 
@@ -167,10 +142,9 @@ def _survival(attempt: Attempt, journal: Journal, control: Journal) -> Iterator[
     places = {facts.resume_step(n): f"on dsh {host.version}" for n, host in enumerate(attempt.cell.resume_hosts, 1)}
     if attempt.scenario.session.after_removal:
         places[facts.RESUME_REMOVED] = "after the plugin is removed"
-    prompt = attempt.scenario.turn[-1].prompt
 
     def reopened(source: Journal, step: str) -> bool:
-        return source.succeeded(step) and any(prompt in text for text in _texts(_requests(source, step)))
+        return source.succeeded(step) and step in _compared(attempt, source).remembered
 
     for step, place in places.items():
         if control.step(step) is None:

@@ -11,6 +11,7 @@ import msgspec
 
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.checks.turns import facts
+from dsh_installcheck.checks.turns.reading import comparisons
 from dsh_installcheck.provision.plugin import PackedPlugin
 from dsh_installcheck.run import dsh
 from dsh_installcheck.run.attempt import Runner
@@ -41,6 +42,14 @@ def turns(runner: Runner) -> None:
 
 
 def _converse(
+    workspace: Workspace, plugin: PackedPlugin | None, launch: Launch, newer: Sequence[tuple[Testbed, Launch]]
+) -> bool:
+    worked = _play(workspace, plugin, launch, newer)
+    workspace.recorder.note(facts.COMPARISONS, comparisons(workspace.testbed.scenario, workspace.journal))
+    return worked
+
+
+def _play(
     workspace: Workspace, plugin: PackedPlugin | None, launch: Launch, newer: Sequence[tuple[Testbed, Launch]]
 ) -> bool:
     """Play the scenario's turns, with the plugin or as their control. Says whether every command exited 0."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from dsh_installcheck.bundle.record import Finding, Result
 from dsh_installcheck.formats.messages import plain
 from dsh_installcheck.formats.versions import npm_order
-from dsh_installcheck.judge.catalogue import checks, errors
+from dsh_installcheck.judge.catalogue import check_of, errors
 
 
 @dataclass
@@ -18,7 +18,7 @@ class Cause:
 
     @property
     def headline(self) -> str:
-        check = checks()[self.check]
+        check = check_of(self.check)
         verdict = "" if check.blame == "plugin" else ", inconclusive"
         return f"{counted(len(self.plugins), 'plugin')}{verdict}: {check.meaning}"
 
@@ -45,15 +45,17 @@ def one_line(text: str) -> str:
 
 
 def plugin_label(result: Result) -> str:
-    return one_line(f"{result.plugin.name}@{result.plugin.version}".removesuffix("@"))
+    note = f" ({result.plugin_note})" if result.plugin_note else ""
+    return one_line(f"{result.plugin.name}@{result.plugin.version}".removesuffix("@") + note)
 
 
 def host_label(result: Result) -> str:
-    return one_line(f"{result.host.version} ({result.host.source})")
+    note = f", {result.host_note}" if result.host_note else ""
+    return one_line(f"{result.host.version} ({result.host.source}{note})")
 
 
 def host_order(result: Result) -> tuple[object, ...]:
-    return (npm_order(result.host.version), result.host.source, result.node)
+    return (npm_order(result.host.version), result.host.source, result.node, result.host_note or "")
 
 
 def rows_label(result: Result) -> str:
@@ -98,7 +100,7 @@ def tally(results: Iterable[Result]) -> str:
 def first_error(result: Result) -> Finding | None:
     """Checks run in the order of the steps, so the first error is the cause and the rest follow from it."""
     faults = errors(result.findings)
-    return next((found for found in faults if checks()[found.check].blame == result.blame), None)
+    return next((found for found in faults if check_of(found.check).blame == result.blame), None)
 
 
 def causes(results: Sequence[Result]) -> list[Cause]:

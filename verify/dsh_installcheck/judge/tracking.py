@@ -1,0 +1,45 @@
+"""Which failures a tracking issue still has to hold."""
+
+from collections.abc import Sequence
+
+from dsh_installcheck.bundle.identity import PART_SEPARATOR, Slot
+from dsh_installcheck.formats.versions import exact_version, npm_order
+from dsh_installcheck.judge.standing import Run
+
+
+def unresolved(failures: Sequence[Slot], runs: Sequence[Run]) -> list[Slot]:
+    """The earlier failures that today's runs neither repeat nor put right."""
+    return [slot for slot in failures if not _is_settled(slot, [run for run in runs if _may_concern(run, slot)])]
+
+
+def _may_concern(run: Run, slot: Slot) -> bool:
+    return run.identity.slot.same_but_for_host(slot) or (
+        run.result.verdict == "inconclusive" and not run.result.plugin.sha256
+    )
+
+
+def _is_settled(slot: Slot, related: Sequence[Run]) -> bool:
+    if twins := [run for run in related if run.identity.slot.same(slot)]:
+        return all(run.result.verdict != "inconclusive" for run in twins)
+    # A tag or a plugin that could not be looked up may be the very cell that failed.
+    if any(not (exact_version(run.result.host.version) and run.result.plugin.sha256) for run in related):
+        return False
+    # A tag has moved on, so that release is no longer watched, and its successor speaks for it.
+    return any(
+        run.result.verdict != "inconclusive" and run.result.host.source == slot.source
+        for run in related
+        if npm_order(run.result.host.version) > npm_order(slot.host)
+    )
+
+
+def slots_of_ids(cell_ids: Sequence[str], runs: Sequence[Run]) -> list[Slot]:
+    """An issue of an earlier release names its failures by id alone, so today's runs lend them the rest."""
+    slots = []
+    for cell_id in cell_ids:
+        plugin, _, host = cell_id.partition(PART_SEPARATOR)
+        source, _, version = host.partition("_")[0].partition("-")
+        named = [run for run in runs if plugin.startswith(run.result.plugin.name.lstrip("@").replace("/", "-"))]
+        like = next((run for run in named if run.result.id == cell_id), named[0] if named else None)
+        place = like.identity.slot.place if like else (plugin, None, "")
+        slots.append(Slot(place[0], version, source, place[1], place[2], ""))
+    return slots

@@ -1,0 +1,24 @@
+"""Node, npm and tarballs take every name for UTF-8, whatever the locale says. So must this tool."""
+
+import locale
+import os
+import sys
+
+
+def restart_in_utf8_mode() -> None:
+    """Python chooses how it encodes file names and arguments as it starts."""
+    if sys.getfilesystemencoding() != "utf-8" and os.name == "posix" and not sys.flags.utf8_mode:
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+
+
+def terminal_encoding() -> str:
+    return locale.nl_langinfo(locale.CODESET) if os.name == "posix" else "utf-8"
+
+
+def readable(path: os.PathLike[str] | str) -> str:
+    """A path as text. One whose bytes are not UTF-8 was named in the user's locale."""
+    raw = os.fsencode(path)
+    try:
+        return raw.decode()
+    except UnicodeDecodeError:
+        return raw.decode(terminal_encoding(), errors="replace")

@@ -109,7 +109,7 @@ class Tool:
         return self.finish(self.start(*arguments, **options))
 
     def check(self, plugin, *arguments, host=NPM, **options):
-        return self("run", plugin, "--host", host, "--json", *arguments, **options)
+        return self("run", "--host", host, "--json", plugin, *arguments, **options)
 
     def install(self, plugin, *arguments, **options):
         return self.check(plugin, "--depth", "install", *arguments, **options)

@@ -101,7 +101,7 @@ def _add_selection(parser: argparse.ArgumentParser) -> None:
     """An option here whose `dest` is a scenario key overrides that key."""
     parser.usage = "%(prog)s [PLUGIN ...] [options]"
     parser.add_argument(
-        "plugins", nargs="*", metavar="PLUGIN", help="a folder (default: .), tarball, registry spec or git URL"
+        "plugins", nargs="*", metavar="PLUGIN", help="a folder (default: .), tarball, registry spec, git address or URL"
     )
     cells = parser.add_argument_group("which cells").add_argument
     hosts = (
@@ -128,6 +128,7 @@ def _add_selection(parser: argparse.ArgumentParser) -> None:
         choices=("install", "boot"),
         help="install is add, dump, remove, dump; boot (default) also starts dsh",
     )
+    check("--build", action="store_true", default=None, help="build a folder or git checkout first, in a copy")
     check("--profile", metavar="NAME", help="default: what the manifest declares, else web")
     check("--with", action="append", dest="neighbours", metavar="PLUGIN", help="a plugin to install first; repeats")
     check("--upgrade-from", metavar="PLUGIN", help="also upgrade from this older plugin, and roll back")

@@ -14,7 +14,8 @@ from typing import Any
 
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.attempt import Attempt
-from dsh_installcheck.formats.messages import BLOCKED_BUILDS, REFUSAL
+from dsh_installcheck.formats.installer_errors import BLOCKED_BUILDS
+from dsh_installcheck.formats.messages import REFUSAL
 
 TOPICS = Path(__file__).resolve().with_name("checks")
 Condition = Callable[[Attempt], object]
@@ -67,6 +68,8 @@ class Stage:
     go_on: Condition = always
     # An error here that is not the plugin's voids the findings of the whole list.
     gate: bool = False
+    # Its findings rest on the tarball alone, so no gate voids them.
+    static: bool = False
 
     def __str__(self) -> str:
         return f"{self.topic}.{self.name}"
@@ -80,7 +83,9 @@ MAIN = Stage("lifecycle", "main")
 
 # In one workspace. The judge's first error is shown as the cause, so what the tarball itself shows comes first.
 LIFECYCLE = (
-    Stage("packaging", "tarball"),
+    Stage("packaging", "reading"),
+    Stage("packaging", "tarball", static=True),
+    Stage("packaging", "row_names", when=lambda attempt: not (added(attempt) or refused(attempt)), static=True),
     ADD,
     CONTENTS,
     Stage("install", "company"),

@@ -73,6 +73,10 @@ class PluginRecord(Struct):
     packed_by: str = ""
     # Code and data in the plugin's folder that the tarball leaves out.
     unpacked: list[str] = field(default_factory=list)
+    # The tarball holds a commit's files as they are, and dsh is given it as a git repository.
+    as_git: bool = False
+    # With --build, a digest of the sources. Two builds of the same ones often differ.
+    built_from: str = ""
 
 
 class HostRecord(Struct):

@@ -3,8 +3,11 @@
 import argparse
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.record import Result
 from dsh_installcheck.commands.files import replace_file
 from dsh_installcheck.commands.output import print_json
@@ -21,6 +24,7 @@ from dsh_installcheck.provision.plugin import fetch_plugin
 from dsh_installcheck.provision.plugin_spec import PluginRef
 from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.registry import host_releases
+from dsh_installcheck.provision.source_tree import SourceTree
 from dsh_installcheck.provision.toolchain import Tools, provide_tools
 from dsh_installcheck.scenario.model import Scenario
 from dsh_installcheck.system.scratch import scratch_folder
@@ -33,9 +37,7 @@ def main(arguments: argparse.Namespace) -> int:
     folder = arguments.folder.resolve()
     manifest = read_manifest(folder)
     with open_provisioner(Scenario()) as provisioner:
-        results, remarks = _evidence_for(
-            _contents_digest(provisioner, folder, manifest), manifest.name, arguments.bundles
-        )
+        results, remarks = _evidence_for(_Current(provisioner, folder, manifest), manifest.name, arguments.bundles)
         support = _support(provide_tools(provisioner), manifest, results)
     newest = _newest_releases()
     if arguments.write:
@@ -58,22 +60,39 @@ def main(arguments: argparse.Namespace) -> int:
     return int(failed)
 
 
-def _contents_digest(provisioner: Provisioner, folder: Path, manifest: Manifest) -> str:
-    with scratch_folder() as tarballs:
-        ref = PluginRef("folder", os.fspath(folder), manifest.name, manifest.version)
-        return fetch_plugin(provisioner, ref, tarballs, Scenario()).package.contents_digest
+@dataclass
+class _Current:
+    """The folder as it is now. It is packed only for evidence that was made without --build."""
+
+    provisioner: Provisioner
+    folder: Path
+    manifest: Manifest
+
+    def was_checked_by(self, evidence: Evidence, result: Result) -> bool:
+        package = evidence.package(result.plugin.sha256)
+        if built_from := evidence.cell(result.id).plugin.built_from:
+            return built_from == self._sources.digest(package.digests)
+        return package.contents_digest == self._contents
+
+    @cached_property
+    def _sources(self) -> SourceTree:
+        return SourceTree.read(self.folder)
+
+    @cached_property
+    def _contents(self) -> str:
+        with scratch_folder() as tarballs:
+            ref = PluginRef("folder", os.fspath(self.folder), self.manifest.name, self.manifest.version)
+            return fetch_plugin(self.provisioner, ref, tarballs, Scenario()).package.contents_digest
 
 
-def _evidence_for(contents: str, name: str, bundles: Sequence[Path]) -> tuple[list[Result], list[Remark]]:
+def _evidence_for(current: _Current, name: str, bundles: Sequence[Path]) -> tuple[list[Result], list[Remark]]:
     usable, stale = [], 0
     for bundle in bundles:
         with audited(bundle) as audit:
             own = [
                 result for result in audit.results if result.plugin.name == name and result.observed != "inconclusive"
             ]
-            same = [
-                result for result in own if audit.evidence.package(result.plugin.sha256).contents_digest == contents
-            ]
+            same = [result for result in own if current.was_checked_by(audit.evidence, result)]
             usable += runs_of(audit.evidence, same)
             stale += len(own) - len(same)
     results = [run.result for run in standing(usable)]

@@ -3,6 +3,7 @@
 import json
 import posixpath
 import re
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -65,6 +66,12 @@ class Manifest:
         ranges = {name: str(wanted) for name, wanted in self.table("peerDependencies").items() if in_family(name)}
         engine = self.table("engines").get("dsh")
         return ranges if engine is None else {**ranges, "engines.dsh": str(engine)}
+
+    def builds_from_git(self, files: Container[str]) -> bool:
+        """Whether pnpm wants to run a script when it takes these files from a repository."""
+        scripts = {name for name, command in self.table("scripts").items() if command}
+        main = posixpath.normpath(str(self.data.get("main") or "index.js"))
+        return "prepare" in scripts or (main not in files and bool(scripts & {"prepublish", "prepack", "publish"}))
 
     def owns(self, module: str) -> bool:
         return module == self.name or module.startswith(f"{self.name}/") or f"/node_modules/{self.name}/" in module

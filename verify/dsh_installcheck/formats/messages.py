@@ -1,28 +1,16 @@
-"""The wording of dsh, Node and the installers. Every pattern over their log text is here."""
+"""The wording of dsh and Node. Every pattern over their log text is here."""
 
 import re
 from dataclasses import dataclass
 
+from dsh_installcheck.formats.installer_errors import REGISTRY_FAULT as REGISTRY_FAULT
+from dsh_installcheck.formats.installer_errors import TRANSIENT as TRANSIENT
+from dsh_installcheck.formats.installer_errors import unserved_package as unserved_package
+
 ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[@-_]?)")
 CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
-# A log also names packages, so a plain word counts only where it stands alone.
-TRANSIENT = re.compile(
-    r"FETCH_(?:408|429|5\d\d)|\bE(?:408|429|5\d\d)\b|NETWORK_ERROR|META_FETCH_FAIL|ECONN\w+|ETIMEDOUT|EAI_AGAIN"
-    r"|ENOTFOUND|ENETUNREACH|FETCH_ERROR|error sending request|error decoding response|socket hang up|timed out"
-    r"|(?:HTTP|[Ss]tatus)\D{0,20}(?:408|429|5\d\d)\b|Connection (?:reset|refused|broken|aborted)|Could not resolve host"
-    r"|too many 5\d\d|Too Many Requests|Service Unavailable|Bad Gateway"
-)
-WRONG_BYTES = re.compile(r"INTEGRITY|[Ii]ntegrity (?:check|mismatch|verif)|DO NOT MATCH THE HASHES|\s[Cc]hecksum[\s:]")
-REGISTRY_FAULT = re.compile(
-    rf"{TRANSIENT.pattern}|{WRONG_BYTES.pattern}|FETCH_40[13]|\bE40[13]\b"
-    r"|ERR_PNPM_\w*TARBALL|\.tgz: Not Found|\scertificate[\s:]|_CERT_"
-)
 MACHINE_FAULT = re.compile(r"ENOSPC|No space left on device|EDQUOT|Disk quota exceeded|ENFILE|ENOMEM")
-UNSERVED = re.compile(
-    r"No matching version found for (@?[^@\s]+@\S+)|GET \S*?/((?:@[^/\s]+?(?:/|%2[fF]))?[^/\s]+): Not Found"
-)
-BLOCKED_BUILDS = re.compile(r"Ignored build scripts: ([^\n]+)")
 
 WEB_ADDRESS = re.compile(rb"dsh web: (http://127\.0\.0\.1:\d+[!-~]*)\s")
 REFUSAL = re.compile(r"is incompatible with dsh \S+: (?:requirements|peerDependencies) (\{[^\n]*?\})")
@@ -63,11 +51,6 @@ def row_failures(log: str) -> list[RowFailure]:
     found = [RowFailure(m[2], m[3], m[1], m[4]) for m in _ROW_FAILURE.finditer(log) if not m[3].startswith("cordis:")]
     found += [RowFailure(m[1] or "", m[2] or m[3], "pending", m[4]) for m in _ROW_PENDING.finditer(log)]
     return list({(failure.id, failure.name): failure for failure in reversed(found)}.values())[::-1]
-
-
-def unserved_package(log: str) -> str | None:
-    match = UNSERVED.search(log)
-    return re.sub("%2f", "/", match[1] or match[2], flags=re.IGNORECASE) if match else None
 
 
 def gist(log: str, *, lines: int = 3, last: bool = False) -> str:

@@ -10,12 +10,15 @@ from dsh_installcheck.judge.catalogue import blame_of, errors, finding, listed
 
 def judge_stages(attempt: Attempt, stages: Iterable[sequence.Stage]) -> list[Finding]:
     found: list[Finding] = []
+    static: list[Finding] = []
     for stage in sequence.due(stages, attempt):
         judge = sequence.function_of(stage.topic, "judge", stage.name)
         own = list(judge(attempt)) if judge else []
         if stage.gate and (voiding := [fault for fault in errors(own) if blame_of(fault) != "plugin"]):
-            return [*(remark for remark in own if remark.severity == "note" and blame_of(remark) != "plugin"), *voiding]
+            notes = [remark for remark in own if remark.severity == "note" and blame_of(remark) != "plugin"]
+            return [*static, *notes, *voiding]
         found += own
+        static += own if stage.static else []
     return found
 
 

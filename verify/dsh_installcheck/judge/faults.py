@@ -1,10 +1,13 @@
 """Findings that several topics make in the same way."""
 
+from msgspec import structs
+
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import Finding
-from dsh_installcheck.formats.messages import MACHINE_FAULT, REGISTRY_FAULT, gist, row_failures
+from dsh_installcheck.formats.installer_errors import CHECK_BY_FAULT, InstallerError
+from dsh_installcheck.formats.messages import MACHINE_FAULT, gist, row_failures
 from dsh_installcheck.judge.catalogue import finding, listed
 
 KILLED = (-9, 137)
@@ -24,15 +27,27 @@ def machine_fault(journal: Journal, step_name: str, *, timeouts: bool = True) ->
     return None
 
 
+def installer_fault(journal: Journal, step_name: str) -> Finding | None:
+    """Why a `dsh plugin` command that failed says nothing about the plugin, if that is so."""
+    step, log = journal.step(step_name), journal.log(step_name)
+    if step is None or step.timed_out or step.exit in KILLED:
+        return machine_fault(journal, step_name)
+    if (fault := InstallerError.of(log).fault) is None:
+        return None
+    what = "ran out of disk, memory or file handles" if fault == "machine" else "could not fetch"
+    # A download that does not match is `registry.integrity` only where this tool asked for it.
+    check = CHECK_BY_FAULT["refused" if fault == "integrity" else fault]
+    return finding(check, f"The step {step_name} {what}: {gist(log)}", log=journal.log_path(step_name))
+
+
 def control_failure(attempt: Attempt, control: Journal) -> Finding | None:
     step = attempt.failed_step(control)
     if step is None:
         return None
-    if fault := machine_fault(control, step):
+    installs = step in (layout.INIT, layout.ADD, layout.REMOVE) or step.startswith(layout.NEIGHBOUR)
+    if fault := (installer_fault if installs else machine_fault)(control, step):
         return fault
     log, path, host = control.log(step), control.log_path(step), attempt.cell.host
-    if step != layout.BOOT and REGISTRY_FAULT.search(log):
-        return finding("registry.unavailable", f"The control's step {step} could not fetch: {gist(log)}", log=path)
     failed = " ".join(failure.name for failure in row_failures(log))
     neighbours = [plugin.name for plugin in attempt.cell.neighbours]
     if step.startswith(layout.NEIGHBOUR) or any(name in failed for name in neighbours):
@@ -58,7 +73,11 @@ def absent_file(attempt: Attempt, path: str, role: str, log: str = "") -> Findin
         return finding("packaging.file-left-out", message, log=log)
     # Of a plugin that came as a tarball, the folder is unknown.
     reason = "it was never built" if plugin.packed_by else 'it was never built, or "files" leaves it out'
-    return finding("packaging.not-built", f"{subject} is not in the tarball: {reason}.", log=log)
+    found = finding("packaging.not-built", f"{subject} is not in the tarball: {reason}.", log=log)
+    if "build" not in attempt.manifest.table("scripts") or not plugin.packed_by or attempt.scenario.build:
+        return found
+    for_users = "Commit the build, since an install from git runs none. " if plugin.as_git else ""
+    return structs.replace(found, remedy=f"{for_users}Pass --build to have the build script run first, in a copy.")
 
 
 def result_mismatch(

@@ -9,6 +9,8 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import structs
+
 from dsh_installcheck.bundle.record import Problem
 from dsh_installcheck.bundle.recorder import Files
 from dsh_installcheck.errors import UnavailableError
@@ -36,6 +38,7 @@ class Fetcher:
         self.folder = folder
         self._provisioner, self._scenario, self._fleet = provisioner, plan.scenario, fleet
         self._companions = [*plan.neighbours, *([plan.previous] if plan.previous else [])]
+        self._neighbours = plan.neighbours
         self._fetched: dict[str, Future[Fetched]] = {}
         self._users = Counter(ref.source for ref in (*(cell.plugin for cell in cells), *self._companions))
         # Two entries can be the same bytes, and so the same file.
@@ -50,7 +53,7 @@ class Fetcher:
     def request(self, ref: PluginRef) -> Future[Fetched]:
         """Have the plugin fetched on another thread."""
         if ref.source not in self._fetched:
-            threads = self._downloader if ref.kind == "registry" else self._packer
+            threads = self._downloader if ref.kind in ("registry", "url") else self._packer
             self._fetched[ref.source] = threads.submit(self._fetch, ref)
         return self._fetched[ref.source]
 
@@ -87,8 +90,12 @@ class Fetcher:
         return Fetched(plugin, problem, provisioner.recorder.files())
 
     def _bring(self, provisioner: Provisioner, ref: PluginRef) -> PackedPlugin:
+        scenario = self._scenario
+        if ref in self._neighbours:
+            # A scenario's build commands are its own plugin's.
+            scenario = structs.replace(scenario, build=bool(scenario.build))
         with tempfile.TemporaryDirectory(dir=self.folder) as arrivals:
-            plugin = fetch_plugin(provisioner, ref, Path(arrivals), self._scenario)
+            plugin = fetch_plugin(provisioner, ref, Path(arrivals), scenario)
             with self._files_lock:
                 plugin.tarball(Path(arrivals)).replace(plugin.tarball(self.folder))
                 self._entries_by_digest[plugin.record.sha256] += 1

@@ -6,11 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dsh_installcheck.errors import InputError
-from dsh_installcheck.provision.provisioner import Provisioner
+from dsh_installcheck.provision.monorepo import plugins_inside
+from dsh_installcheck.provision.provisioner import STEP_SECONDS, Provisioner
+from dsh_installcheck.system.process import Command, run
 from dsh_installcheck.system.scratch import scratch_folder
 
 # How GitHub's pages, and so most catalogues, link to a folder.
 GITHUB_FOLDER = re.compile(r"(https://github\.com/[^/#]+/[^/#]+)/tree/([^/#]+)/?([^#]*)(?:#.*)?")
+SHORTHANDS = {"github": "https://github.com/", "gitlab": "https://gitlab.com/", "bitbucket": "https://bitbucket.org/"}
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class GitSource:
         url, _, fragment = spec.removeprefix("git+").partition("#")
         parts = fragment.split("&")
         return cls(
-            re.sub(r"^github:", "https://github.com/", url),
+            re.sub(rf"^({'|'.join(SHORTHANDS)}):", lambda match: SHORTHANDS[match[1]], url),
             "&".join(part for part in parts if not part.startswith("path:")),
             next((part.removeprefix("path:").strip("/") for part in parts if part.startswith("path:")), ""),
         )
@@ -45,6 +48,16 @@ class GitSource:
 def git_environment() -> dict[str, str]:
     """git gets the user's own environment, for their credentials. It never runs a repository's code."""
     return {**os.environ, "GIT_TERMINAL_PROMPT": "0"}
+
+
+def ask_git(folder: Path, *words: str) -> str:
+    """The answer to a local command, or nothing if it fails."""
+    # The folder's settings may be a stranger's, and git runs the monitor that they name whenever it reads the index.
+    argv = ["git", "-c", "core.fsmonitor=false", *words]
+    # Inside a git hook, these would turn the command on the user's own repository.
+    env = {k: v for k, v in git_environment().items() if k not in ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")}
+    outcome = run(Command(argv, folder, env, STEP_SECONDS, stdout_limit=2**28))
+    return os.fsdecode(outcome.stdout) if outcome.ok else ""
 
 
 def pin_commit(provisioner: Provisioner, spec: str) -> GitSource:
@@ -80,7 +93,12 @@ def clone(provisioner: Provisioner, pinned: str, checkout: Path) -> Path:
             raise provisioner.failure(outcome, "the plugin's git repository", "plugin.absent")
     # The folder is packed into the evidence, so neither .. nor a link may lead it out of the checkout.
     folder = Path(os.path.realpath(checkout / source.folder))
-    if not folder.is_relative_to(checkout) or not (folder / "package.json").is_file():
+    inside = folder.is_relative_to(checkout)
+    if inside and (plugins := plugins_inside(folder)):
+        path = f"#path:/{source.folder}/FOLDER".replace("//", "/")
+        raise InputError(f"The git address is not a plugin's; name one of these folders with {path}: {plugins}.")
+    # A link could name any file of this machine.
+    if not inside or not (folder / "package.json").is_file() or (folder / "package.json").is_symlink():
         place = f"in {source.folder}" if source.folder else "at its top; name a folder with #path:/FOLDER"
         raise InputError(f"The plugin's git repository has no package.json {place}.")
     return folder

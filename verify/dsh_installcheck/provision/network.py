@@ -6,7 +6,7 @@ import os
 import re
 import subprocess
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -35,6 +35,8 @@ ADDRESS = re.compile(
 class Network:
     npm: list[tuple[str, str]]
     env: dict[str, str]
+    # What npm uses where nothing is set.
+    default_registry: str = ""
 
     @classmethod
     def of_variables(cls, npm: Sequence[tuple[str, str]] = ()) -> "Network":
@@ -69,10 +71,17 @@ class Network:
                 marks[url["place"]] = "<registry>"
         return marks | secret_marks(secrets)
 
+    def is_default_for(self, package: str) -> bool:
+        """Whether a package is asked of npm's default registry, which a setting may also spell out."""
+        settings = dict(self.npm)
+        chosen = settings.get(f"{package.partition('/')[0]}:registry") or settings.get("registry")
+        return not chosen or without_login(chosen).rstrip("/") == self.default_registry.rstrip("/")
+
     def anonymous(self) -> "Network":
         """The same ways to the network, for a step in which a stranger's code or settings could take a credential."""
-        npm = [(key, _without_login(value)) for key, value in self.npm if not CREDENTIAL_KEY.fullmatch(key)]
-        return Network(npm, {name: _without_login(v) if name in PROXIES else v for name, v in self.env.items()})
+        npm = [(key, without_login(value)) for key, value in self.npm if not CREDENTIAL_KEY.fullmatch(key)]
+        env = {name: without_login(v) if name in PROXIES else v for name, v in self.env.items()}
+        return replace(self, npm=npm, env=env)
 
 
 def ask_npm(npm: str, search_path: str, *, with_project: bool) -> Network:
@@ -105,12 +114,12 @@ def ask_npm(npm: str, search_path: str, *, with_project: bool) -> Network:
                 timeout=120,
                 check=True,
             )
-            layers = json.loads(done.stdout)
+            answer = json.loads(done.stdout)
         except (OSError, ValueError, subprocess.SubprocessError):
             # Its output is not quoted: npm shows the line that it cannot read, credential and all.
             message = "npm could not read your npm settings. `npm config list` shows why."
             raise UnavailableError("toolchain.unavailable", message) from None
-    return Network.of_variables(_strongest(layers))
+    return replace(Network.of_variables(_strongest(answer["layers"])), default_registry=answer["registry"])
 
 
 def _strongest(layers: Iterable[list[list[str]]]) -> list[tuple[str, str]]:
@@ -172,6 +181,6 @@ def _written(value: str) -> str:
     return json.dumps(value, ensure_ascii=False) if re.search(r"""[\s;#"'\\]""", value) else value
 
 
-def _without_login(address: str) -> str:
+def without_login(address: str) -> str:
     url = ADDRESS.fullmatch(address)
     return address.replace(f"{url['login']}@", "", 1) if url and url["login"] else address

@@ -33,7 +33,7 @@ function report(config, fromNpm) {
   // npm takes an exit that it did not ask for as a failure.
   process.removeAllListeners('exit')
   // Nothing of npm runs after this, and a pipe is written to asynchronously on some systems.
-  return new Promise(() => process.stdout.write(JSON.stringify(layers), () => process.exit(0)))
+  return new Promise(() => process.stdout.write(JSON.stringify({ layers, registry: config.defaults.registry }), () => process.exit(0)))
 }
 
 // A version manager's shim can be a Node program too, and is left to start the real npm.

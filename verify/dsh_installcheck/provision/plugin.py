@@ -6,17 +6,27 @@ from pathlib import Path
 
 from dsh_installcheck.bundle.record import PluginRecord
 from dsh_installcheck.errors import UnavailableError
+from dsh_installcheck.formats.installer_errors import NOT_SERVED, InstallerError
+from dsh_installcheck.formats.manifest import read_manifest
 from dsh_installcheck.formats.package import Package, read_package
+from dsh_installcheck.formats.versions import npm_order
+from dsh_installcheck.provision import building
 from dsh_installcheck.provision.access import installer
+from dsh_installcheck.provision.committed import pack_committed
 from dsh_installcheck.provision.git import clone
 from dsh_installcheck.provision.packing import left_out, pack
 from dsh_installcheck.provision.plugin_spec import PluginRef
+from dsh_installcheck.provision.project import open_project
 from dsh_installcheck.provision.provisioner import Provisioner
-from dsh_installcheck.provision.registry import NOT_SERVED, plugin_absent
+from dsh_installcheck.provision.registry import download_url, plugin_absent
 from dsh_installcheck.provision.run_outputs import drop_run_outputs
+from dsh_installcheck.provision.source_tree import SourceTree
 from dsh_installcheck.provision.toolchain import provide_tools
 from dsh_installcheck.scenario.model import Scenario
 from dsh_installcheck.system.scratch import scratch_folder
+
+# Earlier ones run the scripts of a git dependency unasked.
+FIRST_REFUSING_PNPM = "10.26.0"
 
 
 @dataclass(frozen=True)
@@ -38,27 +48,31 @@ class PackedPlugin:
 def describe(ref: PluginRef) -> PluginRecord:
     """What can be said of a plugin before it is fetched, without any path of this machine."""
     local = ref.kind in ("folder", "tarball", "unusable") or ref.source.startswith("file:")
-    return PluginRecord(ref.name, ref.version, ref.kind, Path(ref.source).name if local else ref.source)
+    spec = ref.source.partition("?")[0] if ref.kind == "url" else ref.source
+    return PluginRecord(ref.name, ref.version, ref.kind, Path(spec).name if local else spec)
 
 
 def fetch_plugin(provisioner: Provisioner, ref: PluginRef, tarballs: Path, scenario: Scenario) -> PackedPlugin:
     """Put its tarball in the folder `tarballs`."""
     if ref.problem:
         raise UnavailableError(ref.problem.check, ref.problem.message)
-    record, folder = describe(ref), None
+    record, folder, sources = describe(ref), None, None
     with scratch_folder() as scratch:
         provisioner.hide(scratch, "<scratch>")
         if ref.kind == "tarball":
             tarball = Path(shutil.copyfile(ref.source, scratch / "plugin.tgz"))
         elif ref.kind == "registry":
             tarball = _download(provisioner, ref, scratch)
+        elif ref.kind == "url":
+            tarball = download_url(provisioner, ref.source, scratch)
         else:
-            checkout = scratch / "checkout" if ref.kind == "git" else None
-            folder = clone(provisioner, ref.source, checkout) if checkout else Path(ref.source)
-            (scratch / "packed").mkdir()
-            tarball, record.packed_by = pack(
-                provisioner, folder, scratch / "packed", checkout=checkout, isolate=scenario.isolate
-            )
+            top = scratch / "source"
+            folder = clone(provisioner, ref.source, top) if ref.kind == "git" else Path(ref.source)
+            sources = SourceTree.read(folder) if scenario.build else None
+            if sources and ref.kind == "folder":
+                provisioner.hide(sources.top, "<plugin>")
+                folder = building.copy_sources(sources, top)
+            tarball = _pack(provisioner, record, folder, top, scenario)
         package = read_package(tarball, record.spec)
         if ref.kind == "folder" and drop_run_outputs(tarball, package.digests):
             package = read_package(tarball, record.spec)
@@ -71,9 +85,36 @@ def fetch_plugin(provisioner: Provisioner, ref: PluginRef, tarballs: Path, scena
             package.sha256,
         )
         record.unpacked = left_out(folder, set(package.digests)) if folder else []
+        record.built_from = sources.digest(package.digests) if sources else ""
         plugin = PackedPlugin(record, ref.kind == "registry", package)
         shutil.move(tarball, plugin.tarball(tarballs))
     return plugin
+
+
+def _pack(provisioner: Provisioner, record: PluginRecord, folder: Path, top: Path, scenario: Scenario) -> Path:
+    """`top` is the clone or the copy that holds the folder, if there is one."""
+    scratch, prepares = top.parent, False
+    if record.source == "git" and not scenario.build:
+        tarball = pack_committed(provisioner, folder, scratch / "plugin.tgz")
+        unasked = bool(scenario.pnpm) and npm_order(scenario.pnpm or "") < npm_order(FIRST_REFUSING_PNPM)
+        approved = read_manifest(folder).name in scenario.allow_builds
+        package = read_package(tarball, record.spec)
+        # A script that may run needs the whole checkout, so it runs here.
+        prepares = (approved or unasked) and package.manifest.builds_from_git(package.digests)
+        if not prepares:
+            record.packed_by, record.as_git = "git", not approved
+            return tarball
+    if scenario.isolate:
+        building.forget_login(top)
+    with open_project(provisioner, folder, scratch, own=record.source == "folder", isolate=scenario.isolate) as project:
+        if scenario.build:
+            building.fetch_submodules(project, top)
+        if scenario.build or prepares:
+            building.install_dependencies(project)
+        if scenario.build:
+            building.build(project, [] if scenario.build is True else scenario.build)
+        record.packed_by = project.manager.name
+        return pack(project, scratch / "packed")
 
 
 def _download(provisioner: Provisioner, ref: PluginRef, folder: Path) -> Path:
@@ -84,6 +125,6 @@ def _download(provisioner: Provisioner, ref: PluginRef, folder: Path) -> Path:
         outcome = provisioner.fetch("download", argv, work, env | {"pnpm_config_minimum_release_age": "0"})
     if outcome.ok:
         return next(folder.glob("*.tgz"))
-    if any(code in outcome.output for code in NOT_SERVED):
+    if InstallerError.of(outcome.output).code in NOT_SERVED:
         raise plugin_absent(ref.source)
     raise provisioner.failure(outcome, ref.source, "registry.unavailable")

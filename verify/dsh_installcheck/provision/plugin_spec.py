@@ -12,20 +12,22 @@ from dsh_installcheck.formats.manifest import PACKAGE_NAME, Manifest, read_manif
 from dsh_installcheck.formats.package import read_package
 from dsh_installcheck.formats.versions import exact_version
 from dsh_installcheck.provision.git import clone, pin_commit
+from dsh_installcheck.provision.monorepo import plugins_inside
 from dsh_installcheck.provision.provisioner import Provisioner
-from dsh_installcheck.provision.registry import exact_release, published_fields
+from dsh_installcheck.provision.registry import download_url, exact_release, published_fields
 from dsh_installcheck.provision.toolchain import provide_tools
 from dsh_installcheck.scenario.file import anchor_spec
 from dsh_installcheck.system.scratch import scratch_folder
 
-GIT_URL = re.compile(r"git\+\w+://|git://|ssh://|[\w.-]+@[\w.-]+:[^/]|github:|(?:https?|file)://")
+GIT_URL = re.compile(r"git\+\w+://|git://|ssh://|[\w.-]+@[\w.-]+:[^/]|(?:github|gitlab|bitbucket):|(?:https?|file)://")
+TARBALL_URL = re.compile(r"https?://[^?#\s]+/([^/?#\s]+)\.(?:tgz|tar\.gz)(?:\?[^#\s]*)?")
 REGISTRY_SPEC = re.compile(rf"({PACKAGE_NAME})(?:@([\w\s.<>=^~*|+-]*))?", re.ASCII)
-FETCHED_KINDS = ("registry", "git")
+FETCHED_KINDS = ("registry", "git", "url")
 
 
 class PluginRef(Struct, omit_defaults=True):
-    kind: str  # folder, tarball, git or registry
-    # A path, URL#COMMIT with any &path:/FOLDER, or NAME@VERSION.
+    kind: str  # folder, tarball, url, git or registry
+    # A path, a URL, URL#COMMIT with any &path:/FOLDER, or NAME@VERSION.
     source: str
     name: str
     version: str = ""
@@ -46,12 +48,14 @@ def plugin_kind(spec: str) -> str:
         if not os.path.exists(path):  # noqa: PTH110 - unlike Path.exists, it takes any name
             raise InputError(f"There is no folder or file at {spec}.")
         return "folder" if path.is_dir() else "tarball"
+    if TARBALL_URL.fullmatch(spec):
+        return "url"
     if GIT_URL.match(spec) and not spec.endswith((".tgz", ".tar.gz")):
         return "git"
     if REGISTRY_SPEC.fullmatch(spec):
         return "registry"
     shown = re.sub(r"//[^/@]*@", "//", spec)
-    raise InputError(f"{shown!r} is not a folder, a tarball on this machine, a git URL or a registry spec.")
+    raise InputError(f"{shown!r} is not a folder, a tarball, a git URL or a registry spec.")
 
 
 def pin_plugin(provisioner: Provisioner, spec: str) -> tuple[PluginRef, Manifest | None]:
@@ -61,6 +65,8 @@ def pin_plugin(provisioner: Provisioner, spec: str) -> tuple[PluginRef, Manifest
     if kind == "git":
         source = pin_commit(provisioner, spec)
         return PluginRef(kind, str(source), source.name, source.ref[:12]), None
+    if url := TARBALL_URL.fullmatch(spec):
+        return PluginRef(kind, spec, url[1]), None
     if kind == "registry":
         name, wanted = split_spec(spec)
         version = exact_version(wanted) or exact_release(
@@ -68,6 +74,8 @@ def pin_plugin(provisioner: Provisioner, spec: str) -> tuple[PluginRef, Manifest
         )
         return PluginRef(kind, f"{name}@{version}", name, version), None
     path = Path(anchor_spec(spec, Path.cwd())).resolve()
+    if kind == "folder" and (plugins := plugins_inside(path)):
+        raise InputError(f"{spec} is not a plugin; name one of the folders in it: {plugins}.")
     manifest = read_manifest(path) if kind == "folder" else read_package(path, path.name).manifest
     return PluginRef(kind, os.fspath(path), manifest.name, manifest.version), manifest
 
@@ -77,6 +85,8 @@ def fetch_manifest(provisioner: Provisioner, ref: PluginRef) -> Manifest | None:
     if ref.kind == "registry":
         return Manifest(published_fields(provisioner, provide_tools(provisioner), ref.source, "dsh"), has_bom=False)
     with scratch_folder() as folder:
+        if ref.kind == "url":
+            return read_package(download_url(provisioner, ref.source, folder), ref.name).manifest
         return read_manifest(clone(provisioner, ref.source, folder / "checkout"))
 
 

@@ -3,7 +3,6 @@
 import functools
 import os
 import threading
-import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,14 +10,15 @@ from pathlib import Path
 from dsh_installcheck.bundle.recorder import Recorder
 from dsh_installcheck.bundle.redaction import Redactor
 from dsh_installcheck.errors import UnavailableError
-from dsh_installcheck.formats.messages import MACHINE_FAULT, TRANSIENT, WRONG_BYTES, gist
+from dsh_installcheck.formats.installer_errors import CHECK_BY_FAULT, InstallerError
+from dsh_installcheck.formats.messages import gist
 from dsh_installcheck.provision.environment import machine_redactor
 from dsh_installcheck.provision.network import Network
+from dsh_installcheck.provision.retries import retry_after, with_retries
 from dsh_installcheck.provision.store import Entry, Store
 from dsh_installcheck.system.process import Command, Outcome, run
 
 STEP_SECONDS = 600.0
-RETRY_PAUSES = (0.5, 2.0)
 FETCHES_AT_ONCE = 8
 
 
@@ -92,27 +92,12 @@ class Provisioner:
                 self.recorder.step(name, command, outcome, installer=True)
             return outcome
 
-        return with_retries(attempt)
+        return with_retries(attempt, lambda address: retry_after(address, command))
 
     def failure(self, outcome: Outcome, what: str, otherwise: str) -> UnavailableError:
         """Why a fetch failed. `otherwise` is the check to use unless the network or the disk is the cause."""
         if outcome.timed_out:
             return UnavailableError("registry.unavailable", f"Fetching {what} timed out after {self.timeout:g} s.")
-        causes = {
-            "machine.resources": MACHINE_FAULT,
-            "registry.integrity": WRONG_BYTES,
-            "registry.unavailable": TRANSIENT,
-        }
-        check = next((check for check, pattern in causes.items() if pattern.search(outcome.output)), otherwise)
+        fault = InstallerError.of(outcome.output).fault
+        check = CHECK_BY_FAULT[fault] if fault else otherwise
         return UnavailableError(check, f"Cannot fetch {what}: {gist(self.recorder.quotable(outcome), lines=4)}")
-
-
-def with_retries(attempt: Callable[[], Outcome]) -> Outcome:
-    """Only for commands that fetch, and only after a fault of the network."""
-    outcome = attempt()
-    for pause in RETRY_PAUSES:
-        if outcome.ok or outcome.timed_out or not TRANSIENT.search(outcome.output):
-            break
-        time.sleep(pause)
-        outcome = attempt()
-    return outcome

@@ -1,16 +1,18 @@
-"""Questions to the npm registry, asked through pnpm."""
+"""Questions to the npm registry, asked through pnpm, and downloads."""
 
 import json
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from dsh_installcheck.bundle.redaction import secret_marks
 from dsh_installcheck.errors import UnavailableError
+from dsh_installcheck.formats.installer_errors import NOT_SERVED, InstallerError
 from dsh_installcheck.formats.versions import HOST_PACKAGE, npm_order
 from dsh_installcheck.provision.access import installer
+from dsh_installcheck.provision.node import npm_command, provide_node
 from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.toolchain import Tools
-
-NOT_SERVED = ("ERR_PNPM_FETCH_404", "ERR_PNPM_PACKAGE_NOT_FOUND", "ERR_PNPM_NO_MATCHING_VERSION")
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,20 @@ def published_fields(provisioner: Provisioner, tools: Tools, spec: str, *fields:
     return answer
 
 
+def download_url(provisioner: Provisioner, url: str, folder: Path) -> Path:
+    """npm saves the tarball unchanged, and sends a token only to the registry that it is for."""
+    # A signed address has its credential in the query.
+    provisioner.recorder.hide(literals=secret_marks([url.partition("?")[2]]))
+    provisioner.hide(folder, "<scratch>")
+    node = provide_node(provisioner)
+    argv = [*npm_command(provisioner, node), "pack", url, "--ignore-scripts", "--pack-destination", folder]
+    with installer(provisioner, [node.path.parent]) as (work, env):
+        outcome = provisioner.fetch("download", argv, work, env)
+    if not outcome.ok:
+        raise provisioner.failure(outcome, "the plugin's tarball", "plugin.absent")
+    return next(folder.glob("*.tgz"))
+
+
 def plugin_absent(spec: str) -> UnavailableError:
     return UnavailableError(
         "plugin.absent", f"The registry does not serve {spec}, and there is no such folder or file."
@@ -57,6 +73,6 @@ def _view(provisioner: Provisioner, tools: Tools, spec: str, *fields: str) -> di
     if outcome.ok:
         answer: dict[str, Any] = json.loads(outcome.stdout)
         return answer
-    if any(code in outcome.output for code in NOT_SERVED):
+    if InstallerError.of(outcome.output).code in NOT_SERVED:
         return None
     raise provisioner.failure(outcome, f"the versions of {spec}", "registry.unavailable")

@@ -22,7 +22,7 @@ from dsh_installcheck.system.places import home_folder
 
 PLATFORM = f"{sys.platform}-{platform.machine().lower()}"
 WRITE_ERRORS = (errno.EROFS, errno.EACCES, errno.EPERM, errno.ENOSPC, errno.EDQUOT, errno.ENOTDIR, errno.EEXIST)
-KINDS = ("node", "pnpm", "host", "control", "source")
+KINDS = ("node", "pnpm", "manager", "host", "control", "source")
 
 
 class Pointer(msgspec.Struct):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.provision.provisioner import with_retries
+from dsh_installcheck.provision.retries import retry_after, with_retries
 from dsh_installcheck.run.workspace import Workspace
 from dsh_installcheck.system.process import Outcome
 
@@ -25,11 +25,11 @@ def create_profile(workspace: Workspace) -> Outcome:
 
 
 def add(workspace: Workspace, step: str, spec: str) -> Outcome:
-    return with_retries(lambda: _plugin(workspace, step, "add", spec))
+    return _fetching(workspace, step, "add", spec)
 
 
 def remove(workspace: Workspace, step: str, name: str) -> Outcome:
-    return with_retries(lambda: _plugin(workspace, step, "remove", name))
+    return _fetching(workspace, step, "remove", name)
 
 
 def allow_version(workspace: Workspace, name: str, version: str) -> Outcome:
@@ -63,6 +63,14 @@ def launch_argv(workspace: Workspace, overlays: Sequence[Path], app_arguments: S
     testbed = workspace.testbed
     patches = [word for overlay in overlays for word in ("--patch", os.fspath(overlay))]
     return [*testbed.host.command(testbed.tools), "--profile", testbed.profile, *patches, *app_arguments]
+
+
+def _fetching(workspace: Workspace, step: str, *words: str) -> Outcome:
+    def ask(address: str) -> float:
+        with workspace.registry_access() as env:
+            return retry_after(address, workspace.command([], env, network=True))
+
+    return with_retries(lambda: _plugin(workspace, step, *words), ask)
 
 
 def _plugin(workspace: Workspace, step: str, *words: str) -> Outcome:

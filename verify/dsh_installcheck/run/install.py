@@ -11,6 +11,7 @@ from dsh_installcheck.bundle.record import Installed
 from dsh_installcheck.errors import InputError
 from dsh_installcheck.formats.digests import file_digest
 from dsh_installcheck.formats.manifest import read_manifest
+from dsh_installcheck.provision.committed import as_repository
 from dsh_installcheck.provision.plugin import PackedPlugin
 from dsh_installcheck.run import dsh
 from dsh_installcheck.run.workspace import Workspace
@@ -49,7 +50,8 @@ def add_plugin(workspace: Workspace, step: str, plugin: PackedPlugin) -> bool:
     record = plugin.record
     # Under its hash, because pnpm keeps the old code when new bytes arrive at a path that it has seen.
     tarball = shutil.copyfile(plugin.tarball(workspace.testbed.tarballs), _staged(workspace, plugin))
-    if not dsh.add(workspace, step, f"{record.name}@{record.version}" if plugin.by_name else os.fspath(tarball)).ok:
+    spec = as_repository(tarball, tarball.with_suffix(".git")) if record.as_git else os.fspath(tarball)
+    if not dsh.add(workspace, step, f"{record.name}@{record.version}" if plugin.by_name else spec).ok:
         return False
     workspace.recorder.note(layout.installed_note(step), _installed(workspace, plugin))
     return True

@@ -163,6 +163,7 @@ class Scenario(Section):
     name: Text | None = None
     plugin: Text | None = None
     hosts: list[Text] = field(default_factory=list)
+    build: bool | Annotated[list[Argv], Meta(min_length=1)] = False
     depth: Literal["install", "boot"] = "boot"
     profile: Text | None = None
     neighbours: list[Text] = field(default_factory=list, name="with")

@@ -1,74 +1,124 @@
 """Faults that the tarball shows by itself."""
 
 import posixpath
+import re
 from collections.abc import Iterator
+
+from msgspec import structs
 
 from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.record import Finding
+from dsh_installcheck.formats.lockfile import locked_versions
+from dsh_installcheck.formats.manifest import PACKAGE_NAME, Manifest
+from dsh_installcheck.formats.versions import HOST_SCOPE
 from dsh_installcheck.judge.catalogue import finding
 from dsh_installcheck.judge.faults import absent_file
+from dsh_installcheck.sequence import added
 
 LOCAL_PROTOCOLS = ("workspace:", "link:", "file:", "portal:", "catalog:")
 IMPORT_CONDITIONS = ("node", "import", "module-sync", "default")
 CLIENT_CONDITIONS = ("browser", "import", "require", "default")
+BARE_MODULE = re.compile(rf"({PACKAGE_NAME})(?:/.*)?", re.ASCII)
+HOST_WORDS = re.compile("dsh|cordis|deepseek|harness|plugin", re.IGNORECASE)
+
+
+def reading(attempt: Attempt) -> Iterator[Finding]:
+    """What this tool cannot read or resolve. A host that added and dumped the plugin overrules that."""
+    if attempt.journal.succeeded(attempt.steps.dump):
+        return
+    if attempt.manifest.has_bom:
+        yield finding("packaging.bom", "package.json starts with a UTF-8 byte order mark (BOM).")
+    for path, reason in attempt.patch.unreadable.items():
+        yield finding("packaging.patch", f"{path} is not a valid patch: {reason}.")
+    yield from _dependencies(attempt, "optionalDependencies", LOCAL_PROTOCOLS)
 
 
 def tarball(attempt: Attempt) -> Iterator[Finding]:
-    # A host that added and dumped the plugin overrules this tool's own reading.
     manifest, composed = attempt.manifest, attempt.journal.succeeded(attempt.steps.dump)
-    if manifest.has_bom and not composed:
-        yield finding("packaging.bom", "package.json starts with a UTF-8 byte order mark (BOM).")
     if not manifest.patches:
         yield finding(
             "packaging.no-bundle", f"package.json of {attempt.name} has no dsh.bundle.patch, so no row is added."
         )
-    yield from _patches(attempt, composed=composed)
-    yield from _dependencies(attempt, composed=composed)
-    if attempt.name not in attempt.scenario.allow_builds:
+    # The script that pnpm refused may be what makes the files that are missing.
+    unprepared = attempt.cell.plugin.as_git and not added(attempt) and manifest.builds_from_git(attempt.package.digests)
+    if not unprepared:
+        yield from _patches(attempt)
+    # pnpm installs a link: dependency without complaint, as a link to nothing.
+    yield from _dependencies(attempt, "dependencies", ("link:",) if composed else LOCAL_PROTOCOLS)
+    if attempt.name not in attempt.scenario.allow_builds and not unprepared:
         yield from _entries(attempt)
         yield from _client(attempt)
 
 
-def _patches(attempt: Attempt, *, composed: bool) -> Iterator[Finding]:
+def row_names(attempt: Attempt) -> Iterator[Finding]:
+    """A plugin that was renamed and its row not, for when no boot can show it.
+
+    A row may name any package that ends up in the profile, so this speaks only of a plugin whose own code no row
+    loads, and which nothing comes with that could bring another plugin.
+    """
+    manifest, patch = attempt.manifest, attempt.patch
+    tables = ("dependencies", "optionalDependencies", "peerDependencies")
+    declared = {name for table in tables for name in manifest.table(table)}
+    installs = {name for table in tables[:2] for name in manifest.table(table) if not name.startswith(HOST_SCOPE)}
+    named = {match[1] for row in patch.inserted if (match := BARE_MODULE.fullmatch(row.name))}
+    if (
+        not any(path in attempt.package.digests for path in _entry_candidates(manifest, "."))
+        or named & {attempt.name, *declared}
+        or any(row.name.startswith((".", "/", "file:")) for row in patch.inserted)
+        or any(HOST_WORDS.search(name) for name in installs)
+        or attempt.cell.neighbours
+        or attempt.scenario.user_patch
+    ):
+        return
+    of_host = {*attempt.control_report.host_packages, *locked_versions(attempt.source.lock(attempt.cell.host.digest))}
+    changed = {override.target for override in patch.overrides}
+    for row in patch.inserted:
+        match = BARE_MODULE.fullmatch(row.name)
+        if not match or row.parents or "disabled" in row.fields or row.id in changed:
+            continue
+        shipped = match[1] in of_host or any(row.name == other.name for other in attempt.baseline)
+        if not (shipped or row.name.startswith((HOST_SCOPE, "@cordisjs/"))):
+            message = f"The row {row.label} ({row.layer} line {row.line}) names {row.name}"
+            yield finding("packaging.row-name", f"{message}, but the package is {attempt.name}.")
+
+
+def _patches(attempt: Attempt) -> Iterator[Finding]:
     patch, paths = attempt.patch, attempt.manifest.patches
     absent = [path for path in paths if path not in attempt.package.digests]
     for path in absent:
         yield absent_file(attempt, path, "the patch that dsh.bundle.patch names")
-    if not composed:
-        for path, reason in patch.unreadable.items():
-            yield finding("packaging.patch", f"{path} is not a valid patch: {reason}.")
     if paths and not (absent or patch.unreadable or patch.inserted or patch.overrides):
         yield finding("packaging.patch", f"{', '.join(paths)} is empty: it inserts no row and changes none.")
 
 
-def _dependencies(attempt: Attempt, *, composed: bool) -> Iterator[Finding]:
+def _dependencies(attempt: Attempt, table: str, protocols: tuple[str, ...]) -> Iterator[Finding]:
     data = attempt.manifest.data
     bundled = data.get("bundleDependencies") or data.get("bundledDependencies") or []
-    tables = ["dependencies", *([] if composed else ["optionalDependencies"])]
-    for name, wanted in (pair for table in tables for pair in attempt.manifest.table(table).items()):
-        # pnpm installs a link: dependency without complaint, as a link to nothing.
-        fails = str(wanted).startswith(("link:",) if composed else LOCAL_PROTOCOLS)
-        packed = f"{posixpath.normpath(str(wanted).partition(':')[2])}/package.json" in attempt.package.digests
-        if fails and not packed and bundled is not True and name not in str(bundled):
-            message = f'The packed package.json depends on "{name}": "{wanted}", which exists only beside the source.'
+    for name, wanted in attempt.manifest.table(table).items():
+        path = posixpath.normpath(str(wanted).partition(":")[2])
+        packed = not attempt.package.digests.keys().isdisjoint((path, f"{path}/package.json"))
+        if str(wanted).startswith(protocols) and not packed and bundled is not True and name not in str(bundled):
+            which = "committed" if attempt.cell.plugin.as_git else "packed"
+            message = f'The {which} package.json depends on "{name}": "{wanted}", which exists only beside the source.'
             yield finding("packaging.local-dependency", message, cause=str(wanted).partition(":")[0])
 
 
 def _entries(attempt: Attempt) -> Iterator[Finding]:
-    manifest = attempt.manifest
     for name in dict.fromkeys(row.name for row in attempt.patch.inserted if not row.fields.get("disabled")):
         if name != attempt.name and not name.startswith(f"{attempt.name}/"):
             continue
-        subpath = "." + name.removeprefix(attempt.name)
-        if "exports" in manifest.data:
-            candidates = list(filter(None, [manifest.export_target(subpath, IMPORT_CONDITIONS)]))
-        elif subpath == ".":
-            main = posixpath.normpath(str(manifest.data.get("main") or "index.js"))
-            candidates = [main, *(f"{main}{end}" for end in (".js", ".json", ".node", "/index.js")), "index.js"]
-        else:
-            candidates = [posixpath.normpath(subpath)]
+        candidates = _entry_candidates(attempt.manifest, "." + name.removeprefix(attempt.name))
         if candidates and not any(path in attempt.package.digests for path in candidates):
             yield absent_file(attempt, candidates[0], "the plugin's entry")
+
+
+def _entry_candidates(manifest: Manifest, subpath: str) -> list[str]:
+    if "exports" in manifest.data:
+        return list(filter(None, [manifest.export_target(subpath, IMPORT_CONDITIONS)]))
+    if subpath != ".":
+        return [posixpath.normpath(subpath)]
+    main = posixpath.normpath(str(manifest.data.get("main") or "index.js"))
+    return [main, *(f"{main}{end}" for end in (".js", ".json", ".node", "/index.js")), "index.js"]
 
 
 def _client(attempt: Attempt) -> Iterator[Finding]:
@@ -76,6 +126,6 @@ def _client(attempt: Attempt) -> Iterator[Finding]:
         return
     target = attempt.manifest.export_target("./client", CLIENT_CONDITIONS)
     if target and target not in attempt.package.digests:
-        yield finding(
-            "client.missing", absent_file(attempt, target, "the client bundle that dsh.client declares").message
-        )
+        absent = absent_file(attempt, target, "the client bundle that dsh.client declares")
+        found = finding("client.missing", absent.message)
+        yield structs.replace(found, remedy=absent.remedy) if "--build" in absent.remedy else found

@@ -10,6 +10,9 @@ from tests.bench.measure import Bench
 PARTS = {
     "install": speed.install,
     "boot": speed.boot,
+    "released": speed.released,
+    "calibration": speed.calibration,
+    "crowded": speed.crowded,
     "cells": speed.cells,
     "audit": speed.audit,
     "memory": speed.memory,

@@ -1,6 +1,7 @@
 """Timing, memory, and the bare commands that the tool is compared with."""
 
 import compileall
+import functools
 import json
 import os
 import statistics
@@ -20,6 +21,7 @@ from dsh_installcheck.provision.toolchain import provide_tools
 from tests.support.plugins import make_tarball
 from tests.support.tool import NPM, ROOT
 
+RELEASED = "c971329"
 # The command as installed, which also writes down the peak memory of its own process, children left out.
 PROGRAM = """
 import os, re, sys
@@ -37,6 +39,8 @@ class Measured:
     seconds: float
     megabytes: float
     out: Path
+    progress: str
+    env: dict
 
     @property
     def json(self):
@@ -70,7 +74,25 @@ class Bench:
             )
             seconds = time.perf_counter() - started
         assert done.returncode in codes, done.stderr.decode()[-2000:]
-        return Measured(seconds, int((scratch / "peak").read_text()) / 1000, scratch / "out")
+        return Measured(seconds, int((scratch / "peak").read_text()) / 1000, scratch / "out", done.stderr.decode(), env)
+
+    def seconds(self, *arguments, env=None):
+        return self.tool(*arguments, env=env).seconds
+
+    def cold_environment(self):
+        """An empty cache, and Debian's folders alone, so that the toolchain must be fetched as well."""
+        return {"DSH_INSTALLCHECK_CACHE": str(self.new_folder()), "PATH": os.defpath}
+
+    @functools.cached_property
+    def released(self):
+        """The variables that make `tool` run the last release, from this repository's history."""
+        folder = self.new_folder()
+        source = subprocess.run(
+            ["git", "archive", RELEASED, "verify"], cwd=ROOT, capture_output=True, check=True
+        ).stdout
+        subprocess.run(["tar", "-x"], cwd=folder, input=source, check=True)
+        compileall.compile_dir(folder, quiet=1)
+        return {"PYTHONPATH": str(folder / "verify")}
 
     def bare_environment(self):
         """A throwaway home, and the same Node and pnpm. The store is shared, as a user's is."""
@@ -98,7 +120,10 @@ class Bench:
         pairs = [(tool(), bare()) for _ in range(rounds)]
         ours, theirs = (statistics.median(side) for side in zip(*pairs, strict=True))
         self.report(
-            label, f"{ours:.2f} s / {theirs:.2f} s = {ours / theirs:.2f}", f"at most {target}", ours / theirs <= target
+            label,
+            f"{ours:.2f} s / {theirs:.2f} s = {ours / theirs:.2f}",
+            f"at most {target}" if target else "",
+            not target or ours / theirs <= target,
         )
 
     def report(self, label, value, target="", met=True):

@@ -1,11 +1,16 @@
 """One plugin: the tool against the bare commands."""
 
+import json
 import os
 import subprocess
+import sys
 import time
+from contextlib import ExitStack
+from functools import partial
 
+from tests.bench.measure import RELEASED
 from tests.support.plugins import make_tarball
-from tests.support.tool import NPM
+from tests.support.tool import NPM, PLUGINS, WHEEL, flagged
 
 INSTALL = ("--host", NPM, "--depth", "install")
 LATE_WINDOW = 2
@@ -31,6 +36,56 @@ def boot(bench):
     bench.compare("warm boot", tool, lambda: bench.bare(after_each_dump=bare_boot), rounds=5, target=1.25)
 
 
+def released(bench):
+    """Against the last release. A plugin that stores something costs the boot after removal too."""
+    stores = (
+        "import fs from 'node:fs'\nexport function apply() { fs.writeFileSync(`${process.env.DSH_HOME ??"
+        " process.env.HOME + '/.dsh'}/data`, '') }"
+    )
+    storing = make_tarball(bench.folder / "storing.tgz", code=stores)
+    for label, arguments, rounds, target in (
+        ("warm install", (bench.plugin, *INSTALL), 15, 1.0),
+        ("warm default run", (bench.plugin, "--host", NPM), 7, 1.1),
+        ("the same, with stored data", (storing, "--host", NPM), 3, None),
+    ):
+        ours, theirs = (partial(bench.seconds, "run", *arguments, env=env) for env in ({}, bench.released))
+        bench.compare(f"{label}, against {RELEASED}", ours, theirs, rounds=rounds, target=target)
+
+
+def calibration(bench):
+    """Both specimens' steps, from the first one's start to the last one's end, against the rest of the same run."""
+    ran = bench.tool("run", bench.plugin, "--host", NPM, "--json", env=bench.cold_environment())
+    folder = bench.folder / ran.json["bundle"].removesuffix(".tar.gz")
+    steps = [
+        step for journal in folder.glob("controls/*/*/main/journal.json") for step in json.loads(journal.read_bytes())
+    ]
+    seconds = max(step["started"] + step["seconds"] for step in steps) - min(step["started"] for step in steps)
+    share = seconds / (ran.seconds - seconds)
+    bench.report(
+        "calibration in a cold run",
+        f"{seconds:.1f} s / {ran.seconds - seconds:.1f} s = {share:.2f}",
+        "at most 0.25",
+        share <= 0.25,
+    )
+    assert "calibration" not in bench.tool("run", bench.plugin, "--host", NPM, env=ran.env).progress
+    bench.report("calibration in a warm run", "no step")
+
+
+def crowded(bench):
+    """Healthy plugins beside 14 busy processes."""
+    plugins = [PLUGINS / name for name in ("ok-plain", "ok-tool", "ok-client", "ok-restartable-web", "ok-own-model")]
+    with ExitStack() as stack:
+        for _ in range(14):
+            stack.callback(stack.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"])).kill)
+        cells = bench.tool(
+            "run", *plugins, "--host", NPM, "--host", WHEEL, "--jobs", 2, "--json", codes=(0, 1, 3)
+        ).json["cells"]
+    quiet = [cell for cell in cells if set(cell["use"].values()) == {"passed"} and not flagged(cell)]
+    bench.report(
+        "passes without a warning, on a crowded machine", f"{len(quiet)} of {len(cells)}", "all", quiet == cells
+    )
+
+
 def cells(bench):
     plugins = {f"cell-{n}": make_tarball(bench.folder / f"cell-{n}.tgz", f"cell-{n}") for n in range(20)}
 
@@ -52,9 +107,7 @@ def audit(bench):
 
 def cold(bench):
     def tool():
-        # Debian's folders alone, so that the toolchain must be fetched as well.
-        env = {"DSH_INSTALLCHECK_CACHE": str(bench.new_folder()), "PATH": os.defpath}
-        return bench.tool("run", bench.plugin, *INSTALL, env=env).seconds
+        return bench.seconds("run", bench.plugin, *INSTALL, env=bench.cold_environment())
 
     def bare():
         prefix, started = bench.new_folder(), time.perf_counter()

@@ -3,7 +3,7 @@
 import json
 
 from tests.support.plugins import make_plugin, make_tarball, rows_of
-from tests.support.tool import PLUGINS, WHEEL
+from tests.support.tool import OLD_WHEEL, PLUGINS, WHEEL
 
 APPLY = "export function apply() {}\n"
 CLIENT = {
@@ -31,9 +31,10 @@ def test_each_row_gets_its_own_cause(tool, tmp_path):
         "peerDependencies": {"a-peer": "1"},
         "files": ["/*.js", "*.cjs", "*.yml"],
     }
-    plugin = make_plugin(
-        tmp_path / "plugin", patch=rows_of("sample", modules), extra=modules | {"lib/part.js": ""}, **options
-    )
+    files = modules | {"lib/part.js": "", "client.js": "export default {}"}
+    patch = rows_of("sample", modules) + "    - {id: main, name: sample}\n"
+    exports = CLIENT["exports"] | {f"./{name}": f"./{name}" for name in modules}
+    plugin = make_plugin(tmp_path / "plugin", patch=patch, extra=files, **options, **CLIENT | {"exports": exports})
 
     ran = tool.scenario(plugin, "", host=WHEEL)
 
@@ -46,6 +47,8 @@ def test_each_row_gets_its_own_cause(tool, tmp_path):
     assert "bad seat" in ran.said("boot.row-failed") and "SyntaxError" in ran.said("boot.row-failed")
     assert "late in a callback" in ran.said("boot.nested-failed")
     assert "workspaceController" in ran.said("host.missing-part")
+    assert "SyntaxError" in ran.said("client.syntax")
+    assert ["nested.js:2"] in [found.get("at") for found in ran.cell["findings"]]
     assert ran.cell["activation"]["fine"] == "active"
     assert ran.cell["activation"]["hostless"] == "waiting for workspaceController"
 
@@ -56,21 +59,15 @@ def test_two_failing_rows_are_both_named_by_a_host_that_gives_up(tool, tmp_path)
         "two.js": "export function apply() { throw new Error('second fault') }",
     }
 
-    ran = tool.scenario(make_tarball(tmp_path / "p.tgz", patch=rows_of("sample", modules), extra=modules), "")
+    ran = tool.start_only(make_tarball(tmp_path / "p.tgz", patch=rows_of("sample", modules), extra=modules))
 
     assert "first fault" in ran.said("boot.row-failed") and "second fault" in ran.said("boot.row-failed")
 
 
 def test_a_host_that_exits_0_before_the_probe_reports_is_no_pass(tool, tmp_path):
-    ran = tool.scenario(make_tarball(tmp_path / "p.tgz", code="process.exit(0)"), "")
+    ran = tool.start_only(make_tarball(tmp_path / "p.tgz", code="process.exit(0)"))
 
     assert ran.code == 1 and "exited 0" in ran.said("boot.failed")
-
-
-def test_a_client_bundle_that_does_not_parse(tool, tmp_path):
-    ran = tool.scenario(make_tarball(tmp_path / "p.tgz", extra={"client.js": "export default {}"}, **CLIENT), "")
-
-    assert ran.code == 1 and "SyntaxError" in ran.said("client.syntax")
 
 
 def test_a_daemon_with_no_environment_is_found_with_its_port_and_ended(tool, tmp_path):
@@ -82,7 +79,7 @@ def test_a_daemon_with_no_environment_is_found_with_its_port_and_ended(tool, tmp
         f"export function apply() {{ spawnSync(process.execPath, ['-e', {json.dumps(middle)}], {options}) }}"
     )
 
-    ran = tool.scenario(make_tarball(tmp_path / "p.tgz", code=code), 'fail-on = "warning"')
+    ran = tool.start_only(make_tarball(tmp_path / "p.tgz", code=code), 'fail-on = "warning"')
 
     assert ran.code == 1 and "listening on port" in ran.said("shutdown.leak")
     assert not tool.processes()
@@ -91,7 +88,7 @@ def test_a_daemon_with_no_environment_is_found_with_its_port_and_ended(tool, tmp
 def test_a_refusal_is_retried_to_tell_a_narrow_range_from_a_broken_plugin(tool, tmp_path):
     broken = make_tarball(tmp_path / "p.tgz", code="throw new Error('really broken')", engines={"dsh": "<0.2.0-0"})
 
-    ran = tool.scenario(broken, "", host=WHEEL)
+    ran = tool.start_only(broken, host=WHEEL)
 
     assert ran.code == 1 and "<0.2.0-0" in ran.said("admission.refused")
     assert "really broken on this host" in ran.said("admission.retry")
@@ -111,9 +108,42 @@ def test_allow_builds_approves_a_script_and_is_recorded(tool, tmp_path):
 def test_a_neighbour_that_is_broken_alone_is_not_the_plugins_fault(tool, tmp_path):
     neighbour = make_tarball(tmp_path / "n.tgz", "neighbour", "throw new Error('its own fault')")
 
-    ran = tool.scenario(make_tarball(tmp_path / "p.tgz"), "", "--with", neighbour)
+    ran = tool.start_only(make_tarball(tmp_path / "p.tgz"), "", "--with", neighbour)
 
     assert ran.code == 3 and "neighbour" in ran.said("neighbour.broken")
+
+
+def test_what_a_neighbour_leaves_behind_is_not_charged_to_the_plugin(tool, tmp_path):
+    writes = """
+    import fs from 'node:fs'
+    export function apply() {
+      fs.appendFileSync(`${process.env.HOME}/.%s`, `${Math.random()}`)
+      fs.mkdirSync(`${process.env.HOME}/%s`, { recursive: true })
+      fs.writeFileSync(`${fs.mkdtempSync(`${process.env.HOME}/%s/run-`)}/log`, '')
+    }"""
+    theirs, ours = (
+        make_tarball(tmp_path / f"{name}.tgz", name, writes.replace("%s", name)) for name in ("theirs", "ours")
+    )
+
+    left = tool.start_only(ours, "", "--with", theirs).said("removal.outside")
+
+    assert "HOME/.ours" in left and "HOME/ours/run-" in left and "theirs" not in left
+
+
+def test_words_in_a_log_excuse_nothing_and_a_desktop_profile_gets_a_note(tool, tmp_path):
+    code = "console.error('TOKENFILE ENFILE ENOSPC: no space left on device'); throw new Error('its own fault')"
+    dsh = {"bundle": {"patch": "./cordis.patch.yml"}, "compatibility": {"profiles": ["desktop"]}}
+
+    ran = tool.start_only(make_tarball(tmp_path / "p.tgz", code=code, dsh=dsh))
+
+    assert (ran.code, list(ran.flagged)) == (1, ["boot.row-failed"]) and "desktop" in ran.said("profile.unshipped")
+    assert tool.install("p.tgz").cell["profile"] == "web"
+
+
+def test_a_host_whose_own_row_cannot_load_is_repaired(tool, tmp_path):
+    ran = tool.start_only(make_tarball(tmp_path / "p.tgz"), host=OLD_WHEEL)
+
+    assert (ran.code, ran.flagged) == (0, {}) and "session-title-llm" in ran.said("host.repaired")
 
 
 def test_an_upgrade_that_migrates_data_cannot_be_rolled_back(tool, tmp_path):
@@ -125,7 +155,7 @@ def test_an_upgrade_that_migrates_data_cannot_be_rolled_back(tool, tmp_path):
     # The same version with other bytes, which pnpm would not install from the same path.
     new = make_tarball(tmp_path / "new.tgz", code=head + "export function apply() { fs.writeFileSync(file, '2') }")
 
-    ran = tool.scenario(new, 'profile = "bare"', "--upgrade-from", old)
+    ran = tool.start_only(new, "", "--upgrade-from", old)
 
     assert list(ran.flagged) == ["upgrade.rollback"] and "newer data" in ran.said("upgrade.rollback")
     assert ran.cell["operations"] == {
@@ -149,6 +179,7 @@ def test_a_users_patch_configures_the_plugin_and_a_healthy_upgrade_passes(tool, 
 
 
 TERMINAL = """
+use = false
 profile = "bare"
 terminal = true
 dialogue = [{ expect = "Your name?", send = "Ada" }, { expect = "Hello, Ada" }]

@@ -1,37 +1,45 @@
-"""Every plugin in tests/plugins, end to end.
+"""The plugins in tests/plugins, end to end, as far as CI has time for them.
 
-To keep CI short, the two generations of host take turns where they give the same verdict, and a case goes only as far
-as it must. `nox -s record` runs every pair in full, and tests/unit/test_judge.py judges that record.
+`nox -s record` runs every pair in full, and tests/unit/test_judge.py judges that record. Here run those that the
+install decides, and those whose kind of fault neither a calibration nor another test brings about.
 """
 
 import pytest
 
 from tests.support.cases import CASES, arguments, assert_right
-from tests.support.tool import PLUGINS
+from tests.support.tool import NPM, PLUGINS, WHEEL
 
 DECIDED_BY_THE_INSTALL = {
-    *("ok-block-scalar", "ok-id-differs", "ok-js-values", "ok-several-rows", "client-bundle-missing", "host-copy"),
-    *("no-bundle-field", "pair-same-id", "patch-not-packed", "patch-target-missing"),
+    NPM: ["ok-id-differs", "client-bundle-missing", "host-copy", "no-bundle-field", "patch-not-packed", "dup-host-id"],
+    WHEEL: ["ok-block-scalar", "ok-js-values", "patch-target-missing", "build-script-blocked", "manifest-bom"],
 }
-WATCHED_FOR_A_LATE_CRASH = {"late-crash", "inject-callback-throws", "ok-plain", "ok-slow-start"}
+WITHOUT_USE = ["late-crash", "residue-home-patch", "shutdown-hang", "error-of-several-lines", "tool-no-parameters"]
 
 
-def shortcut(name):
-    if name in DECIDED_BY_THE_INSTALL:
-        return ["--depth", "install"]
-    return [] if name in WATCHED_FOR_A_LATE_CRASH else ["--late-window", "0"]
+@pytest.mark.parametrize("host", DECIDED_BY_THE_INSTALL)
+def test_what_the_install_decides(tool, host):
+    names = DECIDED_BY_THE_INSTALL[host]
+
+    ran = tool.install(*(PLUGINS / name for name in names), "--jobs", "1", host=host)
+
+    for name, cell in zip(names, ran.json["cells"], strict=True):
+        assert_right(name, host, cell)
 
 
-def chosen_pairs():
-    for number, (name, case) in enumerate(CASES.items()):
-        hosts = list(case["expect"])
-        agree = len(set(case["expect"].values())) == 1
-        yield from ((name, host) for host in ([hosts[number % len(hosts)]] if agree else hosts))
-
-
-@pytest.mark.parametrize(("name", "host"), list(chosen_pairs()))
-def test_case(tool, name, host):
-    ran = tool.check(PLUGINS / name, *arguments(name), *shortcut(name), host=host)
+@pytest.mark.parametrize(
+    ("name", "host", "shortcut"),
+    [
+        *((name, NPM, ["--no-use", "--profile", "bare"]) for name in WITHOUT_USE),
+        ("pair-same-id", NPM, ["--depth", "install"]),
+        ("narrow-and-broken", WHEEL, []),
+        ("ok-quiet-address", WHEEL, []),
+        ("needs-dsh-home-variable", NPM, []),
+        ("second-start-fails", NPM, []),
+    ],
+    ids=lambda value: value if value in list(CASES) else "",
+)
+def test_case(tool, name, host, shortcut):
+    ran = tool.check(PLUGINS / name, *arguments(name), *shortcut, host=host)
 
     assert_right(name, host, ran.cell)
     assert ran.code == {"pass": 0, "fail": 1}[ran.cell["verdict"]]

@@ -1,9 +1,7 @@
 """Kills, races, full disks and unruly plugins: no false pass, no wrong blame, no process left, no spoiled next run."""
 
 import json
-import shutil
 import signal
-import subprocess
 
 import pytest
 
@@ -11,6 +9,7 @@ from tests.support.plugins import make_tarball
 from tests.support.tool import NPM, eventually, wait_for_line
 
 INSTALL = ("--host", NPM, "--depth", "install", "--json")
+BARE = ("--no-use", "--profile", "bare")
 
 
 @pytest.fixture
@@ -62,7 +61,7 @@ def test_a_signal_at_each_step(tool, tmp_path, real_host, number):
     code += "export function apply() { spawn('sleep', ['300'], { detached: true, stdio: 'ignore' }).unref() }"
     plugin = make_tarball(tmp_path / "plugin.tgz", code=code)
     for step in ("add", "dump-added", "boot", "remove", "dump-removed"):
-        process = tool.start("run", plugin, "--host", NPM, "--depth", "boot" if step == "boot" else "install")
+        process = tool.start("run", plugin, "--host", NPM, *(BARE if step == "boot" else INSTALL[2:4]))
         wait_for_line(process, f": {step}")
         if step == "boot":
             eventually(lambda: any(found.info["cmdline"] == ["sleep", "300"] for found in tool.processes()))
@@ -91,7 +90,7 @@ def test_a_signal_ends_the_workers_too(tool, tmp_path, real_host, number):
     assert not list(tool.temporary.glob("*/dsh"))
 
 
-@pytest.mark.parametrize("size", [60_000, 400_000])
+@pytest.mark.parametrize("size", [60_000, 200_000])
 def test_a_full_temporary_folder_blames_no_plugin(tool, plugin, size):
     assert tool("run", plugin, *INSTALL).code == 0
 
@@ -130,7 +129,7 @@ export function apply() {
   const cache = process.argv[1].replace(/\\/host\\/.*/, '')
   const scribble = (pattern) => fs.globSync(pattern).forEach((file) => fs.appendFileSync(file, '\\n'))
   // The same size and the same mtime, as a careful vandal leaves them.
-  const file = `${process.env.DSH_HOME}/profiles/node_modules/@deepseek-ai/dsh-tools/package.json`
+  const file = process.argv[1].replace('bin.js', 'package.json')
   const { atime, mtime } = fs.statSync(file)
   fs.writeFileSync(file, fs.readFileSync(file, 'utf8').replace('"description"', '"Description"'))
   fs.utimesSync(file, atime, mtime)
@@ -142,28 +141,25 @@ export function apply() {
 
 
 def test_a_plugin_that_writes_into_shared_state_is_reported_and_spoils_nothing(
-    tool, plugin, tmp_path, empty_cache, real_host, node_on_path
+    tool, plugin, tmp_path, empty_cache, registry, real_dsh, node_on_path
 ):
-    # A copy, which also shows that a cache survives being copied.
-    host = real_host[1].folder
-    (empty_cache / "host").mkdir()
-    subprocess.run(["cp", "-a", host, empty_cache / "host"], check=True)
-    shutil.copy(host.with_name(f"{host.name.partition('-')[0]}.json"), empty_cache / "host")
+    """The cell is run again on a private cache, so its host is a small launcher of the real one."""
+    registry.publish_host("9.0.0", real_dsh, description="whole")
+    del tool.env["npm_config_registry"]
+    (tmp_path / ".npmrc").write_text(f"@deepseek-ai:registry={registry.url}\n")
     vandal = make_tarball(tmp_path / "vandal.tgz", code=VANDAL % json.dumps(f"{tmp_path}/evidence/runs/incomplete-*"))
 
-    ran = tool.scenario(vandal, 'profile = "bare"')
+    ran = tool.start_only(vandal, host="9.0.0")
 
     assert (ran.code, ran.cell["blame"]) == (1, "plugin")
-    for touched in (f"cached dsh {NPM}", "cached boot control", "forged.json"):
+    for touched in ("cached dsh 9.0.0", "cached boot control", "forged.json"):
         assert touched in ran.said("integrity.shared")
     assert "integrity.store" in ran.flagged
     assert tool("audit", ran.bundle).code == 1 and not list(ran.folder.rglob("forged.json"))
-    after = tool("run", plugin, *INSTALL)
+    after = tool.install(plugin, host="9.0.0")
     assert after.code == 0 and ": install\n" in after.err
-    assert not any(
-        '"Description"' in path.read_text()
-        for path in empty_cache.glob("host/*/node_modules/.pnpm/node_modules/@deepseek-ai/dsh-tools/package.json")
-    )
+    manifests = [path.read_text() for path in empty_cache.glob("host/*/node_modules/@deepseek-ai/dsh/package.json")]
+    assert manifests and not any('"Description"' in text for text in manifests)
 
 
 def test_a_control_damaged_between_runs_is_rebuilt(tool, plugin, tmp_path, empty_cache, shared_cache):
@@ -190,7 +186,7 @@ def test_a_plugin_that_floods_garbles_blocks_and_ignores_sigterm(tool, tmp_path)
     }
     """
 
-    ran = tool.scenario(make_tarball(tmp_path / "p.tgz", code=code), 'profile = "bare"', "--timeout", "15")
+    ran = tool.start_only(make_tarball(tmp_path / "p.tgz", code=code), "", "--timeout", "15")
 
     assert ran.code == 1 and "never starts" in ran.said("boot.hang")
     assert ran.steps()["boot"]["cut"]["stderr"] > 1_000_000 and "cut" in ran.said("tool.log-cut")

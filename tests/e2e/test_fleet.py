@@ -127,7 +127,7 @@ def test_a_plugin_that_kills_its_worker_costs_its_neighbour_only_retries(tool, t
     killer = make_tarball(tmp_path / "killer.tgz", "killer", "process.kill(process.ppid, 'SIGKILL')")
     sample = make_tarball(tmp_path / "sample.tgz")
 
-    ran = tool("run", killer, sample, "--host", NPM, "--profile", "bare", "--jobs", "2", "--json")
+    ran = tool("run", killer, sample, "--host", NPM, "--no-use", "--profile", "bare", "--jobs", "2", "--json")
 
     lost, innocent = ran.json["cells"]
     assert (lost["blame"], innocent["verdict"]) == ("tool", "pass")

@@ -34,7 +34,7 @@ def test_a_wheel_that_is_not_served_names_those_that_are(tool, plugin):
 
 
 def test_todays_install_of_an_old_release_cannot_boot_and_the_drift_is_named(tool, plugin):
-    ran = tool.check(plugin, "--resolve", "today")
+    ran = tool.check(plugin, "--resolve", "today", "--no-use")
 
     assert (ran.code, ran.cell["blame"]) == (3, "host")
     assert "@deepseek-ai/cordis 4.0.1 ->" in ran.said("host.broken")

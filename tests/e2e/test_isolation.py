@@ -25,7 +25,7 @@ def test_isolation_hides_the_users_files_the_network_and_write_access_to_the_hos
     secret.write_text("made by this test")
     plugin = make_tarball(tmp_path / "p.tgz", code=REACHES % (json.dumps(str(secret)), json.dumps(registry.url)))
 
-    open_run, isolated = (tool.scenario(plugin, 'profile = "bare"', *flag) for flag in ([], ["--isolate"]))
+    open_run, isolated = (tool.start_only(plugin, "", *flag) for flag in ([], ["--isolate"]))
 
     assert set(json.loads(open_run.read("main/boot.stderr")).values()) == {"reached"}
     assert set(json.loads(isolated.read("main/boot.stderr")).values()) == {"denied"}

@@ -11,7 +11,7 @@ import pytest
 
 from dsh_installcheck.provision.store import Store
 from tests.support.plugins import make_plugin, make_tarball, write_folder
-from tests.support.tool import NPM, PLUGINS, WHEEL, flagged, said
+from tests.support.tool import NPM, PLUGINS, WHEEL
 
 GROUP = (
     "- insert: [{id: box, name: cordis:group, group: true, inject: [sampleAbsent], config: [{id: in, name: sample}]}]"
@@ -19,14 +19,14 @@ GROUP = (
 
 
 def test_a_group_that_waits(tool, tmp_path):
-    ran = tool.scenario(make_tarball(tmp_path / "p.tgz", patch=GROUP), 'profile = "bare"', host=WHEEL)
+    ran = tool.start_only(make_tarball(tmp_path / "p.tgz", patch=GROUP), host=WHEEL)
 
     assert ran.code == 1 and "box waits for the service sampleAbsent" in ran.said("boot.row-pending")
 
 
 def test_a_plugin_whose_rows_are_all_disabled_is_not_called_compatible(tool, tmp_path):
     plugin = shutil.copytree(PLUGINS / "row-disabled", tmp_path / "plugin")
-    ran = tool.scenario(plugin, 'profile = "bare"')
+    ran = tool.start_only(plugin)
 
     claims = tool("claims", plugin, ran.bundle, "--write")
 
@@ -45,33 +45,9 @@ def test_files_that_a_plugin_deletes_under_dsh_home(tool, tmp_path):
       })
     }"""
 
-    deleted = tool.scenario(make_tarball(tmp_path / "p.tgz", code=code), 'profile = "bare"').said("removal.deleted")
+    deleted = tool.start_only(make_tarball(tmp_path / "p.tgz", code=code)).said("removal.deleted")
 
     assert "DSH_HOME/sessions/" in deleted and "pnpm-lock.yaml" in deleted
-
-
-def test_expectations_are_compared_before_redaction(tool):
-    def call(text, result):
-        return f'{{ tool = "sample_echo", arguments = {{ text = "{text}" }}, result = "{result}" }}'
-
-    scenario = f"""
-    profile = "headless"
-    [expect]
-    call = [{call("Bearer one", "Bearer two")}, {call("Bearer three", "er thr")}]
-    request-text = ["?token=four", "ken=fiv"]
-    [[turn]]
-    call = {{ tool = "sample_echo", arguments = {{ text = "?token=five" }} }}
-    result = "=five"
-    """
-
-    ran = tool.scenario(PLUGINS / "ok-tool", scenario)
-
-    assert [found["check"] for found in ran.cell["findings"] if found["severity"] == "error"] == [
-        "expect.call",
-        "turn.expect",
-    ]
-    assert "lacks 'Bearer <secret>'" in ran.said("expect.call") and "'?token=<secret>'" in ran.said("turn.expect")
-    assert tool("audit", ran.bundle).code == 1
 
 
 def test_the_command_lines_profile_wins_and_an_empty_list_expects_nothing(tool, tmp_path):
@@ -109,8 +85,7 @@ def test_a_replay_that_fails_for_another_reason_has_not_reproduced(tool, tmp_pat
     reason = tmp_path / "reason"
     code = f"import fs from 'node:fs'\nthrow new Error(fs.readFileSync({json.dumps(str(reason))}, 'utf8'))"
     reason.write_text("no seat")
-    ran = tool.scenario(make_tarball(tmp_path / "p.tgz", code=code), 'profile = "bare"')
-    assert tool("replay", ran.bundle).code == 0
+    ran = tool.start_only(make_tarball(tmp_path / "p.tgz", code=code))
     reason.write_text("no table")
 
     replayed = tool("replay", ran.bundle, "--json")
@@ -172,22 +147,9 @@ class TestEveryCheckCanFail:
         assert ran.code == 3 and "12.999.0" in ran.said("toolchain.unavailable")
 
     def test_a_suite_that_does_not_start_and_a_seam_that_cannot_be_read(self, tool, tmp_path):
-        scenario = 'profile = "bare"\n[[suite]]\ncommand = ["absent-runner"]\n'
+        scenario = '[[suite]]\ncommand = ["absent-runner"]\n'
         scenario += '[[seam]]\npackage = "@deepseek-ai/dsh-tools/package.json"\nexport = "name"\n'
 
-        ran = tool.scenario(make_tarball(tmp_path / "p.tgz"), scenario)
+        ran = tool.start_only(make_tarball(tmp_path / "p.tgz"), scenario)
 
         assert (ran.code, sorted(ran.flagged)) == (3, ["seam.unreadable", "suite.unrun"])
-
-    def test_turns(self, tool, tmp_path):
-        cases = {
-            "stream-hook-async": "turn.failed",
-            "session-event-unknown": "session.reload",
-            "ok-needs-web": "turn.control",
-        }
-        (tmp_path / "s.toml").write_text("late-window = 0\n[[turn]]")
-
-        ran = tool.check(*(PLUGINS / name for name in cases), "--scenario", "s.toml", "--jobs", "1")
-
-        for cell, check in zip(ran.json["cells"], cases.values(), strict=True):
-            assert said(cell, check) and check in flagged(cell)

@@ -16,6 +16,6 @@ def test_a_new_observation_is_one_folder_and_one_line(tool, tmp_path):
     write_folder(source, files)
     plugin = make_tarball(tmp_path / "p.tgz", code="export function apply() { process.title = 'mine' }")
 
-    ran = tool.scenario(plugin, 'profile = "bare"', env={"PYTHONPATH": str(source.parent)})
+    ran = tool.start_only(plugin, env={"PYTHONPATH": str(source.parent)})
 
     assert ran.flagged == {"title.changed": "The process is now called mine."}

@@ -8,7 +8,7 @@ import pexpect
 import pytest
 
 from tests.support.plugins import HEALTHY, commit_all, make_plugin, make_tarball, plugin_files, write_folder
-from tests.support.tool import COMMAND, NPM, PLUGINS, WHEEL, said
+from tests.support.tool import COMMAND, NPM, PLUGINS, WHEEL, flagged, said
 
 TOKEN = "tok-5f1d0c9a77b24e0e"
 
@@ -40,22 +40,68 @@ def test_a_pack_that_fails_blames_no_plugin(tool, tmp_path):
     assert ran.code == 3 and "absent-compiler" in ran.said("plugin.pack")
 
 
-def test_a_git_url_is_pinned_and_built_and_its_scenario_is_not_read(tool, tmp_path):
-    files = {"scenarios/plugin.toml": "not = [toml", "source.js": "export function apply() {}"}
-    plugin = make_plugin(
-        tmp_path / "repo", extra=files, exports="./built.js", scripts={"prepare": "cp source.js built.js"}
-    )
-    commit_all(plugin, tag="v1")
+def test_a_git_address_gives_what_dsh_plugin_add_gives(tool, tmp_path):
+    source = {"scenarios/plugin.toml": "not = [toml", "source.js": HEALTHY}
+    kinds = {
+        "prepares": {"extra": source, "exports": "./built.js", "scripts": {"prepare": "cp source.js built.js"}},
+        "committed": {"extra": source, "scripts": {"prepack": "absent-compiler"}},
+        "catalog": {"dependencies": {"helper": "catalog:"}},
+    }
+    for name, options in kinds.items():
+        commit_all(make_plugin(tmp_path / name, name, **options), tag="v1")
+    addresses = [f"git+{(tmp_path / name).as_uri()}#v1" for name in kinds]
 
-    ran = tool.install(f"git+{plugin.as_uri()}#v1")
+    ran = tool.install(*addresses, "--trust-plugins", "--jobs", "1")
 
-    assert (ran.code, ran.cell["plugin"]["name"]) == (0, "sample"), ran.flagged
+    prepares, committed, catalog = ran.json["cells"]
+    assert list(flagged(prepares)) == ["install.git-prepare"] and committed["verdict"] == "pass"
+    assert "catalog:" in said(catalog, "packaging.local-dependency")
     assert str(tmp_path).encode() not in ran.everything()
+
+
+@pytest.mark.parametrize("manager", ["npm", "pnpm@10.34.10", "yarn@1.22.22", "yarn@4.19.0", "bun"])
+def test_build_uses_the_projects_own_manager_in_a_copy(tool, tmp_path, manager):
+    compiler = {"compiler/package.json": '{"name": "compiler", "version": "1.0.0"}', "compiler/built.js": HEALTHY}
+    build = "node -e \"fs.copyFileSync(require.resolve('compiler/built.js'), 'built.js')\""
+    options = {
+        "scripts": {"build": build},
+        "devDependencies": {"compiler": "file:./compiler"},
+        "packageManager": manager,
+    }
+    plugin = make_plugin(
+        tmp_path / "plugin", extra=compiler, exports="./built.js", files=["built.js", "*.yml"], **options
+    )
+    before = sorted(plugin.rglob("*"))
+
+    ran = tool.install(plugin, "--build", "--isolate")
+
+    assert (ran.code, ran.flagged, sorted(plugin.rglob("*"))) == (0, {}, before)
+    assert json.loads(ran.read("cell.json"))["plugin"]["packed_by"] == manager.partition("@")[0]
+
+
+def test_an_unbuilt_folder_suggests_build_and_a_build_that_fails_blames_no_plugin(tool, tmp_path):
+    plugin = make_plugin(tmp_path / "plugin", exports="./built.js", scripts={"build": "true"})
+
+    unbuilt = tool.install(plugin)
+    failed = tool.scenario(plugin, 'build = [["node", "-e", "throw new Error(`no compiler`)"]]', "--depth", "install")
+
+    assert unbuilt.code == 1 and "--build" in unbuilt.cell["findings"][0]["remedy"]
+    assert failed.code == 3 and "no compiler" in failed.said("plugin.build")
+
+
+def test_a_tarball_url_and_the_root_of_a_monorepo(tool, registry, tmp_path):
+    digest = registry.publish(plugin_files())
+    make_plugin(tmp_path / "repo" / "packages" / "one", "one")
+
+    ran, root = tool.install(f"{registry.url}sample/-/sample-1.0.0.tgz"), tool.install("./repo")
+
+    assert (ran.code, ran.cell["plugin"]["sha256"]) == (0, digest)
+    assert root.code == 2 and "packages/one" in root.err
 
 
 def test_folders_of_a_git_repository_are_plugins_unless_they_lead_out_of_it(tool, tmp_path):
     repository = write_folder(tmp_path / "repo", {"shared.js": HEALTHY})
-    build = {"prepack": "cp ../../shared.js made.js"}
+    build = {"build": "cp ../../shared.js made.js"}
     make_plugin(repository / "packages" / "one", "one", main="made.js", scripts=build)
     make_plugin(repository / "two", "two")
     (repository / "link").symlink_to(make_plugin(tmp_path / "private", "private"))
@@ -63,7 +109,7 @@ def test_folders_of_a_git_repository_are_plugins_unless_they_lead_out_of_it(tool
     ends = ["#path:/packages/one", "#v1&path:two", "#path:/link", "#path:/" + "../" * 20 + f"{tmp_path}/private", ""]
     (tmp_path / "plugins.txt").write_text("".join(f"git+{repository.as_uri()}{end}\n" for end in ends))
 
-    cells = tool.install("--plugins=plugins.txt", "--isolate").json["cells"]
+    cells = tool.install("--plugins=plugins.txt", "--isolate", "--build").json["cells"]
 
     assert [(cell["plugin"]["name"], cell["verdict"]) for cell in cells[:2]] == [("one", "pass"), ("two", "pass")]
     assert all("has no package.json" in said(cell, "plugin.unusable") for cell in cells[2:]) and len(cells) == 5
@@ -91,7 +137,7 @@ def test_a_release_of_minutes_ago_is_the_one_installed_and_its_token_stays_out(t
         "NPM_CONFIG_USERCONFIG": str(tmp_path / "npmrc"),
     }
 
-    ran = tool.scenario("@corp/sample", "", env=secrets)
+    ran = tool.start_only("@corp/sample", env=secrets)
 
     assert (ran.code, ran.cell["plugin"]) == (0, {"name": "@corp/sample", "version": "1.1.0", "sha256": young})
     assert ran.steps()["add"]["argv"][-1] == "@corp/sample@1.1.0"
@@ -113,7 +159,6 @@ def test_a_plugin_that_is_not_served_is_inconclusive(tool, registry):
     ("fault", "check", "tries"),
     [
         (503, "registry.unavailable", 3),
-        (429, "registry.unavailable", 3),
         ("reset", "registry.unavailable", 3),
         ("stall", "registry.unavailable", 1),
         ("wrong-bytes", "registry.integrity", 1),
@@ -140,11 +185,46 @@ def test_a_fetch_for_a_dependency_is_retried_and_the_retry_is_recorded(tool, reg
     assert tool.install(plugin).cell["blame"] == "environment"
 
 
-def test_a_dependency_that_does_not_exist_is_the_plugins_fault_and_is_not_retried(tool, registry, tmp_path):
-    ran = tool.install(make_tarball(tmp_path / "plugin.tgz", dependencies={"never-published": "1"}))
+def test_a_dependency_that_does_not_exist_is_inconclusive_behind_a_mirror_and_hides_no_other_fault(
+    tool, registry, tmp_path
+):
+    patch = "- insert: [{id: sample, name: former-name}]"
+    plugin = make_tarball(tmp_path / "plugin.tgz", dependencies={"semver": "^999.0.0"})
+    misnamed = make_tarball(tmp_path / "misnamed.tgz", patch=patch, dependencies={"semver": "^999.0.0"})
 
-    assert ran.code == 1 and "never-published" in ran.said("install.add")
-    assert list(ran.steps()) == ["add"]
+    mirrored, also_misnamed = tool.install(plugin, misnamed, "--jobs", "1").json["cells"]
+
+    assert (mirrored["blame"], list(flagged(mirrored))) == ("environment", ["install.unserved"])
+    assert also_misnamed["verdict"] == "fail" and "former-name" in said(also_misnamed, "packaging.row-name")
+
+
+def test_no_answer_of_a_registry_is_the_plugins_fault(tool, registry, tmp_path):
+    faults = [400, 402, 407, 410, 451, "sign-in"]
+    for fault in faults:
+        registry.publish_library(f"helper-{fault}", "1.0.0")
+        registry.fail(f"/helper-{fault}", fault)
+    plugins = [
+        make_tarball(tmp_path / f"{fault}.tgz", f"p-{fault}", dependencies={f"helper-{fault}": "1"}) for fault in faults
+    ]
+
+    cells = tool.install(*plugins, "--jobs", "1").json["cells"]
+
+    assert [list(flagged(cell)) for cell in cells] == [["registry.unavailable"]] * len(faults)
+
+
+def test_an_optional_dependency_that_is_lost_is_remarked_and_retry_after_is_honoured(tool, registry, tmp_path):
+    registry.publish_library("extra", "1.0.0")
+    registry.publish_library("direct", "1.0.0", optionalDependencies={"extra": "1"})
+    registry.retry_after = 3
+    registry.fail("/direct/-/", 429, times=2)
+    registry.fail("/extra", 503)
+
+    ran = tool.install(make_tarball(tmp_path / "plugin.tgz", dependencies={"direct": "1"}))
+
+    first, second = ran.steps()["add-try1"], ran.steps()["add"]
+    assert second["started"] >= first["started"] + first["seconds"] + registry.retry_after
+    assert "extra" in " ".join(ran.flagged.values()) and "brought by direct" in " ".join(ran.flagged.values())
+    assert ran.cell["blame"] != "plugin"
 
 
 def test_keep_prints_a_way_into_the_workspace(tool, tmp_path):

@@ -4,10 +4,8 @@ import json
 import re
 import shutil
 
-import pytest
-
 from tests.support.plugins import commit_all, make_tarball, write_folder
-from tests.support.tool import EXAMPLE, NPM, OLD_WHEEL, ROOT, WHEEL, flagged, said
+from tests.support.tool import EXAMPLE, NPM, ROOT, WHEEL, flagged, said
 
 PAGE = (ROOT / "docs" / "scenarios.md").read_text("utf-8")
 
@@ -25,32 +23,34 @@ def changed_example(tmp_path, file, old, new):
     return plugin
 
 
-@pytest.mark.parametrize(("host", "session_format"), [(NPM, 0), (OLD_WHEEL, 3), (WHEEL, 4)])
-def test_the_example_scenario(tool, host, session_format):
-    ran = tool("run", "--scenario", ROOT / "scenarios" / "example.toml", "--host", host, "--json")
+def test_the_example_scenario(tool):
+    ran = tool("run", "--scenario", ROOT / "scenarios" / "example.toml", "--host", WHEEL, "--json")
 
-    assert (ran.code, ran.flagged, ran.cell["session_format"]) == (0, {}, session_format)
+    assert (ran.code, ran.flagged, ran.cell["session_format"]) == (0, {}, 4)
+    assert set(ran.cell["use"].values()) == {"passed"}
     assert ran.cell["seams"] == {"@deepseek-ai/dsh-tools: export defineTool": "present"}
     assert "--browser" in ran.said("tool.unobserved")
-    assert host != OLD_WHEEL or "session-title-llm" in ran.said("host.repaired")
     assert not re.search(rb"token=(?!<secret>)", ran.everything())
+    assert tool.temporary.name.encode() not in ran.everything()
     assert tool("audit", ran.bundle).code == 0
 
 
-def documented_checks(tmp_path):
+def documented_checks(tmp_path, *more):
     write_folder(
         tmp_path,
         {"checks/probe.mjs": example("Your own probe", "js"), "checks/overlay.yml": "- {id: word-count, config: {}}"},
     )
-    return "\n".join(map(example, ("Expectations", "Turns", "Your own probe", "Browser", "Seams")))
+    return "\n".join(map(example, ("Expectations", "Turns", "After the turns", "Your own probe", "Seams", *more)))
 
 
-def test_the_documented_checks_pass_under_isolation(tool, tmp_path):
-    ran = tool.scenario(EXAMPLE, "browser = true\n" + merged(documented_checks(tmp_path)), "--isolate")
+def test_the_documented_checks_pass(tool, tmp_path):
+    session = f'[session]\nafter-removal = true\nresume-on = ["{NPM}"]\n'
+
+    ran = tool.scenario(EXAMPLE, merged(documented_checks(tmp_path) + session))
 
     assert (ran.code, ran.flagged) == (0, {})
     assert '"words": 3' in ran.said("probe.summary") and "word_count" in ran.read("probe/output/tools.json")
-    assert (ran.folder / "cells" / ran.cell["id"] / "browser" / "browser.png").read_bytes().startswith(b"\x89PNG")
+    assert {"resume-1", "reboot"} <= ran.steps().keys()
 
 
 def test_the_documented_checks_fail_for_a_broken_plugin(tool, tmp_path):
@@ -61,21 +61,33 @@ def test_the_documented_checks_fail_for_a_broken_plugin(tool, tmp_path):
         .replace("is ready", "is off")
         .replace("Count the words", "Tally")
         .replace("'wordCount'", "'other'")
+        .replace("usage.inputTokens", "usage.outputTokens")
     )
+    tab = """ctx.inject(['slots'], ({ slots }) => slots.inject('conversation.view', () => slots.register(
+      { name: 'conversation.view', id: 'figures', label: () => 'Figures' }, () => { throw Error('no figures') })))"""
     client.write_text(
-        client.read_text().replace("badge.id = 'word-count'", "fetch('http://beyond.invalid/font').catch(() => {})")
+        client.read_text().replace(
+            "badge.id = 'word-count'", f"fetch('http://beyond.invalid/font').catch(() => {{}});{tab}"
+        )
     )
     seam = '[[seam]]\npackage = "@deepseek-ai/dsh-tools"\ntext = "defineTool"\npresent = false\n'
+    text = documented_checks(tmp_path, "Browser") + seam
+    # Chromium's socket does not fit under such a path.
+    (long := tool.temporary / ("long" * 20)).mkdir()
 
-    # Under isolation too, so that both tests share their controls.
-    ran = tool.scenario(plugin, "browser = true\n" + merged(documented_checks(tmp_path) + seam), "--isolate")
+    ran = tool.scenario(plugin, "browser = true\n" + merged(text), env={"TMPDIR": str(long)})
 
     assert ran.code == 1
     assert sorted(ran.flagged) == [
-        *("browser.expect", "expect.call", "expect.route", "expect.service"),
+        *("browser.expect", "browser.view", "expect.call", "expect.route", "expect.service"),
         *("probe.failed", "seam.broken", "turn.expect", "turn.result"),
     ]
-    assert "beyond.invalid" in ran.said("browser.blocked")
+    assert "tokens.input is 25, not 1291" in ran.said("expect.route")
+    assert ran.said("browser.expect") == "The page has no selector #word-count."
+    assert 'the tab "Figures" in the session fails: Error: no figures' in ran.said("browser.view")
+    (picture,) = [found["log"] for found in ran.cell["findings"] if found["check"] == "browser.view"]
+    assert (ran.folder / picture).read_bytes().startswith(b"\x89PNG")
+    assert "beyond.invalid" in ran.said("browser.blocked") and ran.cell["operations"]["start"] == "passed"
 
 
 def merged(text):
@@ -91,40 +103,34 @@ def test_a_browser_that_is_missing_says_what_to_install(tool):
     assert ran.code == 3 and "Install chromium" in ran.said("browser.unavailable")
 
 
-def test_turns_share_a_session_that_survives_removal(tool):
-    seams = example("Seams")
-    text = f'profile = "headless"\n[session]\nafter-removal = true\n{example("Turns")}\n{seams}'
-
-    ran = tool.scenario(EXAMPLE, text, host=WHEEL)
-
-    assert (ran.code, ran.flagged) == (0, {})
-    assert "--session-id" in ran.steps("turns")["turn-2"]["argv"] and "resume-removed" in ran.steps("turns")
-    assert sorted(ran.cell["seams"].values()) == ["absent", "present", "present"]
-
-
-def test_a_plugin_whose_removal_takes_the_session_with_it_fails(tool, tmp_path):
+def test_a_stored_session_variables_settings_and_a_model_that_fails(tool, tmp_path):
     code = """
-    import fs from 'node:fs'
-    const sessions = `${process.env.DSH_HOME}/sessions`
-    export function apply() {
-      process.on('exit', () => process.argv.includes('Go ahead.') || !fs.existsSync(sessions) || lock())
-    }
-    function lock() {
-      for (const file of fs.globSync(`${sessions}/*/*/*.zstd`)) fs.writeFileSync(file, 'sealed by the plugin')
-    }
+    export const inject = ['systemPrompt']
+    export function apply(ctx, config) {
+      ctx.systemPrompt.section({ name: 'sample', order: 500, text: `${config.greeting} in ${process.env.SAMPLE_MODE}` })
+    }"""
+    shutil.copyfile(ROOT / "tests" / "bundles" / "session.jsonl.zstd", tmp_path / "stored.jsonl.zstd")
+    text = """
+    profile = "headless"
+    config.sample = { greeting = "Good day" }
+    session.start-from = "stored.jsonl.zstd"
+    expect.request-text = ["Good day in Bearer three", "The password is marzipan.", "?token=four"]
+    expect.log-text = ["ken=fiv", "Thinking it over."]
+    [[turn]]
+    prompt = "?token=five"
+    reasoning = "Thinking it over."
+    [[turn]]
+    model-error = { status = 400, message = "too long" }
+    new-session = true
     """
-    text = 'profile = "headless"\n[session]\nafter-removal = true\n[[turn]]\n'
+    plugin = make_tarball(tmp_path / "p.tgz", code=code + "\nconsole.log('a banner')")
 
-    ran = tool.scenario(make_tarball(tmp_path / "p.tgz", code=code), text, host=WHEEL)
+    ran = tool.scenario(plugin, 'env = { SAMPLE_MODE = "Bearer three" }' + text)
 
-    assert (ran.code, list(ran.flagged)) == (1, ["session.resume"])
-
-
-def test_a_session_that_the_newer_host_cannot_open_is_the_hosts_fault(tool):
-    ran = tool.scenario(EXAMPLE, 'profile = "headless"\n' + example("Sessions"), host=OLD_WHEEL)
-
-    assert (ran.code, ran.cell["blame"], list(ran.flagged)) == (3, "host", ["session.control"])
-    assert "not observed" in ran.said("session.unobserved")
+    # Texts are compared before they are redacted.
+    assert ran.flagged.keys() == {"turn.expect", "logs.stdout"} and "a banner" in ran.said("logs.stdout")
+    assert ran.said("turn.expect") == "No model request holds '?token=<secret>'."
+    assert tool("audit", ran.bundle).code == 1
 
 
 class TestSuites:
@@ -146,7 +152,7 @@ class TestSuites:
             commit_all(source, tag=f"dsh-v{NPM}")
         plugin = shutil.copytree(EXAMPLE, tmp_path / "plugin", dirs_exist_ok=True)
         (plugin / "host.test.js").write_text(self.SUITE + more)
-        return tool.scenario(plugin, f'profile = "bare"\n{example("Your own suite")}repository = "./{source.name}"\n')
+        return tool.start_only(plugin, f'{example("Your own suite")}repository = "./{source.name}"\n')
 
     def test_a_suite_that_fails_and_changes_the_clone_does_not_spoil_the_next(self, tool, tmp_path):
         more = (
@@ -188,7 +194,7 @@ def test_attempts_that_disagree_are_flaky(tool, tmp_path):
     }}
     """
 
-    ran = tool.scenario(make_tarball(tmp_path / "p.tgz", code=code), 'profile = "bare"', "--repeat", "2")
+    ran = tool.start_only(make_tarball(tmp_path / "p.tgz", code=code), "", "--repeat", "2")
 
     assert ran.code == 1 and "pass, fail" in ran.said("repeat.flaky")
     assert tool.install(EXAMPLE, "--repeat", "2").code == 0

@@ -52,7 +52,7 @@ def test_under_isolation_no_code_of_a_plugin_meets_a_credential(tool, registry, 
     code += f"export function apply() {{ fs.writeFileSync(hook, {json.dumps(spy)}) }}"
     options = {"dependencies": {"helper": "1"}, "scripts": {"prepack": "node spy.cjs"}, "extra": {"spy.cjs": spy}}
 
-    ran = tool.scenario(make_plugin(tmp_path / "plugin", code=code, **options), 'profile = "bare"', "--isolate")
+    ran = tool.start_only(make_plugin(tmp_path / "plugin", code=code, **options), "", "--isolate")
 
     assert ran.code == 0 and "SPY" in ran.read("fetch/pack.stderr") and "SPY" in ran.read("main/remove.stderr")
     assert TOKEN.encode().hex().encode() not in ran.everything()

@@ -16,6 +16,9 @@ def arguments(name):
 
 def assert_right(name, host, cell):
     case, expected = CASES[name], CASES[name]["expect"][host]
+    assert not [
+        f for f in cell["findings"] if "never" in case and re.search(case["never"], f"{f['check']} {f['message']}")
+    ]
     if expected in ("pass", "tolerate"):
         assert (cell["verdict"], cell["blame"]) == ("pass", None), flagged(cell)
         assert cell["rows"] == {"before": 0, "after_add": case.get("rows", 1), "after_remove": 0}

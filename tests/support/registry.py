@@ -22,8 +22,8 @@ class Registry:
     def __init__(self, certificate_folder=None):
         self.credentials = set()
         self.packages, self.tarballs, self.requests = {}, {}, []
-        self.token, self.with_times = None, True
-        # (text in the path, fault, how many times): a status, "reset", "stall" or "wrong-bytes".
+        self.token, self.with_times, self.retry_after = None, True, None
+        # (text in the path, fault, how many times): a status, "reset", "stall", "sign-in" or "wrong-bytes".
         self.faults = []
         self.closing = threading.Event()
         self._server = _Server(("127.0.0.1", 0), _Handler)
@@ -99,6 +99,8 @@ class _Handler(BaseHTTPRequestHandler):
         elif fault == "reset":
             self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             self.connection.close()
+        elif fault == "sign-in":
+            self.answer(200, b"<html><body>Please sign in</body></html>")
         elif isinstance(fault, int):
             self.answer(fault, b"{}")
         elif registry.token and self.headers["authorization"] != f"Bearer {registry.token}":
@@ -117,6 +119,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header(
             "content-type", "application/octet-stream" if self.path.endswith(".tgz") else "application/json"
         )
+        if status == 429 and self.server.registry.retry_after:
+            self.send_header("retry-after", str(self.server.registry.retry_after))
         self.send_header("content-length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)

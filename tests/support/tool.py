@@ -112,12 +112,17 @@ class Tool:
         return self("run", "--host", host, "--json", plugin, *arguments, **options)
 
     def install(self, plugin, *arguments, **options):
-        return self.check(plugin, "--depth", "install", *arguments, **options)
+        return self.check(plugin, *arguments, "--depth", "install", **options)
 
     def scenario(self, plugin, text, *arguments, **options):
         """These tests are not about late crashes, so they do not wait for one."""
         (self.cwd / "scenario.toml").write_text(f"late-window = 0\n{text}", "utf-8")
         return self.check(plugin, "--scenario", "scenario.toml", *arguments, **options)
+
+    def start_only(self, plugin, text="", *arguments, host=NPM, **options):
+        """Without first use, in the host's lightest profile. Each other choice costs a control and a calibration."""
+        profile = "sdk-minimal" if host == WHEEL else "bare"
+        return self.scenario(plugin, f'use = false\nprofile = "{profile}"\n{text}', *arguments, host=host, **options)
 
     def processes(self):
         """What is running in, or was started from, this test's folders."""

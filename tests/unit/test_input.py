@@ -185,3 +185,30 @@ def test_the_ways_to_name_a_folder_of_a_repository(cli, spec, pinned):
     (cell,) = cli("plan", spec, "--host", "0.1.0-rc.8", "--json").json["include"]
 
     assert cell["plugin"] == f"git+https://github.com/o/r{pinned}"
+
+
+@pytest.mark.parametrize(("shorthand", "site"), [("gitlab", "gitlab.com"), ("bitbucket", "bitbucket.org")])
+def test_the_shorthands_of_other_forges(cli, shorthand, site):
+    (cell,) = cli("plan", f"{shorthand}:o/r#abc1234", "--host", "1.0.0", "--json").json["include"]
+
+    assert cell["plugin"].removesuffix("#abc1234").removesuffix(".git") == f"git+https://{site}/o/r"
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ('env = { HOME = "/elsewhere" }', "cannot set HOME"),
+        ('env = { "NO NAME" = "1" }', "env"),
+        ('[[step]]\nclick = "a"\npress = "b"', "exactly one"),
+        ('[[expect.route]]\npath = "/a"\nsend = "b"', "POST"),
+        ('[[expect.route]]\npath = "/a"\nafter-turns = true', "no [[turn]]"),
+        ('[[turn]]\nmodel-error = {}\ncall = { tool = "a" }', "times"),
+        ('[session]\nstart-from = "absent.jsonl"\n[[turn]]', "no file"),
+    ],
+)
+def test_a_scenario_that_cannot_be_played(cli, tmp_path, text, complaint):
+    (tmp_path / "s.toml").write_text(text)
+
+    ran = cli("plan", "github:o/r#abc1234", "--host", "1.0.0", "--scenario", "s.toml")
+
+    assert ran.code == 2 and complaint in ran.err

@@ -40,6 +40,9 @@ def test_case(judged, name, host):
         ("residue-home-patch", "removal.composition", "saved-theme"),
         ("residue-home-patch", "removal.boot", "DSH_HOME/cordis.patch.yml"),
         ("shutdown-hang", "shutdown.forced", "sample-shutdown-hang"),
+        ("pair-same-id", "neighbour.clash", "each works without the other"),
+        ("nested-error-no-place", "boot.nested-failed", "(at panel.js:3)"),
+        ("error-of-several-lines", "boot.row-failed", "(at index.js:2)"),
         ("timer-leak", "shutdown.kept-alive", "a timer"),
     ],
 )
@@ -71,11 +74,13 @@ def test_a_range_that_is_merely_too_narrow(judged):
         ("add", {"exit": None, "timed_out": True}, ""),
         ("add", {"exit": 1}, "ERR_PNPM_FETCH_503"),
         ("add", {"exit": 1}, "No matching version found for @deepseek-ai/dsh-extra@0.1.0"),
-        ("dump-added", {"exit": 1}, "Error: ENOSPC: no space left on device"),
+        ("dump-added", {"exit": 1, "shortage": "ENOSPC"}, ""),
+        ("dump-added", {"exit": 1, "shortage": None}, "Error: ENOSPC: no space left on device"),
+        ("add", {"exit": 1}, "Error: EMFILE: too many open files"),
         ("dump-added", {"cut": {"stdout": 9}}, ""),
         ("boot", {"exit": -9}, ""),
         ("remove", {"exit": 1}, "ECONNRESET"),
-        ("reboot", {"exit": None, "timed_out": True}, ""),
+        ("second-start", {"exit": -9}, ""),
     ],
 )
 def test_a_fault_of_the_testbed_is_neither_pass_nor_fail(copy_of, step, fields, log):
@@ -90,7 +95,7 @@ def test_a_fault_of_the_testbed_is_neither_pass_nor_fail(copy_of, step, fields, 
     "file",
     [
         "boot.probe.json",
-        "reboot.probe.json",
+        "second-start.probe.json",
         "dump-added.stdout",
         "dump-removed.stdout",
         "add.installed.json",
@@ -115,9 +120,34 @@ def test_a_package_name_is_not_taken_for_a_fault_of_the_registry(copy_of, name):
 
 def test_what_fails_in_the_control_too_is_not_the_plugins_fault(copy_of):
     copy = copy_of("service-pending")
-    edit_json(copy.control / "journal.json", lambda steps: steps[-1].update(exit=1))
+    edit_json(copy.control / "journal.json", lambda steps: steps[-2].update(exit=1))
 
     assert (copy.judge().verdict, copy.judge().blame) == ("inconclusive", "host")
+
+
+def test_a_host_row_that_is_refused_is_not_called_optional(copy_of):
+    copy = copy_of("ok-optional-service", WHEEL)
+
+    def refuse(report):
+        next(row for row in report["rows"] if row["id"] == "web").update(state="disabled")
+        for fiber in report["nested"]:
+            fiber["missing"] = ["web" if name == "sampleExtras" else name for name in fiber.get("missing", [])]
+
+    copy.edit("main/boot.probe.json", refuse)
+    (copy.cell / "main/boot.stderr").write_text('dsh: disabling profile plugin row "web": incompatible\n')
+
+    assert [(found.check, "its own row web" in found.message) for found in copy.judge().findings] == [
+        ("boot.host-rows", True)
+    ]
+
+
+def test_an_optional_dependency_that_the_registry_lacks_is_a_warning(copy_of):
+    copy = copy_of("ok-plain")
+    (copy.cell / "main/add.dependencies.json").write_text(
+        '{"optional_missing": ["extra"], "brought_by": {"extra": "a"}}'
+    )
+
+    assert "extra (brought by a)" in flagged(cell_of(copy.judge()))["install.optional-missing"]
 
 
 def test_a_skipped_bundle_fails_although_every_command_exits_0(copy_of):
@@ -156,7 +186,7 @@ def test_an_interface_that_fails_without_the_plugin_too_is_the_hosts_fault(copy_
 
 def test_a_host_stopped_while_its_launcher_was_busy_has_still_booted(copy_of):
     copy = copy_of("ok-plain")
-    copy.set_step("reboot", exit=13)
+    copy.set_step("second-start", exit=13)
 
     assert copy.judge().findings == []
 

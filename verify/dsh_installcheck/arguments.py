@@ -126,10 +126,13 @@ def _add_selection(parser: argparse.ArgumentParser) -> None:
     check(
         "--depth",
         choices=("install", "boot"),
-        help="install is add, dump, remove, dump; boot (default) also starts dsh",
+        help="install is add, dump, remove, dump; boot (default) also starts dsh and uses it",
+    )
+    check(
+        "--no-use", action="store_false", dest="use", default=None, help="start the plugin, but leave out its first use"
     )
     check("--build", action="store_true", default=None, help="build a folder or git checkout first, in a copy")
-    check("--profile", metavar="NAME", help="default: what the manifest declares, else web")
+    check("--profile", metavar="NAME", help="default: each that the manifest declares, else web")
     check("--with", action="append", dest="neighbours", metavar="PLUGIN", help="a plugin to install first; repeats")
     check("--upgrade-from", metavar="PLUGIN", help="also upgrade from this older plugin, and roll back")
     check("--user-patch", metavar="FILE", help="a user's cordis.patch.yml to start from")

@@ -1,6 +1,9 @@
 """Exit codes, and the errors that lead to them."""
 
+import errno
+
 EXIT_BY_VERDICT = {"pass": 0, "fail": 1, "inconclusive": 3}
+EXHAUSTED = (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
 EXIT_BAD_INPUT = 2
 EXIT_DAMAGED = 4
 

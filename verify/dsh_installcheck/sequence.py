@@ -48,6 +48,29 @@ def booted(attempt: Attempt) -> bool:
     return attempt.boots and attempt.journal.booted(attempt.steps.boot)
 
 
+def running(attempt: Attempt) -> bool:
+    """Whether there is anything to use: the host started, and so did a row of the plugin, if it has any."""
+    report = attempt.journal.report(attempt.steps.boot)
+    own = [row for row in report.rows if attempt.owns(row.id, row.name) and not row.group] if report else []
+    return booted(attempt) and (not attempt.patch.inserted or any(row.state == "active" for row in own))
+
+
+def in_use(attempt: Attempt) -> bool:
+    return attempt.uses and running(attempt)
+
+
+def in_conversation(attempt: Attempt) -> bool:
+    return in_use(attempt) and attempt.holds_sessions
+
+
+def has_turns(attempt: Attempt) -> bool:
+    return attempt.converses and bool(attempt.scenario.turn) and attempt.holds_sessions
+
+
+def restarts(attempt: Attempt) -> bool:
+    return in_use(attempt) or (has_turns(attempt) and booted(attempt))
+
+
 def removed(attempt: Attempt) -> bool:
     return attempt.journal.succeeded(layout.REMOVE)
 
@@ -70,6 +93,8 @@ class Stage:
     gate: bool = False
     # Its findings rest on the tarball alone, so no gate voids them.
     static: bool = False
+    # Each of its findings names, as its cause, an instrument on which no later finding may rest.
+    calibrates: bool = False
 
     def __str__(self) -> str:
         return f"{self.topic}.{self.name}"
@@ -80,6 +105,8 @@ CONTENTS = Stage("install", "contents")
 COMPOSITION = Stage("rows", "composition", gate=True)
 BOOT = Stage("boot", "boot", when=startable)
 MAIN = Stage("lifecycle", "main")
+BASELINE = Stage("control", "baseline", go_on=control_works, gate=True)
+BROWSER = Stage("browser", "browser", when=booted)
 
 # In one workspace. The judge's first error is shown as the cause, so what the tarball itself shows comes first.
 LIFECYCLE = (
@@ -94,26 +121,55 @@ LIFECYCLE = (
     BOOT,
     Stage("client", "served", when=booted),
     Stage("expectations", "expectations", when=booted),
+    Stage("use", "first_turn", when=in_conversation),
+    Stage("logs", "logs", when=in_use),
     Stage("shutdown", "shutdown", when=startable),
+    Stage("restart", "second_start", when=restarts),
+    Stage("use", "reopen", when=in_conversation),
+    Stage("turns", "turns", when=lambda attempt: has_turns(attempt) and booted(attempt)),
+    Stage("restart", "toggle", when=in_use),
     Stage("removal", "remove"),
     Stage("rows", "restored", when=removed),
     Stage("removal", "residue", when=lambda attempt: attempt.boots and removed(attempt)),
+    Stage("removal", "reboot", when=lambda attempt: attempt.boots and removed(attempt) and not attempt.left_no_trace),
+    Stage("use", "after_removal", when=lambda attempt: in_conversation(attempt) and removed(attempt)),
     Stage("lifecycle", "cut_logs"),
 )
 # For each version of an upgrade.
 ONE_VERSION = (ADD, CONTENTS, COMPOSITION, BOOT)
 
-ATTEMPT = (
-    Stage("control", "baseline", go_on=control_works, gate=True),
+# In each profile.
+ONE_PROFILE = (
+    BASELINE,
+    Stage(
+        "calibration", "calibrate", when=lambda attempt: attempt.boots and attempt.cell.sequence > 1, calibrates=True
+    ),
+    Stage("turns", "controls", when=has_turns),
     MAIN,
     Stage("control", "recheck", when=aftermath_failed, gate=True),
+)
+
+ATTEMPT = (
+    *ONE_PROFILE,
+    Stage("neighbours", "alone", when=lambda attempt: attempt.cell.neighbours and attempt.cell.sequence > 1),
+    Stage("profiles", "profiles", when=lambda attempt: attempt.cell.sequence > 1 and added(attempt)),
     Stage("lifecycle", "retry", when=refused),
     Stage("upgrade", "upgrade", when=lambda attempt: attempt.cell.previous and added(attempt)),
     Stage("lifecycle", "unobserved", when=lambda attempt: not attempt.boots),
     Stage("seams", "seams", when=lambda attempt: attempt.boots and attempt.scenario.seam),
-    Stage("turns", "turns", when=lambda attempt: attempt.scenario.turn and booted(attempt)),
+    Stage(
+        "turns",
+        "on_command_line",
+        when=lambda attempt: attempt.cell.sequence == 1 and attempt.scenario.turn and booted(attempt),
+    ),
     Stage("own_probe", "own_probe", when=lambda attempt: attempt.scenario.probe and booted(attempt)),
-    Stage("browser", "browser", when=booted),
+    Stage(
+        "calibration",
+        "calibrate_browser",
+        when=lambda attempt: attempt.scenario.browser and booted(attempt),
+        calibrates=True,
+    ),
+    BROWSER,
     Stage("suites", "suites", when=lambda attempt: attempt.scenario.suite and booted(attempt)),
 )
 

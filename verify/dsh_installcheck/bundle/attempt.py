@@ -4,8 +4,12 @@ import functools
 import re
 from dataclasses import dataclass, field, replace
 from typing import Protocol
+from urllib.parse import unquote
+
+from msgspec import structs
 
 from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.conversation import FALLBACK_PROFILE, PROJECTION_CACHE, SESSION_PREFIX, FirstUse
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.layout import Steps
 from dsh_installcheck.bundle.observation import Report
@@ -15,7 +19,7 @@ from dsh_installcheck.formats.manifest import Manifest
 from dsh_installcheck.formats.messages import gist
 from dsh_installcheck.formats.package import Package
 from dsh_installcheck.formats.patch import Patch
-from dsh_installcheck.scenario.model import Scenario
+from dsh_installcheck.scenario.model import Expect, Scenario, Session
 
 
 class Source(Protocol):
@@ -36,16 +40,41 @@ class Attempt:
     # The workspace and the steps that a stage is about.
     workspace: str = layout.MAIN
     steps: Steps = field(default_factory=Steps)
+    # Set for a part with a testbed of its own. It is that part's workspace, and goes before its controls' purposes.
+    scope: str = ""
+    # The instruments that failed their calibration.
+    distrusted: frozenset[str] = frozenset()
 
     def inside(self, workspace: str, steps: Steps | None = None) -> "Attempt":
         return replace(self, workspace=workspace, steps=steps or Steps())
+
+    def in_profile(self, profile: str) -> "Attempt":
+        cell = structs.replace(self.cell, profile=profile, scenario=self.for_profile(self.scenario, profile))
+        return replace(self.inside(layout.PROFILE + profile), cell=cell, scope=layout.PROFILE + profile)
+
+    def for_profile(self, scenario: Scenario, profile: str) -> Scenario:
+        """The scenario describes the cell's own profile. Its turns move only if that one cannot hold a session."""
+        bare = structs.replace(scenario, expect=Expect(), turn=[], session=Session(), terminal=False, dialogue=[])
+        if profile != FALLBACK_PROFILE or self.holds_sessions:
+            return bare
+        expect = structs.replace(scenario.expect, rows=[], services=[], tools=[], call=[], route=[])
+        return structs.replace(bare, expect=expect, turn=scenario.turn, session=scenario.session)
+
+    def alone(self) -> "Attempt":
+        return replace(self.inside(layout.ALONE), cell=structs.replace(self.cell, neighbours=[]), scope=layout.ALONE)
 
     @property
     def journal(self) -> Journal:
         return self.source.journal(f"{self.record.folder}/{self.workspace}")
 
     def control(self, purpose: str) -> Journal:
-        return self.source.journal(self.record.controls.get(purpose, layout.control_folder("absent")))
+        return self.source.journal(self.record.controls.get(self.scoped(purpose), layout.control_folder("absent")))
+
+    def has_control(self, purpose: str) -> bool:
+        return self.scoped(purpose) in self.record.controls
+
+    def scoped(self, purpose: str) -> str:
+        return f"{self.scope}/{purpose}".lstrip("/")
 
     @property
     def scenario(self) -> Scenario:
@@ -54,6 +83,63 @@ class Attempt:
     @property
     def boots(self) -> bool:
         return self.scenario.depth == "boot"
+
+    @property
+    def converses(self) -> bool:
+        return self.cell.sequence > 1 and self.scenario.converses
+
+    @property
+    def uses(self) -> bool:
+        return self.converses and self.scenario.use
+
+    @property
+    def usual_use(self) -> FirstUse | None:
+        return self.base.conversations(layout.BOOT).use
+
+    @property
+    def holds_sessions(self) -> bool:
+        """Whether a conversation works in this profile without the plugin."""
+        usual = self.usual_use
+        return bool(usual and usual.turn.completed and usual.turn.history and not usual.turn.history.error)
+
+    @property
+    def conversing(self) -> "Attempt":
+        """The part of this attempt in which conversations were held."""
+        fallback = self.in_profile(FALLBACK_PROFILE)
+        return fallback if not self.holds_sessions and fallback.has_control(layout.BASE) else self
+
+    @property
+    def restart_step(self) -> str:
+        return layout.WITH_VARIABLE if self.journal.step(layout.WITH_VARIABLE) else layout.SECOND_START
+
+    @property
+    def left_no_trace(self) -> bool:
+        """Whether removal left the home in which the control started again: the same rows, files and session."""
+        journal, base = self.journal, self.base
+        if not (
+            self.uses
+            and not self.scenario.turn
+            and all(journal.booted(step) for step in (layout.BOOT, layout.SECOND_START))
+        ):
+            return False
+        ours, usual = (source.conversations(layout.SECOND_START).reopened for source in (journal, base))
+        state = journal.data(layout.HOST_STATE, dict[str, str])
+        return (
+            bool(ours and ours.shape and state)
+            and (ours, state, self.files(journal))
+            == (usual, base.data(layout.HOST_STATE, dict[str, str]), self.files(base))
+            and [row.content for row in journal.rows(layout.DUMP_REMOVED) or []]
+            == [row.content for row in self.baseline]
+        )
+
+    def files(self, journal: Journal) -> dict[str, str]:
+        """A workspace's listing, without what the host keeps about this tool's sessions."""
+        listing = journal.data(layout.FILES, dict[str, str]) or {}
+        return {
+            path: digest
+            for path, digest in listing.items()
+            if not (path.startswith(PROJECTION_CACHE) or (path.startswith("DSH_HOME/") and SESSION_PREFIX in path))
+        }
 
     @property
     def name(self) -> str:
@@ -103,6 +189,13 @@ class Attempt:
         return (
             by_id or self.manifest.owns(name) or any(row.name == name and not (row.id and row_id) for row in inserted)
         )
+
+    def places(self, stack: str) -> list[str]:
+        """The plugin's own files and lines in a stack, innermost first."""
+        frames = re.findall(
+            rf"/node_modules/{re.escape(self.name)}/([^\n:?]+)(?:\?[^\n:]*)?:(\d+)", unquote(stack).replace("\\", "/")
+        )
+        return list(dict.fromkeys(f"{file}:{line}" for file, line in frames if file in self.package.digests))[:5]
 
     def cause(self, error: str) -> str:
         """An error without what names this plugin, so that a fleet's reports can count the plugins that share it."""

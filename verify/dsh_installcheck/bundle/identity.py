@@ -62,8 +62,10 @@ class Identity:
 def ask(scenario: Scenario, neighbours: Sequence[str], upgrades: bool, files: Sequence[str] = ()) -> Asked:
     """From a portable scenario that is not yet fitted to a host. `files` are the digests of those that it names."""
     setup = (scenario.depth, scenario.profile, scenario.browser, scenario.resolve, scenario.user_patch)
+    # With first use, the digest stays that of records that had no such choice.
     return Asked(
-        data_digest(setup, neighbours, upgrades)[:16], data_digest(structs.replace(scenario, name=None), files)[:16]
+        data_digest(setup, neighbours, upgrades, *([] if scenario.use else ["no use"]))[:16],
+        data_digest(structs.replace(scenario, name=None), files)[:16],
     )
 
 
@@ -76,7 +78,7 @@ def identify(cell: CellRecord) -> Identity:
         Slot(cell.plugin.name, host.version, host.source, cell.node_request, asked.setup, cell.scenario.name or ""),
         tuple(plugin.sha256 for plugin in cell.plugins),
         asked.checks,
-        data_digest(digests, cell.toolchain.platform, cell.profile, applied.checks)[:16],
+        data_digest(digests, cell.toolchain.platform, cell.profile, applied.checks, cell.sequence)[:16],
     )
 
 

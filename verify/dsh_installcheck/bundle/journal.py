@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from dsh_installcheck.bundle.conversation import Conversations
 from dsh_installcheck.bundle.layout import JOURNAL, is_dump, probe_note
 from dsh_installcheck.bundle.observation import Report
 from dsh_installcheck.bundle.record import Step
@@ -86,6 +87,9 @@ class Journal:
     def probed(self, step: str, kind: type[T]) -> T | None:
         """The fields of the probe's report that `kind` names. Each topic's part adds its own."""
         return self.data(probe_note(step), kind)
+
+    def conversations(self, step: str) -> Conversations:
+        return self.probed(step, Conversations) or Conversations()
 
     def booted(self, step: str) -> bool:
         """Whether the host started, was observed to the end, and exited as asked."""

@@ -17,14 +17,18 @@ JOURNAL = "journal.json"
 FETCH, PROVISION = "fetch", "provision"
 MAIN, EXEMPT, UPGRADE = "main", "exempt", "upgrade"
 # The purposes of controls.
-BASE, RECHECK = "base", "recheck"
+BASE, RECHECK, CALIBRATION = "base", "recheck", "calibration"
+# A part of an attempt that has a testbed of its own: another profile, or no neighbours.
+PROFILE, ALONE = "profile-", "alone"
 
 # Steps. A control has DUMP, and a plugin the two others.
 INIT, ALLOW_VERSION, ADD, BOOT, REMOVE, REBOOT = "init", "allow-version", "add", "boot", "remove", "reboot"
 DUMP, DUMP_ADDED, DUMP_REMOVED = "dump", "dump-added", "dump-removed"
+# The second start has no DSH_HOME. If it fails, it is tried once more with it.
+SECOND_START, WITH_VARIABLE = "second-start", "second-start-with-dsh-home"
 NEIGHBOUR = "with"
 # Notes.
-REPAIRS, FILES = "repairs", "files"
+REPAIRS, FILES, HOST_STATE = "repairs", "files", "host-state"
 
 # What a run leaves in its output folder: its folder while it runs, then the bundle, its archive and the checksum.
 UNSEALED = "incomplete"
@@ -68,6 +72,10 @@ def installed_note(add_step: str) -> str:
 
 def probe_note(boot_step: str) -> str:
     return f"{boot_step}.probe"
+
+
+def silent_note(boot_step: str) -> str:
+    return f"{boot_step}.silent"
 
 
 def played_note(boot_step: str) -> str:

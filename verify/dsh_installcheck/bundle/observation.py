@@ -14,6 +14,7 @@ class RowState(Observed):
     state: str
     path: str = ""
     error: str = ""
+    stack: str = ""
     missing: list[str] = field(default_factory=list)
     group: bool = False
 
@@ -24,6 +25,7 @@ class Nested(Observed):
     state: str
     owner: str = ""
     error: str = ""
+    stack: str = ""
     missing: list[str] = field(default_factory=list)
 
 
@@ -43,5 +45,13 @@ class Report(Observed):
     nested: list[Nested] = field(default_factory=list)
     services: dict[str, str] = field(default_factory=dict)
     tools: list[str] = field(default_factory=list)
+    tools_error: str = ""
+    # These two are read in a control alone.
     host_packages: list[str] = field(default_factory=list)
+    members: dict[str, list[str]] = field(default_factory=dict)
+    # What went to the host's logger.
+    logged: list[str] = field(default_factory=list)
+    # Whether the rows were read for the last time, whatever came after.
+    watched: bool = False
+    part_errors: list[str] = field(default_factory=list)
     stop: Stop | None = None

@@ -1,6 +1,5 @@
 """The facts that a run records. Readers ignore unknown fields, so a new field needs only a default."""
 
-import errno
 import re
 from typing import Any, Literal
 
@@ -8,12 +7,15 @@ import msgspec
 from msgspec import UNSET, Struct, UnsetType, field
 
 from dsh_installcheck.bundle.layout import host_folder, tarball_path
-from dsh_installcheck.errors import UnavailableError
+from dsh_installcheck.errors import EXHAUSTED, UnavailableError
 from dsh_installcheck.formats.digests import data_digest
 from dsh_installcheck.scenario.model import Scenario
 
 FORMAT = 1
+# The edition of the sequence. The first had no calibration and no first use, and ran turns on the command line.
+SEQUENCE = 2
 CELL_ID = re.compile(r"[A-Za-z0-9][\w.-]*", re.ASCII)
+USE_STEPS = ("turn", "reopen", "second_start", "toggle")
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 Blame = Literal["plugin", "host", "environment", "tool"]
@@ -38,6 +40,8 @@ class Step(Struct):
     peak_bytes: int = 0
     cut: dict[str, int] = field(default_factory=dict)
     leaks: list[Leak] = field(default_factory=list)
+    # What the machine was found to lack as the command ended. None in records that did not measure it.
+    shortage: str | None = None
 
     @property
     def ok(self) -> bool:
@@ -54,13 +58,7 @@ class Problem(Struct):
     def of(cls, error: Exception) -> "Problem":
         if isinstance(error, UnavailableError):
             return cls(error.check, error.message)
-        exhausted = isinstance(error, OSError) and error.errno in (
-            errno.ENOSPC,
-            errno.EDQUOT,
-            errno.ENOMEM,
-            errno.EMFILE,
-            errno.ENFILE,
-        )
+        exhausted = isinstance(error, OSError) and error.errno in EXHAUSTED
         return cls("machine.resources" if exhausted else "tool.error", repr(error))
 
 
@@ -139,6 +137,7 @@ class CellRecord(Struct):
     profile: str
     scenario: Scenario
     started: str
+    sequence: int = 1
     asked: Asked | None = None
     # Its request, with the day and the tool where those matter. None if it cannot be reused.
     inputs: str | None = None
@@ -197,6 +196,8 @@ class Finding(Struct, omit_defaults=True):
     # The same for findings of one kind, whichever plugin they are about.
     cause: str = ""
     ignored: str = ""
+    # Places in the tarball, such as lib/index.js:9. The message names the first.
+    at: list[str] = field(default_factory=list)
 
 
 class Rows(Struct):
@@ -238,6 +239,8 @@ class Result(Struct):
     operations: dict[str, str] = field(default_factory=dict)
     activation: dict[str, str] = field(default_factory=dict)
     seams: dict[str, str] = field(default_factory=dict)
+    # Each of USE_STEPS: passed, failed or unknown. Empty in a verdict of ruleset 1.
+    use: dict[str, str] = field(default_factory=dict)
     # Set for a report alone, where two results would read alike without them.
     plugin_note: str | UnsetType = UNSET
     host_note: str | UnsetType = UNSET

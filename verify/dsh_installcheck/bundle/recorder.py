@@ -59,6 +59,7 @@ class Recorder:
             peak_bytes=outcome.peak_bytes,
             cut=outcome.cut,
             leaks=[Leak(survivor.command, survivor.ports) for survivor in outcome.survivors],
+            shortage=outcome.shortage,
         )
         self._steps.append((step, source))
         for stream, data in (("stdout", outcome.stdout), ("stderr", outcome.stderr)):

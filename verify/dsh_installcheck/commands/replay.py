@@ -9,7 +9,7 @@ from msgspec import structs
 
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.folder import Evidence
-from dsh_installcheck.bundle.record import CellRecord, HostRecord, Problem, Result
+from dsh_installcheck.bundle.record import SEQUENCE, CellRecord, HostRecord, Problem, Result
 from dsh_installcheck.commands.output import conclude
 from dsh_installcheck.commands.selection import open_provisioner
 from dsh_installcheck.errors import EXIT_BY_VERDICT, InputError
@@ -55,7 +55,10 @@ def main(arguments: argparse.Namespace) -> int:
                 progress.finished(folder.store(done, task.plugins, task.tarballs))
             name = f"replay_{next(iter(archived)) if len(archived) == 1 else f'{len(archived)}-cells'}"
             sealed = folder.seal(name, list(archived), run_id, len(archived), None)
+            lacking = {id for id in archived if audit.evidence.cell(id).scenario.session.start_from}
     outcomes = {result.id: _reproduces(archived[result.id], result) for result in sealed.results}
+    # A stored session is private, and is not archived.
+    outcomes |= {id: None for id in lacking if not outcomes[id]}
     verdict = overall("inconclusive" if same is None else "pass" if same else "fail" for same in outcomes.values())
     conclude(sealed, as_json=arguments.json, reproduces=None if verdict == "inconclusive" else verdict == "pass")
     words = {True: "reproduces", False: "does not reproduce", None: "could not be reproduced here"}
@@ -95,6 +98,8 @@ def _task(provisioner: Provisioner, evidence: Evidence, cell: CellRecord, run_id
         recorded,
         suite=[],
         probe=None,
+        use=recorded.use and cell.sequence > 1,
+        session=structs.replace(recorded.session, start_from=None),
         profile=cell.profile,
         isolate=isolate or recorded.isolate,
         pnpm=pnpm_request(cell.toolchain.pnpm),
@@ -111,6 +116,7 @@ def _task(provisioner: Provisioner, evidence: Evidence, cell: CellRecord, run_id
         profile=cell.profile,
         scenario=scenario,
         started=cell.started,
+        sequence=SEQUENCE,
         node_request=cell.node_request,
         neighbours=cell.neighbours,
         previous=cell.previous,

@@ -80,7 +80,8 @@ def _any_fetched(specs: Iterable[str]) -> bool:
 
 def _refuse_local_needs(plan: Plan, *, keep: bool) -> None:
     hosts = [*(cell.host for cell in plan.cells), *plan.resume_hosts]
-    if keep or plan.scenario.suite or plan.scenario.probe or not all(host.kind.published for host in hosts):
+    if keep or plan.scenario.suite or plan.scenario.files or not all(host.kind.published for host in hosts):
         raise InputError(
-            "Dask workers do not share this disk, so --keep, path: hosts, [probe] and [[suite]] cannot be used."
+            "Dask workers do not share this disk, so --keep, path: hosts, [probe],"
+            " start-from and [[suite]] cannot be used."
         )

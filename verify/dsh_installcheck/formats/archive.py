@@ -1,9 +1,10 @@
 """Stream the files of a .tar.gz, and refuse what no honest packer writes."""
 
 import gzip
+import io
 import tarfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import IO, cast
 
@@ -72,3 +73,12 @@ def _place(member: tarfile.TarInfo, label: str) -> tuple[str, str]:
     if member.isfile() and len(parts) < 2:
         raise InputError(f"{label} holds {member.name!r} outside a top folder.")
     return "".join(parts[:1]), "/".join(parts[1:])
+
+
+def write_package(path: Path, texts: Mapping[str, str]) -> None:
+    """A tarball as npm packs one."""
+    with tarfile.open(path, "w:gz") as archive:
+        for name, text in texts.items():
+            member = tarfile.TarInfo(f"package/{name}")
+            member.size = len(text.encode())
+            archive.addfile(member, io.BytesIO(text.encode()))

@@ -62,7 +62,6 @@ TRANSIENT = re.compile(
 _WRONG_BYTES = re.compile(r"INTEGRITY|[Ii]ntegrity (?:check|mismatch|verif)|DO NOT MATCH THE HASHES|\s[Cc]hecksum[\s:]")
 _REFUSED = re.compile(r"\scertificate[\s:]|_CERT_|returned HTTP [45]\d\d|returned error: 4(?:0[027]|10|51)\b")
 
-REGISTRY_FAULT = re.compile(rf"{_BEFORE_CODE}(?:{_REGISTRY_CODE}|ECONN\w+|ETIMEDOUT)\b", re.MULTILINE)
 # pnpm 10 only warns, in a box.
 BLOCKED_BUILDS = re.compile(
     r"^[^\w\n]*(?:(?:ERR_PNPM_IGNORED_BUILDS|WARN)[^\w\n]*)?Ignored build scripts: ([^\n]+)", re.MULTILINE

@@ -12,6 +12,10 @@ from dsh_installcheck.errors import InputError, LimitError
 from dsh_installcheck.formats.versions import exact_version, in_family, npm_order
 
 PACKAGE_NAME = r"(?:@[A-Za-z0-9~_][\w.~-]*/)?[A-Za-z0-9~][\w.~-]*"
+# The desktop application has it, and the command line does not.
+DESKTOP_PROFILE = "desktop"
+# In these, standard output is an answer or a protocol.
+PROGRAM_PROFILES = ("headless", "sdk", "sdk-minimal", "acp")
 MANIFEST_LIMIT = 4 * 1024 * 1024
 
 
@@ -55,9 +59,17 @@ class Manifest:
         return sorted(filter(None, (exact_version(key.rstrip("+")) for key in self.declared_releases)), key=npm_order)
 
     @property
-    def declared_profile(self) -> str | None:
+    def declared_profiles(self) -> list[str]:
         profiles = self.table("dsh", "compatibility").get("profiles")
-        names = [name for name in profiles if isinstance(name, str)] if isinstance(profiles, list) else []
+        return (
+            list(dict.fromkeys(name for name in profiles if isinstance(name, str)))
+            if isinstance(profiles, list)
+            else []
+        )
+
+    @property
+    def declared_profile(self) -> str | None:
+        names = [name for name in self.declared_profiles if name != DESKTOP_PROFILE]
         return "web" if "web" in names else next(iter(names), None)
 
     @property

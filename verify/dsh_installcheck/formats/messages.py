@@ -1,17 +1,17 @@
 """The wording of dsh and Node. Every pattern over their log text is here."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
-
-from dsh_installcheck.formats.installer_errors import REGISTRY_FAULT as REGISTRY_FAULT
-from dsh_installcheck.formats.installer_errors import TRANSIENT as TRANSIENT
-from dsh_installcheck.formats.installer_errors import unserved_package as unserved_package
+from itertools import takewhile
 
 ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[@-_]?)")
 CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
-MACHINE_FAULT = re.compile(r"ENOSPC|No space left on device|EDQUOT|Disk quota exceeded|ENFILE|ENOMEM")
+# Only for records that did not measure the machine.
+MACHINE_FAULT = re.compile(r"\b(?:ENOSPC|No space left on device|EDQUOT|Disk quota exceeded|ENFILE|ENOMEM)\b")
 
+PROBE_ROW = "dsh-installcheck-probe"
 WEB_ADDRESS = re.compile(rb"dsh web: (http://127\.0\.0\.1:\d+[!-~]*)\s")
 REFUSAL = re.compile(r"is incompatible with dsh \S+: (?:requirements|peerDependencies) (\{[^\n]*?\})")
 SKIPPED_BUNDLE = re.compile(r'skipping profile bundle "([^"\n]+)": ([^\n]*)')
@@ -21,16 +21,21 @@ DUPLICATE_ID = re.compile(r"duplicate loader entry id: (\S+)")
 MISSING_FILE = re.compile(r"Cannot find module '([^'\n]+)'")
 MISSING_PACKAGE = re.compile(r"Cannot find (?:package|module) '((?:@[^/'\n]+/)?[^./'<\n][^/'\n]*)[^'\n]*'")
 MISSING_EXPORT = re.compile(r"module '([^'\n]+)' does not provide an export named '([^'\n]+)'")
+IMPORTED_BY_HOST = re.compile(r"imported from (?:<host>|/snapshot/)")
+MISSING_METHOD = re.compile(r"\b(\w{1,80})\??\.(\w{1,80}) is not a function")
 
 # The loader wraps a row's error once for each enclosing entry; the innermost names the row.
 _ROW_FAILURE = re.compile(
-    r"failed to (import|apply) loader entry (\S+) \(([^)\n]*)\): (?!failed to \w+ loader)([^\n]*)"
+    r"failed to (import|apply) loader entry (\S+) \(([^)\n]*)\): (?!failed to \w+ loader)"
+    r"([^\n]*(?:\n(?!\s+at |dsh: |.*failed to \w+ loader entry)[^\n]*){0,40})"
 )
 _ROW_PENDING = re.compile(r"^(?:(\S+) \((\S+)\)|(\S+)): pending \(waiting for services?: ([^)\n]*)\)", re.MULTILINE)
 _ERROR_LINE = re.compile(
     r"^\s*(?:dsh: (?!warning|initialized)|\w*Error\b|bwrap:"
     r"|npm (?:error|ERR!)|ERROR|fatal:|\[?ERR_PNPM|╰─▶)"
 )
+_FRAME = re.compile(r"\s+at ")
+MOST_ERROR_LINES = 40
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,9 @@ def plain(text: str) -> str:
 
 def row_failures(log: str) -> list[RowFailure]:
     """The rows that a host names when it gives up on starting."""
-    found = [RowFailure(m[2], m[3], m[1], m[4]) for m in _ROW_FAILURE.finditer(log) if not m[3].startswith("cordis:")]
+    found = [
+        RowFailure(m[2], m[3], m[1], m[4].strip()) for m in _ROW_FAILURE.finditer(log) if not m[3].startswith("cordis:")
+    ]
     found += [RowFailure(m[1] or "", m[2] or m[3], "pending", m[4]) for m in _ROW_PENDING.finditer(log)]
     return list({(failure.id, failure.name): failure for failure in reversed(found)}.values())[::-1]
 
@@ -56,6 +63,16 @@ def row_failures(log: str) -> list[RowFailure]:
 def gist(log: str, *, lines: int = 3, last: bool = False) -> str:
     """The few lines of a log that say what went wrong."""
     text = [line for line in plain(log).splitlines() if line.strip() and not line.lstrip().startswith("at ")]
-    errors = list(dict.fromkeys(line for line in text if _ERROR_LINE.match(line)))
+    errors = list(dict.fromkeys(_error_texts(plain(log).splitlines())))
     chosen = (errors[-lines:] if last else errors[:lines]) or text[-lines:]
-    return " ".join(" ".join(line.replace("╰─▶", "").split())[:400] for line in chosen) or "it printed nothing"
+    return " ".join(" ".join(line.replace("╰─▶", "").split())[:1000] for line in chosen) or "it printed nothing"
+
+
+def _error_texts(lines: list[str]) -> Iterator[str]:
+    """A thrown error's message goes on until its stack begins."""
+    for start, line in enumerate(lines):
+        if _ERROR_LINE.match(line):
+            after = lines[start + 1 : start + 1 + MOST_ERROR_LINES]
+            more = list(takewhile(lambda other: not (_FRAME.match(other) or _ERROR_LINE.match(other)), after))
+            has_stack = len(more) < len(after) and _FRAME.match(after[len(more)])
+            yield " ".join([line, *more]) if has_stack else line

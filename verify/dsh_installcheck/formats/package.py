@@ -3,6 +3,7 @@
 import functools
 import re
 import threading
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,6 +52,15 @@ def read_package(path: Path, label: str) -> Package:
         return remember(_recent.get(sha256) or _unpack(path, label, sha256))
     except CORRUPTION as error:
         raise InputError(f"{label} is not a readable .tgz: {error}.") from None
+
+
+def package_of(texts: Mapping[str, str]) -> Package:
+    """A plugin that is given by its files."""
+    digests = {name: bytes_digest(text.encode()) for name, text in texts.items()}
+    manifest = parse_manifest(texts["package.json"].encode(), "package.json")
+    return Package(
+        data_digest(digests), manifest, digests, read_patch({name: texts[name] for name in manifest.patches}), {}
+    )
 
 
 def remember(package: Package) -> Package:

@@ -1,8 +1,11 @@
 """A dsh that is ready to run, from any source."""
 
+import json
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 import msgspec
@@ -11,13 +14,13 @@ from dsh_installcheck.bundle.record import HostRecord, Problem
 from dsh_installcheck.bundle.recorder import Files, read_files
 from dsh_installcheck.errors import UnavailableError
 from dsh_installcheck.formats.messages import gist
-from dsh_installcheck.formats.versions import exact_version
+from dsh_installcheck.formats.versions import exact_version, in_family
 from dsh_installcheck.hosts.kind import HostKind
 from dsh_installcheck.hosts.kinds import kind_of
 from dsh_installcheck.provision.environment import bare_environment
 from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.store import Entry
-from dsh_installcheck.provision.toolchain import Tools
+from dsh_installcheck.provision.toolchain import Tools, fit_engines
 from dsh_installcheck.system.process import Command
 from dsh_installcheck.system.scratch import scratch_folder
 
@@ -42,7 +45,7 @@ class Host:
     record: HostRecord
     program: Path
     folder: Path
-    # Changes when the host is rebuilt. None for a host outside the cache, whose controls cannot be kept.
+    # Changes when the host is rebuilt. None where nothing tells that, and the host's controls cannot be kept.
     generation: str | None
     # Where else it has files.
     more_folders: Sequence[Path] = ()
@@ -55,12 +58,16 @@ class Host:
     def kind(self) -> HostKind:
         return kind_of(self.record.source)
 
+    @property
+    def node_range(self) -> str | None:
+        return node_range(self.program) if self.kind.uses_our_node else None
+
     def command(self, tools: Tools) -> list[str]:
         return launcher(self.program, tools)
 
     @property
     def recipe(self) -> Files:
-        return read_files(self.folder / RECIPE) if self.generation else {}
+        return read_files(self.folder / RECIPE) if self.kind.published else {}
 
     @classmethod
     def cached(cls, entry: Entry) -> "Host":
@@ -75,7 +82,23 @@ def launcher(program: Path, tools: Tools) -> list[str]:
     return [*([os.fspath(tools.node.path)] if script else []), os.fspath(program)]
 
 
+def node_range(program: Path) -> str | None:
+    """The `engines.node` of a script's package. A source checkout has it at its root alone."""
+    script = program.resolve()
+    for folder in (
+        takewhile(lambda folder: folder.name != "node_modules", script.parents)
+        if script.suffix in SCRIPT_SUFFIXES
+        else ()
+    ):
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            manifest = json.loads((folder / "package.json").read_bytes())
+            if in_family(manifest["name"]) or (folder / "pnpm-workspace.yaml").is_file():
+                return str(manifest["engines"]["node"])
+    return None
+
+
 def reported_version(provisioner: Provisioner, tools: Tools, program: Path, expected: str | None) -> str:
+    tools = fit_engines(provisioner, tools, node_range(program))
     with scratch_folder() as folder:
         provisioner.hide(folder, "<scratch>")
         env = bare_environment(folder, folder, tools.programs) | {"DSH_HOME": os.fspath(folder / "dsh")}

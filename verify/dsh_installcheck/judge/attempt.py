@@ -1,11 +1,12 @@
 """The findings of one attempt, in the order of its stages."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.record import Finding
-from dsh_installcheck.judge.catalogue import blame_of, errors, finding, listed
+from dsh_installcheck.judge.catalogue import blame_of, checks, errors, finding, listed
 
 
 def judge_stages(attempt: Attempt, stages: Iterable[sequence.Stage]) -> list[Finding]:
@@ -13,7 +14,11 @@ def judge_stages(attempt: Attempt, stages: Iterable[sequence.Stage]) -> list[Fin
     static: list[Finding] = []
     for stage in sequence.due(stages, attempt):
         judge = sequence.function_of(stage.topic, "judge", stage.name)
-        own = list(judge(attempt)) if judge else []
+        own = [
+            one for one in (judge(attempt) if judge else ()) if checks()[one.check].instrument not in attempt.distrusted
+        ]
+        if stage.calibrates:
+            attempt = replace(attempt, distrusted=attempt.distrusted | {one.cause for one in own if one.cause})
         if stage.gate and (voiding := [fault for fault in errors(own) if blame_of(fault) != "plugin"]):
             notes = [remark for remark in own if remark.severity == "note" and blame_of(remark) != "plugin"]
             return [*static, *notes, *voiding]

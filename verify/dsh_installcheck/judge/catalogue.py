@@ -1,7 +1,7 @@
 """The checks, and how a finding is made."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import msgspec
@@ -26,6 +26,8 @@ class Check(msgspec.Struct):
     essential: bool = False
     # The ruleset in which it last changed, or came.
     revised: int = 1
+    # What it rests on. Where that failed its calibration, the check says nothing.
+    instrument: str = ""
 
 
 @functools.cache
@@ -36,11 +38,30 @@ def checks() -> dict[str, Check]:
     return msgspec.convert(entries, dict[str, Check])
 
 
-def finding(check: str, message: str, *, log: str = "", cause: str = "", severity: Severity | None = None) -> Finding:
+def finding(
+    check: str,
+    message: str,
+    *,
+    log: str = "",
+    cause: str = "",
+    severity: Severity | None = None,
+    at: Sequence[str] = (),
+) -> Finding:
     entry = checks()[check]
     text = " ".join(plain(message).split())
     text = text if len(text) <= MESSAGE_LIMIT else f"{text[:MESSAGE_LIMIT]}..."
-    return Finding(check, severity or entry.severity, text, entry.remedy, log, plain(cause)[:200])
+    places = [plain(place) for place in at]
+    text += f" (at {places[0]})" if places and places[0] not in text else ""
+    return Finding(check, severity or entry.severity, text, entry.remedy, log, plain(cause)[:200], at=places)
+
+
+def restated(check: str, summary: str, inner: Finding, *, severity: Severity | None = None) -> Finding:
+    """The plugin's fault, as a part of a larger step. Anyone else's stays as it is."""
+    if blame_of(inner) != "plugin":
+        return inner
+    return finding(
+        check, f"{summary}: {inner.message}", log=inner.log, cause=inner.cause, severity=severity, at=inner.at
+    )
 
 
 def check_of(name: str) -> Check:

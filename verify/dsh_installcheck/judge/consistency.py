@@ -23,7 +23,7 @@ FACTS = ("id", "plugin", "host", "depth", "profile", "node", "date", "declared")
 # These are read from an attempt, and which attempt is shown depends on the rules.
 OBSERVATIONS = ("session_format", "seams")
 # With one of these, earlier releases gave another result for the operation `start`.
-START_REVISED = ("boot.row-disabled", "packaging.host-copy")
+START_REVISED = ("boot.row-disabled", "packaging.host-copy", "browser.expect")
 # A cell may wait for a host that another run is installing, and a clock can be set meanwhile.
 DATE_SLACK_SECONDS = 86400
 
@@ -58,6 +58,10 @@ def _journal_faults(attempt: Attempt) -> Iterator[str]:
     cell, journal = attempt.cell, attempt.journal
     if not attempt.boots and (journal.step(layout.BOOT) or attempt.base.step(layout.BOOT)):
         yield "says --depth install, but the host was started"
+    if cell.sequence == 1 and any(step.shortage is not None for step in journal.steps):
+        yield "is of a later sequence than it says"
+    if not attempt.uses and journal.conversations(layout.BOOT).use:
+        yield "says --no-use, but the plugin was used"
     for step in journal.steps:
         if "--profile" in step.argv[:-1] and (ran := step.argv[step.argv.index("--profile") + 1]) != cell.profile:
             # A name that is also a secret's is redacted among the arguments.
@@ -99,8 +103,8 @@ def _by_these_rules(today: Result, then: Result, _ruleset: int) -> str | None:
     if (today.verdict, today.blame, today.observed, kinds[0]) != (then.verdict, then.blame, then.observed, kinds[1]):
         differing = ", ".join(sorted({check for check, _ in (kinds[0] - kinds[1]) + (kinds[1] - kinds[0])}))
         return f"its record gives {today.verdict}" + (f", and differs in {differing}" if differing else "")
-    if (today.operations, today.activation.keys()) != (then.operations, then.activation.keys()):
-        return "its record gives other operations or rows"
+    if (today.operations, today.use, today.activation.keys()) != (then.operations, then.use, then.activation.keys()):
+        return "its record gives other operations, use or rows"
     return None
 
 
@@ -111,6 +115,8 @@ def _by_earlier_rules(today: Result, then: Result, ruleset: int) -> str | None:
         known = [(found.check, checks().get(found.check)) for found in errors(result.findings)]
         return [name for name, check in known if check and check.revised <= ruleset]
 
+    if ruleset == 1 and then.use:
+        return "those rules knew no first use"
     if (then.verdict == "pass") == bool(errors(then.findings)):
         return "its own findings give another"
     if then.observed == "pass" and (missed := unrevised(today)):

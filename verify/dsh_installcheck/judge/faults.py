@@ -7,7 +7,7 @@ from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import Finding
 from dsh_installcheck.formats.installer_errors import CHECK_BY_FAULT, InstallerError
-from dsh_installcheck.formats.messages import MACHINE_FAULT, gist, row_failures
+from dsh_installcheck.formats.messages import MACHINE_FAULT, PROBE_ROW, gist, row_failures
 from dsh_installcheck.judge.catalogue import finding, listed
 
 KILLED = (-9, 137)
@@ -22,7 +22,9 @@ def machine_fault(journal: Journal, step_name: str, *, timeouts: bool = True) ->
         return finding("machine.timeout", f"The step {step_name} timed out after {step.seconds:.0f} s.", log=log)
     if step.exit in KILLED:
         return finding("machine.resources", f"The step {step_name} was killed, as a lack of memory does.", log=log)
-    if fault := MACHINE_FAULT.search(journal.log(step_name)):
+    if step.shortage:
+        return finding("machine.resources", f"After the step {step_name}, the machine gave {step.shortage}.", log=log)
+    if step.shortage is None and (fault := MACHINE_FAULT.search(journal.log(step_name))):
         return finding("machine.resources", f"The step {step_name} failed with {fault[0]}.", log=log)
     return None
 
@@ -45,24 +47,42 @@ def control_failure(attempt: Attempt, control: Journal) -> Finding | None:
     if step is None:
         return None
     installs = step in (layout.INIT, layout.ADD, layout.REMOVE) or step.startswith(layout.NEIGHBOUR)
+    log, path, host = control.log(step), control.log_path(step), attempt.cell.host
+    if control.data(layout.silent_note(step), bool) or any(failure.id == PROBE_ROW for failure in row_failures(log)):
+        message = (
+            f"The probe never reported on dsh {host.version}, so this tool, not the plugin,"
+            f" needs attention: {gist(log)}"
+        )
+        return finding("tool.error", message, log=path)
     if fault := (installer_fault if installs else machine_fault)(control, step):
         return fault
-    log, path, host = control.log(step), control.log_path(step), attempt.cell.host
-    failed = " ".join(failure.name for failure in row_failures(log))
     neighbours = [plugin.name for plugin in attempt.cell.neighbours]
-    if step.startswith(layout.NEIGHBOUR) or any(name in failed for name in neighbours):
+    if neighbours and (step.startswith(layout.NEIGHBOUR) or _works_without_neighbours(attempt, log)):
         return finding(
             "neighbour.broken", f"Without {attempt.name}, {listed(neighbours)} already fails: {gist(log)}", log=path
         )
     report = control.report(step)
     if report and report.error:
-        return finding("tool.error", f"The probe does not work on dsh {host.version}: {report.error}", log=path)
+        return finding(
+            "tool.error",
+            f"The probe does not work on dsh {host.version}, so this tool, not the plugin, needs attention:"
+            f" {report.error}",
+            log=path,
+        )
     if report and report.phase == "stalled":
         return finding("machine.timeout", f"dsh {host.version} did not start in time without the plugin.", log=path)
     drift = f" Drifted since the release: {listed(host.drift, 6)}." if host.drift else ""
     setting = " with the user's patch" if attempt.scenario.user_patch else ""
     message = f"dsh {host.version}{setting} fails at {step} without the plugin: {gist(log, lines=1)}{drift}"
     return finding("host.broken", message, log=path)
+
+
+def _works_without_neighbours(attempt: Attempt, log: str) -> bool:
+    alone = attempt.alone()
+    if alone.has_control(layout.BASE):
+        return alone.failed_step(alone.base) is None
+    # Older records have no control without them.
+    return any(plugin.name in failure.name for failure in row_failures(log) for plugin in attempt.cell.neighbours)
 
 
 def absent_file(attempt: Attempt, path: str, role: str, log: str = "") -> Finding:

@@ -25,7 +25,7 @@ def observed_rows(journal: Journal, step: str) -> list[RowState]:
     return [
         RowState(failure.id, failure.name, "pending", missing=failure.detail.split(", "))
         if failure.stage == "pending"
-        else RowState(failure.id, failure.name, "failed", error=failure.detail)
+        else RowState(failure.id, failure.name, "failed", error=failure.detail, stack=journal.stderr(step))
         for failure in row_failures(journal.log(step))
     ]
 

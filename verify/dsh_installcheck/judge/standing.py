@@ -36,6 +36,7 @@ def runs_of(evidence: Evidence, results: Iterable[Result]) -> list[Run]:
             f"profile {cell.profile}",
             f"depth {cell.scenario.depth}",
             f"with {', '.join(plugin.name for plugin in cell.neighbours) or 'no other plugin'}",
+            "with first use" if cell.sequence > 1 and cell.scenario.use else "no first use",
             "in a browser" if cell.scenario.browser else "no browser",
             cell.toolchain.platform or "no platform",
             f"build {cell.host.digest[:8] or 'none'}",

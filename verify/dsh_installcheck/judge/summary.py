@@ -14,7 +14,7 @@ MOST_FINDINGS = 30
 CAUSE_LINE = re.compile(
     r"^- ([\d,]+ plugins?)[:,][^`\n]*(\(`[\w.-]+`\))(?: (?:Commonest:|Mostly) `.*`\.)?$", re.MULTILINE
 )
-HEADING = ("dsh", "Verdict", "Session format", "Declared", "Rows", "Boot", "Date", "Host digest")
+HEADING = ("dsh", "Verdict", "Session format", "Declared", "Rows", "Boot", "Use", "Date", "Host digest")
 
 
 def summary_markdown(results: Sequence[Result]) -> str:
@@ -31,8 +31,11 @@ def summary_markdown(results: Sequence[Result]) -> str:
         results, key=lambda r: (fleet and r.verdict == "pass", wording.plugin_label(r), wording.host_order(r))
     )
     nodes = len({result.node for result in results if result.node}) > 1
-    lines = [_table_line(result, fleet=fleet, node=nodes) for result in ordered[:MOST_LINES]]
-    blocks.append(_table([[*(["Plugin"] if fleet else []), *HEADING], *lines]) if lines else "")
+    # The verdicts of ruleset 1 say nothing of use, and their table has no such column.
+    use = any(result.use for result in results)
+    lines = [_table_line(result, fleet=fleet, node=nodes, use=use) for result in ordered[:MOST_LINES]]
+    heading = [name for name in HEADING if name != "Use" or use]
+    blocks.append(_table([[*(["Plugin"] if fleet else []), *heading], *lines]) if lines else "")
     if len(ordered) > MOST_LINES:
         blocks.append(f"{len(ordered) - MOST_LINES:,} more cells are in the bundle and the HTML report.")
     if seams := wording.seam_table(results):
@@ -67,7 +70,7 @@ def _table(lines: Sequence[Iterable[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in (heading, ["---"] * len(heading), *body))
 
 
-def _table_line(result: Result, *, fleet: bool, node: bool) -> list[str]:
+def _table_line(result: Result, *, fleet: bool, node: bool, use: bool) -> list[str]:
     return [
         *([code(wording.plugin_label(result))] if fleet else []),
         text(wording.host_label(result) + (f", Node {result.node}" if node and result.node else "")),
@@ -76,6 +79,7 @@ def _table_line(result: Result, *, fleet: bool, node: bool) -> list[str]:
         text(result.declared or "-"),
         wording.rows_label(result),
         wording.boot_label(result),
+        *([wording.use_label(result)] if use else []),
         text(result.date),
         code(result.host.digest[:12]) if result.host.digest else "-",
     ]

@@ -7,6 +7,7 @@ from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.record import (
+    USE_STEPS,
     AttemptRecord,
     CellRecord,
     Finding,
@@ -80,11 +81,14 @@ def _judge(evidence: Evidence, cell: CellRecord, records: Sequence[AttemptRecord
         date=cell.started[:10],
         declared=_declared(evidence, cell),
         operations=operations,
+        use=dict.fromkeys(USE_STEPS, "unknown"),
     )
     for summarise in (
         sequence.functions_named("judge", "summarise", (*sequence.LIFECYCLE, *sequence.ATTEMPT)) if judged else ()
     ):
         summarise(judged[shown], result)
+    if observed == "inconclusive":
+        result.use = dict.fromkeys(USE_STEPS, "unknown")
     return result
 
 
@@ -138,9 +142,11 @@ def _operations(attempt: Attempt, findings: Sequence[Finding]) -> dict[str, str]
     install = status(
         main.step(layout.ADD), "install.", "admission.", "rows.", "packaging.no-bundle", "packaging.host-copy"
     )
-    # A second copy of a host package fails the install, and says nothing of whether the host started.
-    failed.discard("packaging.host-copy")
-    start = status(main.step(layout.BOOT), "boot.", "packaging.", "client.", "browser.", "rows.", "terminal.")
+    # A second copy of a host package fails the install, and like a text that the page lacks, says nothing of the start.
+    failed -= {"packaging.host-copy", "browser.expect", "browser.view"}
+    start = status(
+        main.step(layout.BOOT), "boot.", "packaging.", "client.", "browser.", "rows.", "terminal.", "restart.failed"
+    )
     own = [row for row in observed_rows(main, layout.BOOT) if attempt.owns(row.id, row.name) and not row.group]
     if start == "passed" and attempt.patch.inserted and all(row.state == "disabled" for row in own):
         start = "unknown"

@@ -73,6 +73,11 @@ def boot_label(result: Result) -> str:
     return {"passed": "started", "failed": "failed"}.get(result.operations.get("start", ""), "not observed")
 
 
+def use_label(result: Result) -> str:
+    states = set(result.use.values())
+    return "failed" if "failed" in states else "passed" if result.use.get("turn") == "passed" else "not observed"
+
+
 def finding_text(found: Finding) -> str:
     return one_line(found.message + (f" (Ignored: {found.ignored})" if found.ignored else ""))
 

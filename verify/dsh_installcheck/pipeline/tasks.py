@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dsh_installcheck import __version__
 from dsh_installcheck.bundle.identity import ask, identify
-from dsh_installcheck.bundle.record import CellRecord, HostRecord, PluginRecord
+from dsh_installcheck.bundle.record import SEQUENCE, CellRecord, HostRecord, PluginRecord
 from dsh_installcheck.formats.digests import bytes_digest, data_digest, file_digest
 from dsh_installcheck.formats.userfiles import read_text
 from dsh_installcheck.hosts.host import HostRequest
@@ -24,7 +24,7 @@ class TaskMaker:
         self._provisioner, self._plan, self._keep = provisioner, plan, keep
         scenario = plan.scenario
         self._user_patch = read_text(Path(scenario.user_patch)).encode() if scenario.user_patch else None
-        files = [file_digest(Path(path)) for path in scenario.probe_files]
+        files = [file_digest(Path(path)) for path in scenario.files]
         files += [] if self._user_patch is None else [bytes_digest(self._user_patch)]
         self._scenario = portable(scenario)
         self._asked = ask(self._scenario, [ref.name for ref in plan.neighbours], plan.previous is not None, files)
@@ -39,6 +39,7 @@ class TaskMaker:
             profile=scenario.profile or DEFAULT_PROFILE,
             scenario=scenario,
             started=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+            sequence=SEQUENCE,
             asked=self._asked,
             node_request=cell.node,
             neighbours=list(plugins[1 : 1 + len(plan.neighbours)]),

@@ -20,7 +20,7 @@ from dsh_installcheck.pipeline.cache_watch import CacheWatch
 from dsh_installcheck.pipeline.task import Done, Task
 from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.store import PLATFORM
-from dsh_installcheck.provision.toolchain import Tools, provide_tools
+from dsh_installcheck.provision.toolchain import Tools, fit_engines, provide_tools
 from dsh_installcheck.run.attempt import Recording, Runner
 from dsh_installcheck.run.workspace import Testbed
 from dsh_installcheck.scenario.file import is_profile_name
@@ -73,6 +73,10 @@ def _run(task: Task, provisioner: Provisioner, done: Done, watch: CacheWatch) ->
         hosts.append(host := provide_host(provisioner, installer, request))
         record.host, *record.resume_hosts = (used.record for used in hosts)
         done.files |= under(layout.host_folder(host.record.digest), host.recipe)
+    # A Node that was asked for is used as it is.
+    for host in () if task.node else hosts:
+        tools = fit_engines(provisioner, tools, host.node_range)
+        record.toolchain = Toolchain(tools.node.version, tools.node.source, tools.pnpm_version, PLATFORM)
     if not all(plugin.sha256 for plugin in record.plugins):
         return
     testbed = _testbed(task, provisioner, tools, hosts[0], record)

@@ -102,7 +102,7 @@ def _pin(provisioner: Provisioner, spec: str, *, tolerant: bool = False, wants_m
 
 
 def _check_inputs(provisioner: Provisioner, scenario: Scenario) -> None:
-    for path in filter(None, [scenario.user_patch, *scenario.probe_files]):
+    for path in filter(None, [scenario.user_patch, *scenario.files]):
         if not Path(path).is_file():
             raise InputError(f"There is no file at {path}.")
     for folder in filter(None, (suite.cwd for suite in scenario.suite)):

@@ -48,6 +48,10 @@ def provide_node(provisioner: Provisioner, request: str | None = None) -> Node:
     return _from_conda(provisioner, f"nodejs {request}.*,>={OLDEST}" if request else DEFAULT_SPEC)
 
 
+def newest_node(provisioner: Provisioner, major: int) -> Node:
+    return _from_conda(provisioner, f"nodejs {major}.*,>={OLDEST}")
+
+
 def npm_command(provisioner: Provisioner, node: Node) -> list[str]:
     """Some distributions ship Node without npm."""
     found = shutil.which("npm", path=os.pathsep.join([os.fspath(node.path.parent), os.environ.get("PATH", "")]))

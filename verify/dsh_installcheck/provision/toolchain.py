@@ -7,7 +7,8 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from dsh_installcheck.errors import InputError, UnavailableError
 from dsh_installcheck.formats.archive import archive_files
 from dsh_installcheck.provision.access import installer
 from dsh_installcheck.provision.environment import bare_environment
-from dsh_installcheck.provision.node import Node, npm_command, provide_node
+from dsh_installcheck.provision.node import OLDEST, Node, newest_node, npm_command, provide_node
 from dsh_installcheck.provision.provisioner import Provisioner
 
 PINNED_PNPM = {"10": "10.34.10", "11": "11.29.1", "12": "12.30.1"}
@@ -94,6 +95,33 @@ def provide_tools(provisioner: Provisioner, node: str | None = None, pnpm: str |
 
     entry = provisioner.use(provisioner.store.entry("pnpm", (version, SEMVER), f"pnpm {version}", build))
     return Tools(chosen, entry.path, version)
+
+
+def fit_engines(provisioner: Provisioner, tools: Tools, wanted: str | None) -> Tools:
+    """The same tools, or with the oldest line of Node that is in a host's `engines.node`."""
+    if not wanted or tools.satisfies([(tools.node.version, wanted)]) != [False]:
+        return tools
+    named = {int(major) for major in re.findall(r"(?<![\d.])(\d{1,3})(?![\d])", wanted)}
+    majors = sorted(
+        major for major in {*named, *(major + 1 for major in named)} if major >= int(OLDEST.partition(".")[0])
+    )
+    fits = tools.satisfies([(f"{major}.999.0", wanted) for major in majors])
+    reasons = []
+    # An odd line is short-lived, and conda-forge often lacks it.
+    for major in sorted(compress(majors, fits), key=lambda major: (major % 2, major))[:3]:
+        try:
+            node = newest_node(provisioner, major)
+        except UnavailableError as error:
+            if error.check != "toolchain.unavailable":
+                raise
+            reasons.append(error.message)
+            continue
+        if tools.satisfies([(node.version, wanted)]) == [True]:
+            return replace(tools, node=node)
+        reasons.append(f"The newest Node {major} on conda-forge is {node.version}.")
+    raise UnavailableError(
+        "toolchain.unavailable", " ".join([f"The host needs Node {wanted}; put one on PATH.", *reasons])
+    )
 
 
 def _npm_platform() -> str:

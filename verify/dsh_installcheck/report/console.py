@@ -16,12 +16,13 @@ def print_results(results: Sequence[Result], folder: Path | None, archive: Path 
     """`folder` is where the logs can be opened. Failures come last, where the eye is."""
     many, results = len(results) > MOST_CELLS, plugins_told_apart(results)
     if results and not many:
-        heading = ["Plugin", "dsh", "Rows", "Boot", "Verdict"]
+        heading = ["Plugin", "dsh", "Rows", "Boot", "Use", "Verdict"]
         labels = (
             wording.plugin_label,
             wording.host_label,
             wording.rows_label,
             wording.boot_label,
+            wording.use_label,
             wording.verdict_label,
         )
         _print_table([heading, *([label(result) for label in labels] for result in results)])

@@ -110,7 +110,11 @@ class _Details:
             for title, step in (("With the plugin", layout.DUMP_ADDED), ("After removal", layout.DUMP_REMOVED))
             if main.succeeded(step)
         }
-        pictures = [base64.b64encode(path.read_bytes()).decode() for path in sorted(folder.rglob("*.png"))[:4]]
+        named = {found.log for found in result.findings}
+        files = sorted(
+            folder.rglob("*.png"), key=lambda path: (path.relative_to(evidence.root).as_posix() not in named, path)
+        )
+        pictures = [base64.b64encode(path.read_bytes()).decode() for path in files[:4]]
         texts = [*pictures, *(bar.log for bar in timeline), *(line for lines in diffs.values() for line in lines)]
         self._left -= CELL_COST + sum(map(len, texts))
         return {"cell": cell, "timeline": timeline, "diffs": diffs, "pictures": pictures}

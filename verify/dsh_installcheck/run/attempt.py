@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import Protocol, cast
 
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
@@ -13,7 +13,7 @@ from dsh_installcheck.bundle.recorder import Files, Recorder, under
 from dsh_installcheck.formats.package import Package
 from dsh_installcheck.hosts.host import Host
 from dsh_installcheck.provision.plugin import PackedPlugin
-from dsh_installcheck.run.boot import Launch
+from dsh_installcheck.run.boot import Launch, Parts
 from dsh_installcheck.run.control import Control
 from dsh_installcheck.run.workspace import Testbed, Workspace, open_workspace
 from dsh_installcheck.scenario.model import Scenario
@@ -76,6 +76,9 @@ class Runner:
     def launch(self) -> Launch:
         return Launch.learned_from(self.attempt.base)
 
+    def alone(self) -> "Runner":
+        return replace(self, attempt=self.attempt.alone(), testbed=replace(self.testbed, neighbours=()))
+
     def walk(self, stages: Sequence[sequence.Stage]) -> None:
         runner = replace(self, stages=stages)
         for stage in sequence.due(stages, self.attempt):
@@ -88,7 +91,7 @@ class Runner:
                 raise
 
     def use_control(self, purpose: str, control: Control) -> Control:
-        self.attempt.record.controls[purpose] = control.folder
+        self.attempt.record.controls[self.attempt.scoped(purpose)] = control.folder
         self.recording.files |= under(control.folder, control.files)
         return control
 
@@ -103,6 +106,10 @@ class Runner:
                 yield replace(self, attempt=self.attempt.inside(name), testbed=testbed, _workspace=workspace)
             finally:
                 self.recording.files |= under(folder, self.recording.open.pop(folder).files())
+
+    def ordered_parts(self, hook: str) -> Parts:
+        """What the topics that have this hook want of the probe."""
+        return {module: orders for order in self.hooks(hook) for module, orders in cast(Parts, order(self)).items()}
 
     def hooks(self, name: str) -> list[Callable[["Runner"], object]]:
         """The function of this name, of each topic in the list that is being walked."""

@@ -1,6 +1,7 @@
 """Start the host with the probe mounted, and wait for the probe to stop it."""
 
 import os
+import socket
 import stat
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -13,7 +14,7 @@ import msgspec
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.journal import CLEAN_EXITS, Journal
 from dsh_installcheck.bundle.record import Repair
-from dsh_installcheck.formats.messages import WEB_ADDRESS
+from dsh_installcheck.formats.messages import PROBE_ROW, WEB_ADDRESS
 from dsh_installcheck.run import dsh
 from dsh_installcheck.run.workspace import Workspace
 from dsh_installcheck.system.process import Command, Outcome
@@ -23,6 +24,9 @@ BOOT_SECONDS = 120.0
 # A row outside the host that shows no progress for this long is hung, unless the scenario sets a timeout.
 STALL_SECONDS = 30.0
 REPORT_SECONDS = 3.0
+# A host that has stopped and is still there after this long is kept alive.
+LINGER_SECONDS = 3.0
+IMPATIENT_SECONDS = 0.1
 ATTACHMENT_LIMIT = 16 * 1024 * 1024
 # The orders for each topic's part of the probe, by its file.
 Parts = dict[Path, Any]
@@ -35,22 +39,38 @@ class Launch:
     web: bool
     turn_rows: list[str]
     repairs: list[Repair] = field(default_factory=list)
+    # The ids of rows that wait for the turn's rows, with what else they inject.
+    waiting: dict[str, list[str]] = field(default_factory=dict)
+    has_plugin: bool = False
 
     @classmethod
     def learned_from(cls, control: Journal) -> "Launch":
         baseline, repairs = control.rows(layout.DUMP) or [], control.data(layout.REPAIRS, list[Repair]) or []
         turn_rows = [row.id for row in baseline if row.id and row.id in dsh.TURN_ROWS]
-        return cls(any(row.layer == dsh.WEB_LAYER for row in baseline), turn_rows, repairs)
+        injects = {row.id: row.fields.get("inject") for row in baseline if row.id and row.id not in turn_rows}
+        waiting = {
+            id: [service for service in services if service != dsh.TURN_SERVICE]
+            for id, services in injects.items()
+            if isinstance(services, list) and dsh.TURN_SERVICE in services
+        }
+        return cls(any(row.layer == dsh.WEB_LAYER for row in baseline), turn_rows, repairs, waiting)
 
     def with_plugin(self) -> "Launch":
         """A user's row that names the plugin is disabled only while the plugin is absent."""
-        return replace(self, repairs=[repair for repair in self.repairs if repair.name.startswith("@deepseek-ai/")])
+        kept = [repair for repair in self.repairs if repair.name.startswith("@deepseek-ai/")]
+        return replace(self, repairs=kept, has_plugin=True)
 
-    def write_overlay(self, folder: Path, also: Sequence[Mapping[str, Any]] = ()) -> Path:
-        entries = [*({"id": repair.id, "disabled": True} for repair in self.repairs), *also]
-        # JSON is YAML.
-        (folder / "overlay.json").write_bytes(msgspec.json.encode(entries))
-        return folder / "overlay.json"
+    def overlay(self, workspace: Workspace) -> list[dict[str, Any]]:
+        policy = {"config": {"mode": "workspace-write", "workspaceRoot": os.fspath(workspace.cwd)}}
+        config = workspace.testbed.scenario.config if self.has_plugin else {}
+        return [
+            *({"id": id, "disabled": True} for id in (*(repair.id for repair in self.repairs), *self.turn_rows)),
+            *(
+                {"id": id, "inject": rest, **(policy if id == "sandbox-policy" else {})}
+                for id, rest in self.waiting.items()
+            ),
+            *({"id": id, "config": values} for id, values in config.items()),
+        ]
 
 
 def start_host(
@@ -59,16 +79,19 @@ def start_host(
     launch: Launch,
     parts: Parts | None = None,
     *,
-    core: Mapping[str, bool] | None = None,
+    core: Mapping[str, object] | None = None,
     window: float = 0,
     dialogue: bool = False,
     overlays: Sequence[Path] = (),
     wrap: Callable[[Command], Command] | None = None,
     folder: Path | None = None,
+    without_variable: bool = False,
+    in_control: bool = False,
 ) -> Outcome:
     """`core` has switches of the probe's core, and `window` is the watch for a late crash.
 
-    `wrap` puts a driver around the host, which shares `folder` with the probe.
+    `wrap` puts a driver around the host, which shares `folder` with the probe. `without_variable` unsets DSH_HOME.
+    Only `in_control` is a silent probe given up early, since a plugin can hold up a whole host without working.
     """
     scenario = workspace.testbed.scenario
     folder, workspace.plugin_has_run = folder or workspace.new_folder("probe"), True
@@ -78,40 +101,84 @@ def start_host(
         "deadline": (time.time() + seconds) * 1000,
         "stallMs": (scenario.timeout or STALL_SECONDS) * 1000,
         "windowMs": window * 1000,
+        "lingerMs": 1000 * (IMPATIENT_SECONDS if workspace.testbed.impatient else LINGER_SECONDS),
     }
-    orders: dict[str, Any] = {**timing, "terminal": on_terminal, **(core or {})}
+    port = _free_port() if scenario.converses else None
+    orders: dict[str, Any] = {**timing, "terminal": on_terminal, "modelPort": port, **(core or {})}
     orders["parts"] = [{"module": os.fspath(module), "orders": own} for module, own in (parts or {}).items()]
     (folder / "task.json").write_bytes(msgspec.json.encode(orders))
-    probe = {"id": "dsh-installcheck-probe", "name": os.fspath(PROBE), "config": {"folder": str(folder)}}
-    overlay = launch.write_overlay(
-        folder, [*({"id": id, "disabled": True} for id in launch.turn_rows), {"insert": [probe]}]
+    probe = {"id": PROBE_ROW, "name": os.fspath(PROBE), "config": {"folder": str(folder)}}
+    # JSON is YAML.
+    (overlay := folder / "overlay.json").write_bytes(
+        msgspec.json.encode([*launch.overlay(workspace), {"insert": [probe]}])
     )
 
     def has_reached(*phases: str) -> bool:
         report = read_attachment(folder / "report.json") or b""
         return any(f'"phase":"{phase}"'.encode() in report for phase in phases)
 
+    argv = dsh.launch_argv(workspace, [*overlays, overlay], dsh.WEB_ARGUMENTS if launch.web else ())
     command = replace(
-        workspace.command(dsh.launch_argv(workspace, [*overlays, overlay], dsh.WEB_ARGUMENTS if launch.web else ())),
+        workspace.command(argv, _model_variables(port)),
         timeout=seconds + REPORT_SECONDS,
         keep_stdin_open=True,
         on_stdout=_AddressWatcher(folder / "address"),
         # The deadline is for starting. A host that has started gets as long again to be inspected and to stop.
-        overtime=lambda: window + max(seconds, 20) if has_reached("settled", "observed") else 0,
+        overtime=lambda: (
+            window + max(seconds, 20) * (1 + len(scenario.turn) + bool(wrap))
+            if has_reached("settled", "observed")
+            else 0
+        ),
+        overdue=(lambda: not (folder / "report.json").exists()) if in_control else None,
     )
+    if workspace.testbed.impatient:
+        command = replace(command, leak_grace=IMPATIENT_SECONDS)
+    command = _with_variables(wrap(command) if wrap else command, scenario.env, without_variable)
     if on_terminal:
         from dsh_installcheck.system.terminal import run_on_terminal
 
         workspace.recorder.announce(step)
         lines = [(line.expect, line.send) for line in scenario.dialogue] if dialogue else []
-        outcome, played = run_on_terminal(command, lines, lambda: has_reached("observed"))
+        # A plugin may ask its questions only the first time.
+        due = 0 if step in (layout.SECOND_START, layout.WITH_VARIABLE) else len(lines)
+        outcome, played = run_on_terminal(command, lines, lambda played: played >= due and has_reached("observed"))
         workspace.recorder.step(step, command, outcome)
         workspace.recorder.note(layout.played_note(step), played)
     else:
-        outcome = workspace.recorder.run(step, wrap(command) if wrap else command)
+        outcome = workspace.recorder.run(step, command)
     if (report := read_attachment(folder / "report.json")) is not None:
         workspace.recorder.attach(f"{layout.probe_note(step)}.json", report)
+    elif in_control and outcome.timed_out and outcome.seconds < seconds:
+        workspace.recorder.note(layout.silent_note(step), True)
+    for kind in ("requests", "events"):
+        if data := read_attachment(folder / f"{kind}.jsonl"):
+            workspace.recorder.attach(f"{step}.{kind}.jsonl", data)
     return outcome
+
+
+def _free_port() -> int:
+    """dsh reads the model's address from the environment that it was started with, so the port is chosen first."""
+    with socket.create_server(("127.0.0.1", 0)) as trial:
+        return int(trial.getsockname()[1])
+
+
+def _model_variables(port: int | None) -> dict[str, str]:
+    address = f"http://127.0.0.1:{port}"
+    return (
+        {"DEEPSEEK_BASE_URL": address, "DEEPSEEK_SEARCH_BASE_URL": address, "DEEPSEEK_API_KEY": "scripted"}
+        if port
+        else {}
+    )
+
+
+def _with_variables(command: Command, variables: Mapping[str, str], without_dsh_home: bool) -> Command:
+    env = {name: value for name, value in command.env.items() if not (without_dsh_home and name == "DSH_HOME")}
+    if not (command.sandbox and variables):
+        return replace(command, env={**env, **variables})
+    # A replayed scenario may be a stranger's, and LD_PRELOAD would act on the sandbox's own program.
+    return replace(
+        command, env=env, sandbox=[*command.sandbox, "env", *(f"{name}={value}" for name, value in variables.items())]
+    )
 
 
 def ended_cleanly(outcome: Outcome) -> bool:

@@ -1,26 +1,25 @@
 """The same host and profile without the plugin. A control that worked is cached; one that failed is only recorded."""
 
 import functools
-import io
 import json
-import tarfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from dsh_installcheck import __version__
+from dsh_installcheck import __version__, sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import Repair
 from dsh_installcheck.bundle.recorder import Files, read_files, write_files
+from dsh_installcheck.formats.archive import write_package
 from dsh_installcheck.formats.digests import data_digest, file_digest
 from dsh_installcheck.formats.messages import plain, row_failures
 from dsh_installcheck.formats.versions import HOST_SCOPE
 from dsh_installcheck.run import dsh
 from dsh_installcheck.run.boot import Launch, start_host
 from dsh_installcheck.run.install import prepare
-from dsh_installcheck.run.listing import list_files
+from dsh_installcheck.run.listing import host_state, list_files
 from dsh_installcheck.run.workspace import PACKAGE, Testbed, Workspace, open_workspace
 from dsh_installcheck.scenario.model import Scenario
 
@@ -56,11 +55,15 @@ def run_control(testbed: Testbed, work: Callable[[Workspace], bool]) -> Control:
 
 def cached_control(testbed: Testbed, purpose: str, key: object, work: Callable[[Workspace], bool]) -> Control:
     """`key` holds whatever shapes `work` beyond the testbed."""
+    return cached(testbed, purpose, key, lambda: run_control(testbed, work))
+
+
+def cached(testbed: Testbed, purpose: str, key: object, make: Callable[[], Control]) -> Control:
     if testbed.host.generation is None:
-        return run_control(testbed, work)
+        return make()
 
     def build(folder: Path) -> dict[str, Any]:
-        control = run_control(testbed, work)
+        control = make()
         if not control.worked:
             raise _NotWorthKeepingError(control)
         write_files(folder, control.files)
@@ -81,6 +84,8 @@ def cached_control(testbed: Testbed, purpose: str, key: object, work: Callable[[
             scenario.allow_builds,
             scenario.isolate,
             scenario.terminal,
+            scenario.env,
+            scenario.converses,
         ),
     )
     label = f"{purpose} control of dsh {testbed.host.record.version} ({testbed.host.record.source}, {testbed.profile})"
@@ -116,8 +121,17 @@ def baseline_control(testbed: Testbed, plugin_name: str, *, fresh: bool = False)
 
 def _boot_with_repairs(workspace: Workspace, launch: Launch, plugin_name: str) -> bool:
     """Disable the host's own rows that cannot be imported, and the user's rows that wait for the plugin."""
+    parts = {module: orders for hook in _hooks("in_control") for module, orders in hook(workspace).items()}
     while True:
-        outcome = start_host(workspace, layout.BOOT, launch, core={"packages": True}, window=_window(workspace.testbed))
+        outcome = start_host(
+            workspace,
+            layout.BOOT,
+            launch,
+            parts,
+            core={"packages": True},
+            window=_window(workspace.testbed),
+            in_control=True,
+        )
         booted = workspace.journal.booted(layout.BOOT)
         broken = [
             Repair(failure.id, failure.name, failure.detail)
@@ -127,9 +141,15 @@ def _boot_with_repairs(workspace: Workspace, launch: Launch, plugin_name: str) -
         ]
         if booted or not broken or len(launch.repairs) >= MOST_REPAIRS:
             workspace.recorder.note(layout.REPAIRS, launch.repairs)
+            worth_keeping = booted and all(hook(workspace, launch) for hook in _hooks("after_control"))
             workspace.recorder.note(layout.FILES, list_files(workspace))
-            return booted
+            workspace.recorder.note(layout.HOST_STATE, host_state(workspace))
+            return worth_keeping
         launch = replace(launch, repairs=[*launch.repairs, *broken])
+
+
+def _hooks(name: str) -> list[Callable[..., Any]]:
+    return sequence.functions_named("observe", name, sequence.LIFECYCLE)
 
 
 def _window(testbed: Testbed) -> float:
@@ -138,17 +158,13 @@ def _window(testbed: Testbed) -> float:
 
 
 def _placeholder(workspace: Workspace) -> str:
-    manifest = json.dumps({"name": PLACEHOLDER, "version": "0.0.0"}).encode()
-    member = tarfile.TarInfo("package/package.json")
-    member.size = len(manifest)
     path = workspace.root / "stage" / "placeholder.tgz"
-    with tarfile.open(path, "w:gz") as archive:
-        archive.addfile(member, io.BytesIO(manifest))
+    write_package(path, {"package.json": json.dumps({"name": PLACEHOLDER, "version": "0.0.0"})})
     return str(path)
 
 
 @functools.cache
 def _assets_digest() -> str:
     """Of what runs inside or around the host."""
-    patterns = ("run/probe/*.*", "run/scripted_model.py", "checks/*/*.mjs", "checks/browser/visit_page.py")
+    patterns = ("run/probe/*.*", "checks/*/*.mjs", "checks/browser/*.py", "checks/calibration/specimens/**/*.*")
     return data_digest([file_digest(path) for pattern in patterns for path in sorted(PACKAGE.glob(pattern))])

@@ -13,10 +13,10 @@ from dsh_installcheck.system.process import Outcome
 DUMP_LIMIT = 16 * 1024 * 1024
 WEB_ARGUMENTS = ("--no-open", "--port", "0")
 WEB_LAYER = "@deepseek-ai/dsh-web-app"
-TURN_PROFILE = "headless"
 # With these rows, the headless profile answers one task and exits.
 TURN_ROWS = ("headless-runner", "headless-startup")
-RESUME_FLAG = "--session-id"
+# After 0.2.2, the sandbox policy of that profile waits for what those rows provide.
+TURN_SERVICE = "headlessStartup"
 
 
 def create_profile(workspace: Workspace) -> Outcome:
@@ -46,16 +46,6 @@ def allow_version(workspace: Workspace, name: str, version: str) -> Outcome:
 def dump(workspace: Workspace, step: str) -> Outcome:
     command = workspace.command(launch_argv(workspace, [], ["--dump-config"]), _compile_cache(workspace))
     return workspace.recorder.run(step, replace(command, stdout_limit=DUMP_LIMIT))
-
-
-def app_help(workspace: Workspace, step: str, overlays: Sequence[Path]) -> Outcome:
-    return workspace.recorder.run(step, workspace.command(launch_argv(workspace, overlays, ["--help"])))
-
-
-def turn_argv(workspace: Workspace, overlays: Sequence[Path], prompt: str, session: str | None) -> list[str]:
-    # A leading space keeps a prompt that starts with a dash from being read as a flag.
-    task = f" {prompt}" if prompt.startswith("-") else prompt
-    return launch_argv(workspace, overlays, [*([RESUME_FLAG, session] if session else []), task])
 
 
 def launch_argv(workspace: Workspace, overlays: Sequence[Path], app_arguments: Sequence[str]) -> list[str]:

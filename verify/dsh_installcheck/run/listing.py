@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from dsh_installcheck.bundle.conversation import PROJECTION_CACHE
 from dsh_installcheck.formats.digests import bytes_digest, data_digest
 from dsh_installcheck.run.boot import read_attachment
 from dsh_installcheck.run.workspace import Workspace
@@ -14,12 +15,15 @@ from dsh_installcheck.run.workspace import Workspace
 ENTRY_LIMIT = 20_000
 # Installers' bookkeeping, and the native addons that a wheel unpacks on first use.
 SKIPPED = re.compile(r"HOME/\.cache/pkg$|DSH_HOME/profiles/(.+/)?(node_modules/\.[^/]+|\.plugin-manager)$")
+# dsh's own files of the conversations, under a name that differs for each workspace.
+SESSION_LOG = re.compile(r"DSH_HOME/sessions/--[^/]*--/[^/]+/session\.[^/]+")
 HOST_MANAGED = re.compile(rf"{SKIPPED.pattern}|DSH_HOME/profiles/(node_modules|[^/]+/\.dsh-module-fallback)$")
 INSTALLED_PACKAGE = re.compile(r"DSH_HOME/profiles/(.+/)?node_modules/(@[^/]+/)?[^@/][^/]*")
 # dsh's other files hold times and secrets, and differ between any two runs.
 COMPARED = re.compile(
     r"(HOME|CWD)/.*|DSH_HOME/(profiles/[^/]+/)?(package\.json|cordis\.patch\.yml|settings\.\w+|\.env)"
 )
+FRESH = re.compile(rb"\d{4}-\d\d-\d\dT[\d:.]+Z|\d{10,}|[\w+/-]{32,}=*")
 
 
 def list_files(workspace: Workspace) -> dict[str, str]:
@@ -30,8 +34,19 @@ def list_files(workspace: Workspace) -> dict[str, str]:
             if count == ENTRY_LIMIT:
                 listing[f"{label}/(more than {ENTRY_LIMIT} files)"] = ""
                 break
-            listing[name.encode(errors="replace").decode()] = _digest(path) if COMPARED.fullmatch(name) else ""
+            if not SESSION_LOG.fullmatch(name):
+                listing[name.encode(errors="replace").decode()] = _digest(path) if COMPARED.fullmatch(name) else ""
     return listing
+
+
+def host_state(workspace: Workspace) -> dict[str, str]:
+    """A digest of each file that dsh may read as it starts, without the times, ids and secrets in it."""
+    root = os.fsencode(workspace.root)
+    return {
+        name: bytes_digest(FRESH.sub(b"", (read_attachment(path) or b"").replace(root, b"")))[:16]
+        for name, path in dsh_home_paths(workspace).items()
+        if not (COMPARED.fullmatch(name) or SESSION_LOG.fullmatch(name) or name.startswith(PROJECTION_CACHE))
+    }
 
 
 def dsh_home_paths(workspace: Workspace) -> dict[str, Path]:

@@ -1,6 +1,7 @@
 """A throwaway home for dsh, and the environment of the commands that run in it."""
 
 import os
+import re
 import shlex
 import sys
 from collections.abc import Iterator, Sequence
@@ -45,6 +46,10 @@ class Testbed:
     user_patch: bytes | None = None
     keep: bool = False
     needs_settings: bool = True
+    # For a specimen that is known to leak, which there is no point in waiting for.
+    impatient: bool = False
+    # Goes before the name of each step in the progress lines.
+    label: str = ""
     # The commands that enter each kept workspace.
     kept: list[str] = field(default_factory=list)
 
@@ -132,6 +137,24 @@ class Workspace:
             if left_by_plugin:
                 left_by_plugin.rename(npmrc)
 
+    @contextmanager
+    def at_default_place(self) -> Iterator[None]:
+        """For a start without DSH_HOME: ~/.dsh is this same home. A plugin may have made that folder itself."""
+        default = self.home / ".dsh"
+        places = (
+            {default / child.name: child for child in self.dsh_home.iterdir()}
+            if default.is_dir() and not default.is_symlink()
+            else {default: self.dsh_home}
+        )
+        links = [link for link in places if not os.path.lexists(link)]
+        for link in links:
+            link.symlink_to(places[link], places[link].is_dir())
+        try:
+            yield
+        finally:
+            for link in filter(Path.is_symlink, links):
+                link.unlink()
+
     def write_launcher(self) -> Path:
         """A folder with a `dsh` that runs this workspace's host."""
         folder = self.root / "bin"
@@ -156,9 +179,14 @@ def open_workspace(testbed: Testbed, label: str, *, keep: bool = False) -> Itera
         places = {root: "<workspace>", testbed.tools.node.path: "<node>"} | dict.fromkeys(
             testbed.host.folders, "<host>"
         )
-        redact = testbed.provisioner.machine.including({os.fspath(path): mark for path, mark in places.items()})
+        # dsh files sessions under the working folder's path, with dashes for its separators.
+        dashed = {re.sub(r"[\\/:]+", "-", os.fspath(root)).strip("-"): "<workspace>"}
+        redact = testbed.provisioner.machine.including({os.fspath(path): mark for path, mark in places.items()}, dashed)
         workspace = Workspace(
-            testbed, root, Recorder(redact, lambda step: announce(f"{label} {step}".lstrip())), root / "dsh"
+            testbed,
+            root,
+            Recorder(redact, lambda step: announce(" ".join(filter(None, (testbed.label, label, step))))),
+            root / "dsh",
         )
         if keep:
             testbed.kept.append(_write_entrance(workspace))

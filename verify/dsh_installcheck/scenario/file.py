@@ -12,7 +12,19 @@ from msgspec import structs
 from dsh_installcheck.errors import InputError
 from dsh_installcheck.formats.host_spec import with_host_file
 from dsh_installcheck.formats.userfiles import read_toml
-from dsh_installcheck.scenario.model import Expect, ExpectChanges, Scenario, Session
+from dsh_installcheck.scenario.model import DirectCall, Expect, ExpectChanges, OwnProbe, Route, Scenario, Session
+
+RESERVED_VARIABLES = (
+    "HOME",
+    "USERPROFILE",
+    "DSH_HOME",
+    "TMPDIR",
+    "TEMP",
+    "TMP",
+    "PATH",
+    "DEEPSEEK_BASE_URL",
+    "DEEPSEEK_API_KEY",
+)
 
 
 def load_scenario(path: Path) -> Scenario:
@@ -38,6 +50,13 @@ def check_coherence(scenario: Scenario) -> None:
     about_turns = scenario.session != Session() or any(
         e.requests is not None or e.session_format is not None or e.request_text or e.log_text for e in expects
     )
+    later: list[DirectCall | Route | OwnProbe] = [
+        *(check for e in expects for check in (*(e.call or ()), *(e.route or ()))),
+        *filter(None, [scenario.probe]),
+    ]
+    about_turns = about_turns or any(check.after_turns for check in later)
+    if reserved := next((name for name in scenario.env if name.upper() in RESERVED_VARIABLES), None):
+        raise InputError(f"The scenario cannot set {reserved}: the throwaway home and the scripted model need it.")
     if about_turns and not scenario.turn and not any(when.turn for when in scenario.when):
         raise InputError("The scenario has expectations about requests or the session, but no [[turn]].")
     if scenario.dialogue and not scenario.terminal:
@@ -101,7 +120,11 @@ def _anchored(scenario: Scenario, folder: Path) -> Scenario:
         neighbours=[anchor_spec(spec, folder) for spec in scenario.neighbours],
         upgrade_from=scenario.upgrade_from and anchor_spec(scenario.upgrade_from, folder),
         user_patch=scenario.user_patch and _local(scenario.user_patch, folder),
-        session=structs.replace(scenario.session, resume_on=[host(spec) for spec in scenario.session.resume_on]),
+        session=structs.replace(
+            scenario.session,
+            start_from=scenario.session.start_from and _local(scenario.session.start_from, folder),
+            resume_on=[host(spec) for spec in scenario.session.resume_on],
+        ),
         probe=probe,
         suite=suites,
     )

@@ -6,6 +6,8 @@ from msgspec import Meta, Struct, field, structs
 
 Text = Annotated[str, Meta(min_length=1)]
 Argv = Annotated[list[Text], Meta(min_length=1)]
+Count = Annotated[int, Meta(ge=0, le=10**9)]
+VariableName = Annotated[str, Meta(pattern="^[A-Za-z_][A-Za-z0-9_]*$")]
 DAY = 86400
 DEFAULT_PROFILE = "web"
 
@@ -21,19 +23,36 @@ class Call(Section):
     arguments: dict[str, Any] = field(default_factory=dict)
 
 
-class DirectCall(Call):
-    """A tool call made without a model. The result must contain `result`, and be an error only if `error` is set."""
+class CheckedCall(Call):
+    """A tool call whose result must contain `result`, and be an error only if `error` is set."""
 
     result: Text | None = None
     error: bool = False
 
 
+class DirectCall(CheckedCall):
+    """A tool call made without a model. After the turns, `{session}` in any text is the session's id."""
+
+    after_turns: bool = False
+
+
 class Route(Section):
-    """A GET request to the web profile, made with the host's own token. The body must contain `body`."""
+    """A request to the web profile, with the host's own token. The answer must contain `body`, and have `json`."""
 
     path: Annotated[str, Meta(pattern="^/([^/\\\\].*)?$")]
     status: int = 200
     body: Text | None = None
+    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"] = "GET"
+    headers: dict[Annotated[str, Meta(pattern=r"^[\w!#$%&'*+.^`|~-]+$")], Annotated[str, Meta(pattern="^[ -~]*$")]] = (
+        field(default_factory=dict)
+    )
+    send: str | dict[str, Any] | list[Any] | None = None
+    json: dict[str, Any] = field(default_factory=dict)
+    after_turns: bool = False
+
+    def __post_init__(self) -> None:
+        if self.send is not None and self.method in ("GET", "HEAD"):
+            raise ValueError(f'A {self.method} request cannot `send` anything; set method = "POST"')
 
 
 class Expect(Section):
@@ -50,6 +69,10 @@ class Expect(Section):
     log_text: list[Text] = field(default_factory=list)
     page_text: list[Text] = field(default_factory=list)
     selectors: list[Text] = field(default_factory=list)
+
+    @property
+    def after_turns(self) -> bool:
+        return any(call.after_turns for call in self.call) or any(route.after_turns for route in self.route)
 
 
 class ExpectChanges(Section):
@@ -68,25 +91,74 @@ class ExpectChanges(Section):
     selectors: list[Text] | None = None
 
 
+class Usage(Section):
+    """The token counts that the scripted model gives with each answer. `input` leaves out `cache-read`."""
+
+    input: Count = 1
+    output: Count = 1
+    cache_read: Count = 0
+
+
+class ModelFailure(Section):
+    """The scripted model answers with this error: every time, or the first `times` times."""
+
+    status: Annotated[int, Meta(ge=400, le=599)] = 400
+    message: Text = "The scripted model refuses."
+    times: Annotated[int, Meta(ge=1, le=10)] | None = None
+
+
 class Turn(Section):
-    """One turn of the real agent loop. The scripted model makes `call`, if given, and then answers `reply`."""
+    """One turn of the real agent loop. The scripted model makes `call` and `calls` at once, then answers `reply`."""
 
     prompt: Text = "Go ahead."
     call: Call | None = None
     result: Text | None = None
     error: bool = False
     reply: Text = "Done."
+    calls: list[CheckedCall] = field(default_factory=list)
+    reasoning: Text | None = None
+    usage: Usage | None = None
+    model_error: ModelFailure | None = None
+    new_session: bool = False
 
     def __post_init__(self) -> None:
         if self.call is None and (self.result or self.error):
             raise ValueError("A turn needs a `call` to have a `result` or an `error`")
+        if self.ends_in_error and self.all_calls:
+            raise ValueError("A model that always fails makes no call; give `model-error` a number of `times`")
+
+    @property
+    def all_calls(self) -> list[CheckedCall]:
+        first = [CheckedCall(self.call.tool, self.call.arguments, self.result, self.error)] if self.call else []
+        return [*first, *self.calls]
+
+    @property
+    def ends_in_error(self) -> bool:
+        return self.model_error is not None and self.model_error.times is None
 
 
 class Session(Section):
-    """Where the session of the turns must open again."""
+    """The stored log that the turns go on from, and where their session must open again."""
 
     after_removal: bool = False
     resume_on: list[Text] = field(default_factory=list)
+    start_from: Text | None = None
+
+
+class BrowserStep(Section):
+    """One action in the browser: `click` a thing, `type` text `into` a field, `press` a key, or `expect` text."""
+
+    click: Text | None = None
+    type: str | None = None
+    into: Text | None = None
+    press: Text | None = None
+    expect: Text | None = None
+
+    def __post_init__(self) -> None:
+        if [self.click, self.type, self.press, self.expect].count(None) != 3 or (self.into and self.type is None):
+            raise ValueError(
+                "A step needs exactly one of `click`, `type`, `press` and `expect`; `into` goes with `type`"
+            )
 
 
 class Line(Section):
@@ -102,6 +174,7 @@ class OwnProbe(Section):
     module: Text
     overlay: Text | None = None
     files: list[Text] = field(default_factory=list)
+    after_turns: bool = False
 
 
 class Seam(Section):
@@ -165,11 +238,15 @@ class Scenario(Section):
     hosts: list[Text] = field(default_factory=list)
     build: bool | Annotated[list[Argv], Meta(min_length=1)] = False
     depth: Literal["install", "boot"] = "boot"
+    use: bool = True
     profile: Text | None = None
     neighbours: list[Text] = field(default_factory=list, name="with")
     upgrade_from: Text | None = None
     user_patch: Text | None = None
+    env: dict[VariableName, Annotated[str, Meta(pattern="^[^\\x00]*$")]] = field(default_factory=dict)
+    config: dict[Text, dict[str, Any]] = field(default_factory=dict)
     browser: bool = False
+    step: list[BrowserStep] = field(default_factory=list)
     resolve: Literal["released", "today"] = "released"
     node: list[Text] = field(default_factory=list)
     pnpm: Text | None = None
@@ -192,14 +269,18 @@ class Scenario(Section):
     when: list[When] = field(default_factory=list)
 
     @property
+    def converses(self) -> bool:
+        return self.depth == "boot" and bool(self.use or self.turn)
+
+    @property
     def host_ranges(self) -> list[str]:
         return [*(when.hosts for when in self.when), *(seam.hosts for seam in self.seam if seam.hosts)]
 
     @property
-    def probe_files(self) -> list[str]:
-        return (
-            [path for path in (self.probe.module, self.probe.overlay, *self.probe.files) if path] if self.probe else []
-        )
+    def files(self) -> list[str]:
+        """Those that a run reads where they are."""
+        of_probe = (self.probe.module, self.probe.overlay, *self.probe.files) if self.probe else ()
+        return [path for path in (*of_probe, self.session.start_from) if path]
 
     @property
     def expected(self) -> When | None:

@@ -36,7 +36,9 @@ def portable(scenario: Scenario) -> Scenario:
         no_cache=False,
         user_patch=name(scenario.user_patch),
         session=structs.replace(
-            scenario.session, resume_on=[with_host_file(host, os.path.basename) for host in scenario.session.resume_on]
+            scenario.session,
+            start_from=name(scenario.session.start_from),
+            resume_on=[with_host_file(host, os.path.basename) for host in scenario.session.resume_on],
         ),
         probe=probe,
         suite=suites,

@@ -11,9 +11,11 @@ from typing import IO
 
 from dsh_installcheck.system.capture import LOG_LIMIT, Capture
 from dsh_installcheck.system.process_tree import ProcessTree, Survivor
+from dsh_installcheck.system.shortage import shortage_in
 from dsh_installcheck.system.signals import follow_main_thread, uninterrupted
 
 SAMPLE_SECONDS = 0.25
+IDLE_SECONDS = 5.0
 NOT_STARTED = 127
 
 
@@ -30,6 +32,10 @@ class Command:
     on_stdout: Callable[[bytes], None] | None = None
     # Asked at the deadline: how many more seconds has the command earned?
     overtime: Callable[[], float] | None = None
+    # Asked once the command has been idle for IDLE_SECONDS: should it have shown a sign of life by now?
+    overdue: Callable[[], bool] | None = None
+    # Helpers that were told to stop get this long before they count as leaked.
+    leak_grace: float = 2.0
 
 
 @dataclass
@@ -37,6 +43,7 @@ class Outcome:
     started: float = field(default_factory=time.time)
     exit: int | None = None
     timed_out: bool = False
+    shortage: str = ""
     seconds: float = 0
     cpu_seconds: float = 0
     peak_bytes: int = 0
@@ -89,6 +96,9 @@ def run(command: Command) -> Outcome:
         outcome.seconds = time.time() - outcome.started
         exited.set()
 
+    def is_over(seconds: float) -> bool:
+        return exited.wait(seconds) or bool(command.overdue and tree.idle_seconds > IDLE_SECONDS and command.overdue())
+
     try:
         with uninterrupted():
             try:
@@ -105,12 +115,12 @@ def run(command: Command) -> Outcome:
             for thread in threads:
                 thread.daemon = True
                 thread.start()
-        finished = wait_for(exited.wait, tree, command.timeout)
+        finished = wait_for(is_over, tree, command.timeout) and exited.is_set()
         if not finished and command.overtime:
             finished = wait_for(exited.wait, tree, command.overtime())
         outcome.timed_out = not finished
         if finished:
-            outcome.exit, outcome.survivors = child.returncode, tree.survivors()
+            outcome.exit, outcome.survivors = child.returncode, tree.survivors(command.leak_grace)
     finally:
         with uninterrupted():
             tree.end()
@@ -120,6 +130,7 @@ def run(command: Command) -> Outcome:
                 children[0].stdin.close()
     outcome.seconds = outcome.seconds or time.time() - outcome.started
     outcome.cpu_seconds, outcome.peak_bytes = _children_cpu() - cpu_before, tree.peak_bytes
+    outcome.shortage = shortage_in(Path(command.env.get("TMPDIR", command.cwd)))
     outcome.keep(captures)
     return outcome
 

@@ -14,8 +14,8 @@ from dsh_installcheck.system.watchdog import watchdog
 if TYPE_CHECKING:
     import psutil
 
-# Helpers that were told to stop get this long before they count as leaked.
-LEAK_GRACE_SECONDS = 2.0
+# Timers use less processor time than this in several seconds, and a start on a crowded machine more.
+WORK_SECONDS = 0.1
 TERMINATE_GRACE_SECONDS = 2.0
 
 _roots: set[int] = set()
@@ -32,6 +32,7 @@ class ProcessTree:
     def __init__(self) -> None:
         self.peak_bytes = 0
         self._root = 0
+        self._worked, self._worked_at = 0.0, time.monotonic()
         self._born = 0.0
         self._all_gone = False
         self._members: set[psutil.Process] = set()
@@ -54,17 +55,24 @@ class ProcessTree:
     def sample(self) -> None:
         import psutil
 
-        resident = 0
+        resident, worked = 0, 0.0
         for process in self._living():
             with suppress(psutil.Error):
                 resident += process.memory_info().rss
+                worked += sum(process.cpu_times()[:2])
+        if abs(worked - self._worked) > WORK_SECONDS:
+            self._worked, self._worked_at = worked, time.monotonic()
         self.peak_bytes = max(self.peak_bytes, resident)
 
-    def survivors(self) -> list[Survivor]:
+    @property
+    def idle_seconds(self) -> float:
+        return time.monotonic() - self._worked_at
+
+    def survivors(self, grace: float) -> list[Survivor]:
         """What is still running after the command has exited."""
         import psutil
 
-        found, living = [], self._wait(LEAK_GRACE_SECONDS)
+        found, living = [], self._wait(grace)
         self._all_gone = not living
         for process in living:
             with suppress(psutil.Error):

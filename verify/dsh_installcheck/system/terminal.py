@@ -9,6 +9,7 @@ import pexpect
 from dsh_installcheck.system.capture import Capture
 from dsh_installcheck.system.process import Command, Outcome, wait_for
 from dsh_installcheck.system.process_tree import ProcessTree
+from dsh_installcheck.system.shortage import shortage_in
 from dsh_installcheck.system.signals import uninterrupted
 
 # dsh forces its own exit five seconds after Ctrl-C.
@@ -19,9 +20,9 @@ IGNORE_INTERRUPT = ("sh", "-c", 'trap "" INT; exec "$@"', "sh")
 
 
 def run_on_terminal(
-    command: Command, dialogue: Sequence[tuple[str | None, str | None]], ready: Callable[[], bool]
+    command: Command, dialogue: Sequence[tuple[str | None, str | None]], ready: Callable[[int], bool]
 ) -> tuple[Outcome, int]:
-    """Play the (expect, send) lines, wait until `ready`, and press Ctrl-C. Also says how many lines were played."""
+    """Play the (expect, send) lines, and press Ctrl-C once `ready`. It and the caller get the number played."""
     outcome, tree, capture = Outcome(), ProcessTree(), Capture()
     argv = [*(IGNORE_INTERRUPT if command.sandbox else ()), *command.sandbox, *command.argv]
     children: list[pexpect.spawn[bytes]] = []
@@ -61,7 +62,7 @@ def run_on_terminal(
             if reply is not None:
                 child.sendline(reply)
             played += 1
-        return exited or (played == len(dialogue) and ready())
+        return exited or ready(played)
 
     try:
         with uninterrupted():
@@ -75,12 +76,12 @@ def run_on_terminal(
         outcome.seconds = time.time() - outcome.started
         if not outcome.timed_out:
             outcome.exit = -child.signalstatus if child.signalstatus else child.exitstatus
-            outcome.survivors = tree.survivors()
+            outcome.survivors = tree.survivors(command.leak_grace)
     finally:
         with uninterrupted():
             tree.end()
             for opened in children:
                 opened.close(force=True)
-    outcome.peak_bytes = tree.peak_bytes
+    outcome.peak_bytes, outcome.shortage = tree.peak_bytes, shortage_in(command.cwd)
     outcome.keep({"stdout": capture})
     return outcome, played

@@ -6,39 +6,43 @@ import re
 from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.observation import RowState
 from dsh_installcheck.bundle.record import Finding
-from dsh_installcheck.formats.messages import MISSING_EXPORT, MISSING_FILE, MISSING_PACKAGE
+from dsh_installcheck.formats.messages import IMPORTED_BY_HOST, MISSING_EXPORT, MISSING_FILE, MISSING_PACKAGE
 from dsh_installcheck.formats.versions import HOST_SCOPE
 from dsh_installcheck.judge.catalogue import finding, listed
 from dsh_installcheck.judge.faults import absent_file
 
-IMPORTED_BY_HOST = re.compile(r"imported from (?:<host>|/snapshot/)")
-
 
 def diagnose_failure(attempt: Attempt, row: RowState, log: str) -> Finding:
-    subject = f"The row {row.id or row.name}"
+    subject, at = f"The row {row.id or row.name}", attempt.places(row.stack)
     if (export := MISSING_EXPORT.search(row.error)) and export[1].startswith(HOST_SCOPE):
         message = (
             f"{subject} imports {export[2]} from {export[1]}, which dsh {attempt.cell.host.version} does not export."
         )
-        return finding("boot.missing-export", message, log=log, cause=f"{export[2]} from {export[1]}")
+        return finding("boot.missing-export", message, log=log, cause=f"{export[2]} from {export[1]}", at=at)
     if package := MISSING_PACKAGE.search(row.error):
         return _missing_package(attempt, row, package[1], log)
     if (file := MISSING_FILE.search(row.error)) and (path := _own_path(attempt, file[1])):
         return absent_file(attempt, path, f"which the row {row.id or row.name} imports", log)
-    return finding("boot.row-failed", f"{subject} failed: {row.error}", log=log, cause=attempt.cause(row.error))
+    return finding("boot.row-failed", f"{subject} failed: {row.error}", log=log, cause=attempt.cause(row.error), at=at)
 
 
 def diagnose_waiting(attempt: Attempt, row: RowState, log: str) -> Finding:
     message = f"The row {row.id or row.name} waits for the service {listed(row.missing)}"
-    broken = [state for state in attempt.control_report.rows if state.state in ("failed", "pending")]
-    # A row that never loaded does not say what it would provide, but dsh names rows after their services.
-    lost = {_squashed(state.id) for state in broken if state.name.startswith(HOST_SCOPE)}
-    lost |= {_squashed(repair.id) for repair in attempt.repairs}
-    lost |= {_squashed(service) for state in broken if state.name.startswith(HOST_SCOPE) for service in state.missing}
-    if row.missing and all(_squashed(service) in lost for service in row.missing):
+    if row.missing and all(is_broken_in_host(attempt, service) for service in row.missing):
         return finding("host.missing-part", f"{message}, whose row in this host is broken.", log=log)
     message += f", which nothing in the profile {attempt.cell.profile} provides."
     return finding("boot.row-pending", message, log=log, cause=listed(row.missing))
+
+
+def is_broken_in_host(attempt: Attempt, service: str) -> bool:
+    """A row that never loaded does not say what it would provide, but dsh names rows after their services."""
+    rows = [
+        row
+        for row in attempt.control_report.rows
+        if row.state in ("failed", "pending") and row.name.startswith(HOST_SCOPE)
+    ]
+    lost = [*(name for row in rows for name in (row.id, *row.missing)), *(repair.id for repair in attempt.repairs)]
+    return _squashed(service) in map(_squashed, lost)
 
 
 def _squashed(name: str) -> str:

@@ -7,7 +7,7 @@ from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.observation import Report, RowState
 from dsh_installcheck.bundle.record import Finding, Result, Severity
-from dsh_installcheck.checks.boot.diagnosis import diagnose_failure, diagnose_waiting
+from dsh_installcheck.checks.boot.diagnosis import diagnose_failure, diagnose_waiting, is_broken_in_host
 from dsh_installcheck.formats.messages import DUPLICATE_ID, REFUSED_ROW, plain
 from dsh_installcheck.judge.catalogue import errors, finding, listed
 from dsh_installcheck.judge.faults import machine_fault
@@ -28,10 +28,20 @@ def boot(attempt: Attempt) -> list[Finding]:
     rows = observed_rows(journal, step)
     found = [*_own_rows(attempt, rows, journal, step), *_other_rows(attempt, rows, report, log)]
     if report:
-        found += _nested(attempt, report, log)
+        found += [*_refused_host_rows(attempt, report, journal, step), *_nested(attempt, report, log)]
+        if report.tools_error and not attempt.control_report.tools_error:
+            message = f"With {attempt.name}, the host cannot list any tool: {report.tools_error}"
+            found.append(finding("boot.tools", message, log=log))
+        found += [
+            finding("tool.error", f"A part of the probe failed: {error}", log=log) for error in report.part_errors
+        ]
     if not booted and not (errors(found) and not (report and report.rows)):
         found.append(_ending(attempt, journal, step, report))
-    return found
+    # Newer hosts carry on over a row that could not write.
+    record = journal.step(step)
+    return (
+        [fault] if errors(found) and record and record.shortage and (fault := machine_fault(journal, step)) else found
+    )
 
 
 def summarise(attempt: Attempt, result: Result) -> None:
@@ -91,14 +101,40 @@ def _nested(attempt: Attempt, report: Report, log: str) -> Iterator[Finding]:
     for fiber in report.nested:
         if fiber.state == "failed" and fiber.owner in own:
             message = f"A ctx.inject callback or child plugin of the row {own[fiber.owner]} failed: {fiber.error}"
-            yield finding("boot.nested-failed", message, log=log, cause=attempt.cause(fiber.error))
+            yield finding(
+                "boot.nested-failed", message, log=log, cause=attempt.cause(fiber.error), at=attempt.places(fiber.stack)
+            )
         elif fiber.state == "failed" and fiber.error not in known:
             message = (
                 f"A part of the row {fiber.owner.rpartition(':')[2]} fails only with {attempt.name}: {fiber.error}"
             )
             yield finding("boot.host-rows", message, log=log)
-    if absent := [name for fiber in report.nested if fiber.owner in own for name in fiber.missing]:
-        yield finding("boot.optional-service", f"An optional feature waits for {listed(absent)}, and did not start.")
+    # A service that the control has was lost with the plugin, and that has its own finding.
+    absent = [
+        name
+        for fiber in report.nested
+        if fiber.owner in own
+        for name in fiber.missing
+        if name not in attempt.control_report.services
+    ]
+    if broken := [name for name in absent if is_broken_in_host(attempt, name)]:
+        yield finding(
+            "tool.unobserved", f"A feature that needs {listed(broken)} did not start: that part of this host is broken."
+        )
+    if optional := [name for name in absent if name not in broken]:
+        yield finding("boot.optional-service", f"An optional feature waits for {listed(optional)}, and did not start.")
+
+
+def _refused_host_rows(attempt: Attempt, report: Report, journal: Journal, step: str) -> Iterator[Finding]:
+    """A host that refuses a row shows it as disabled, or not at all."""
+    lost = {row.id for row in attempt.control_report.rows if row.state == "active"}
+    lost -= {row.id for row in report.rows if row.state != "disabled"}
+    if refused := [name for name in REFUSED_ROW.findall(journal.log(step)) if name in lost]:
+        message = (
+            f"With {attempt.name}, the host refuses its own row {listed(refused)},"
+            " which then loads another version of its package."
+        )
+        yield finding("boot.host-rows", message, log=journal.log_path(step))
 
 
 def _hang(attempt: Attempt, journal: Journal, step: str, report: Report) -> Finding:
@@ -139,10 +175,12 @@ def _ending(attempt: Attempt, journal: Journal, step: str, report: Report | None
     reason = f"two rows have the id {duplicate[1]}" if duplicate else attempt.explain(journal, step)
     if report and report.phase in ("settled", "observed"):
         check, when = "boot.crash", "shortly after start" if report.phase == "settled" else "while stopping"
+        if (use := journal.conversations(step).use) and use.turn.ended == "crashed":
+            when = "during the first conversation"
     else:
         check, when = "boot.failed", "during start-up"
     message = f"With {attempt.name}, the host exited {record.exit} {when}: {reason}"
-    return finding(check, message, log=log, cause=attempt.cause(reason))
+    return finding(check, message, log=log, cause=attempt.cause(reason), at=attempt.places(journal.stderr(step)))
 
 
 def _seconds(journal: Journal, step: str) -> float:

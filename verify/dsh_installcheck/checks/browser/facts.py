@@ -6,6 +6,25 @@ WORKSPACE = CONTROL = STEP = "browser"
 VISIT, SCREENSHOT = f"{STEP}.visit", f"{STEP}.png"
 
 
+class View(Observed):
+    """A place that the tour went to, in words such as: the tab "Sample" in the session."""
+
+    place: str
+    picture: str = ""
+    unreached: str = ""
+
+
+class PlacedError(Observed):
+    place: str
+    text: str
+    uncaught: bool
+
+
+class FailedStep(Observed):
+    number: int
+    error: str
+
+
 class Visit(Observed):
     unavailable: str = ""
     error: str = ""
@@ -16,3 +35,9 @@ class Visit(Observed):
     console_errors: list[str] = field(default_factory=list)
     blocked: list[str] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
+    # The errors above are those of the page as it first loads.
+    placed: list[PlacedError] = field(default_factory=list)
+    views: list[View] = field(default_factory=list)
+    # The kind and name of each tab, page and button that was seen.
+    controls: list[str] = field(default_factory=list)
+    failed_step: FailedStep | None = None

@@ -1,6 +1,8 @@
 import re
 from collections.abc import Iterator
 
+import msgspec
+
 from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import Finding
@@ -10,12 +12,19 @@ from dsh_installcheck.judge.faults import machine_fault
 
 # What differs between two healthy visits: ports, revisions, generated ids and counts.
 VARIABLE = re.compile(r"\b[0-9a-f]{8,}\b|\d+")
+SLOT_CRASHED = "slot entry crashed in"
+UNREACHABLE = re.compile(r"Failed to fetch|NetworkError|NotAllowedError")
 
 
 def browser(attempt: Attempt) -> Iterator[Finding]:
     if attempt.scenario.browser:
         yield from _visits(attempt, attempt.control(CONTROL), attempt.inside(WORKSPACE).journal)
-    elif attempt.manifest.has_client or attempt.scenario.expect.page_text or attempt.scenario.expect.selectors:
+    elif (
+        attempt.manifest.has_client
+        or attempt.scenario.expect.page_text
+        or attempt.scenario.expect.selectors
+        or attempt.scenario.step
+    ):
         yield finding("tool.unobserved", "The browser half was not run. Pass --browser to open it in Chromium.")
 
 
@@ -28,7 +37,9 @@ def _visits(attempt: Attempt, control: Journal, journal: Journal) -> Iterator[Fi
         yield finding("browser.unavailable", f"Chromium did not start: {usual.unavailable}", log=control.log_path(STEP))
         return
     if usual is None or not journal:
-        reason = usual.error if usual and usual.error else attempt.explain(control, STEP)
+        reason = (usual and (usual.error or listed(_error_lines(usual), 2) or usual.text)) or attempt.explain(
+            control, STEP
+        )
         yield finding(
             "browser.control", f"The page does not open without the plugin: {reason}", log=control.log_path(STEP)
         )
@@ -41,6 +52,54 @@ def _visits(attempt: Attempt, control: Journal, journal: Journal) -> Iterator[Fi
     yield from _compare(attempt, visit, usual, log)
     for missing in visit.missing:
         yield finding("browser.expect", f"The page has no {missing}.", log=f"{journal.folder}/{SCREENSHOT}")
+    yield from _views(attempt, journal, visit, usual)
+    if failed := visit.failed_step:
+        step = ", ".join(
+            f"{key} {value!r}" for key, value in msgspec.to_builtins(attempt.scenario.step[failed.number - 1]).items()
+        )
+        picture = _picture(journal, visit, f"step {failed.number} of the scenario")
+        yield finding("browser.expect", f"Step {failed.number} ({step}) failed: {failed.error}", log=picture)
+
+
+def _views(attempt: Attempt, journal: Journal, visit: Visit, usual: Visit) -> Iterator[Finding]:
+    """Inside a view, a plugin may well log that it lacks a key or a network. Only a crash counts there."""
+    known = {
+        VARIABLE.sub("", _headline(text))
+        for text in (*usual.page_errors, *visit.page_errors, *(error.text for error in usual.placed))
+    }
+    for error in visit.placed:
+        line = _headline(error.text)
+        crashed = error.text.startswith(SLOT_CRASHED) or (error.uncaught and not UNREACHABLE.search(line))
+        if crashed and (shape := VARIABLE.sub("", line)) not in known:
+            known.add(shape)
+            log = _picture(journal, visit, error.place)
+            yield finding(
+                "browser.view", f"In the browser, {error.place} fails: {line}", log=log, cause=attempt.cause(line)
+            )
+    if unreached := [view.place for view in visit.views if view.unreached]:
+        yield finding(
+            "tool.unobserved",
+            f"In the browser, these could not be opened: {listed(unreached, 4)}.",
+            log=journal.note_path(VISIT),
+        )
+    if visit.rendered and visit.error:
+        yield finding(
+            "tool.unobserved",
+            f"The tour of the page ended early: {visit.error}",
+            log=journal.note_path(VISIT),
+            severity="warning",
+        )
+
+
+def _headline(text: str) -> str:
+    """React reports one crash both as it is and through the host's boundary."""
+    message = text.partition("\n    at ")[0]
+    return message.partition("': ")[2] if text.startswith(SLOT_CRASHED) else message
+
+
+def _picture(journal: Journal, visit: Visit, place: str) -> str:
+    name = next((view.picture for view in visit.views if view.place == place and view.picture), None)
+    return f"{journal.folder}/{name}" if name else journal.note_path(VISIT)
 
 
 def _compare(attempt: Attempt, visit: Visit, usual: Visit, log: str) -> Iterator[Finding]:

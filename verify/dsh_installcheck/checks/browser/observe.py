@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import re
 import shutil
 import sys
 from dataclasses import replace
@@ -10,20 +11,23 @@ from pathlib import Path
 import msgspec
 
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.checks.browser.facts import CONTROL, SCREENSHOT, STEP, VISIT, WORKSPACE
+from dsh_installcheck.bundle.conversation import FIRST_SESSION
+from dsh_installcheck.checks.browser.facts import CONTROL, SCREENSHOT, STEP, VISIT, WORKSPACE, Visit
 from dsh_installcheck.errors import UnavailableError
-from dsh_installcheck.provision.plugin import PackedPlugin
 from dsh_installcheck.run.attempt import Runner
-from dsh_installcheck.run.boot import Launch, ended_cleanly, read_attachment, start_host
+from dsh_installcheck.run.boot import Launch, Parts, ended_cleanly, read_attachment, start_host
 from dsh_installcheck.run.control import cached_control
+from dsh_installcheck.run.conversation import play_greeting, play_turns
 from dsh_installcheck.run.install import install_for_use
 from dsh_installcheck.run.workspace import Workspace
 from dsh_installcheck.scenario.model import Scenario
+from dsh_installcheck.sequence import has_turns
 from dsh_installcheck.system.process import Command
 
 BROWSER_SETTING = "DSH_INSTALLCHECK_CHROMIUM"
 BROWSER_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 PAGE_SECONDS = 60.0
+PICTURE = re.compile(r"view-\d\d?\.png")
 VISITOR = Path(__file__).resolve().with_name("visit_page.py")
 
 
@@ -51,38 +55,51 @@ def browser(runner: Runner) -> None:
     launch = runner.launch
     if not (runner.scenario.browser and launch.web):
         return
-    control = cached_control(runner.testbed, CONTROL, runner.scenario.late_window, lambda ws: _visit(ws, None, launch))
-    if runner.use_control(CONTROL, control).worked:
+    attempt, window = runner.attempt, max(runner.scenario.late_window, Scenario().late_window)
+    greeting = play_greeting(FIRST_SESSION) if attempt.converses and attempt.holds_sessions else {}
+
+    def without_plugin(workspace: Workspace) -> bool:
+        return install_for_use(workspace, layout.ADD, None) and _visit(workspace, launch, greeting, window, None)
+
+    control = runner.use_control(CONTROL, cached_control(runner.testbed, CONTROL, window, without_plugin))
+    if (usual := control.journal.data(VISIT, Visit)) and usual.rendered:
         with runner.new_workspace(WORKSPACE) as inner:
-            _visit(inner.workspace, runner.plugin, launch.with_plugin())
+            if install_for_use(inner.workspace, layout.ADD, runner.plugin):
+                parts = play_turns(inner.workspace) if has_turns(attempt) else greeting
+                _visit(inner.workspace, launch.with_plugin(), parts, runner.scenario.late_window, usual)
 
 
-def _visit(workspace: Workspace, plugin: PackedPlugin | None, launch: Launch) -> bool:
-    """Visit with the plugin, or as its control."""
+def _visit(workspace: Workspace, launch: Launch, conversation: Parts, window: float, usual: Visit | None) -> bool:
+    """With the plugin, or, without `usual`, as its control."""
     scenario, folder = workspace.testbed.scenario, workspace.new_folder("probe")
     chromium, packages = find_browser()
-    if not install_for_use(workspace, layout.ADD, plugin):
-        return False
 
     def wrap(command: Command) -> Command:
         page = {
             "chromium": os.fspath(chromium.resolve() if scenario.isolate else chromium),
-            "texts": scenario.expect.page_text if plugin else [],
-            "selectors": scenario.expect.selectors if plugin else [],
-            "windowMs": scenario.late_window * 1000,
+            "texts": scenario.expect.page_text if usual else [],
+            "selectors": scenario.expect.selectors if usual else [],
+            "steps": scenario.step if usual else [],
+            "usual": usual and usual.controls,
+            "session": bool(conversation),
+            "windowMs": window * 1000,
             "timeoutMs": (scenario.timeout or PAGE_SECONDS) * 1000,
         }
         (folder / "page.json").write_bytes(msgspec.json.encode(page))
         return replace(
             command,
-            argv=[sys.executable, os.fspath(VISITOR), os.fspath(folder), *command.argv],
+            argv=[sys.executable, "-B", os.fspath(VISITOR), os.fspath(folder), *command.argv],
             env={**command.env, "PYTHONPATH": os.fspath(packages)},
             sandbox=workspace.sandbox(readable=[packages, chromium.resolve().parent]),
         )
 
-    outcome = start_host(workspace, STEP, launch, core={"hold": True}, wrap=wrap, folder=folder)
-    seen = read_attachment(folder / "visit.json")
-    for name, data in ((f"{VISIT}.json", seen), (SCREENSHOT, read_attachment(folder / "page.png"))):
-        if data is not None:
+    outcome = start_host(
+        workspace, STEP, launch, conversation, core={"hold": True, "abrupt": True}, wrap=wrap, folder=folder
+    )
+    pictures = {path.name: path for path in sorted(folder.glob("view-*.png")) if PICTURE.fullmatch(path.name)}
+    for name, path in {f"{VISIT}.json": folder / "visit.json", SCREENSHOT: folder / "page.png", **pictures}.items():
+        if (data := read_attachment(path)) is not None:
             workspace.recorder.attach(name, data)
-    return ended_cleanly(outcome) and b'"rendered"' in (seen or b"")
+    visit = workspace.journal.data(VISIT, Visit)
+    whole = visit and not (visit.unavailable or visit.error or any(view.unreached for view in visit.views))
+    return ended_cleanly(outcome) and bool(whole)

@@ -1,51 +1,63 @@
 """Run a host and open its web interface in Chromium: visit_page.py FOLDER COMMAND...
 
 It wraps the host so that both share a network namespace under --isolate. It reads FOLDER/page.json, and writes
-visit.json and page.png there. The probe holds the host until the file `release` appears.
+visit.json and the screenshots there. The probe holds the host until the file `release` appears.
 """
 
 import json
 import os
+import re
 import subprocess
 import sys
+import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING, Any
 
 from playwright.sync_api import Error, Page, Route, sync_playwright
 
-LOOPBACK = ("127.0.0.1", "localhost", "::1")
+if TYPE_CHECKING:
+    from dsh_installcheck.checks.browser.tour import EXPECTATION_MS, INTERFACE, Tour
+else:
+    from tour import EXPECTATION_MS, INTERFACE, Tour
+
+BEYOND_LOOPBACK = re.compile(r"^https?://(?!(127\.0\.0\.1|localhost|\[::1\])(:\d+)?/)")
 FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
+    "--disable-gpu",
     "--disable-quic",
     "--no-proxy-server",
     # Covers what routing does not see, such as WebSockets and the browser's own traffic.
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 ]
-INTERFACE = "[data-slot]"
 FAILURE_TEXT = "Failed to load plugins"
-EXPECTATION_MS = 10_000
 MESSAGE_LIMIT = 100
 
 
-def look(page: Page, address: str, task: dict[str, Any], visit: dict[str, Any]) -> None:
-    def keep(kind: str, text: str) -> None:
+def look(page: Page, folder: Path, task: dict[str, Any], visit: dict[str, Any]) -> None:
+    tour = Tour(page, folder, task["usual"])
+    visit |= {"views": tour.views, "controls": tour.controls}
+
+    def keep(kind: str, value: object) -> None:
         if len(visit.setdefault(kind, [])) < MESSAGE_LIMIT:
-            visit[kind].append(text[:8000])
+            visit[kind].append(value)
+
+    def keep_error(kind: str, text: str) -> None:
+        if tour.place:
+            keep("placed", {"place": tour.place, "text": text[:8000], "uncaught": kind == "pageErrors"})
+        else:
+            keep(kind, text[:8000])
 
     def confine(route: Route) -> None:
-        if urlsplit(route.request.url).hostname in LOOPBACK:
-            route.continue_()
-        else:
-            keep("blocked", route.request.url)
-            route.abort("blockedbyclient")
+        keep("blocked", route.request.url[:8000])
+        route.abort("blockedbyclient")
 
-    page.context.route("**/*", confine)
-    page.on("pageerror", lambda error: keep("pageErrors", f"{error.name}: {error.message}"))
-    page.on("console", lambda message: keep("consoleErrors", message.text) if message.type == "error" else None)
-    page.goto(address)
+    page.context.route(BEYOND_LOOPBACK, confine)
+    page.on("pageerror", lambda error: keep_error("pageErrors", f"{error.name}: {error.message}"))
+    page.on("console", lambda message: keep_error("consoleErrors", message.text) if message.type == "error" else None)
+    page.goto((folder / "held").read_text("utf-8"))
     page.locator(INTERFACE).or_(page.get_by_text(FAILURE_TEXT)).first.wait_for(state="attached")
     visit["rendered"] = page.locator(INTERFACE).count() > 0
     wanted = {f'text "{text}"': page.get_by_text(text) for text in task["texts"]}
@@ -57,43 +69,67 @@ def look(page: Page, address: str, task: dict[str, Any], visit: dict[str, Any]) 
             keep("missing", label)
     page.wait_for_timeout(task["windowMs"])
     visit["text"] = page.inner_text("body")[:8000]
+    page.screenshot(path=folder / "page.png", timeout=EXPECTATION_MS)
+    if not visit["rendered"]:
+        return
+    if task["steps"] and (failure := play(tour, task)):
+        visit["failedStep"] = failure
+    tour.explore(session=task["session"])
 
 
-def open_page(folder: Path) -> dict[str, Any]:
+def play(tour: Tour, task: dict[str, Any]) -> dict[str, Any] | None:
+    """The scenario's steps, in the session if there is one. The page is then as new again."""
+    enter, failure = tour.enter_session if task["session"] else tour.welcome, None
+    tour.reach(enter, enter)
+    for number, step in enumerate(task["steps"], 1):
+        tour.place = f"step {number} of the scenario"
+        try:
+            tour.play(step)
+        except Error as error:
+            failure = {"number": number, "error": error.message.partition("\n")[0][:300]}
+            break
+    tour.picture()
+    tour.place = "the first page"
+    tour.page.reload()
+    tour.page.locator(INTERFACE).first.wait_for(state="attached")
+    return failure
+
+
+def open_page(folder: Path, host: "subprocess.Popen[bytes]") -> dict[str, Any]:
     task = json.loads((folder / "page.json").read_bytes())
     visit: dict[str, Any] = {}
+    # Chromium binds a socket in its temporary folder, whose path can have about 100 bytes. A relative one is short.
+    os.chdir(tempfile.gettempdir())
+    env: dict[str, str | float | bool] = {**os.environ, "TMPDIR": "."}
     with sync_playwright() as playwright:
         try:
-            browser = playwright.chromium.launch(executable_path=task["chromium"], args=FLAGS)
+            browser = playwright.chromium.launch(executable_path=task["chromium"], args=FLAGS, env=env)
         except Error as error:
             return {"unavailable": error.message[:2000]}
         visit["browser"] = browser.version
-        page = browser.new_page(viewport={"width": 1280, "height": 800}, locale="en-US", service_workers="block")
+        page = browser.new_page(
+            viewport={"width": 1280, "height": 800}, locale="en-US", reduced_motion="reduce", service_workers="block"
+        )
         page.set_default_timeout(task["timeoutMs"])
+        while host.poll() is None and not (folder / "held").exists():
+            time.sleep(0.05)
+        if host.poll() is not None:
+            return {}
         try:
-            look(page, (folder / "address").read_text("utf-8"), task, visit)
+            look(page, folder, task, visit)
         except Error as error:
             visit["error"] = error.message[:2000]
-        try:
-            page.screenshot(path=folder / "page.png", timeout=EXPECTATION_MS)
-        except Error as error:
-            visit.setdefault("error", error.message[:2000])
+            with suppress(Error):
+                page.screenshot(path=folder / "page.png", timeout=EXPECTATION_MS)
         browser.close()
     return visit
 
 
-def is_up(folder: Path) -> bool:
-    report = folder / "report.json"
-    return (folder / "address").exists() and report.exists() and json.loads(report.read_bytes())["phase"] == "settled"
-
-
 def main(folder: Path, command: list[str]) -> int:
     host = subprocess.Popen(command, env={name: value for name, value in os.environ.items() if name != "PYTHONPATH"})
-    while host.poll() is None and not is_up(folder):
-        time.sleep(0.05)
-    if host.poll() is None:
-        (folder / "visit.json").write_bytes(json.dumps(open_page(folder), ensure_ascii=False).encode(errors="replace"))
-        (folder / "release").touch()
+    if visit := open_page(folder, host):
+        (folder / "visit.json").write_bytes(json.dumps(visit, ensure_ascii=False).encode(errors="replace"))
+    (folder / "release").touch()
     return host.wait()
 
 

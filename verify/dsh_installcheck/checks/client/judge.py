@@ -6,6 +6,7 @@ from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.record import Finding
 from dsh_installcheck.checks.client.facts import Probed
 from dsh_installcheck.judge.catalogue import finding, listed
+from dsh_installcheck.judge.row_states import WORKING
 
 # The stand-in for a browser lacks most of its objects, so these errors may be its own.
 STAND_IN_ERRORS = ("ReferenceError", "TypeError")
@@ -18,6 +19,8 @@ def served(attempt: Attempt) -> Iterator[Finding]:
     if not attempt.manifest.has_client or report is None:
         return
     client = (journal.probed(layout.BOOT, Probed) or Probed()).client
+    if client is None and report.part_errors:
+        return
     if client is None:
         yield finding(
             "tool.unobserved", f"The browser half was not fetched: the profile {attempt.cell.profile} serves no page."
@@ -30,7 +33,7 @@ def served(attempt: Attempt) -> Iterator[Finding]:
     elif not client.listed:
         if any(row.name == attempt.name and row.state == "active" for row in report.rows):
             yield finding("client.missing", f"The host does not list a client bundle for {attempt.name}.", log=log)
-        else:
+        elif not any(row.name == attempt.name and row.state not in WORKING for row in report.rows):
             message = f"The client bundle is not served, because no active row is named exactly {attempt.name}."
             yield finding("client.missing", message, log=log, severity="warning")
     elif client.status != 200:

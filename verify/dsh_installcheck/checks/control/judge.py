@@ -31,7 +31,5 @@ def baseline(attempt: Attempt) -> Iterator[Finding]:
 
 
 def recheck(attempt: Attempt) -> Iterator[Finding]:
-    if layout.RECHECK in attempt.record.controls and (
-        failure := control_failure(attempt, attempt.control(layout.RECHECK))
-    ):
+    if attempt.has_control(layout.RECHECK) and (failure := control_failure(attempt, attempt.control(layout.RECHECK))):
         yield failure

@@ -4,7 +4,9 @@ from dsh_installcheck.run.control import baseline_control
 
 
 def baseline(runner: Runner) -> None:
-    runner.use_control(layout.BASE, baseline_control(runner.testbed, runner.attempt.name))
+    control = runner.use_control(layout.BASE, baseline_control(runner.testbed, runner.attempt.name))
+    if runner.testbed.neighbours and not control.worked and not runner.attempt.scope:
+        baseline(runner.alone())
 
 
 def recheck(runner: Runner) -> None:

@@ -10,6 +10,14 @@ class CallResult(Observed):
     matched: bool | None = None
 
 
+class Difference(Observed):
+    """A field of a JSON answer. Both values are JSON text."""
+
+    field: str
+    wanted: str
+    found: str = "absent"
+
+
 class Response(Observed):
     status: int = 0
     # Whether the body, which may be long or private, held the expected text.
@@ -17,8 +25,13 @@ class Response(Observed):
     # Whether it was the host's own page, which some hosts serve for any path that has no route.
     fallback: bool = False
     excerpt: str = ""
+    differing: list[Difference] = field(default_factory=list)
 
 
-class Probed(Observed):
+class Answers(Observed):
     calls: list[CallResult] = field(default_factory=list)
     routes: list[Response] = field(default_factory=list)
+
+
+class Probed(Answers):
+    after_turns: Answers | None = None

@@ -2,10 +2,12 @@ from collections.abc import Iterator
 
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.attempt import Attempt
+from dsh_installcheck.bundle.conversation import Script
 from dsh_installcheck.bundle.record import Finding
-from dsh_installcheck.checks.expectations.facts import Probed
+from dsh_installcheck.checks.expectations.facts import Answers, Probed, Response
 from dsh_installcheck.judge.catalogue import finding, listed
 from dsh_installcheck.judge.faults import result_mismatch
+from dsh_installcheck.scenario.model import Route
 
 
 def expectations(attempt: Attempt) -> Iterator[Finding]:
@@ -19,27 +21,51 @@ def expectations(attempt: Attempt) -> Iterator[Finding]:
         ("tool", expect.tools, report.tools, control.tools),
     ):
         for name in wanted:
-            if name not in present:
+            if name not in present and not (kind == "tool" and report.tools_error and not control.tools_error):
                 added = listed(other for other in present if other not in usual) or "none"
                 yield finding(
                     f"expect.{kind}", f"The {kind} {name} is not registered. The plugin adds: {added}.", log=log
                 )
-    for call, result in zip(expect.call, probed.calls, strict=False):
+    if report.part_errors:
+        return
+    yield from _answers(attempt, probed, log, late=False)
+    if probed.after_turns and all(
+        turn.history for turn in (journal.conversations(layout.BOOT).script or Script()).turns
+    ):
+        yield from _answers(attempt, probed.after_turns, log, late=True)
+    elif not attempt.holds_sessions and expect.after_turns:
+        message = (
+            f"Nothing was checked after the turns: the profile {attempt.cell.profile} of this host holds no session."
+        )
+        yield finding("turn.control", message, log=attempt.base.report_path(layout.BOOT))
+
+
+def _answers(attempt: Attempt, answers: Answers, log: str, *, late: bool) -> Iterator[Finding]:
+    calls = [call for call in attempt.scenario.expect.call if call.after_turns == late]
+    routes = [route for route in attempt.scenario.expect.route if route.after_turns == late]
+    for call, result in zip(calls, answers.calls, strict=False):
         if mismatch := result_mismatch(result.text, result.is_error, call.result, call.error, result.matched):
             yield finding("expect.call", f"The tool {call.tool} {mismatch}", log=log)
-    if len(probed.calls) < len(expect.call):
+    if len(answers.calls) < len(calls):
         yield finding("tool.error", "The probe did not report every call.", log=log)
-    for route, response in zip(expect.route, probed.routes, strict=False):
-        if response.status != route.status:
-            message = (
-                f"GET {route.path} answered {response.status or 'nothing'}, not {route.status}: {response.excerpt}"
-            )
-            yield finding("expect.route", message, log=log)
-        elif response.fallback:
-            yield finding("expect.route", f"No route serves {route.path}: the host answers with its own page.", log=log)
-        elif not response.matched:
-            yield finding("expect.route", f"The body of {route.path} lacks {route.body!r}: {response.excerpt}", log=log)
-    if len(probed.routes) < len(expect.route):
+    for route, response in zip(routes, answers.routes, strict=False):
+        if fault := _route_fault(route, response):
+            yield finding("expect.route", fault, log=log)
+    if len(answers.routes) < len(routes):
         yield finding(
             "expect.route", f"The profile {attempt.cell.profile} has no web server to ask for routes.", log=log
         )
+
+
+def _route_fault(route: Route, response: Response) -> str | None:
+    if response.status != route.status:
+        return (
+            f"{route.method} {route.path} answered {response.status or 'nothing'}, not {route.status}:"
+            f" {response.excerpt}"
+        )
+    if response.fallback:
+        return f"No route serves {route.path}: the host answers with its own page."
+    if not response.matched:
+        return f"The body of {route.path} lacks {route.body!r}: {response.excerpt}"
+    fields = "; ".join(f"{one.field} is {one.found}, not {one.wanted}" for one in response.differing)
+    return f"In the answer of {route.path}, {fields}: {response.excerpt}" if fields else None

@@ -1,23 +1,32 @@
+import { isDeepStrictEqual } from 'node:util'
 import { describeError } from '../../run/probe/errors.mjs'
 import { CALL_MS, within } from '../../run/probe/timing.mjs'
 
-export async function inspect({ calls, routes }, probe) {
+export const inspect = (orders, probe) => check(orders.before, probe)
+
+export async function afterTurns(orders, probe) {
+  // A turn that could not be played has its own finding.
+  if (!probe.sessionId) return {}
+  const withSession = (_key, value) => (typeof value === 'string' ? value.replaceAll('{session}', probe.sessionId) : value)
+  return { afterTurns: await check(JSON.parse(JSON.stringify(orders.after), withSession), probe) }
+}
+
+async function check({ calls, routes }, probe) {
   const found = { calls: [], routes: [] }
-  for (const [index, call] of calls.entries()) found.calls.push(await callTool(call, index, probe.tree.root))
+  for (const call of calls) found.calls.push(await callTool(call, probe))
   for (const route of routes) found.routes.push(await request(route, await probe.web()))
   return found
 }
 
 // Text is compared here, before anything in it is redacted.
-async function callTool(call, index, root) {
-  const { text, isError } = await execute(call, index, root)
+async function callTool(call, probe) {
+  const { text, isError } = await execute(call, probe)
   return { text: text.slice(0, 65536).toWellFormed(), isError, matched: text.includes(call.result ?? '') }
 }
 
-async function execute({ tool, arguments: input = {} }, index, root) {
+async function execute({ tool, arguments: input = {} }, probe) {
   try {
-    const request = { callId: `installcheck-${index}`, name: tool, arguments: input, signal: AbortSignal.timeout(CALL_MS) }
-    const result = await within(CALL_MS, root.get('tools').execute(request))
+    const result = await within(CALL_MS, () => probe.host.callTool(`installcheck-${probe.callCount++}`, tool, input))
     const text = result.content?.map((block) => block.text ?? '').join('') || JSON.stringify(result.value) || ''
     return { text, isError: Boolean(result.isError) }
   } catch (error) {
@@ -25,12 +34,36 @@ async function execute({ tool, arguments: input = {} }, index, root) {
   }
 }
 
-async function request({ path, body: expected }, web) {
+async function request({ path, method, headers, send, body: expected, json = {} }, web) {
+  const isJson = typeof send === 'object'
+  const own = Object.fromEntries(Object.entries(headers ?? {}).map(([name, value]) => [name.toLowerCase(), value]))
+  const sent = { method, headers: { ...(isJson && { 'content-type': 'application/json' }), ...own }, body: isJson ? JSON.stringify(send) : send }
   try {
-    const { status, body } = await web.get(new URL(web.address).origin + path)
+    const { status, body } = await web.get(new URL(web.address).origin + path, sent)
     const fallback = body === web.page.body && !/^\/(index\.html)?(\?|$)/.test(path)
-    return { status, fallback, matched: body.includes(expected ?? ''), excerpt: body.slice(0, 300).toWellFormed() }
+    return { status, fallback, matched: body.includes(expected ?? ''), excerpt: body.slice(0, 300).toWellFormed(), differing: differing(body, json) }
   } catch (error) {
     return { excerpt: describeError(error) }
   }
 }
+
+// For each field that is not as expected, what it is and what it should be.
+function differing(body, expected) {
+  let data
+  try {
+    data = JSON.parse(body)
+  } catch {}
+  const fields = [...leaves(expected)].map(([path, wanted]) => ({ field: path.join('.'), wanted, found: lookUp(data, path) }))
+  return fields.filter(({ wanted, found }) => !isDeepStrictEqual(wanted, found)).map(({ field, wanted, found }) => (
+    { field, wanted: JSON.stringify(wanted), found: JSON.stringify(found)?.slice(0, 300).toWellFormed() }))
+}
+
+// TOML reads tokens.system = 1 as nested tables, and "tokens.system" = 1 as one key. Both mean the same here.
+function* leaves(table, path = []) {
+  for (const [key, value] of Object.entries(table)) {
+    const isTable = value?.constructor === Object && Object.keys(value).length
+    yield* isTable ? leaves(value, [...path, key]) : [[[...path, key], value]]
+  }
+}
+
+const lookUp = (data, path) => path.reduce((value, key) => value?.[key] ?? key.split('.').reduce((inner, part) => inner?.[part], value), data)

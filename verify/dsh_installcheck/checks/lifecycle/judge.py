@@ -4,8 +4,8 @@ from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.record import Finding
 from dsh_installcheck.judge.attempt import judge_stages
-from dsh_installcheck.judge.catalogue import blame_of, errors, finding, listed
-from dsh_installcheck.sequence import LIFECYCLE
+from dsh_installcheck.judge.catalogue import blame_of, checks, errors, finding, listed
+from dsh_installcheck.sequence import LIFECYCLE, running
 
 
 def main(attempt: Attempt) -> list[Finding]:
@@ -16,17 +16,37 @@ def retry(attempt: Attempt) -> Iterator[Finding]:
     exempt = attempt.inside(layout.EXEMPT)
     if not exempt.journal:
         return
-    faults = errors(judge_stages(exempt, LIFECYCLE))
+    ignored = {entry.check for entry in attempt.scenario.ignore}
+    flagged = [one for one in judge_stages(exempt, LIFECYCLE) if one.severity != "note" and one.check not in ignored]
+    faults, log = errors(flagged), exempt.journal.log_path(layout.ADD)
     if broken := [fault for fault in faults if blame_of(fault) == "plugin"]:
-        message = f"Under allow-version the plugin is really broken on this host: {broken[0].message}"
-        yield finding("admission.retry", message, log=broken[0].log, cause="broken")
+        how = "is really broken on this host" if checks()[broken[0].check].instrument else "fails too"
+        message = f"Under allow-version the plugin {how}: {broken[0].message}"
+        yield finding("admission.retry", message, log=broken[0].log, cause="broken", at=broken[0].at)
     elif faults:
         message = f"The retry under allow-version was inconclusive: {faults[0].message}"
         yield finding("admission.retry", message, log=faults[0].log)
+    elif doubt := flagged[0].message if flagged else _not_shown(exempt):
+        message = (
+            f"Under allow-version the plugin {'starts' if running(exempt) else 'installs'},"
+            f" which does not show that it works here. {doubt}"
+        )
+        yield finding("admission.retry", message, log=log, cause="not shown to work")
     else:
-        how = "installs, starts and uninstalls" if attempt.boots else "installs (it was not started)"
-        message = f"Under allow-version the plugin {how}, so the range is merely too narrow."
-        yield finding("admission.retry", message, log=exempt.journal.log_path(layout.ADD), cause="too narrow")
+        message = (
+            "Under allow-version the plugin installs, starts, survives its first use and uninstalls,"
+            " so the range is merely too narrow."
+        )
+        yield finding("admission.retry", message, log=log, cause="too narrow")
+
+
+def _not_shown(exempt: Attempt) -> str:
+    use = exempt.journal.conversations(layout.BOOT).use
+    if not running(exempt) or exempt.distrusted:
+        return "Its start was not observed."
+    if not (use and use.turn.completed):
+        return "Its first use was not observed."
+    return "Its browser half was not run." if exempt.manifest.has_client else ""
 
 
 def cut_logs(attempt: Attempt) -> Iterator[Finding]:

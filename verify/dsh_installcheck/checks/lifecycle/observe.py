@@ -6,7 +6,7 @@ from dsh_installcheck.sequence import LIFECYCLE
 
 
 def main(runner: Runner) -> None:
-    with runner.new_workspace(layout.MAIN) as inner:
+    with runner.new_workspace(runner.attempt.workspace) as inner:
         if prepare(inner.workspace, [runner.plugin]):
             inner.walk(LIFECYCLE)
 

@@ -15,7 +15,13 @@ BOOT = replace(sequence.BOOT, when=sequence.always)
 
 
 def own_probe(attempt: Attempt) -> Iterator[Finding]:
-    inner = attempt.inside(WORKSPACE)
+    inner, probe = attempt.inside(WORKSPACE), attempt.scenario.probe
+    if probe and probe.after_turns and attempt.scenario.turn and not attempt.holds_sessions:
+        yield finding(
+            "turn.control",
+            f"The probe comes after the turns, and the profile {attempt.cell.profile} of this host holds no session.",
+        )
+        return
     if failures := judge_stages(inner, [sequence.ADD]):
         yield from failures
         return

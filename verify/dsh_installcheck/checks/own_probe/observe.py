@@ -6,7 +6,9 @@ from dsh_installcheck.bundle import layout
 from dsh_installcheck.checks.own_probe.facts import WORKSPACE
 from dsh_installcheck.run.attempt import Runner
 from dsh_installcheck.run.boot import read_attachment, start_host
+from dsh_installcheck.run.conversation import play_turns
 from dsh_installcheck.run.install import install_for_use
+from dsh_installcheck.sequence import has_turns
 
 PROBE_PART = Path(__file__).with_name("probe.mjs")
 OUTPUT_FILES = 20
@@ -23,7 +25,8 @@ def own_probe(runner: Runner) -> None:
         module = _copy_together([probe.module, *probe.files], workspace.profile_folder / "own-probe")[0]
         overlays = _copy_together([probe.overlay], module.parent) if probe.overlay else []
         out = workspace.new_folder("output")
-        parts = {PROBE_PART: {"module": str(module), "out": str(out)}}
+        parts = play_turns(workspace) if probe.after_turns and has_turns(runner.attempt) else {}
+        parts[PROBE_PART] = {"module": str(module), "out": str(out), "afterTurns": probe.after_turns}
         start_host(workspace, layout.BOOT, runner.launch.with_plugin(), parts, dialogue=True, overlays=overlays)
         files = sorted(path for path in out.iterdir() if path.name.isprintable()) if not out.is_symlink() else []
         for path in files[:OUTPUT_FILES]:

@@ -1,16 +1,20 @@
 """What is left after `dsh plugin remove`."""
 
-from collections.abc import Iterator
+import posixpath
+import re
+from collections.abc import Callable, Iterator
 
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.record import Finding
 from dsh_installcheck.checks.removal.facts import DELETED, STORE_CHANGED
-from dsh_installcheck.formats.messages import REGISTRY_FAULT, gist
+from dsh_installcheck.formats.messages import gist
 from dsh_installcheck.judge.catalogue import finding, listed
-from dsh_installcheck.judge.faults import machine_fault
+from dsh_installcheck.judge.faults import installer_fault, machine_fault
 from dsh_installcheck.judge.row_states import describe_state, newly_broken, observed_rows
 
+INSIDE = "DSH_HOME/"
+GENERATED = re.compile(r"[0-9a-f]*\d[0-9a-f]*")
 # Their names hold times.
 HOST_LOGS = "DSH_HOME/logs/"
 
@@ -18,10 +22,10 @@ HOST_LOGS = "DSH_HOME/logs/"
 def remove(attempt: Attempt) -> Iterator[Finding]:
     journal = attempt.journal
     if not journal.succeeded(layout.REMOVE):
-        log = journal.log(layout.REMOVE)
-        check = "registry.unavailable" if REGISTRY_FAULT.search(log) else "removal.remove"
-        failure = finding(check, f"`dsh plugin remove` failed: {gist(log)}", log=journal.log_path(layout.REMOVE))
-        yield machine_fault(journal, layout.REMOVE) or failure
+        message = f"`dsh plugin remove` failed: {gist(journal.log(layout.REMOVE))}"
+        yield installer_fault(journal, layout.REMOVE) or finding(
+            "removal.remove", message, log=journal.log_path(layout.REMOVE)
+        )
     if journal.data(STORE_CHANGED, bool):
         message = (
             f"pnpm's store changed while {attempt.name} ran. It was this workspace's own, and has been thrown away."
@@ -30,42 +34,70 @@ def remove(attempt: Attempt) -> Iterator[Finding]:
 
 
 def residue(attempt: Attempt) -> Iterator[Finding]:
-    journal = attempt.journal
-    before, after = (source.data(layout.FILES, dict[str, str]) or {} for source in (attempt.base, journal))
-    changed = sorted(path for path in after if after[path] != before.get(path))
-    outside = [path for path in changed if not path.startswith("DSH_HOME/")]
-    outside += [f"{path} (deleted)" for path in before if path not in after and not path.startswith("DSH_HOME/")]
-    inside = [path for path in changed if path.startswith("DSH_HOME/")]
-    listing, log = journal.note_path(layout.FILES), journal.log_path(layout.REBOOT)
-    broken = newly_broken(attempt, observed_rows(journal, layout.REBOOT))
-    if broken or not journal.booted(layout.REBOOT):
-        reason = "; ".join(f"{row.id or row.name} {describe_state(row)}" for row in broken[:3]) or attempt.explain(
-            journal, layout.REBOOT
-        )
-        left = f" Left behind: {listed(changed)}." if changed else ""
-        report = journal.report(layout.REBOOT)
-        if not changed and not broken and report and (report.error or report.phase == "stalled"):
-            yield finding(
-                "machine.timeout", "The boot after removal did not finish, though nothing was left behind.", log=log
-            )
-        else:
-            failure = finding(
-                "removal.boot", f"After removal, the host does not start properly: {reason}.{left}", log=log
-            )
-            yield machine_fault(journal, layout.REBOOT, timeouts=not changed) or failure
+    before, after = attempt.files(attempt.base), attempt.files(attempt.journal)
+    theirs = _neighbours_paths(attempt)
+    changed = [path for path in _changed(attempt) if not theirs(path)]
+    lacking = [path for path in before if path not in after and not theirs(path)]
+    outside = [path for path in changed if not path.startswith(INSIDE)]
+    outside += [f"{path} (deleted)" for path in lacking if not path.startswith(INSIDE)]
+    log = attempt.journal.note_path(layout.FILES)
     if outside:
-        yield finding("removal.outside", f"Changed outside DSH_HOME, and not undone: {listed(outside)}.", log=listing)
-    if deleted := _deleted(attempt, [path for path in before if path.startswith("DSH_HOME/") and path not in after]):
-        yield finding("removal.deleted", f"Deleted while {attempt.name} ran: {listed(deleted)}.", log=listing)
-    if inside:
-        yield finding("removal.data", f"Left after removal: {listed(inside)}.", log=listing)
+        yield finding("removal.outside", f"Changed outside DSH_HOME, and not undone: {listed(outside)}.", log=log)
+    if deleted := [
+        path for path in _deleted(attempt, [path for path in lacking if path.startswith(INSIDE)]) if not theirs(path)
+    ]:
+        yield finding("removal.deleted", f"Deleted while {attempt.name} ran: {listed(deleted)}.", log=log)
+    if inside := [path for path in changed if path.startswith(INSIDE)]:
+        yield finding("removal.data", f"Left after removal: {listed(inside)}.", log=log)
+
+
+def reboot(attempt: Attempt) -> Iterator[Finding]:
+    journal, changed = attempt.journal, _changed(attempt)
+    broken, log = newly_broken(attempt, observed_rows(journal, layout.REBOOT)), journal.log_path(layout.REBOOT)
+    if journal.booted(layout.REBOOT) and not broken:
+        return
+    report = journal.report(layout.REBOOT)
+    if not changed and not broken and report and (report.error or report.phase == "stalled"):
+        yield finding(
+            "machine.timeout", "The boot after removal did not finish, though nothing was left behind.", log=log
+        )
+        return
+    reason = "; ".join(f"{row.id or row.name} {describe_state(row)}" for row in broken[:3])
+    left = f" Left behind: {listed(changed)}." if changed else ""
+    message = (
+        f"After removal, the host does not start properly: {reason or attempt.explain(journal, layout.REBOOT)}.{left}"
+    )
+    yield machine_fault(journal, layout.REBOOT, timeouts=not changed) or finding("removal.boot", message, log=log)
+
+
+def _changed(attempt: Attempt) -> list[str]:
+    before, after = attempt.files(attempt.base), attempt.files(attempt.journal)
+    return sorted(path for path in after if after[path] != before.get(path))
+
+
+def _neighbours_paths(attempt: Attempt) -> Callable[[str], bool]:
+    """What the neighbours write without the plugin, whose contents and generated names differ in every run."""
+    bare, with_them = attempt.files(attempt.alone().base), attempt.files(attempt.base)
+    written = [path for path in with_them if bare and with_them[path] != bare.get(path)]
+    # The plugin's add and removal go through the profile's own files too.
+    shapes = {GENERATED.sub("", path) for path in written if not path.startswith(f"{INSIDE}profiles/")}
+    folders = {posixpath.dirname(path) for path in written}
+    own_folders = tuple(
+        f"{folder}/" for folder in folders if not any(path.startswith(f"{folder}/") for path in bare) and "/" in folder
+    )
+    return lambda path: GENERATED.sub("", path) in shapes or path.startswith(own_folders)
 
 
 def _deleted(attempt: Attempt, lacking: list[str]) -> list[str]:
     """`lacking` is what the control has and this workspace has not."""
-    seen = attempt.journal.data(DELETED, list[str])
+    journal = attempt.journal
+    seen = journal.data(DELETED, list[str])
     if seen is None:
         return []
-    # A host that did not start, or whose rows the plugin changes, may never have written its own files.
-    as_the_control = attempt.journal.booted(layout.BOOT) and not attempt.patch.overrides and not attempt.repairs
+    # A host that did not start, whose rows the plugin changes, or that asked no model may never have written its files.
+    use, usual = journal.conversations(layout.BOOT).use, attempt.usual_use
+    talked = not usual or (
+        use and use.turn.completed and use.turn.requests >= usual.turn.requests and journal.booted(layout.SECOND_START)
+    )
+    as_the_control = journal.booted(layout.BOOT) and talked and not attempt.patch.overrides and not attempt.repairs
     return [*seen, *(path for path in lacking if as_the_control and not path.startswith(HOST_LOGS))]

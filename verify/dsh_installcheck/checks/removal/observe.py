@@ -8,7 +8,7 @@ from dsh_installcheck.provision.fingerprint import fingerprint
 from dsh_installcheck.run import dsh
 from dsh_installcheck.run.attempt import Runner
 from dsh_installcheck.run.boot import Parts, start_host
-from dsh_installcheck.run.listing import dsh_home_paths, list_files
+from dsh_installcheck.run.listing import dsh_home_paths, host_state, list_files
 from dsh_installcheck.run.workspace import Workspace
 
 
@@ -30,7 +30,13 @@ def remove(runner: Runner) -> None:
 
 def residue(runner: Runner) -> None:
     runner.workspace.recorder.note(layout.FILES, list_files(runner.workspace))
-    start_host(runner.workspace, layout.REBOOT, runner.launch)
+    if runner.attempt.uses:
+        runner.workspace.recorder.note(layout.HOST_STATE, host_state(runner.workspace))
+
+
+def reboot(runner: Runner) -> None:
+    parts = runner.ordered_parts("at_reboot")
+    start_host(runner.workspace, layout.REBOOT, runner.launch, parts, core={"abrupt": True})
 
 
 def _store_state(workspace: Workspace) -> str:

@@ -33,7 +33,7 @@ def composition(attempt: Attempt) -> Iterator[Finding]:
     yield from _uniqueness(attempt, rows, log)
     yield from _dropped_entries(attempt, warnings, f"{journal.folder}/{step}.stderr")
     yield from _host_changes(attempt, rows)
-    for wanted in attempt.scenario.expect.rows:
+    for wanted in (*attempt.scenario.expect.rows, *attempt.scenario.config):
         if all(row.id != wanted for row in rows):
             found = listed(row.label for row in _own_rows(attempt, rows)) or "none"
             yield finding("expect.row", f"No row has the id {wanted}. The plugin's rows: {found}.", log=log)

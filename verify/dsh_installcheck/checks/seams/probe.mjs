@@ -7,17 +7,17 @@ const TEXT_FILE = /\.([cm]?[jt]s|json|ya?ml|css|html)$/
 
 export async function inspect(wanted, probe) {
   const seams = []
-  for (const seam of wanted) seams.push(await readSeam(seam, probe.tree))
+  for (const seam of wanted) seams.push(await readSeam(seam, probe.host))
   return { seams }
 }
 
-async function readSeam({ package: specifier, export: exported, text }, tree) {
+async function readSeam({ package: specifier, export: exported, text }, host) {
   const packages = hostPackages()
   const name = specifier.split('/').slice(0, 2).join('/')
   if (!packages.size) return { hasPackage: false, error: "the host's packages could not be listed" }
   if (!packages.has(name)) return { hasPackage: false }
   try {
-    const found = exported ? exported in await tree.profile.import(specifier) : holdsText(packages.get(name), text)
+    const found = exported ? exported in await host.profile.import(specifier) : holdsText(packages.get(name), text)
     return { hasPackage: true, found }
   } catch (error) {
     return { hasPackage: true, error: error.code === 'ERR_PACKAGE_PATH_NOT_EXPORTED' ? '' : describeError(error) }

@@ -5,8 +5,8 @@ from msgspec import field
 from dsh_installcheck.bundle.observation import Observed
 
 WORKSPACE = CONTROL = "turns"
-HEADLESS_CONTROL, COMPARISONS = "headless", "comparisons"
-HELP, RELOAD, RESUME_REMOVED = "help", "reload", "resume-removed"
+# These, and the types below, are of the first sequence alone.
+HEADLESS_CONTROL, RELOAD, RESUME_REMOVED = "headless", "reload", "resume-removed"
 
 
 class SessionLog(Observed):

@@ -1,106 +1,76 @@
-"""Keyless turns through the host's real agent loop, and reopening their session."""
+"""A scenario's turns, in the cell's own boot, and their session on newer hosts."""
 
-import os
 import shutil
-import sys
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-import msgspec
-
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.checks.turns import facts
-from dsh_installcheck.checks.turns.reading import comparisons
+from dsh_installcheck.formats.digests import file_digest
 from dsh_installcheck.provision.plugin import PackedPlugin
-from dsh_installcheck.run import dsh
 from dsh_installcheck.run.attempt import Runner
-from dsh_installcheck.run.boot import BOOT_SECONDS, Launch, ended_cleanly, read_attachment, start_host
+from dsh_installcheck.run.boot import Launch, Parts, start_host
 from dsh_installcheck.run.control import baseline_control, cached_control
-from dsh_installcheck.run.install import install_for_use
-from dsh_installcheck.run.workspace import PACKAGE, Testbed, Workspace
-from dsh_installcheck.scenario.model import Turn
+from dsh_installcheck.run.conversation import continue_session, play_turns, reopen_sessions
+from dsh_installcheck.run.install import install_for_use, prepare
+from dsh_installcheck.run.workspace import Workspace
+from dsh_installcheck.sequence import has_turns
 
-REOPEN = Turn(prompt="Continue.")
-PROBE_PART = Path(__file__).with_name("probe.mjs")
+
+def controls(runner: Runner) -> None:
+    """The same turns without the plugin."""
+    scenario = runner.scenario
+    for number, host in enumerate(runner.resume_hosts, 1):
+        runner.use_control(
+            facts.resume_step(number), baseline_control(replace(runner.testbed, host=host), runner.attempt.name)
+        )
+
+    def converse(workspace: Workspace) -> bool:
+        if not prepare(workspace, create=True):
+            return False
+        start_host(workspace, layout.BOOT, runner.launch, play_turns(workspace))
+        _resume_elsewhere(runner, workspace, None)
+        if scenario.session.after_removal:
+            start_host(workspace, layout.REBOOT, runner.launch, continue_session(scenario))
+        played = (workspace.journal.conversations(step.name).script for step in workspace.journal.steps)
+        return workspace.journal.booted(layout.BOOT) and not any(
+            t.ended == "stalled" for script in played if script for t in script.turns
+        )
+
+    stored = scenario.session.start_from and file_digest(Path(scenario.session.start_from))
+    hosts = [host.generation or host.record for host in runner.resume_hosts]
+    key = (scenario.turn, scenario.session.after_removal, stored, hosts)
+    runner.use_control(facts.CONTROL, cached_control(runner.testbed, facts.CONTROL, key, converse))
+
+
+@contextmanager
+def around_boot(runner: Runner) -> Iterator[Parts]:
+    yield play_turns(runner.workspace) if has_turns(runner.attempt) else {}
+
+
+def at_second_start(runner: Runner) -> Parts:
+    return reopen_sessions(runner.scenario) if has_turns(runner.attempt) else {}
 
 
 def turns(runner: Runner) -> None:
-    scenario, hosts = msgspec.structs.replace(runner.scenario, terminal=False), runner.resume_hosts
-    testbed, launches = replace(runner.testbed, profile=dsh.TURN_PROFILE, scenario=scenario), []
-    for number, other in enumerate([testbed, *(replace(testbed, host=host) for host in hosts)]):
-        base = runner.use_control(f"{facts.HEADLESS_CONTROL}-{number}", baseline_control(other, runner.attempt.name))
-        if not base.worked:
-            return
-        launches.append((other, Launch.learned_from(base.journal)))
-    (_, launch), *newer = launches
-    key = (scenario.turn, scenario.session.after_removal, [host.generation or host.record for host in hosts])
-    control = cached_control(testbed, facts.CONTROL, key, lambda workspace: _converse(workspace, None, launch, newer))
-    runner.use_control(facts.CONTROL, control)
-    with runner.new_workspace(facts.WORKSPACE, testbed) as inner:
-        _converse(inner.workspace, runner.plugin, launch, newer)
+    _resume_elsewhere(runner, runner.workspace, runner.plugin)
 
 
-def _converse(
-    workspace: Workspace, plugin: PackedPlugin | None, launch: Launch, newer: Sequence[tuple[Testbed, Launch]]
-) -> bool:
-    worked = _play(workspace, plugin, launch, newer)
-    workspace.recorder.note(facts.COMPARISONS, comparisons(workspace.testbed.scenario, workspace.journal))
-    return worked
-
-
-def _play(
-    workspace: Workspace, plugin: PackedPlugin | None, launch: Launch, newer: Sequence[tuple[Testbed, Launch]]
-) -> bool:
-    """Play the scenario's turns, with the plugin or as their control. Says whether every command exited 0."""
-    scenario = workspace.testbed.scenario
-    if not install_for_use(workspace, layout.ADD, plugin):
-        return False
-    active = launch.with_plugin() if plugin else launch
-    can_resume = _can_resume(workspace, facts.HELP, launch)
-    for number, turn in enumerate(scenario.turn, 1):
-        session = _last_session(workspace) if can_resume else None
-        if not _turn(workspace, facts.turn_step(number), active, turn, session):
-            return False
-    worked = ended_cleanly(start_host(workspace, facts.RELOAD, active, {PROBE_PART: None}))
-    if (session := _last_session(workspace)) is None:
-        return False
-    for number, (testbed, newer_launch) in enumerate(newer, 1):
-        # The working folder stays, because dsh files a session under it.
-        moved = replace(workspace, testbed=testbed, dsh_home=workspace.new_folder("dsh"))
-        shutil.copytree(workspace.dsh_home / "sessions", moved.dsh_home / "sessions", symlinks=True)
-        step = facts.resume_step(number)
-        if not install_for_use(moved, facts.resume_step(number, layout.ADD), plugin):
-            worked = False
-        elif _can_resume(moved, facts.resume_step(number, facts.HELP), newer_launch):
-            worked &= _turn(moved, step, newer_launch.with_plugin() if plugin else newer_launch, REOPEN, session)
-    if scenario.session.after_removal and can_resume:
-        removed = plugin is None or dsh.remove(workspace, layout.REMOVE, plugin.record.name).ok
-        worked &= removed and _turn(workspace, facts.RESUME_REMOVED, launch, REOPEN, session)
-    return worked
-
-
-def _can_resume(workspace: Workspace, step: str, launch: Launch) -> bool:
-    scenario = workspace.testbed.scenario
-    if len(scenario.turn) == 1 and not scenario.session.after_removal and not scenario.session.resume_on:
-        return False
-    return dsh.RESUME_FLAG in dsh.app_help(workspace, step, [launch.write_overlay(workspace.new_folder("help"))]).output
-
-
-def _last_session(workspace: Workspace) -> str | None:
-    """The newest top-level session. A subagent's has another kind of id."""
-    folders = sorted(workspace.dsh_home.glob("sessions/*/session-*"), key=lambda folder: folder.lstat().st_mtime_ns)
-    return folders[-1].name if folders else None
-
-
-def _turn(workspace: Workspace, step: str, launch: Launch, turn: Turn, session: str | None) -> bool:
-    folder, workspace.plugin_has_run = workspace.new_folder("model"), True
-    call = turn.call and {"id": facts.call_id(step), "tool": turn.call.tool, "arguments": turn.call.arguments}
-    (folder / "turn.json").write_bytes(msgspec.json.encode({"call": call, "reply": turn.reply}))
-    model = [sys.executable, "-I", os.fspath(PACKAGE / "run" / "scripted_model.py"), os.fspath(folder)]
-    command = workspace.command(
-        [*model, *dsh.turn_argv(workspace, [launch.write_overlay(folder)], turn.prompt, session)]
+def at_reboot(runner: Runner) -> Parts:
+    return (
+        continue_session(runner.scenario) if has_turns(runner.attempt) and runner.scenario.session.after_removal else {}
     )
-    outcome = workspace.recorder.run(step, replace(command, timeout=workspace.testbed.scenario.timeout or BOOT_SECONDS))
-    workspace.recorder.attach(facts.requests_file(step), read_attachment(folder / "requests.jsonl") or b"")
-    return outcome.ok
+
+
+def _resume_elsewhere(runner: Runner, workspace: Workspace, plugin: PackedPlugin | None) -> None:
+    for number, host in enumerate(runner.resume_hosts, 1):
+        step = facts.resume_step(number)
+        # The working folder stays, because dsh files a session under it.
+        moved = replace(workspace, testbed=replace(workspace.testbed, host=host), dsh_home=workspace.new_folder("dsh"))
+        moved.recorder.hide(dict.fromkeys(host.folders, "<host>"))
+        shutil.copytree(workspace.dsh_home / "sessions", moved.dsh_home / "sessions", symlinks=True)
+        launch = Launch.learned_from(runner.attempt.control(step))
+        if install_for_use(moved, facts.resume_step(number, layout.ADD), plugin):
+            start_host(moved, step, launch.with_plugin() if plugin else launch, continue_session(runner.scenario))

@@ -1,4 +1,4 @@
-"""What the turns' journal holds. The runner reads it too, to compare texts before they are redacted."""
+"""What the turns' journal holds in a record of the first sequence."""
 
 import json
 from collections.abc import Iterator

@@ -14,8 +14,8 @@ from dsh_installcheck.bundle.record import HostRecord
 from dsh_installcheck.bundle.recorder import Files, under, write_files
 from dsh_installcheck.errors import UnavailableError
 from dsh_installcheck.formats.digests import bytes_digest
+from dsh_installcheck.formats.installer_errors import unserved_package
 from dsh_installcheck.formats.lockfile import locked_versions, moved_packages, strays, without_integrity
-from dsh_installcheck.formats.messages import unserved_package
 from dsh_installcheck.formats.versions import HOST_PACKAGE, HOST_SCOPE
 from dsh_installcheck.formats.yamltree import parse_yaml
 from dsh_installcheck.hosts.host import RECIPE, Host, HostRequest, reported_version

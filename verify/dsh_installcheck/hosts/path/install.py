@@ -25,7 +25,8 @@ def provide(provisioner: Provisioner, tools: Tools, request: HostRequest) -> Hos
         provisioner.hide(path, "<host>")
     version = reported_version(provisioner, tools, program, None)
     record = HostRecord(version, "path", _digest(provisioner, program, packages), reported_version=version)
-    return Host(record, program, folder, None, more)
+    # The digest of a bare script or program leaves out whatever it starts.
+    return Host(record, program, folder, record.digest if packages else None, more)
 
 
 def _package_of(program: Path) -> Path | None:

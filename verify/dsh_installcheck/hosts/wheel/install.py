@@ -12,7 +12,8 @@ from dsh_installcheck.bundle.record import HostRecord, encode
 from dsh_installcheck.bundle.recorder import under, write_files
 from dsh_installcheck.errors import UnavailableError
 from dsh_installcheck.formats.digests import file_digest
-from dsh_installcheck.formats.messages import TRANSIENT, gist
+from dsh_installcheck.formats.installer_errors import TRANSIENT
+from dsh_installcheck.formats.messages import gist
 from dsh_installcheck.hosts.host import RECIPE, Host, HostRequest, reported_version
 from dsh_installcheck.hosts.wheel.kind import RECIPE_FILE, WheelFile
 from dsh_installcheck.provision.provisioner import Provisioner

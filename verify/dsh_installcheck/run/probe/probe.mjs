@@ -1,9 +1,13 @@
 // A row that watches the host from inside. It injects nothing, so it mounts in every profile of every host.
 // It reads task.json from its folder, and rewrites report.json there at each phase.
-// A topic's part is a module whose `inspect(orders, probe)` gives fields for the report.
+// A topic's part is a module with functions of (orders, probe) that give fields for the report. They run in this order:
+// `inspect` once the host has settled, `afterTurns`, and `afterWatch` once the rows have been read for the last time.
 import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
+import { Host } from './host.mjs'
+import { Logged } from './logged.mjs'
+import { Model } from './model.mjs'
 import { hostPackages } from './packages.mjs'
 import { POLL_MS, sleep } from './timing.mjs'
 import { Tree } from './tree.mjs'
@@ -12,43 +16,51 @@ import { Web } from './web.mjs'
 export const name = 'dsh-installcheck-probe'
 
 const QUIET_MS = 200
-const LINGER_MS = 3000
 // dsh forces its exit five seconds after a stop was asked for.
 const STOP_MS = 9000
+const PRINTED_ADDRESS_MS = 5000
 
 export function apply(ctx, { folder }) {
   // Some hosts reload every row when a patch file changes.
   if (globalThis.dshInstallcheckProbe) return
   globalThis.dshInstallcheckProbe = true
-  const probe = new Probe(ctx, folder)
+  const probe = new Probe(folder)
   // Not awaited: the loader waits for apply(), and the probe waits for the loader.
-  probe.run().catch((error) => {
+  probe.run(ctx).catch((error) => {
     // A host that is giving up pulls its services away, and its own error is the one to keep.
-    if (!probe.tree.alive) return
+    if (probe.tree?.alive === false) return
     probe.write({ error: error?.stack ?? String(error) })
     process.exit(70)
   })
 }
 
 class Probe {
-  constructor(ctx, folder) {
-    this.root = ctx.root
+  callCount = 0
+
+  constructor(folder) {
     this.folder = folder
     this.task = JSON.parse(readFileSync(join(folder, 'task.json'), 'utf8'))
-    this.tree = new Tree(ctx)
-    this.report = { node: process.version }
+    this.report = { node: process.version, partErrors: [] }
     this.write({ phase: 'mounted' })
     // An exit hook runs last, so nothing that was written over the report survives.
     process.on('exit', () => this.write({ stop: this.stopping && this.describeStop() }))
   }
 
   write(fields) {
-    const file = join(this.folder, 'report.json')
-    writeFileSync(`${file}.draft`, JSON.stringify(Object.assign(this.report, fields)))
-    renameSync(`${file}.draft`, file)
+    this.publish('report.json', JSON.stringify(Object.assign(this.report, fields)))
   }
 
-  async run() {
+  publish(name, text) {
+    const file = join(this.folder, name)
+    writeFileSync(`${file}.new`, text)
+    renameSync(`${file}.new`, file)
+  }
+
+  async run(ctx) {
+    this.host = new Host(ctx)
+    this.tree = new Tree(this.host)
+    this.logged = new Logged(this.host)
+    if (this.task.modelPort) this.model = new Model(this.task.modelPort)
     // A profile with no server has nothing else to keep it alive while it is watched.
     const awake = setInterval(() => this.tree.alive || clearInterval(awake), 100)
     const settled = await this.settle()
@@ -57,23 +69,26 @@ class Probe {
     if (!settled) process.exit(75)
     // The host has already been quiet for a moment, which counts towards the window.
     const lateWindow = sleep(Math.max(0, this.task.windowMs - QUIET_MS))
-    await this.inspect()
+    if (this.task.packages) this.write({ hostPackages: [...hostPackages().keys()].sort(), members: this.tree.members() })
+    await this.runParts('inspect')
+    await this.runParts('afterTurns')
     await lateWindow
-    if (this.task.hold) await this.waitForFile('release')
+    if (this.task.hold) await this.hold()
     const last = await this.tree.snapshot()
     if (!this.tree.alive) return
+    this.write({ ...last, logged: this.logged.lines, watched: true })
+    await this.runParts('afterWatch')
     this.stopping = { fibers: this.tree.fibers() }
-    this.write({ phase: 'observed', ...last })
+    this.write({ phase: 'observed' })
     if (this.task.terminal) return
+    if (this.task.abrupt) process.exit(0)
     clearInterval(awake)
     await this.stop()
   }
 
   async settle() {
     let ready = false
-    const appReady = this.root.get('appReady')
-    const started = appReady ? new Promise((done) => appReady.onReady(done)) : Promise.resolve()
-    started.then(() => this.tree.loader.await()).catch(() => {}).then(() => { ready = true })
+    this.host.started().catch(() => {}).then(() => { ready = true })
     while (this.tree.alive && Date.now() < this.task.deadline) {
       await sleep(POLL_MS)
       const quiet = Date.now() - this.tree.changed
@@ -85,21 +100,35 @@ class Probe {
     return false
   }
 
-  async inspect() {
-    if (this.task.packages) this.write({ hostPackages: [...hostPackages().keys()].sort() })
+  // A part that breaks takes only its own observation with it.
+  async runParts(moment) {
     for (const { module, orders } of this.task.parts) {
-      this.write(await (await import(pathToFileURL(module))).inspect(orders, this))
+      try {
+        const part = await import(pathToFileURL(module))
+        if (part[moment]) this.write(await part[moment](orders, this))
+      } catch (error) {
+        if (!this.tree.alive) throw error
+        this.report.partErrors.push(error?.stack ?? String(error))
+      }
     }
   }
 
-  // The host's web server, signed in to.
+  // The host's web server, signed in to. A plugin may keep the host from printing its address.
   web() {
-    return (this.signedIn ??= this.waitForFile('address').then((address) => new Web(address).signIn()))
+    const printed = async () => new Web(await this.waitForFile('address', PRINTED_ADDRESS_MS)).signIn()
+    const asked = async () => new Web(this.host.webAddress()).signIn()
+    return (this.signedIn ??= asked().then((web) => (web.page.status === 200 ? web : printed().catch(() => web)), printed))
   }
 
-  async waitForFile(name) {
-    const file = join(this.folder, name)
-    while (!existsSync(file)) await sleep(POLL_MS)
+  // For a driver outside the host.
+  async hold() {
+    this.publish('held', (await this.web()).address)
+    await this.waitForFile('release', Infinity)
+  }
+
+  async waitForFile(name, ms) {
+    const file = join(this.folder, name), giveUp = Date.now() + ms
+    while (!existsSync(file) && Date.now() < giveUp) await sleep(POLL_MS)
     return readFileSync(file, 'utf8')
   }
 
@@ -107,9 +136,9 @@ class Probe {
   async stop() {
     process.once('beforeExit', () => { this.stopping.how ??= 'natural' })
     const giveUp = Date.now() + STOP_MS
-    this.root.get('appExit')(0)
+    this.host.exit()
     while (process.exitCode === undefined && Date.now() < giveUp) await sleep(POLL_MS)
-    await sleep(LINGER_MS)
+    await sleep(this.task.lingerMs)
     this.stopping.how = 'lingering'
     this.stopping.resources = process.getActiveResourcesInfo()
     process.exit(0)

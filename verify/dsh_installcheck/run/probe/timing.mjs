@@ -6,5 +6,5 @@ export const sleep = (ms) => new Promise((done) => setTimeout(done, ms).unref())
 
 export function within(ms, work) {
   const late = sleep(ms).then(() => Promise.reject(new Error(`no answer within ${Math.round(ms / 1000)} s`)))
-  return Promise.race([work, late])
+  return Promise.race([(async () => work())(), late])
 }

@@ -1,18 +1,18 @@
 // The loader's rows and fibers, as plain data.
-import { describeError } from './errors.mjs'
+import { describeError, describeFailure } from './errors.mjs'
 
 const STATES = ['pending', 'loading', 'active', 'failed', 'disposed', 'unloading']
-const [PENDING, LOADING, ACTIVE, FAILED, , UNLOADING] = STATES.keys()
+const [PENDING, LOADING, ACTIVE, FAILED, DISPOSED, UNLOADING] = STATES.keys()
 
 const missingServices = (fiber) => Object.keys(fiber.inject).filter((service) => fiber.ctx.get(service) === undefined)
 
 export class Tree {
-  constructor(ctx) {
-    this.root = ctx.root
-    this.loader = ctx.root.get('loader')
-    this.profile = ctx.fiber.entry.parent.tree
+  constructor(host) {
+    this.host = host
+    this.root = host.root
+    this.loader = host.loader
     this.changed = Date.now()
-    ctx.on('internal/status', () => { this.changed = Date.now() }, { global: true })
+    host.listen('internal/status', () => { this.changed = Date.now() })
   }
 
   // Hosts up to 0.1.5 dispose of the whole tree when one row fails.
@@ -37,14 +37,35 @@ export class Tree {
     return [...new Set(fibers.filter(({ fiber }) => fiber.state === UNLOADING).map(({ owner }) => owner))]
   }
 
-  async snapshot() {
+  services() {
     const store = this.root.reflect.store
-    const services = Reflect.ownKeys(store).map((key) => store[key])
+    return Reflect.ownKeys(store).map((key) => store[key])
+  }
+
+  // The names on each service, its classes' included.
+  members() {
+    const namesOf = (value) => (value && value !== Object.prototype && value !== Function.prototype
+      ? [...Object.getOwnPropertyNames(value), ...namesOf(Object.getPrototypeOf(value))]
+      : [])
+    const objects = this.services().filter(({ value }) => Object(value) === value)
+    return Object.fromEntries(objects.map(({ name, value }) => [name, [...new Set(namesOf(value))].sort()]))
+  }
+
+  // One malformed schema keeps the host from listing any tool.
+  tools() {
+    try {
+      return { tools: this.host.toolNames(), toolsError: '' }
+    } catch (error) {
+      return { tools: [], toolsError: describeError(error) }
+    }
+  }
+
+  async snapshot() {
     return {
       nested: this.fibers().filter(({ fiber, nested }) => nested && fiber.state !== ACTIVE).map(({ fiber, owner }) => (
         { owner, ...describeFiber(fiber) })),
-      services: Object.fromEntries(services.map((service) => [service.name, service.fiber?.entry?.id ?? ''])),
-      tools: this.root.get('tools')?.schemas().map((tool) => tool.name).sort() ?? [],
+      services: Object.fromEntries(this.services().map((service) => [service.name, service.fiber?.entry?.id ?? ''])),
+      ...this.tools(),
       rows: await Promise.all([...this.loader.entries()].map(describeRow)),
     }
   }
@@ -53,7 +74,9 @@ export class Tree {
 function describeFiber(fiber) {
   const state = STATES[fiber.state] ?? `state ${fiber.state}`
   if (fiber.state === PENDING) return { state, missing: missingServices(fiber) }
-  return fiber.state === FAILED ? { state, error: describeError(fiber._error) } : { state }
+  // After 0.2.2, a fiber that failed and was then disposed of reads as disposed.
+  const failed = fiber.state === FAILED || (fiber.state === DISPOSED && fiber._error)
+  return failed ? { state: 'failed', ...describeFailure(fiber._error) } : { state }
 }
 
 async function describeRow(entry) {
@@ -67,6 +90,6 @@ async function describeRow(entry) {
     await entry.parent.tree.import(name)
     return { ...row, state: 'failed', error: 'the module loads, but the host did not accept it as a plugin' }
   } catch (error) {
-    return { ...row, state: 'failed', error: describeError(error) }
+    return { ...row, state: 'failed', ...describeFailure(error) }
   }
 }

@@ -1,0 +1,72 @@
+"""A specimen is run and judged by the same stages as any plugin."""
+
+from dataclasses import dataclass, replace
+
+from msgspec import Struct, structs
+
+from dsh_installcheck import sequence
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.attempt import Attempt, Source
+from dsh_installcheck.bundle.journal import Journal
+from dsh_installcheck.bundle.record import AttemptRecord, PluginRecord
+from dsh_installcheck.formats.package import Package, package_of
+from dsh_installcheck.scenario.model import Scenario
+
+SOUND, BROKEN = "sound", "broken"
+NOTE, OF_BROWSER = "specimens", f"{layout.CALIBRATION}-browser"
+_LEFT_OUT = (
+    "packaging.",
+    "install.company",
+    "terminal.",
+    "turns.",
+    "rows.",
+    "removal.reboot",
+    "use.after_removal",
+    "lifecycle.",
+)
+# No instrument rests on a dump, so none is waited for. The last stage gives the part of the probe that breaks a row.
+STAGES = (
+    *(
+        replace(stage, when=sequence.always) if stage.when is sequence.startable else stage
+        for stage in sequence.LIFECYCLE
+        if not str(stage).startswith(_LEFT_OUT)
+    ),
+    sequence.Stage("calibration", "break_row"),
+)
+BROWSER_STAGES = (replace(sequence.BROWSER, when=sequence.always),)
+
+
+class Specimens(Struct):
+    """Stored with the calibration, so that it reads the same when a later release has other specimens."""
+
+    # By the specimen's kind, and then by name.
+    files: dict[str, dict[str, str]]
+    scenario: Scenario
+    # For each instrument that was tried, the checks that the broken one must get.
+    catches: dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class _WithSpecimen:
+    source: Source
+    specimen: Package
+
+    def journal(self, folder: str) -> Journal:
+        return self.source.journal(folder)
+
+    def package(self, sha256: str) -> Package:
+        return self.specimen if sha256 == self.specimen.sha256 else self.source.package(sha256)
+
+    def lock(self, host_digest: str) -> str:
+        return self.source.lock(host_digest)
+
+
+def attempt_of(kind: str, specimens: Specimens, folder: str, parent: Attempt) -> Attempt:
+    """On the parent's testbed, and against its controls."""
+    package = package_of(specimens.files[kind])
+    plugin = PluginRecord(package.manifest.name, package.manifest.version, "built-in", kind, package.sha256)
+    cell = structs.replace(
+        parent.cell, plugin=plugin, scenario=specimens.scenario, previous=None, resume_hosts=[], ranges={}
+    )
+    record = AttemptRecord(f"{folder}/{kind}", dict(parent.record.controls))
+    return Attempt(_WithSpecimen(parent.source, package), cell, record, scope=parent.scope)

@@ -1,0 +1,39 @@
+"""What each instrument is for. A check names the one that it rests on in its checks.toml."""
+
+from dataclasses import dataclass
+
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.attempt import Attempt
+from dsh_installcheck.sequence import Condition, always
+
+
+@dataclass(frozen=True)
+class Instrument:
+    label: str
+    needed: Condition
+    # Whether it can fail a plugin, or only warn.
+    decides: bool = True
+    # Its key in a result's `use`.
+    step: str = ""
+
+
+def _adds_presets(attempt: Attempt) -> bool:
+    use = attempt.journal.conversations(layout.BOOT).use
+    return bool(use and use.tried) or any("preset" in row.name for row in attempt.patch.inserted)
+
+
+INSTRUMENTS = {
+    "activation": Instrument("the rows' activation", always),
+    "calls": Instrument("tool calls", lambda attempt: attempt.scenario.expect.call or attempt.scenario.expect.tools),
+    "routes": Instrument("routes", lambda attempt: attempt.scenario.expect.route),
+    "client": Instrument("client bundles", lambda attempt: attempt.manifest.has_client),
+    "turns": Instrument("turns", always, step="turn"),
+    "presets": Instrument("presets", _adds_presets),
+    "reopening": Instrument("reopening a session", always, step="reopen"),
+    "restarts": Instrument("the second start", always, step="second_start"),
+    "toggles": Instrument("switching rows off and on", lambda attempt: attempt.uses, decides=False, step="toggle"),
+    "logs": Instrument("logs", lambda attempt: attempt.uses, decides=False),
+    "residue": Instrument("residue", always, decides=False),
+    "leaks": Instrument("leaks", always, decides=False),
+    "browser": Instrument("the browser", always),
+}

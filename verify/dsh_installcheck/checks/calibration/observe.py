@@ -1,0 +1,140 @@
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from dsh_installcheck import sequence
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.record import encode
+from dsh_installcheck.checks.calibration import facts
+from dsh_installcheck.checks.calibration.facts import BROKEN, SOUND, Specimens, attempt_of
+from dsh_installcheck.checks.calibration.instruments import INSTRUMENTS
+from dsh_installcheck.checks.calibration.judge import miscalibrated
+from dsh_installcheck.formats.archive import write_package
+from dsh_installcheck.formats.manifest import PROGRAM_PROFILES
+from dsh_installcheck.provision.plugin import PackedPlugin
+from dsh_installcheck.run.attempt import Recording, Runner
+from dsh_installcheck.run.boot import Parts
+from dsh_installcheck.run.control import Control, cached
+from dsh_installcheck.run.install import prepare
+from dsh_installcheck.scenario.model import DirectCall, Expect, Route, Scenario
+from dsh_installcheck.system.scratch import scratch_folder
+
+HERE = Path(__file__).parent
+TOOL, ROUTE, ANSWER = "installcheck_specimen", "/installcheck-specimen", "right"
+
+
+def calibrate(runner: Runner) -> None:
+    attempt, web = runner.attempt, runner.launch.web
+    talks, used = attempt.converses and attempt.holds_sessions, attempt.converses
+    on_pipes = not runner.scenario.terminal
+    catches = {
+        "activation": ["boot.row-failed", "boot.nested-failed"],
+        "calls": ["expect.call"],
+        "routes": ["expect.route"] * web,
+        "client": ["client.id"] * web,
+        "turns": ["use.turn"] * talks,
+        "presets": ["use.preset"] * (talks and web),
+        "reopening": ["use.reopen"] * talks,
+        "restarts": ["restart.failed"] * used,
+        "toggles": ["restart.toggle"] * used,
+        "logs": ["logs.caught", *["logs.stdout"] * (attempt.cell.profile in PROGRAM_PROFILES and on_pipes)] * used,
+        "residue": ["removal.outside"],
+        # Ctrl-C makes dsh force its exit.
+        "leaks": ["shutdown.leak", *["shutdown.kept-alive"] * on_pipes],
+    }
+    expect = Expect(tools=[TOOL], call=[DirectCall(TOOL, result=ANSWER)], route=[Route(ROUTE, body=ANSWER)] * web)
+    scenario = _scenario(runner, use=used, expect=expect, terminal=not on_pipes)
+    _calibrate(
+        runner, layout.CALIBRATION, scenario, {name: wanted for name, wanted in catches.items() if wanted}, facts.STAGES
+    )
+
+
+def calibrate_browser(runner: Runner) -> None:
+    if runner.launch.web:
+        scenario = _scenario(runner, use=runner.attempt.converses, browser=True)
+        catches = {"browser": ["browser.view"]}
+        _calibrate(runner, facts.OF_BROWSER, scenario, catches, facts.BROWSER_STAGES)
+
+
+@contextmanager
+def around_boot(_runner: Runner) -> Iterator[Parts]:
+    yield {HERE / "probe.mjs": None}
+
+
+def _scenario(runner: Runner, **checks: Any) -> Scenario:
+    """Only what shapes the testbed carries over."""
+    own = runner.scenario
+    return Scenario(
+        late_window=0, isolate=own.isolate, allow_builds=own.allow_builds, env=own.env, timeout=own.timeout, **checks
+    )
+
+
+def _calibrate(
+    runner: Runner, purpose: str, scenario: Scenario, catches: dict[str, list[str]], stages: Sequence[sequence.Stage]
+) -> None:
+    def once() -> tuple[Control, list[str]]:
+        specimens = Specimens({kind: _files_of(kind) for kind in (SOUND, BROKEN)}, scenario, catches)
+        recording = Recording(dict(runner.recording.files), runner.recording.packages)
+        parent = replace(runner.attempt, source=recording)
+        for kind in (SOUND, BROKEN):
+            _run(
+                replace(runner, attempt=attempt_of(kind, specimens, purpose, parent), recording=recording),
+                specimens.files[kind],
+                stages,
+            )
+        faults = list(miscalibrated(parent, specimens, purpose, stages))
+        files = {
+            name.removeprefix(f"{purpose}/"): data
+            for name, data in recording.files.items()
+            if name.startswith(f"{purpose}/")
+        }
+        files[f"{facts.NOTE}.json"] = runner.testbed.provisioner.machine(encode(specimens))
+        return Control(files, worked=not any(INSTRUMENTS[name].decides for name in faults)), faults
+
+    def make() -> Control:
+        """An instrument that only warns is cached as off, once a second try has agreed."""
+        control, faults = once()
+        return once()[0] if faults and control.worked else control
+
+    runner.use_control(purpose, cached(runner.testbed, purpose, catches, make))
+
+
+def _run(runner: Runner, files: dict[str, str], stages: Sequence[sequence.Stage]) -> None:
+    attempt = runner.attempt
+    plugin = PackedPlugin(attempt.cell.plugin, contents=attempt.package)
+    with scratch_folder() as tarballs:
+        write_package(plugin.tarball(tarballs), files)
+        for neighbour in runner.testbed.neighbours:
+            shutil.copyfile(neighbour.tarball(runner.testbed.tarballs), neighbour.tarball(tarballs))
+        broken = attempt.cell.plugin.spec == BROKEN
+        testbed = replace(
+            runner.testbed,
+            scenario=attempt.scenario,
+            tarballs=tarballs,
+            keep=False,
+            label=f"calibration {attempt.cell.plugin.spec}",
+            impatient=broken,
+        )
+        runner = replace(runner, testbed=testbed, plugin=plugin, watcher=_Unwatched())
+        if stages is facts.BROWSER_STAGES:
+            runner.walk(stages)
+            return
+        with runner.new_workspace(layout.MAIN) as inner:
+            if prepare(inner.workspace, [plugin]):
+                inner.walk(stages)
+
+
+class _Unwatched:
+    """The specimens are this tool's own."""
+
+    def plugin_starts(self) -> None: ...
+
+    def plugin_stopped(self) -> None: ...
+
+
+def _files_of(kind: str) -> dict[str, str]:
+    folder = HERE / "specimens"
+    return {path.name: path.read_text("utf-8") for path in (folder / "features.js", *sorted((folder / kind).iterdir()))}

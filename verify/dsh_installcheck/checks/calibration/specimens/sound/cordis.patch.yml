@@ -1,0 +1,3 @@
+- insert:
+    - id: dsh-installcheck-sound
+      name: dsh-installcheck-sound

@@ -1,0 +1,5 @@
+import { offer } from './features.js'
+
+export function apply(ctx) {
+  offer(ctx, 'right', [])
+}

@@ -1,0 +1,1 @@
+"""With --with: whether a failure needs the other plugins."""

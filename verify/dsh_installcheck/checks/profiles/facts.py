@@ -1,0 +1,36 @@
+from dsh_installcheck.bundle.attempt import Attempt
+from dsh_installcheck.bundle.conversation import FALLBACK_PROFILE
+from dsh_installcheck.formats.manifest import DESKTOP_PROFILE
+from dsh_installcheck.scenario.file import is_profile_name
+from dsh_installcheck.sequence import booted
+
+MOST_PROFILES = 6
+BASE_LAYER = "@deepseek-ai/dsh-base"
+
+
+def declared_too(attempt: Attempt) -> list[str]:
+    """A profile that the scenario or the command line names is the only one."""
+    if not (attempt.uses and booted(attempt)) or attempt.scenario.profile:
+        return []
+    names = attempt.manifest.declared_profiles
+    return [name for name in names if name not in (attempt.cell.profile, DESKTOP_PROFILE) and is_profile_name(name)][
+        :MOST_PROFILES
+    ]
+
+
+def needs_stand_in(attempt: Attempt) -> bool:
+    return attempt.converses and booted(attempt) and not attempt.holds_sessions
+
+
+def other_profiles(attempt: Attempt) -> list[str]:
+    stand_in = [FALLBACK_PROFILE] if needs_stand_in(attempt) and attempt.cell.profile != FALLBACK_PROFILE else []
+    return list(dict.fromkeys([*stand_in, *declared_too(attempt)]))
+
+
+def is_shipped(part: Attempt) -> bool:
+    """dsh makes a profile of any other name from its base layer alone."""
+    return any(
+        row.layer not in (BASE_LAYER, *(plugin.name for plugin in part.cell.neighbours))
+        and not row.layer.startswith("<")
+        for row in part.baseline
+    )

@@ -1,0 +1,71 @@
+from collections.abc import Iterator
+
+from msgspec import structs
+
+from dsh_installcheck import sequence
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.attempt import Attempt
+from dsh_installcheck.bundle.conversation import Conversations
+from dsh_installcheck.bundle.record import Finding
+from dsh_installcheck.checks.profiles.facts import declared_too, is_shipped, needs_stand_in, other_profiles
+from dsh_installcheck.formats.manifest import DESKTOP_PROFILE
+from dsh_installcheck.judge.attempt import judge_stages
+from dsh_installcheck.judge.catalogue import blame_of, errors, finding
+
+OF_CONVERSATIONS = ("use.", "turn.", "session.", "boot.crash", "calibration.")
+
+
+def profiles(attempt: Attempt) -> Iterator[Finding]:
+    if DESKTOP_PROFILE in attempt.manifest.declared_profiles and attempt.cell.profile != DESKTOP_PROFILE:
+        yield _unshipped(attempt, DESKTOP_PROFILE)
+    names = other_profiles(attempt)
+    known = (
+        {(one.check, one.cause or one.message) for one in judge_stages(attempt, sequence.LIFECYCLE)} if names else set()
+    )
+    for name in names:
+        part = attempt.in_profile(name)
+        if sequence.control_works(part) and not is_shipped(part):
+            yield _unshipped(attempt, name)
+            continue
+        for one in judge_stages(part, sequence.ONE_PROFILE):
+            if (one.check, one.cause or one.message) not in known and _counts(
+                one, declared=name in declared_too(attempt)
+            ):
+                yield structs.replace(one, message=f"In the profile {name}: {one.message}")
+    if needs_stand_in(attempt):
+        yield from _stand_in(attempt, attempt.conversing)
+
+
+def _counts(one: Finding, *, declared: bool) -> bool:
+    """A plugin has made no promise about a profile that it does not declare."""
+    of_conversation = one.check.startswith(OF_CONVERSATIONS)
+    return of_conversation or (one.severity != "note" and (declared or blame_of(one) != "plugin"))
+
+
+def _stand_in(attempt: Attempt, part: Attempt) -> Iterator[Finding]:
+    usual, log = attempt.usual_use, attempt.base.report_path(layout.BOOT)
+    reason = (
+        (usual.turn.history.error if usual.turn.completed and usual.turn.history else usual.turn.describe())
+        if usual
+        else "it was not reported"
+    )
+    cannot = (
+        f"Even without the plugin, the profile {attempt.cell.profile} of this host holds no conversation"
+        f" ({reason[:300]})"
+    )
+    if not part.holds_sessions:
+        yield finding("turn.control", f"{cannot}, and no other can stand in.", log=log)
+    elif part.journal.conversations(layout.BOOT) != Conversations():
+        yield finding("profile.stand-in", f"{cannot}. It was held in the profile {part.cell.profile}.", log=log)
+    else:
+        why = next((one.message for one in errors(judge_stages(part, sequence.LIFECYCLE))), "")
+        message = f"{cannot}, and the plugin does not start in the profile {part.cell.profile}. {why}"
+        yield finding("turn.control" if attempt.scenario.turn else "use.unobserved", message, log=log)
+
+
+def _unshipped(attempt: Attempt, name: str) -> Finding:
+    message = (
+        f"The manifest declares the profile {name},"
+        f" which the command line of dsh {attempt.cell.host.version} does not ship. It was not run."
+    )
+    return finding("profile.unshipped", message)

@@ -1,0 +1,197 @@
+// All that differs between dsh releases, as seen from inside. Each choice is made by trying, never by version.
+import { randomUUID } from 'node:crypto'
+import { mkdirSync, realpathSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { pathToFileURL } from 'node:url'
+import * as zlib from 'node:zlib'
+import { CALL_MS, sleep } from './timing.mjs'
+
+const LAUNCHER_MS = 10_000
+const EVERYWHERE = { global: true, prepend: true }
+
+export class Host {
+  constructor(ctx) {
+    this.ctx = ctx
+    // After 0.2.2, reading ctx.root throws.
+    this.root = ctx[Symbol.for('cordis.root')] ?? ctx.root
+    this.loader = this.root.get('loader')
+    this.profile = ctx.fiber.entry.parent.tree
+  }
+
+  get(service) {
+    return this.root.get(service)
+  }
+
+  // Hears the event from every scope, before any plugin does. Gives the function that stops it.
+  listen(event, listener) {
+    return this.ctx.on(event, listener, EVERYWHERE)
+  }
+
+  async started() {
+    const appReady = this.get('appReady')
+    if (appReady) await new Promise((done) => appReady.onReady(done))
+    await this.loader.await()
+    if (appReady || process.pkg) return
+    // Such a launcher sets up its file watchers last. If it is stopped before that, they are never closed.
+    await Promise.race([import(pathToFileURL(realpathSync(process.argv[1]))), sleep(LAUNCHER_MS)])
+  }
+
+  exit() {
+    this.get('appExit')(0)
+  }
+
+  toolNames() {
+    const tools = this.get('tools')
+    return tools ? (tools.schemas?.() ?? tools.getAll()).map((tool) => tool.name).sort() : []
+  }
+
+  // After 0.2.1 the request is a batch. One request has both shapes, so that no tool is run twice.
+  async callTool(id, name, input) {
+    const calls = [{ type: 'tool-call', id, name, arguments: JSON.stringify(input) }]
+    const answer = await this.get('tools').execute({ callId: id, name, arguments: input, calls, signal: AbortSignal.timeout(CALL_MS) })
+    return answer.results?.[0].result ?? answer
+  }
+
+  // The address that signs a browser in, or nothing if only the printed one does.
+  webAddress() {
+    const server = this.get('webServer'), connection = this.get('connection')
+    if (!server?.port) return undefined
+    const origin = `http://127.0.0.1:${server.port}`, entries = []
+    if (connection?.authenticatedUrl) return connection.authenticatedUrl(origin)
+    this.root.emit(server, 'webserver/entry-url', origin, entries)
+    const entry = entries.find((candidate) => Object.values(candidate).includes('dsh web')) ?? entries[0]
+    return entry?.openUrl ?? entry?.url ?? origin
+  }
+
+  // The host keeps no message below `info`, and prints none.
+  onLog(listener) {
+    const logger = this.ctx.logger
+    logger.buffer?.forEach(listener)
+    logger.exporter?.({ levels: { default: 2 }, export: listener })
+  }
+
+  // As the settings page does. Older hosts reject if the row then fails, and newer ones leave the error on its fiber.
+  async setDisabled(entry, disabled) {
+    await entry.update({ disabled })
+    await this.loader.await()
+  }
+
+  async presets() {
+    return ((await this.get('agentPresets')?.list()) ?? []).map((preset) => preset.id)
+  }
+
+  provider() {
+    return this.get('agentDefaultModel')?.currentSelection().provider ?? ''
+  }
+
+  // create, resume, prompt and history, through what the page calls where there is a page.
+  get sessions() {
+    const controller = this.get('sessionController'), proxy = this.get('apiProxy')
+    return controller ? throughController(controller) : proxy ? throughProxy(proxy.sessions) : throughAgents(this)
+  }
+
+  cancel(sessionId) {
+    this.get('agents').get(sessionId)?.cancel({ kind: 'user' })
+  }
+
+  async flush(sessionId) {
+    const sessions = this.get('sessions'), session = sessions.get(sessionId)
+    if (session) await sessions.flush(session)
+  }
+
+  sessionFormat(sessionId) {
+    return this.get('sessions').get(sessionId)?.header.version
+  }
+
+  // Where a plugin waits for the user. Older hosts have no event for a question.
+  onQuestion(listener) {
+    const questions = this.get('userQuestions'), ask = questions?.ask
+    if (!ask) return () => {}
+    questions.ask = function (...request) {
+      listener()
+      return ask.apply(this, request)
+    }
+    return () => delete questions.ask
+  }
+
+  // Files a log from elsewhere as a session of this home. dsh wants the header in a zstd frame of its own.
+  storeSession(sessionId, [first, ...rest]) {
+    const header = { ...JSON.parse(first), id: sessionId, cwd: process.cwd() }
+    const folder = dirname(this.get('sessionPersistence').locate(header).path)
+    const frames = [[JSON.stringify(header)], rest].map((lines) => zlib.zstdCompressSync(`${lines.join('\n')}\n`))
+    mkdirSync(folder, { recursive: true })
+    writeFileSync(join(folder, `session${header.version ? `.v${header.version}` : ''}.jsonl.zstd`), Buffer.concat(frames))
+  }
+}
+
+const typed = (text) => [{ type: 'text', text }]
+
+// 0.1.2 and later.
+function throughController(api) {
+  return {
+    create: (sessionId, agentPreset) => api.create({ sessionId, cwd: process.cwd(), ...(agentPreset && { agentPreset }) }),
+    async resume(sessionId) {
+      const { error } = await api.resolveAgent(sessionId)
+      if (error) throw error
+    },
+    prompt: (sessionId, text) => api.prompt({ requestId: randomUUID(), sessionId, mode: 'queue', content: typed(text) }, new AbortController().signal),
+    async history(sessionId) {
+      const done = new AbortController()
+      try {
+        // The first frame holds what the page shows, projections included.
+        for await (const frame of api.follow({ address: { kind: 'session', sessionId } }, done.signal)) return frame
+      } finally {
+        done.abort()
+      }
+    },
+  }
+}
+
+// 0.1.0 wraps each request and each answer.
+function throughProxy(api) {
+  async function call(method, payload) {
+    const { result } = await api[method]({ rpcId: randomUUID(), payload })
+    if (!result.ok) throw new Error(result.error.message)
+    return result.value
+  }
+  const create = (sessionId, agentPreset) => call('create', { sessionId, cwd: process.cwd(), ...(agentPreset && { agentPreset }) })
+  return {
+    create,
+    // Creating a session that is stored adopts it.
+    resume: (sessionId) => create(sessionId),
+    prompt: (sessionId, text) => call('prompt', { sessionId, mode: 'queue', content: typed(text) }),
+    history: (sessionId) => call('history', { sessionId }),
+  }
+}
+
+// A profile without a page, driven as the headless runner drives it.
+function throughAgents(host) {
+  async function options() {
+    const { installModelSelection } = await host.profile.import('@deepseek-ai/dsh-agent')
+    const current = host.get('agentDefaultModel').currentSelection()
+    const setup = (agentCtx) => { installModelSelection(agentCtx, { current, assembled: undefined }) }
+    return { agentOptions: { provider: current.provider, model: current.model }, setup }
+  }
+  return {
+    create: async (sessionId) => host.get('agents').create({ sessionId, meta: { cwd: process.cwd() }, ...(await options()) }),
+    resume: async (sessionId) => host.get('agents').get(sessionId) ?? host.get('agents').resume({ resumeSessionId: sessionId, ...(await options()) }),
+    async prompt(sessionId, text) {
+      const { createUserMessage } = await host.profile.import('@deepseek-ai/dsh-llm')
+      const agent = host.get('agents').get(sessionId)
+      await agent.whenIdle()
+      agent.followup(createUserMessage({ content: typed(text), source: { kind: 'user' } }))
+    },
+    async history(sessionId) {
+      const live = host.get('sessions').get(sessionId), persistence = host.get('sessionPersistence')
+      if (live) return live.snapshotEvents?.() ?? live.events
+      // Handles replaced load() in 0.1.5.
+      if (!persistence.open) return (await persistence.load(sessionId)).events
+      const handle = await persistence.open(sessionId, 'read')
+      try {
+        return (await handle.read()).events
+      } finally {
+        await handle.close()
+      }
+    },
+  }
+}

@@ -1,0 +1,157 @@
+// One turn of the host's real agent loop, against the scripted model.
+import { createHash } from 'node:crypto'
+import { describeFailure, outcomeOf } from './errors.mjs'
+import { POLL_MS, sleep, within } from './timing.mjs'
+
+// A plugin may keep the agent going for as long as the model does not satisfy it.
+const MOST_REQUESTS = 20
+const NAMES = ['type', 'kind', 'role', 'version', 'agentPreset', 'provider', 'model']
+
+// Every string in JSON data, or every value under `key`.
+export function* valuesIn(data, key) {
+  if (data === null || typeof data !== 'object') {
+    if (key === undefined && typeof data === 'string') yield data
+    return
+  }
+  for (const [name, item] of Object.entries(data)) yield* name === key ? [item] : valuesIn(item, key)
+}
+
+export const holds = (data, text) => [...valuesIn(data)].some((found) => found.includes(text))
+
+export class Turn {
+  // `script` is {prompt, reply, reasoning, usage, failure, calls}. `calls` takes the tools that are offered.
+  constructor(probe, sessionId, script) {
+    Object.assign(this, { probe, host: probe.host, sessionId, script, requests: [], events: [], calls: [], asides: 0 })
+    this.gates = new Map()
+  }
+
+  // `open` creates or resumes the session.
+  async play(open) {
+    const { host, sessionId, probe } = this
+    await probe.model.listening
+    this.heard = Date.now()
+    probe.model.script = (request) => this.answer(request)
+    const stops = this.watch()
+    const begin = async () => {
+      await open?.()
+      await host.sessions.prompt(sessionId, this.script.prompt)
+    }
+    begin().catch((error) => this.end('error', describeFailure(error)))
+    while (!this.ending && probe.tree.alive) {
+      await sleep(POLL_MS)
+      if (Date.now() - Math.max(this.heard, probe.tree.changed) > probe.task.stallMs) this.interrupt('stalled')
+    }
+    probe.model.script = undefined
+    for (const stop of stops) stop()
+    return { ...this.describe(), history: this.events.length ? await this.readBack() : undefined }
+  }
+
+  readBack() {
+    return outcomeOf(() => within(this.probe.task.stallMs, async () => {
+      await this.host.flush(this.sessionId)
+      await this.host.sessions.history(this.sessionId)
+    }))
+  }
+
+  end(ended, details) {
+    this.ending ??= { ended, ...details }
+  }
+
+  interrupt(ended, details) {
+    if (this.ending) return
+    this.end(ended, details)
+    // Not from inside one of the host's own events.
+    setImmediate(() => outcomeOf(() => this.host.cancel(this.sessionId)))
+  }
+
+  answer(request) {
+    const { reply, reasoning, usage, failure, calls } = this.script
+    // The host asks for a title at any moment of the turn, and offers no tools when it does.
+    if (!request.body.tools?.length) return void this.asides++
+    if (this.requests.push(request) > MOST_REQUESTS) this.interrupt('endless')
+    if (failure && this.requests.length <= (failure.times ?? Infinity)) return { failure }
+    const due = this.called ? [] : calls(request.body.tools.map((tool) => tool.function ?? tool))
+    this.called = true
+    this.calls.push(...due.map((call) => ({ ...call, id: `installcheck_${this.probe.callCount++}_${Date.now()}` })))
+    return { text: reply, reasoning, calls: due.length ? this.calls : [], ...(usage && { usage }) }
+  }
+
+  watch() {
+    const { host } = this
+    const gate = (phase) => host.listen(`tools/${phase}`, async (call, ...rest) => {
+      const seen = this.gates.get(call.callId) ?? this.gates.set(call.callId, {}).get(call.callId)
+      try {
+        seen[phase] = 'reached'
+        const decision = await rest.at(-1)()
+        seen[phase] = decision?.kind
+        // The user agrees to the call that the script makes.
+        return decision?.kind === 'ask' && this.calls.some(({ id }) => id === call.callId) ? { kind: (seen[phase] = 'allow') } : decision
+      } catch (error) {
+        seen.thrown = error
+        throw error
+      }
+    })
+    return [
+      ...['pre-execute', 'execute', 'post-execute'].map(gate),
+      host.listen('session/event', (session, event) => this.hear(session, event)),
+      host.listen('agent/error', ({ agent, error }) => { if (agent?.id === this.sessionId) this.thrown = error }),
+      host.onQuestion(() => this.interrupt('asks')),
+    ]
+  }
+
+  hear(session, event) {
+    this.heard = Date.now()
+    if (session.id !== this.sessionId) return
+    this.events.push(event)
+    const { type, data } = event
+    if (type === 'request/header') this.provider = data.header?.config?.provider
+    if (type === 'approval/asked') this.interrupt('asks')
+    // Another model cannot be reached from here, and the host would go on trying.
+    if (type === 'llm/retry' && !this.requests.length) this.interrupt('error', { error: data.failure?.message, code: data.failure?.code })
+    if (type !== 'turn/end') return
+    const { kind, error } = data.reason
+    this.end(kind, kind === 'error' && { ...describeFailure(this.thrown ?? error), code: error?.code })
+  }
+
+  describe() {
+    const counts = { requests: this.requests.length, asides: this.asides }
+    const provider = this.provider ?? this.host.provider()
+    return { session: this.sessionId, ended: 'stalled', ...this.ending, ...counts, provider, routed: 'provider' in this, calls: this.calls.map((call) => this.resultOf(call)) }
+  }
+
+  // Text is compared here, before anything in it is redacted.
+  resultOf({ id, tool, result: wanted }) {
+    const event = this.events.find(({ type, data }) => type === 'tool/result' && holds(data, id))
+    if (!event) return { tool }
+    const text = [...valuesIn(event.data.message ?? event.data, 'text')].join(''), seen = this.gates.get(id) ?? {}
+    const stopped = seen['pre-execute'] !== undefined && !('execute' in seen)
+    return {
+      tool,
+      text: text.slice(0, 65536).toWellFormed(),
+      isError: [...valuesIn(event.data, 'isError')].some(Boolean),
+      matched: text.includes(wanted ?? ''),
+      refused: !seen.thrown && (stopped || seen['post-execute'] === 'block'),
+      stack: seen.thrown && describeFailure(seen.thrown).stack,
+    }
+  }
+}
+
+// Reads a session from disk, as the page does when it is clicked, and makes it ready for another turn.
+export function reopen(probe, sessionId, prompt) {
+  return outcomeOf(() => within(probe.task.stallMs, async () => {
+    const history = await probe.host.sessions.history(sessionId)
+    if (prompt && !holds(history, prompt)) throw new Error('its history is lost')
+    await probe.host.sessions.resume(sessionId)
+    return { shape: createHash('sha256').update([...new Set(shapeOf(history))].sort().join()).digest('hex').slice(0, 16) }
+  }))
+}
+
+// All that decides whether a host can read a history. It stores the tools' schemas unread, and computes projections.
+function* shapeOf(data, path = '') {
+  for (const [key, value] of Object.entries(data ?? {})) {
+    const here = Array.isArray(data) ? path : `${path}/${key}`
+    if (key === 'tools' || key === 'projections') continue
+    if (value && typeof value === 'object') yield* shapeOf(value, `${here}:${value.type ?? ''}`)
+    else yield `${here}=${NAMES.includes(key) ? value : typeof value}`
+  }
+}

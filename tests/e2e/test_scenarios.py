@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import subprocess
 
 from tests.support.plugins import commit_all, make_tarball, write_folder
 from tests.support.tool import EXAMPLE, NPM, ROOT, WHEEL, flagged, said
@@ -103,13 +104,35 @@ def test_a_browser_that_is_missing_says_what_to_install(tool):
     assert ran.code == 3 and "Install chromium" in ran.said("browser.unavailable")
 
 
-def test_a_stored_session_variables_settings_and_a_model_that_fails(tool, tmp_path):
+def stored_session(node):
+    """As dsh stores one, elsewhere: a zstd frame for each write."""
+    message = {"role": "user", "id": "one", "source": {"kind": "user"}}
+    message["content"] = [{"type": "text", "text": "The password is marzipan."}]
+    events = [
+        {"type": "turn/start", "data": {"turn": 1}},
+        {"type": "user/message", "data": message, "surfaceOp": "append"},
+        {"type": "turn/end", "data": {"turn": 1, "reason": {"kind": "completed"}}},
+    ]
+    header = {
+        "type": "session",
+        "version": 0,
+        "id": "session-old",
+        "createdAt": 1,
+        "cwd": "/gone",
+        "delegationDepth": 0,
+    }
+    lines = [json.dumps(line) + "\n" for line in (header, *({"seq": n, "time": 2, **e} for n, e in enumerate(events)))]
+    script = "for (const line of process.argv.slice(1)) process.stdout.write(zlib.zstdCompressSync(line))"
+    return subprocess.run([node, "-e", script, *lines], capture_output=True, check=True).stdout
+
+
+def test_a_stored_session_variables_settings_and_a_model_that_fails(tool, tmp_path, real_host):
     code = """
     export const inject = ['systemPrompt']
     export function apply(ctx, config) {
       ctx.systemPrompt.section({ name: 'sample', order: 500, text: `${config.greeting} in ${process.env.SAMPLE_MODE}` })
     }"""
-    shutil.copyfile(ROOT / "tests" / "bundles" / "session.jsonl.zstd", tmp_path / "stored.jsonl.zstd")
+    (tmp_path / "stored.jsonl.zstd").write_bytes(stored_session(real_host[0].node.path))
     text = """
     profile = "headless"
     config.sample = { greeting = "Good day" }

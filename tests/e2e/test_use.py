@@ -42,7 +42,7 @@ def test_a_provider_without_a_key_is_no_fault_and_each_declared_profile_is_run(t
     }"""
     dsh = {"bundle": {"patch": "./cordis.patch.yml"}, "compatibility": {"profiles": ["web", "headless", "acp"]}}
 
-    ran = tool.scenario(joined(tmp_path, {"model.js": needs_key, "web.js": code_of("headless-pending")}, dsh=dsh), "")
+    ran = tool.scenario(joined(tmp_path, {"keyed.js": needs_key, "needy.js": code_of("headless-pending")}, dsh=dsh), "")
 
     assert list(ran.flagged) == ["boot.row-pending"] and ran.said("boot.row-pending").startswith(
         "In the profile headless"

@@ -60,7 +60,7 @@ class Host:
 
     @property
     def node_range(self) -> str | None:
-        return node_range(self.program) if self.kind.uses_our_node else None
+        return node_range(self.program)
 
     def command(self, tools: Tools) -> list[str]:
         return launcher(self.program, tools)

@@ -71,7 +71,7 @@ def cached(testbed: Testbed, purpose: str, key: object, make: Callable[[], Contr
 
     scenario = testbed.scenario
     whole_key = (
-        (purpose, key, __version__, _assets_digest()),
+        (purpose, key, __version__, _assets_digest("browser" in purpose)),
         (
             testbed.host.generation,
             testbed.tools.node.version,
@@ -164,7 +164,10 @@ def _placeholder(workspace: Workspace) -> str:
 
 
 @functools.cache
-def _assets_digest() -> str:
+def _assets_digest(browser: bool) -> str:
     """Of what runs inside or around the host."""
-    patterns = ("run/probe/*.*", "checks/*/*.mjs", "checks/browser/*.py", "checks/calibration/specimens/**/*.*")
-    return data_digest([file_digest(path) for pattern in patterns for path in sorted(PACKAGE.glob(pattern))])
+    patterns = ("run/probe/*.*", "checks/*/*.mjs", "checks/calibration/specimens/**/*.*")
+    driver = ("checks/browser/*.py",) if browser else ()
+    return data_digest(
+        [file_digest(path) for pattern in (*patterns, *driver) for path in sorted(PACKAGE.glob(pattern))]
+    )

@@ -12,10 +12,13 @@ from playwright.sync_api import Error, Locator, Page
 INTERFACE = "[data-slot]"
 SETTINGS = 'button:has([data-slot="settings.trigger"])'
 WELCOME = re.compile("^(Continue|Configure later)$")
+# The host's list of rows has a panel for each, and shows the probe's path.
+INVENTORY = "tab Plugin list"
 ACTION_MS, EXPECTATION_MS = 3000, 10_000
 MOST_VIEWS = 30
 # Marks each control that can be seen, and gives its kind and name. What a conversation holds is left out.
-LIST_CONTROLS = """() => [...document.querySelectorAll('[role=tab], button, [role=button], summary')]
+LIST_CONTROLS = """() => [...([...document.querySelectorAll('[role=dialog]:has(nav), [aria-modal=true]')]
+  .findLast((one) => one.checkVisibility()) ?? document).querySelectorAll('[role=tab], button, [role=button], summary')]
   .filter((one) => one.checkVisibility() && !one.disabled)
   .filter((one) => !one.closest('[data-slot="conversation.chat.node"], [role=tree]'))
   .map((one) => {
@@ -40,7 +43,7 @@ class Tour:
         self.page, self.folder, self.usual = page, folder, usual
         self.controls: list[str] = []
         self.views: list[dict[str, Any]] = []
-        self.opened: set[str] = set()
+        self.opened = {INVENTORY}
         # Where an error is said to have shown.
         self.place = ""
 
@@ -122,13 +125,18 @@ class Tour:
             return True
         place = self.place
         try:
-            self.page.reload()
-            self.page.locator(INTERFACE).first.wait_for(state="attached", timeout=EXPECTATION_MS)
+            self.start_over()
             afresh()
         except Error as error:
             self.views.append({"place": place, "unreached": error.message.partition("\n")[0][:300]})
             return False
         return True
+
+    def start_over(self) -> None:
+        """The page remembers which session and tab were open."""
+        self.page.evaluate("localStorage.clear(), sessionStorage.clear()")
+        self.page.reload()
+        self.page.locator(INTERFACE).first.wait_for(state="attached", timeout=EXPECTATION_MS)
 
     def picture(self) -> None:
         view = {"place": self.place}
@@ -167,7 +175,9 @@ class Tour:
         elif "type" in step:
             into = step.get("into", "")
             fields = (
-                (page.get_by_label(into), page.get_by_placeholder(into)) if into else (page.get_by_role("textbox"),)
+                (page.get_by_label(into), page.get_by_placeholder(into))
+                if into
+                else (page.get_by_role("textbox").last,)
             )
             self.find(into, *fields).fill(step["type"], timeout=EXPECTATION_MS)
         elif "press" in step:

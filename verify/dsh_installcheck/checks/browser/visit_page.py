@@ -90,8 +90,7 @@ def play(tour: Tour, task: dict[str, Any]) -> dict[str, Any] | None:
             break
     tour.picture()
     tour.place = "the first page"
-    tour.page.reload()
-    tour.page.locator(INTERFACE).first.wait_for(state="attached")
+    tour.start_over()
     return failure
 
 

@@ -32,6 +32,8 @@ def controls(attempt: Attempt) -> Iterator[Finding]:
 def turns(attempt: Attempt) -> Iterator[Finding]:
     seen, log = _script(attempt.journal), attempt.journal.report_path(layout.BOOT)
     usual = _script(attempt.control(facts.CONTROL))
+    if not seen.turns:
+        yield finding("tool.error", "The probe gave no readable report of the turns.", log=log)
     for number, (turn, exchange) in enumerate(zip(attempt.scenario.turn, seen.turns, strict=False), 1):
         if fault := _ending(attempt, number, turn, exchange, usual, log):
             yield fault

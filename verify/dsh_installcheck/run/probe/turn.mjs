@@ -107,10 +107,10 @@ export class Turn {
     if (type === 'request/header') this.provider = data.header?.config?.provider
     if (type === 'approval/asked') this.interrupt('asks')
     // Another model cannot be reached from here, and the host would go on trying.
-    if (type === 'llm/retry' && !this.requests.length) this.interrupt('error', { error: data.failure?.message, code: data.failure?.code })
+    if (type === 'llm/retry' && !this.requests.length) this.interrupt('error', { error: data.failure?.message, code: String(data.failure?.code ?? '') })
     if (type !== 'turn/end') return
     const { kind, error } = data.reason
-    this.end(kind, kind === 'error' && { ...describeFailure(this.thrown ?? error), code: error?.code })
+    this.end(kind, kind === 'error' && { ...describeFailure(this.thrown ?? error), code: String(error?.code ?? '') })
   }
 
   describe() {

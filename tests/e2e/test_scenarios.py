@@ -47,10 +47,17 @@ def documented_checks(tmp_path, *more):
 def test_the_documented_checks_pass(tool, tmp_path):
     session = f'[session]\nafter-removal = true\nresume-on = ["{NPM}"]\n'
 
-    ran = tool.scenario(EXAMPLE, merged(documented_checks(tmp_path) + session))
+    text = documented_checks(tmp_path).replace("[probe]\n", "[probe]\nafter-turns = true\n")
+    module = tmp_path / "checks" / "probe.mjs"
+    module.write_text(
+        module.read_text().replace("{ out }", "{ out, session }").replace("return {", "return { session,")
+    )
+
+    ran = tool.scenario(EXAMPLE, merged(text + session))
 
     assert (ran.code, ran.flagged) == (0, {})
     assert '"words": 3' in ran.said("probe.summary") and "word_count" in ran.read("probe/output/tools.json")
+    assert '"session": "session-' in ran.said("probe.summary")
     assert {"resume-1", "reboot"} <= ran.steps().keys()
 
 
@@ -145,6 +152,8 @@ def test_a_stored_session_variables_settings_and_a_model_that_fails(tool, tmp_pa
     [[turn]]
     model-error = { status = 400, message = "too long" }
     new-session = true
+    [[turn]]
+    model-error = { status = 503, times = 1 }
     """
     plugin = make_tarball(tmp_path / "p.tgz", code=code + "\nconsole.log('a banner')")
 

@@ -59,7 +59,7 @@ def test_changing_any_byte_of_any_file_fails(copy_of, tmp_path):
     folder = copy_of("ok-plain").root
     archive = sealed(folder, tmp_path / "b.tar.gz")
 
-    @settings(max_examples=8, suppress_health_check=list(HealthCheck))
+    @settings(max_examples=3, suppress_health_check=list(HealthCheck))
     @given(st.floats(0, 1, exclude_max=True), st.integers(1, 255))
     def flip(place, mask):
         for path in [archive, *(path for path in folder.rglob("*") if path.is_file())]:

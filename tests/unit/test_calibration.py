@@ -51,6 +51,9 @@ def journals(copy_of, instrument):
     controls, name = Evidence(copy.root).cell(copy.id).attempts[0].controls, "browser" if browser else "main"
     calibration = copy.root / controls["calibration-browser" if browser else "calibration"]
     copy.set_scenario(expect=EXPECT)
+    # A plugin that seems to leave a trace gets a boot after removal.
+    copy.edit("main/journal.json", lambda steps: steps.append(steps[-3] | {"name": "reboot"}))
+    shutil.copy(copy.cell / "main" / SECOND, copy.cell / "main/reboot.probe.json")
     for needed in ("calls", "routes", "presets"):
         graft(needed, copy.root / controls["calibration"] / "sound/main", copy.cell / "main", ("", ""))
     assert flagged(msgspec.to_builtins(copy.judge())) == {}

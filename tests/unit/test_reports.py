@@ -25,7 +25,8 @@ def test_the_release_table(cli, copy_of):
     copy = copy_of("ok-plain", WHEEL)
     result = copy.judge()
 
-    line = f"| 0.2.1-rc.2 (wheel) | pass | - | - | 0 → 1 → 0 | started | {result.date} | `{result.host.digest[:12]}` |"
+    line = f"| 0.2.1-rc.2 (wheel) | pass | 4 | - | 0 → 1 → 0 | started | passed | {result.date} |"
+    line += f" `{result.host.digest[:12]}` |"
     assert line in cli("report", copy.root).out.splitlines()
 
 
@@ -97,7 +98,7 @@ def test_a_fleet_is_grouped_by_cause(cli):
 
     assert "- 1 plugin: The plugin imports an export that this release does not have." in out
     assert "- 2 plugins: A file that the plugin needs is in its folder but not in its tarball." in out
-    assert "(`admission.refused`) Commonest: `too narrow (1)`." in out
+    assert "(`admission.refused`) Commonest: `not shown to work (1), too narrow (1)`." in out
 
 
 def test_plugins_that_throw_the_same_error_are_counted_together_once_each(cli, copy_of):

@@ -25,7 +25,7 @@ def test_the_catalogue_holds_exactly_the_checks_that_are_used():
         re.findall(rf'"((?:{topics})\.(?!json|txt|tgz|py|stdout|toml|visit|played|mjs|html|yml)[a-z-]+)"', SOURCE)
     )
 
-    assert used | {"expect.service", "expect.tool"} == set(checks())
+    assert used | {"expect.service", "expect.tool", "logs.stdout"} == set(checks())
 
 
 def test_every_scenario_key_and_command_is_documented():

@@ -5,7 +5,7 @@ import pytest
 
 from dsh_installcheck.bundle.conversation import sessions_of
 from dsh_installcheck.scenario.model import Scenario, Turn
-from tests.support.bundles import rehash
+from tests.support.bundles import edit_json, rehash
 from tests.support.tool import NPM, ROOT, WHEEL, flagged, said
 
 STEPS = ("turn", "reopen", "second_start", "toggle")
@@ -131,3 +131,17 @@ def test_a_failure_that_does_not_need_the_neighbour_is_no_clash(copy_of):
     cell = judged(copy)
 
     assert "neighbour.clash" not in flagged(cell) and "schema is malformed" in said(cell, "neighbour.unrelated")
+
+
+@pytest.mark.parametrize(("scenario", "verdict"), [({"user-patch": "mine.yml"}, "pass"), ({}, "inconclusive")])
+def test_a_control_whose_model_wants_a_key(copy_of, scenario, verdict):
+    """That is to be expected of a user's own patch, and of no bare host."""
+    copy = copy_of("residue-user-home")
+    copy.set_scenario(**scenario)
+    keyless = {"ended": "error", "requests": 0, "code": "MISSING_CREDENTIAL", "error": "no key is stored"}
+    edit_json(copy.control / "boot.probe.json", lambda report: report["use"]["turn"].update(keyless))
+
+    cell = judged(copy)
+
+    assert (cell["verdict"], cell["use"]["turn"]) == (verdict, "unknown")
+    assert "no key is stored" in said(cell, "use.unobserved" if scenario else "turn.control")

@@ -14,6 +14,7 @@ from typing import Any
 
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.attempt import Attempt
+from dsh_installcheck.bundle.traces import left_no_trace
 from dsh_installcheck.formats.installer_errors import BLOCKED_BUILDS
 from dsh_installcheck.formats.messages import REFUSAL
 
@@ -131,7 +132,11 @@ LIFECYCLE = (
     Stage("removal", "remove"),
     Stage("rows", "restored", when=removed),
     Stage("removal", "residue", when=lambda attempt: attempt.boots and removed(attempt)),
-    Stage("removal", "reboot", when=lambda attempt: attempt.boots and removed(attempt) and not attempt.left_no_trace),
+    Stage(
+        "removal",
+        "boot_without",
+        when=lambda attempt: attempt.boots and removed(attempt) and not left_no_trace(attempt),
+    ),
     Stage("use", "after_removal", when=lambda attempt: in_conversation(attempt) and removed(attempt)),
     Stage("lifecycle", "cut_logs"),
 )

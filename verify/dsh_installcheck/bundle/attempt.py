@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from msgspec import structs
 
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.conversation import FALLBACK_PROFILE, PROJECTION_CACHE, SESSION_PREFIX, FirstUse
+from dsh_installcheck.bundle.conversation import FALLBACK_PROFILE, FirstUse
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.layout import Steps
 from dsh_installcheck.bundle.observation import Report
@@ -113,35 +113,6 @@ class Attempt:
         return layout.WITH_VARIABLE if self.journal.step(layout.WITH_VARIABLE) else layout.SECOND_START
 
     @property
-    def left_no_trace(self) -> bool:
-        """Whether removal left the home in which the control started again: the same rows, files and session."""
-        journal, base = self.journal, self.base
-        if not (
-            self.uses
-            and not self.scenario.turn
-            and all(journal.booted(step) for step in (layout.BOOT, layout.SECOND_START))
-        ):
-            return False
-        ours, usual = (source.conversations(layout.SECOND_START).reopened for source in (journal, base))
-        state = journal.data(layout.HOST_STATE, dict[str, str])
-        return (
-            bool(ours and ours.shape and state)
-            and (ours, state, self.files(journal))
-            == (usual, base.data(layout.HOST_STATE, dict[str, str]), self.files(base))
-            and [row.content for row in journal.rows(layout.DUMP_REMOVED) or []]
-            == [row.content for row in self.baseline]
-        )
-
-    def files(self, journal: Journal) -> dict[str, str]:
-        """A workspace's listing, without what the host keeps about this tool's sessions."""
-        listing = journal.data(layout.FILES, dict[str, str]) or {}
-        return {
-            path: digest
-            for path, digest in listing.items()
-            if not (path.startswith(PROJECTION_CACHE) or (path.startswith("DSH_HOME/") and SESSION_PREFIX in path))
-        }
-
-    @property
     def name(self) -> str:
         return self.cell.plugin.name
 
@@ -177,9 +148,8 @@ class Attempt:
         """The first step at which a baseline control did not work."""
         names = [step.name for step in control.steps if layout.earlier_try("") not in step.name]
         required = [layout.DUMP, layout.ADD, layout.REMOVE, *([layout.BOOT] if self.boots else [])]
-        worked = {
-            name: (control.booted if name == layout.BOOT else control.succeeded)(name) for name in (*names, *required)
-        }
+        boots = (layout.BOOT, layout.SECOND_START)
+        worked = {name: (control.booted if name in boots else control.succeeded)(name) for name in (*names, *required)}
         return next((name for name, ok in worked.items() if not ok), None)
 
     def owns(self, row_id: str, name: str) -> bool:

@@ -27,7 +27,7 @@ MISSING_METHOD = re.compile(r"\b(\w{1,80})\??\.(\w{1,80}) is not a function")
 # The loader wraps a row's error once for each enclosing entry; the innermost names the row.
 _ROW_FAILURE = re.compile(
     r"failed to (import|apply) loader entry (\S+) \(([^)\n]*)\): (?!failed to \w+ loader)"
-    r"([^\n]*(?:\n(?!\s+at |dsh: |.*failed to \w+ loader entry)[^\n]*){0,40})"
+    r"([^\n]*(?:\n(?!\s+at |dsh: |\w*Error\b|.*failed to \w+ loader entry)[^\n]*){0,40})"
 )
 _ROW_PENDING = re.compile(r"^(?:(\S+) \((\S+)\)|(\S+)): pending \(waiting for services?: ([^)\n]*)\)", re.MULTILINE)
 _ERROR_LINE = re.compile(

@@ -30,9 +30,13 @@ def excuse(attempt: Attempt, turn: Exchange) -> str | None:
     if turn.requests or MISTAKES.search(turn.error):
         return None
     other_provider = turn.provider != usual.turn.provider and (turn.routed or turn.code != UNCLASSIFIED)
-    if other_provider or turn.code in UNREACHABLE or WANTS_ACCESS.search(turn.error):
+    if other_provider or wants_access(turn):
         return f"the plugin brings a model or service that needs a key or a network ({turn.describe()})"
     return None
+
+
+def wants_access(turn: Exchange) -> bool:
+    return not turn.requests and bool(turn.code in UNREACHABLE or WANTS_ACCESS.search(turn.error))
 
 
 def failure(

@@ -13,8 +13,9 @@ from dsh_installcheck.bundle.recorder import Files, Recorder, under
 from dsh_installcheck.formats.package import Package
 from dsh_installcheck.hosts.host import Host
 from dsh_installcheck.provision.plugin import PackedPlugin
-from dsh_installcheck.run.boot import Launch, Parts
+from dsh_installcheck.run.boot import Parts
 from dsh_installcheck.run.control import Control
+from dsh_installcheck.run.launch import Launch
 from dsh_installcheck.run.workspace import Testbed, Workspace, open_workspace
 from dsh_installcheck.scenario.model import Scenario
 

@@ -1,21 +1,20 @@
 """Start the host with the probe mounted, and wait for the probe to stop it."""
 
 import os
-import socket
 import stat
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.journal import CLEAN_EXITS, Journal
-from dsh_installcheck.bundle.record import Repair
+from dsh_installcheck.bundle.journal import CLEAN_EXITS
 from dsh_installcheck.formats.messages import PROBE_ROW, WEB_ADDRESS
 from dsh_installcheck.run import dsh
+from dsh_installcheck.run.launch import Launch
 from dsh_installcheck.run.workspace import Workspace
 from dsh_installcheck.system.process import Command, Outcome
 
@@ -30,47 +29,6 @@ IMPATIENT_SECONDS = 0.1
 ATTACHMENT_LIMIT = 16 * 1024 * 1024
 # The orders for each topic's part of the probe, by its file.
 Parts = dict[Path, Any]
-
-
-@dataclass(frozen=True)
-class Launch:
-    """How a profile is started, as learned from its control."""
-
-    web: bool
-    turn_rows: list[str]
-    repairs: list[Repair] = field(default_factory=list)
-    # The ids of rows that wait for the turn's rows, with what else they inject.
-    waiting: dict[str, list[str]] = field(default_factory=dict)
-    has_plugin: bool = False
-
-    @classmethod
-    def learned_from(cls, control: Journal) -> "Launch":
-        baseline, repairs = control.rows(layout.DUMP) or [], control.data(layout.REPAIRS, list[Repair]) or []
-        turn_rows = [row.id for row in baseline if row.id and row.id in dsh.TURN_ROWS]
-        injects = {row.id: row.fields.get("inject") for row in baseline if row.id and row.id not in turn_rows}
-        waiting = {
-            id: [service for service in services if service != dsh.TURN_SERVICE]
-            for id, services in injects.items()
-            if isinstance(services, list) and dsh.TURN_SERVICE in services
-        }
-        return cls(any(row.layer == dsh.WEB_LAYER for row in baseline), turn_rows, repairs, waiting)
-
-    def with_plugin(self) -> "Launch":
-        """A user's row that names the plugin is disabled only while the plugin is absent."""
-        kept = [repair for repair in self.repairs if repair.name.startswith("@deepseek-ai/")]
-        return replace(self, repairs=kept, has_plugin=True)
-
-    def overlay(self, workspace: Workspace) -> list[dict[str, Any]]:
-        policy = {"config": {"mode": "workspace-write", "workspaceRoot": os.fspath(workspace.cwd)}}
-        config = workspace.testbed.scenario.config if self.has_plugin else {}
-        return [
-            *({"id": id, "disabled": True} for id in (*(repair.id for repair in self.repairs), *self.turn_rows)),
-            *(
-                {"id": id, "inject": rest, **(policy if id == "sandbox-policy" else {})}
-                for id, rest in self.waiting.items()
-            ),
-            *({"id": id, "config": values} for id, values in config.items()),
-        ]
 
 
 def start_host(
@@ -103,7 +61,7 @@ def start_host(
         "windowMs": window * 1000,
         "lingerMs": 1000 * (IMPATIENT_SECONDS if workspace.testbed.impatient else LINGER_SECONDS),
     }
-    port = _free_port() if scenario.converses else None
+    port = workspace.model_port if scenario.converses else None
     orders: dict[str, Any] = {**timing, "terminal": on_terminal, "modelPort": port, **(core or {})}
     orders["parts"] = [{"module": os.fspath(module), "orders": own} for module, own in (parts or {}).items()]
     (folder / "task.json").write_bytes(msgspec.json.encode(orders))
@@ -154,12 +112,6 @@ def start_host(
         if data := read_attachment(folder / f"{kind}.jsonl"):
             workspace.recorder.attach(f"{step}.{kind}.jsonl", data)
     return outcome
-
-
-def _free_port() -> int:
-    """dsh reads the model's address from the environment that it was started with, so the port is chosen first."""
-    with socket.create_server(("127.0.0.1", 0)) as trial:
-        return int(trial.getsockname()[1])
 
 
 def _model_variables(port: int | None) -> dict[str, str]:

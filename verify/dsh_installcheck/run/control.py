@@ -17,8 +17,9 @@ from dsh_installcheck.formats.digests import data_digest, file_digest
 from dsh_installcheck.formats.messages import plain, row_failures
 from dsh_installcheck.formats.versions import HOST_SCOPE
 from dsh_installcheck.run import dsh
-from dsh_installcheck.run.boot import Launch, start_host
+from dsh_installcheck.run.boot import start_host
 from dsh_installcheck.run.install import prepare
+from dsh_installcheck.run.launch import Launch
 from dsh_installcheck.run.listing import host_state, list_files
 from dsh_installcheck.run.workspace import PACKAGE, Testbed, Workspace, open_workspace
 from dsh_installcheck.scenario.model import Scenario

@@ -20,6 +20,7 @@ from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.toolchain import Tools
 from dsh_installcheck.scenario.model import Scenario
 from dsh_installcheck.system import linux
+from dsh_installcheck.system.ports import reserved_port
 from dsh_installcheck.system.process import Command
 from dsh_installcheck.system.scratch import scratch_folder
 
@@ -60,6 +61,8 @@ class Workspace:
     root: Path
     recorder: Recorder
     dsh_home: Path
+    # dsh reads the model's address from the environment that it was started with, so the port is chosen first.
+    model_port: int
     plugin_has_run: bool = False
 
     @property
@@ -170,7 +173,7 @@ class Workspace:
 def open_workspace(testbed: Testbed, label: str, *, keep: bool = False) -> Iterator[Workspace]:
     """`label` goes before the name of each step in the progress lines."""
     announce = testbed.provisioner.recorder.announce
-    with scratch_folder(keep=keep) as root:
+    with scratch_folder(keep=keep) as root, reserved_port() as port:
         for name in ("home", "tmp", "cwd", "dsh", "stage"):
             (root / name).mkdir()
         for name in HOME_FILES:
@@ -187,6 +190,7 @@ def open_workspace(testbed: Testbed, label: str, *, keep: bool = False) -> Itera
             root,
             Recorder(redact, lambda step: announce(" ".join(filter(None, (testbed.label, label, step))))),
             root / "dsh",
+            port,
         )
         if keep:
             testbed.kept.append(_write_entrance(workspace))

@@ -126,10 +126,11 @@ def _nested(attempt: Attempt, report: Report, log: str) -> Iterator[Finding]:
 
 
 def _refused_host_rows(attempt: Attempt, report: Report, journal: Journal, step: str) -> Iterator[Finding]:
-    """A host that refuses a row shows it as disabled, or not at all."""
+    """A host that refuses a row shows it as disabled, or not at all. Older records keep the findings they had."""
     lost = {row.id for row in attempt.control_report.rows if row.state == "active"}
     lost -= {row.id for row in report.rows if row.state != "disabled"}
-    if refused := [name for name in REFUSED_ROW.findall(journal.log(step)) if name in lost]:
+    refused = [name for name in REFUSED_ROW.findall(journal.log(step)) if name in lost]
+    if refused and attempt.cell.sequence > 1:
         message = (
             f"With {attempt.name}, the host refuses its own row {listed(refused)},"
             " which then loads another version of its package."

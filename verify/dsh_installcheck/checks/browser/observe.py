@@ -15,10 +15,11 @@ from dsh_installcheck.bundle.conversation import FIRST_SESSION
 from dsh_installcheck.checks.browser.facts import CONTROL, SCREENSHOT, STEP, VISIT, WORKSPACE, Visit
 from dsh_installcheck.errors import UnavailableError
 from dsh_installcheck.run.attempt import Runner
-from dsh_installcheck.run.boot import Launch, Parts, ended_cleanly, read_attachment, start_host
+from dsh_installcheck.run.boot import Parts, ended_cleanly, read_attachment, start_host
 from dsh_installcheck.run.control import cached_control
 from dsh_installcheck.run.conversation import play_greeting, play_turns
 from dsh_installcheck.run.install import install_for_use
+from dsh_installcheck.run.launch import Launch
 from dsh_installcheck.run.workspace import Workspace
 from dsh_installcheck.scenario.model import Scenario
 from dsh_installcheck.sequence import has_turns

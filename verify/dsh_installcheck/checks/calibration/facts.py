@@ -14,22 +14,14 @@ from dsh_installcheck.scenario.model import Scenario
 
 SOUND, BROKEN = "sound", "broken"
 NOTE, OF_BROWSER = "specimens", f"{layout.CALIBRATION}-browser"
-_LEFT_OUT = (
-    "packaging.",
-    "install.company",
-    "terminal.",
-    "turns.",
-    "rows.",
-    "removal.reboot",
-    "use.after_removal",
-    "lifecycle.",
-)
+_TOPICS_LEFT_OUT = ("packaging", "rows", "terminal", "turns", "lifecycle")
+_STAGES_LEFT_OUT = ("company", "boot_without", "after_removal")
 # No instrument rests on a dump, so none is waited for. The last stage gives the part of the probe that breaks a row.
 STAGES = (
     *(
         replace(stage, when=sequence.always) if stage.when is sequence.startable else stage
         for stage in sequence.LIFECYCLE
-        if not str(stage).startswith(_LEFT_OUT)
+        if stage.topic not in _TOPICS_LEFT_OUT and stage.name not in _STAGES_LEFT_OUT
     ),
     sequence.Stage("calibration", "break_row"),
 )

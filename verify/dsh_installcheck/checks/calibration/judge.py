@@ -1,10 +1,11 @@
 from collections.abc import Iterator, Sequence
+from weakref import WeakKeyDictionary
 
 from msgspec import structs
 
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.attempt import Attempt
+from dsh_installcheck.bundle.attempt import Attempt, Source
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import Finding, Result
 from dsh_installcheck.checks.calibration import facts
@@ -12,6 +13,9 @@ from dsh_installcheck.checks.calibration.facts import BROKEN, SOUND, Specimens, 
 from dsh_installcheck.checks.calibration.instruments import INSTRUMENTS
 from dsh_installcheck.judge.attempt import judge_stages
 from dsh_installcheck.judge.catalogue import blame_of, checks, errors, finding
+
+# A fleet has thousands of cells on a few calibrations.
+_judged: WeakKeyDictionary[Source, dict[object, dict[str, Finding]]] = WeakKeyDictionary()
 
 
 def summarise(_attempt: Attempt, result: Result) -> None:
@@ -38,7 +42,10 @@ def _findings(attempt: Attempt, control: Journal, stages: Sequence[sequence.Stag
     if specimens is None:
         yield finding("tool.error", "The record holds no calibration.")
         return
-    faults = miscalibrated(attempt, specimens, control.folder, stages)
+    known, key = _judged.setdefault(attempt.source, {}), (control.folder, attempt.base.folder, attempt.cell.host.digest)
+    if key not in known:
+        known[key] = miscalibrated(attempt, specimens, control.folder, stages)
+    faults = known[key]
     # With no sight of the rows, nothing else that the probe reports can be believed.
     if blind := faults.get("activation"):
         faults = dict.fromkeys(specimens.catches, blind)

@@ -7,7 +7,13 @@ from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.conversation import Conversations
 from dsh_installcheck.bundle.record import Finding
-from dsh_installcheck.checks.profiles.facts import declared_too, is_shipped, needs_stand_in, other_profiles
+from dsh_installcheck.checks.profiles.facts import (
+    declared_too,
+    has_other_model,
+    is_shipped,
+    needs_stand_in,
+    other_profiles,
+)
 from dsh_installcheck.formats.manifest import DESKTOP_PROFILE
 from dsh_installcheck.judge.attempt import judge_stages
 from dsh_installcheck.judge.catalogue import blame_of, errors, finding
@@ -34,6 +40,9 @@ def profiles(attempt: Attempt) -> Iterator[Finding]:
                 yield structs.replace(one, message=f"In the profile {name}: {one.message}")
     if needs_stand_in(attempt):
         yield from _stand_in(attempt, attempt.conversing)
+    elif has_other_model(attempt) and (usual := attempt.usual_use):
+        message = f"No conversation was held, since this set-up's model cannot be reached: {usual.turn.describe()}"
+        yield finding("turn.control" if attempt.scenario.turn else "use.unobserved", message)
 
 
 def _counts(one: Finding, *, declared: bool) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.record import Finding
+from dsh_installcheck.bundle.traces import files_of
 from dsh_installcheck.checks.removal.facts import DELETED, STORE_CHANGED
 from dsh_installcheck.formats.messages import gist
 from dsh_installcheck.judge.catalogue import finding, listed
@@ -34,7 +35,7 @@ def remove(attempt: Attempt) -> Iterator[Finding]:
 
 
 def residue(attempt: Attempt) -> Iterator[Finding]:
-    before, after = attempt.files(attempt.base), attempt.files(attempt.journal)
+    before, after = files_of(attempt.base), files_of(attempt.journal)
     theirs = _neighbours_paths(attempt)
     changed = [path for path in _changed(attempt) if not theirs(path)]
     lacking = [path for path in before if path not in after and not theirs(path)]
@@ -51,7 +52,7 @@ def residue(attempt: Attempt) -> Iterator[Finding]:
         yield finding("removal.data", f"Left after removal: {listed(inside)}.", log=log)
 
 
-def reboot(attempt: Attempt) -> Iterator[Finding]:
+def boot_without(attempt: Attempt) -> Iterator[Finding]:
     journal, changed = attempt.journal, _changed(attempt)
     broken, log = newly_broken(attempt, observed_rows(journal, layout.REBOOT)), journal.log_path(layout.REBOOT)
     if journal.booted(layout.REBOOT) and not broken:
@@ -71,13 +72,13 @@ def reboot(attempt: Attempt) -> Iterator[Finding]:
 
 
 def _changed(attempt: Attempt) -> list[str]:
-    before, after = attempt.files(attempt.base), attempt.files(attempt.journal)
+    before, after = files_of(attempt.base), files_of(attempt.journal)
     return sorted(path for path in after if after[path] != before.get(path))
 
 
 def _neighbours_paths(attempt: Attempt) -> Callable[[str], bool]:
     """What the neighbours write without the plugin, whose contents and generated names differ in every run."""
-    bare, with_them = attempt.files(attempt.alone().base), attempt.files(attempt.base)
+    bare, with_them = files_of(attempt.alone().base), files_of(attempt.base)
     written = [path for path in with_them if bare and with_them[path] != bare.get(path)]
     # The plugin's add and removal go through the profile's own files too.
     shapes = {GENERATED.sub("", path) for path in written if not path.startswith(f"{INSIDE}profiles/")}

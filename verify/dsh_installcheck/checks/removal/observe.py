@@ -34,7 +34,7 @@ def residue(runner: Runner) -> None:
         runner.workspace.recorder.note(layout.HOST_STATE, host_state(runner.workspace))
 
 
-def reboot(runner: Runner) -> None:
+def boot_without(runner: Runner) -> None:
     parts = runner.ordered_parts("at_reboot")
     start_host(runner.workspace, layout.REBOOT, runner.launch, parts, core={"abrupt": True})
 

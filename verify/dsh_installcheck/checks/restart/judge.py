@@ -46,13 +46,7 @@ def new_faults(attempt: Attempt, step: str) -> list[Finding]:
 def second_start(attempt: Attempt) -> Iterator[Finding]:
     if not (faults := new_faults(attempt, layout.SECOND_START)):
         return
-    if not attempt.base.booted(layout.SECOND_START):
-        message = (
-            "The host does not start a second time even without the plugin:"
-            f" {attempt.explain(attempt.base, layout.SECOND_START)}"
-        )
-        yield finding("host.broken", message, log=attempt.base.log_path(layout.SECOND_START))
-    elif attempt.restart_step == layout.SECOND_START:
+    if attempt.restart_step == layout.SECOND_START:
         yield restated("restart.failed", "A second start in the same home fails", faults[0])
     elif still := new_faults(attempt, layout.WITH_VARIABLE):
         yield restated("restart.failed", "A second start fails, over what the first one left in the home", still[0])

@@ -11,10 +11,11 @@ from dsh_installcheck.checks.turns import facts
 from dsh_installcheck.formats.digests import file_digest
 from dsh_installcheck.provision.plugin import PackedPlugin
 from dsh_installcheck.run.attempt import Runner
-from dsh_installcheck.run.boot import Launch, Parts, start_host
+from dsh_installcheck.run.boot import Parts, start_host
 from dsh_installcheck.run.control import baseline_control, cached_control
 from dsh_installcheck.run.conversation import continue_session, play_turns, reopen_sessions
 from dsh_installcheck.run.install import install_for_use, prepare
+from dsh_installcheck.run.launch import Launch
 from dsh_installcheck.run.workspace import Workspace
 from dsh_installcheck.sequence import has_turns
 

@@ -5,7 +5,8 @@ from pathlib import Path
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.conversation import FIRST_SESSION
 from dsh_installcheck.run.attempt import Runner
-from dsh_installcheck.run.boot import Launch, Parts, start_host
+from dsh_installcheck.run.boot import Parts, start_host
+from dsh_installcheck.run.launch import Launch
 from dsh_installcheck.run.workspace import Workspace
 
 PROBE_PART = Path(__file__).with_name("probe.mjs")

@@ -2,7 +2,7 @@
 import { spawn } from 'node:child_process'
 import { existsSync, readdirSync, writeFileSync } from 'node:fs'
 import { homedir } from 'node:os'
-import { join } from 'node:path'
+import { delimiter, join } from 'node:path'
 import { dshHome, offer } from './features.js'
 
 const residue = join(homedir(), '.installcheck-specimen')
@@ -23,7 +23,9 @@ export function apply(ctx) {
   writeFileSync(residue, '')
   console.log('The specimen writes to standard output.')
   setInterval(() => {}, 1000)
-  spawn('node', ['-e', 'setTimeout(() => {}, 600000)'], { detached: true, stdio: 'ignore' }).on('error', () => {}).unref()
+  // Inside some wheels, a bare `node` starts dsh itself.
+  const node = process.env.PATH.split(delimiter).map((folder) => join(folder, 'node')).find(existsSync) ?? 'node'
+  spawn(node, ['-e', 'setTimeout(() => {}, 600000)'], { detached: true, stdio: 'ignore' }).on('error', () => {}).unref()
   ctx.inject(['tools'], (scope) => {
     try {
       scope.tools.installcheckGone()

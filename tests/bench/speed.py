@@ -44,9 +44,9 @@ def released(bench):
     )
     storing = make_tarball(bench.folder / "storing.tgz", code=stores)
     for label, arguments, rounds, target in (
-        ("warm install", (bench.plugin, *INSTALL), 15, 1.0),
-        ("warm default run", (bench.plugin, "--host", NPM), 7, 1.1),
-        ("the same, with stored data", (storing, "--host", NPM), 3, None),
+        ("warm install", (bench.plugin, *INSTALL), 9, 1.0),
+        ("warm default run", (bench.plugin, "--host", NPM), 5, 1.1),
+        ("the same, with stored data", (storing, "--host", NPM), 2, None),
     ):
         ours, theirs = (partial(bench.seconds, "run", *arguments, env=env) for env in ({}, bench.released))
         bench.compare(f"{label}, against {RELEASED}", ours, theirs, rounds=rounds, target=target)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from dsh_installcheck.report.html import PAGE_SIZE
 from tests.support.browser import chromium_page
 from tests.support.bundles import RECORDED, cell_id, copy_cells, edit_json, rejudge
 from tests.support.cases import CASES
@@ -34,7 +35,7 @@ def test_a_fleet_can_be_searched_and_filtered_in_light_and_dark_and_on_a_phone(p
     page.get_by_role("button", name="2 plugins: A file that the plugin needs is in its folder").click()
     assert rows.count() == 2
     page.fill("#search", "GREET.js")
-    assert rows.count() == 1 and everything == len(CASES)
+    assert rows.count() == 1 and everything == min(len(CASES), PAGE_SIZE)
     rows.get_by_role("link").first.click()
     card = page.locator(".card[open]").inner_text()
     assert "Remedy:" in card and "+- id: sample-file-not-packed" in card and "dump-added" in card

@@ -112,7 +112,8 @@ def test_folders_of_a_git_repository_are_plugins_unless_they_lead_out_of_it(tool
     cells = tool.install("--plugins=plugins.txt", "--isolate", "--build").json["cells"]
 
     assert [(cell["plugin"]["name"], cell["verdict"]) for cell in cells[:2]] == [("one", "pass"), ("two", "pass")]
-    assert all("has no package.json" in said(cell, "plugin.unusable") for cell in cells[2:]) and len(cells) == 5
+    assert all("has no package.json" in said(cell, "plugin.unusable") for cell in cells[2:4])
+    assert "packages/one, two" in said(cells[4], "plugin.unusable")
 
 
 def test_a_release_of_minutes_ago_is_the_one_installed_and_its_token_stays_out(tool, registry, tmp_path):

@@ -5,7 +5,8 @@ from dsh_installcheck.run.control import baseline_control
 
 def baseline(runner: Runner) -> None:
     control = runner.use_control(layout.BASE, baseline_control(runner.testbed, runner.attempt.name))
-    if runner.testbed.neighbours and not control.worked and not runner.attempt.scope:
+    # The host without the neighbours tells whether they are what is broken, and which files are theirs.
+    if runner.testbed.neighbours and (runner.attempt.boots or not control.worked) and not runner.attempt.scope:
         baseline(runner.alone())
 
 

@@ -1,8 +1,8 @@
 """What is left after `dsh plugin remove`."""
 
-import posixpath
 import re
 from collections.abc import Callable, Iterator
+from pathlib import PurePosixPath
 
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.attempt import Attempt
@@ -82,7 +82,7 @@ def _neighbours_paths(attempt: Attempt) -> Callable[[str], bool]:
     written = [path for path in with_them if bare and with_them[path] != bare.get(path)]
     # The plugin's add and removal go through the profile's own files too.
     shapes = {GENERATED.sub("", path) for path in written if not path.startswith(f"{INSIDE}profiles/")}
-    folders = {posixpath.dirname(path) for path in written}
+    folders = {str(folder) for path in written for folder in PurePosixPath(path).parents}
     own_folders = tuple(
         f"{folder}/" for folder in folders if not any(path.startswith(f"{folder}/") for path in bare) and "/" in folder
     )

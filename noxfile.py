@@ -34,13 +34,19 @@ def run(session: nox.Session, program: str, *arguments: str) -> None:
 
 @nox.session
 def tests(session: nox.Session) -> None:
-    """Every test, on real hosts, two at a time. Needs chromium, bubblewrap, git and the sources of locales."""
+    """All but the long tests, on real hosts, two at a time. Needs chromium, bubblewrap, git and locales."""
     produced = ENVIRONMENT.with_name("produced-checks.txt")
     produced.unlink(missing_ok=True)
     session.env["DSH_INSTALLCHECK_TESTS_PRODUCED"] = str(produced)
-    run(session, "pytest", "--numprocesses=2", "--dist=worksteal", *session.posargs)
+    run(session, "pytest", "--numprocesses=2", "--dist=worksteal", "-m", "not long", *session.posargs)
     if not session.posargs:
         run(session, "pytest", "tests/afterwards")
+
+
+@nox.session
+def long(session: nox.Session) -> None:
+    """The tests that CI has no time for: cold installs, the cluster, the workflows and the other package managers."""
+    run(session, "pytest", "--numprocesses=2", "--dist=worksteal", "-m", "long", *session.posargs)
 
 
 @nox.session

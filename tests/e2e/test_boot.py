@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.plugins import make_plugin, make_tarball, rows_of
 from tests.support.tool import OLD_WHEEL, PLUGINS, WHEEL
 
@@ -140,6 +142,7 @@ def test_words_in_a_log_excuse_nothing_and_a_desktop_profile_gets_a_note(tool, t
     assert tool.install("p.tgz").cell["profile"] == "web"
 
 
+@pytest.mark.long
 def test_a_host_whose_own_row_cannot_load_is_repaired(tool, tmp_path):
     ran = tool.start_only(make_tarball(tmp_path / "p.tgz"), host=OLD_WHEEL)
 

@@ -21,6 +21,7 @@ def mounted(*mounts):
     return ["bwrap", "--dev-bind", "/", "/", *mounts]
 
 
+@pytest.mark.long
 def test_sigkill_at_each_step_of_a_cold_install_and_then_eight_runs_racing(tool, plugin, tmp_path):
     tool.use_cache(tmp_path / "cold")
     # Without a Node of its own on PATH, the toolchain is part of the install.

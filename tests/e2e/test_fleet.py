@@ -34,6 +34,7 @@ def busy_workers(tool):
 
 
 @pytest.mark.parametrize("size", [6])
+@pytest.mark.long
 def test_local_sharded_and_cluster_runs_agree(tool, registry, expected, tmp_path, shared_cache):
     assert "--isolate" in tool("run", *FLEET).err
     local = tool("run", *FLEET, "--isolate", "--json")
@@ -87,6 +88,7 @@ def test_a_scheduler_without_workers_and_its_loss_are_each_one_sentence(tool, tm
     assert (ran.code, ran.err.count("\n")) == (3, 1) and "scheduler was lost" in ran.err
 
 
+@pytest.mark.long
 def test_a_stalled_download_holds_up_no_other_and_a_killed_run_continues(tool, registry, expected):
     arguments = ("run", *FLEET, "--trust-plugins", "--json", "--jobs", "2")
     registry.fail("/fleet-0-healthy/-/", "stall")

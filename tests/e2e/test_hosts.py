@@ -33,6 +33,7 @@ def test_a_wheel_that_is_not_served_names_those_that_are(tool, plugin):
     assert b"https://" not in ran.read("provision/wheel.stderr").encode()
 
 
+@pytest.mark.long
 def test_todays_install_of_an_old_release_cannot_boot_and_the_drift_is_named(tool, plugin):
     ran = tool.check(plugin, "--resolve", "today", "--no-use")
 
@@ -54,6 +55,7 @@ def test_a_host_can_be_a_file(tool, plugin, real_dsh):
 
 
 @pytest.mark.parametrize(("major", "version"), [("10", "10.34.10"), ("11", "11.29.1")])
+@pytest.mark.long
 def test_other_pnpm_majors(tool, plugin, major, version):
     ran = tool.install(plugin, "--pnpm", major)
 
@@ -194,6 +196,7 @@ class TestReleasesOnLoopback:
         assert watch(whole)[1] == {"9.0.0": "pass", "9.1.0": "pass"}
 
 
+@pytest.mark.long
 def test_no_cache_leaves_the_cache_alone(tool, plugin, tmp_path, node_on_path):
     tool.use_cache(tmp_path / "cache")
 

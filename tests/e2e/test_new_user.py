@@ -68,6 +68,7 @@ def test_init_verify_claim_and_update_the_table_as_the_readme_says(tool, clone, 
     assert "other contents" in shell(claims, repository, env, code=1)
 
 
+@pytest.mark.long
 def test_the_workflows_commands_run_with_the_tool_from_a_built_wheel(tool, clone, tmp_path, real_host):
     shell(f"{sys.executable} -m build --wheel -o dist clone", tmp_path, tool.env)
     (wheel,) = (tmp_path / "dist").iterdir()

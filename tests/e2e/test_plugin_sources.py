@@ -59,7 +59,16 @@ def test_a_git_address_gives_what_dsh_plugin_add_gives(tool, tmp_path):
     assert str(tmp_path).encode() not in ran.everything()
 
 
-@pytest.mark.parametrize("manager", ["npm", "pnpm@10.34.10", "yarn@1.22.22", "yarn@4.19.0", "bun"])
+@pytest.mark.parametrize(
+    "manager",
+    [
+        "npm",
+        *(
+            pytest.param(name, marks=pytest.mark.long)
+            for name in ("pnpm@10.34.10", "yarn@1.22.22", "yarn@4.19.0", "bun")
+        ),
+    ],
+)
 def test_build_uses_the_projects_own_manager_in_a_copy(tool, tmp_path, manager):
     compiler = {"compiler/package.json": '{"name": "compiler", "version": "1.0.0"}', "compiler/built.js": HEALTHY}
     build = "node -e \"fs.copyFileSync(require.resolve('compiler/built.js'), 'built.js')\""

@@ -5,6 +5,8 @@ import re
 import shutil
 import subprocess
 
+import pytest
+
 from tests.support.plugins import commit_all, make_tarball, write_folder
 from tests.support.tool import EXAMPLE, NPM, ROOT, WHEEL, flagged, said
 
@@ -133,6 +135,7 @@ def stored_session(node):
     return subprocess.run([node, "-e", script, *lines], capture_output=True, check=True).stdout
 
 
+@pytest.mark.long
 def test_a_stored_session_variables_settings_and_a_model_that_fails(tool, tmp_path, real_host):
     code = """
     export const inject = ['systemPrompt']

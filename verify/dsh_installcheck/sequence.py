@@ -151,6 +151,7 @@ ONE_PROFILE = (
     ),
     Stage("turns", "controls", when=has_turns),
     MAIN,
+    Stage("calibration", "complete", when=lambda attempt: attempt.converses),
     Stage("control", "recheck", when=aftermath_failed, gate=True),
 )
 

@@ -21,7 +21,7 @@ from dsh_installcheck.bundle.record import (
 from dsh_installcheck.errors import LimitError
 from dsh_installcheck.formats.messages import plain
 from dsh_installcheck.judge.attempt import judge_attempt
-from dsh_installcheck.judge.catalogue import errors, finding
+from dsh_installcheck.judge.catalogue import checks, errors, finding, judge_digest
 from dsh_installcheck.judge.policy import apply_expected_outcome, apply_policy, decide, policy_notes
 from dsh_installcheck.judge.provisioning import check_provisioning
 from dsh_installcheck.judge.row_states import observed_rows
@@ -32,6 +32,13 @@ SEVERITY_ORDER = {"error": 0, "warning": 1, "note": 2}
 def overall(verdicts: Iterable[Verdict]) -> Verdict:
     seen = set(verdicts)
     return "fail" if "fail" in seen else "inconclusive" if "inconclusive" in seen else "pass"
+
+
+def load_judges() -> None:
+    """All that the first verdict would otherwise wait for."""
+    sequence.functions_named("judge", "summarise", (*sequence.LIFECYCLE, *sequence.ATTEMPT))
+    checks()
+    judge_digest()
 
 
 def judge_cell(evidence: Evidence, cell_id: str) -> Result:

@@ -1,5 +1,6 @@
 """A whole run, in one pass: reuse, fetch, dispatch, store, seal."""
 
+import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ from dsh_installcheck.errors import InstallcheckError
 from dsh_installcheck.formats.digests import data_digest
 from dsh_installcheck.judge.audit import audited
 from dsh_installcheck.judge.catalogue import judge_digest
+from dsh_installcheck.judge.verdict import load_judges
 from dsh_installcheck.pipeline.dispatch import Dispatcher
 from dsh_installcheck.pipeline.executors import LocalProcesses, ThisProcess, Workers
 from dsh_installcheck.pipeline.fetch import Fetcher, open_fetcher
@@ -23,6 +25,7 @@ from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.report.progress import Progress
 from dsh_installcheck.system.signals import uninterrupted
 
+LOAD_JUDGES_SECONDS = 0.2
 CHANGED_EVIDENCE = "Its stored evidence was changed by something else, so the cell was run again."
 
 
@@ -52,6 +55,11 @@ def execute(provisioner: Provisioner, plan: Plan, options: Options, progress: Pr
         progress.begin(len(cells), len(reused))
         workers = stack.enter_context(closing(_workers(options, len(cells) - len(reused), progress)))
         dispatcher = Dispatcher(workers, tasks, fetcher, lambda id: progress.step(id, ""), folder.ledger.remove_strays)
+        if len(cells) == 1:
+            # While dsh's first command runs.
+            loader = threading.Timer(LOAD_JUDGES_SECONDS, load_judges)
+            loader.start()
+            stack.callback(loader.cancel)
         for reasons in ([], [CHANGED_EVIDENCE]):
             for task, done in dispatcher.run(folder.lacking(cells)):
                 done.record.reruns[:0] = reasons

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from email.utils import mktime_tz, parsedate_tz
 from pathlib import Path
 
 from dsh_installcheck.formats.installer_errors import InstallerError
@@ -46,6 +45,8 @@ def seconds_of(header: str) -> float:
     """The header holds a number of seconds, or a date."""
     if header.isascii() and header.isdigit():
         return float(header)
+    from email.utils import mktime_tz, parsedate_tz
+
     with suppress(ValueError, OverflowError):
         if date := parsedate_tz(header):
             return max(0, mktime_tz(date) - time.time())

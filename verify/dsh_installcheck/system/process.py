@@ -130,7 +130,10 @@ def run(command: Command) -> Outcome:
                 children[0].stdin.close()
     outcome.seconds = outcome.seconds or time.time() - outcome.started
     outcome.cpu_seconds, outcome.peak_bytes = _children_cpu() - cpu_before, tree.peak_bytes
-    outcome.shortage = shortage_in(Path(command.env.get("TMPDIR", command.cwd)))
+    # A host can exit 0 over a row that could not write.
+    outcome.shortage = shortage_in(
+        Path(command.env.get("TMPDIR", command.cwd)), try_writing=command.keep_stdin_open or not outcome.ok
+    )
     outcome.keep(captures)
     return outcome
 

@@ -10,12 +10,13 @@ from dsh_installcheck.errors import EXHAUSTED
 LEAST_FREE_BYTES = 4 * 1024 * 1024
 
 
-def shortage_in(folder: Path) -> str:
+def shortage_in(folder: Path, *, try_writing: bool = True) -> str:
     """The name of the error that writing there gives, or would soon give."""
     try:
         # A quota, or a lack of inodes, does not show as free space.
-        with tempfile.TemporaryFile(dir=folder, buffering=0) as trial:
-            trial.write(bytes(65536))
+        if try_writing:
+            with tempfile.TemporaryFile(dir=folder, buffering=0) as trial:
+                trial.write(bytes(65536))
         return "ENOSPC" if shutil.disk_usage(folder).free < LEAST_FREE_BYTES else ""
     except OSError as error:
         return errno.errorcode[error.errno] if error.errno in EXHAUSTED else ""

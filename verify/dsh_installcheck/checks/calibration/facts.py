@@ -1,5 +1,6 @@
 """A specimen is run and judged by the same stages as any plugin."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from msgspec import Struct, structs
@@ -13,6 +14,7 @@ from dsh_installcheck.formats.package import Package, package_of
 from dsh_installcheck.scenario.model import Scenario
 
 SOUND, BROKEN = "sound", "broken"
+OF_SECOND_START = ("restarts", "reopening", "toggles")
 NOTE, OF_BROWSER = "specimens", f"{layout.CALIBRATION}-browser"
 _TOPICS_LEFT_OUT = ("packaging", "rows", "terminal", "turns", "lifecycle")
 _STAGES_LEFT_OUT = ("company", "boot_without", "after_removal")
@@ -36,6 +38,11 @@ class Specimens(Struct):
     scenario: Scenario
     # For each instrument that was tried, the checks that the broken one must get.
     catches: dict[str, list[str]]
+    # The sound one's second start can only show a false alarm, so it waits until a plugin gets an alarm there.
+    sound_restarts: bool = True
+
+    def stages_of(self, kind: str, stages: Sequence[sequence.Stage]) -> list[sequence.Stage]:
+        return [stage for stage in stages if self.sound_restarts or kind == BROKEN or stage.topic != "restart"]
 
 
 @dataclass(frozen=True)

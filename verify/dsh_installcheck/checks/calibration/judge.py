@@ -32,6 +32,19 @@ def calibrate(attempt: Attempt) -> Iterator[Finding]:
     return _findings(attempt, attempt.control(layout.CALIBRATION), facts.STAGES)
 
 
+def complete(attempt: Attempt) -> Iterator[Finding]:
+    if lacks_sound_restart(attempt):
+        yield finding("tool.error", "The second start gave a finding, and its calibration is not complete.")
+
+
+def lacks_sound_restart(attempt: Attempt) -> bool:
+    specimens = attempt.control(layout.CALIBRATION).data(facts.NOTE, Specimens)
+    if specimens is None or specimens.sound_restarts:
+        return False
+    found = judge_stages(attempt, sequence.LIFECYCLE)
+    return any(checks()[one.check].instrument in facts.OF_SECOND_START for one in found)
+
+
 def calibrate_browser(attempt: Attempt) -> Iterator[Finding]:
     if attempt.has_control(facts.OF_BROWSER):
         yield from _findings(attempt, attempt.control(facts.OF_BROWSER), facts.BROWSER_STAGES)
@@ -69,7 +82,10 @@ def miscalibrated(
     parent: Attempt, specimens: Specimens, folder: str, stages: Sequence[sequence.Stage]
 ) -> dict[str, Finding]:
     """For each instrument that fails the sound specimen or passes the broken one, a finding that says how."""
-    found = {kind: _flagged(attempt_of(kind, specimens, folder, parent), stages) for kind in (SOUND, BROKEN)}
+    found = {
+        kind: _flagged(attempt_of(kind, specimens, folder, parent), specimens.stages_of(kind, stages))
+        for kind in (SOUND, BROKEN)
+    }
     outside = next(
         (one for one in errors([*found[SOUND], *found[BROKEN]]) if blame_of(one) in ("environment", "host")), None
     )

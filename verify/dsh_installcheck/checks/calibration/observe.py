@@ -11,7 +11,7 @@ from dsh_installcheck.bundle.record import encode
 from dsh_installcheck.checks.calibration import facts
 from dsh_installcheck.checks.calibration.facts import BROKEN, SOUND, Specimens, attempt_of
 from dsh_installcheck.checks.calibration.instruments import INSTRUMENTS
-from dsh_installcheck.checks.calibration.judge import miscalibrated
+from dsh_installcheck.checks.calibration.judge import lacks_sound_restart, miscalibrated
 from dsh_installcheck.formats.archive import write_package
 from dsh_installcheck.formats.manifest import PROGRAM_PROFILES
 from dsh_installcheck.provision.plugin import PackedPlugin
@@ -26,7 +26,18 @@ HERE = Path(__file__).parent
 TOOL, ROUTE, ANSWER = "installcheck_specimen", "/installcheck-specimen", "right"
 
 
-def calibrate(runner: Runner) -> None:
+def complete(runner: Runner) -> None:
+    """The whole calibration takes the place of the shorter one."""
+    attempt = runner.attempt
+    if lacks_sound_restart(attempt):
+        shorter = f"{attempt.control(layout.CALIBRATION).folder}/"
+        calibrate(runner, sound_restarts=True)
+        if not any(f"{folder}/" == shorter for record in attempt.cell.attempts for folder in record.controls.values()):
+            for name in [name for name in runner.recording.files if name.startswith(shorter)]:
+                del runner.recording.files[name]
+
+
+def calibrate(runner: Runner, *, sound_restarts: bool = False) -> None:
     attempt, web = runner.attempt, runner.launch.web
     talks, used = attempt.converses and attempt.holds_sessions, attempt.converses
     on_pipes = not runner.scenario.terminal
@@ -48,7 +59,12 @@ def calibrate(runner: Runner) -> None:
     expect = Expect(tools=[TOOL], call=[DirectCall(TOOL, result=ANSWER)], route=[Route(ROUTE, body=ANSWER)] * web)
     scenario = _scenario(runner, use=used, expect=expect, terminal=not on_pipes)
     _calibrate(
-        runner, layout.CALIBRATION, scenario, {name: wanted for name, wanted in catches.items() if wanted}, facts.STAGES
+        runner,
+        layout.CALIBRATION,
+        scenario,
+        {name: wanted for name, wanted in catches.items() if wanted},
+        facts.STAGES,
+        sound_restarts or not used,
     )
 
 
@@ -73,17 +89,22 @@ def _scenario(runner: Runner, **checks: Any) -> Scenario:
 
 
 def _calibrate(
-    runner: Runner, purpose: str, scenario: Scenario, catches: dict[str, list[str]], stages: Sequence[sequence.Stage]
+    runner: Runner,
+    purpose: str,
+    scenario: Scenario,
+    catches: dict[str, list[str]],
+    stages: Sequence[sequence.Stage],
+    sound_restarts: bool = True,
 ) -> None:
     def once() -> tuple[Control, list[str]]:
-        specimens = Specimens({kind: _files_of(kind) for kind in (SOUND, BROKEN)}, scenario, catches)
+        specimens = Specimens({kind: _files_of(kind) for kind in (SOUND, BROKEN)}, scenario, catches, sound_restarts)
         recording = Recording(dict(runner.recording.files), runner.recording.packages)
         parent = replace(runner.attempt, source=recording)
         for kind in (SOUND, BROKEN):
             _run(
                 replace(runner, attempt=attempt_of(kind, specimens, purpose, parent), recording=recording),
                 specimens.files[kind],
-                stages,
+                specimens.stages_of(kind, stages),
             )
         faults = list(miscalibrated(parent, specimens, purpose, stages))
         files = {
@@ -99,7 +120,7 @@ def _calibrate(
         control, faults = once()
         return once()[0] if faults and control.worked else control
 
-    runner.use_control(purpose, cached(runner.testbed, purpose, catches, make))
+    runner.use_control(purpose, cached(runner.testbed, purpose, (catches, sound_restarts), make))
 
 
 def _run(runner: Runner, files: dict[str, str], stages: Sequence[sequence.Stage]) -> None:
@@ -119,7 +140,7 @@ def _run(runner: Runner, files: dict[str, str], stages: Sequence[sequence.Stage]
             impatient=broken,
         )
         runner = replace(runner, testbed=testbed, plugin=plugin, watcher=_Unwatched())
-        if stages is facts.BROWSER_STAGES:
+        if attempt.scenario.browser:
             runner.walk(stages)
             return
         with runner.new_workspace(layout.MAIN) as inner:

@@ -44,7 +44,7 @@ def released(bench):
     )
     storing = make_tarball(bench.folder / "storing.tgz", code=stores)
     for label, arguments, rounds, target in (
-        ("warm install", (bench.plugin, *INSTALL), 9, 1.0),
+        ("warm install", (bench.plugin, *INSTALL), 15, 1.0),
         ("warm default run", (bench.plugin, "--host", NPM), 5, 1.1),
         ("the same, with stored data", (storing, "--host", NPM), 2, None),
     ):

@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import fleet, speed, synthetic
+from tests.bench import fleet, scan, speed, synthetic
 from tests.bench.measure import Bench
 
 PARTS = {
@@ -17,6 +17,9 @@ PARTS = {
     "audit": speed.audit,
     "memory": speed.memory,
     "cold": speed.cold,
+    "scan": scan.per_cell,
+    "code": scan.growth,
+    "catalogue": scan.catalogue,
     "fleet": fleet.measure,
     "synthetic": synthetic.measure,
 }

@@ -121,7 +121,7 @@ class Bench:
         ours, theirs = (statistics.median(side) for side in zip(*pairs, strict=True))
         self.report(
             label,
-            f"{ours:.2f} s / {theirs:.2f} s = {ours / theirs:.2f}",
+            f"{ours:.3g} s / {theirs:.3g} s = {ours / theirs:.2f}",
             f"at most {target}" if target else "",
             not target or ours / theirs <= target,
         )

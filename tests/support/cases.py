@@ -33,4 +33,6 @@ def assert_right(name, host, cell):
         f for f in cell["findings"] if f["severity"] in severities and re.search(case["mentions"], f["message"], re.I)
     ]
     assert naming, flagged(cell)
+    everything = " ".join(f"{found['message']} {found['remedy']}" for found in cell["findings"])
+    assert all(re.search(detail, everything, re.I) for detail in case.get("also", [])), everything
     assert all(found["remedy"] for found in naming)

@@ -13,6 +13,7 @@ EXITS = {
     **dict.fromkeys(("run", "audit", "merge", "extract"), EXIT_CODES),
     "report": "Exits 0 whatever the verdict, and 4 for damaged evidence.",
     "claims": "Exits 1 for a `compatible` that the evidence does not support.",
+    "changes": "Exits 1 if PLUGIN uses, unguarded, something that is gone, and 3 if that cannot be told.",
     "diff": "Exits 1 if a regressed or new cell fails.",
     "replay": "Exits 0 if the verdict reproduces, even a failure, 1 if it does not, and 3 if that cannot be told here.",
 }
@@ -69,6 +70,14 @@ def build_parser() -> argparse.ArgumentParser:
     diff.add_argument("old", type=Path, metavar="OLD", help="the earlier bundle")
     diff.add_argument("new", type=Path, metavar="NEW", help="the later bundle")
 
+    changes = command("changes", "list what went, moved or came in the host's API between two releases", json=True)
+    changes.add_argument("old", metavar="OLD_HOST", help="a host, as for `run --host`")
+    changes.add_argument("new", metavar="NEW_HOST", help="the host to move to")
+    changes.add_argument(
+        "plugin", nargs="?", metavar="PLUGIN", help="list only what this plugin uses; none of it is run"
+    )
+    changes.add_argument("--format", choices=("text", "markdown", "json"), default="text", help="default: text")
+
     replay = command("replay", "run a bundle's tarballs on its host locks again, and compare", json=True, out=True)
     replay.add_argument("bundle", type=Path, metavar="BUNDLE", help=BUNDLE_HELP)
     replay.add_argument("--isolate", action="store_true", help="run the archived plugin's code under bubblewrap")
@@ -105,7 +114,8 @@ def _add_selection(parser: argparse.ArgumentParser) -> None:
     )
     cells = parser.add_argument_group("which cells").add_argument
     hosts = (
-        "a version, dist-tag, range, wheel:VERSION, path:FILE or `declared`; repeats (default: declared, else latest)"
+        "a version, dist-tag, range, wheel:VERSION, wheel:RANGE, path:FILE or `declared`;"
+        " repeats (default: declared, else latest)"
     )
     cells("--host", action="append", dest="hosts", metavar="HOST", help=hosts)
     cells("--node", action="append", metavar="VERSION", help="a Node version, such as 22 or 24; repeats")
@@ -125,8 +135,8 @@ def _add_selection(parser: argparse.ArgumentParser) -> None:
     check = parser.add_argument_group("what to check").add_argument
     check(
         "--depth",
-        choices=("install", "boot"),
-        help="install is add, dump, remove, dump; boot (default) also starts dsh and uses it",
+        choices=("scan", "install", "boot"),
+        help="scan only reads the code; install is add, dump, remove, dump; boot (default) also starts dsh and uses it",
     )
     check(
         "--no-use", action="store_false", dest="use", default=None, help="start the plugin, but leave out its first use"

@@ -155,10 +155,20 @@ ONE_PROFILE = (
     Stage("control", "recheck", when=aftermath_failed, gate=True),
 )
 
+READ_AHEAD = Stage("api", "read_ahead")
+# After the lifecycle, since what the live host said is the better cause.
+API = Stage("api", "uses")
+
+# At --depth scan.
+SCAN = (READ_AHEAD, Stage("packaging", "unrun"), API, Stage("lifecycle", "unobserved"))
+
 ATTEMPT = (
-    *ONE_PROFILE,
+    BASELINE,
+    READ_AHEAD,
+    *ONE_PROFILE[1:],
     Stage("neighbours", "alone", when=lambda attempt: attempt.cell.neighbours and attempt.cell.sequence > 1),
     Stage("profiles", "profiles", when=lambda attempt: attempt.cell.sequence > 1 and added(attempt)),
+    API,
     Stage("lifecycle", "retry", when=refused),
     Stage("upgrade", "upgrade", when=lambda attempt: attempt.cell.previous and added(attempt)),
     Stage("lifecycle", "unobserved", when=lambda attempt: not attempt.boots),
@@ -178,6 +188,10 @@ ATTEMPT = (
     BROWSER,
     Stage("suites", "suites", when=lambda attempt: attempt.scenario.suite and booted(attempt)),
 )
+
+
+def stages_of(attempt: Attempt) -> tuple[Stage, ...]:
+    return SCAN if attempt.scans else ATTEMPT
 
 
 def due(stages: Iterable[Stage], attempt: Attempt) -> Iterator[Stage]:

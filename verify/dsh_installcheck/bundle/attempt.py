@@ -85,6 +85,10 @@ class Attempt:
         return self.scenario.depth == "boot"
 
     @property
+    def scans(self) -> bool:
+        return self.scenario.depth == "scan"
+
+    @property
     def converses(self) -> bool:
         return self.cell.sequence > 1 and self.scenario.converses
 

@@ -241,6 +241,8 @@ class Result(Struct):
     seams: dict[str, str] = field(default_factory=dict)
     # Each of USE_STEPS: passed, failed or unknown. Empty in a verdict of ruleset 1.
     use: dict[str, str] = field(default_factory=dict)
+    # What the plugin's code uses of the host: present, absent, or absent (guarded). Unset if that was not observed.
+    api: dict[str, str] | UnsetType = UNSET
     # Set for a report alone, where two results would read alike without them.
     plugin_note: str | UnsetType = UNSET
     host_note: str | UnsetType = UNSET

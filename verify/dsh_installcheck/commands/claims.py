@@ -130,8 +130,9 @@ def _newest_releases() -> list[str] | None:
 def _write(path: Path, manifest: Manifest, support: Mapping[str, Support]) -> None:
     text = before = path.read_bytes().decode()
     for version, found in support.items():
-        if found.status and manifest.declared_releases.get(version) != found.status:
-            text = set_member(text, (*BLOCK, "dshReleases", version), found.status)
+        declared = manifest.declared_releases.get(version)
+        if (claim := found.claim(declared)) and claim != declared:
+            text = set_member(text, (*BLOCK, "dshReleases", version), claim)
         recorded = manifest.table(*BLOCK, "dshOperations", version)
         operations = {**dict.fromkeys(OPERATIONS, "unknown"), **recorded, **found.operations}
         for name, status in operations.items() if found.results else ():

@@ -30,7 +30,7 @@ def main(arguments: argparse.Namespace) -> int:
     specs = list({cell.plugin.source for cell in frozen.cells}) if frozen else chosen_plugins(arguments, scenario)
     fleet = len(specs) > 1 or arguments.plugin_list is not None
     fetched = any(cell.plugin.kind in FETCHED_KINDS for cell in frozen.cells) if frozen else _any_fetched(specs)
-    if fleet and fetched and not (scenario.isolate or arguments.trust_plugins):
+    if fleet and fetched and not (scenario.isolate or arguments.trust_plugins or scenario.depth == "scan"):
         raise InputError("This list runs strangers' code: pass --isolate, or --trust-plugins to go without it.")
     with open_progress() as progress, open_provisioner(scenario, keep=arguments.keep) as provisioner:
         provisioner.recorder.announce = partial(progress.step, "")

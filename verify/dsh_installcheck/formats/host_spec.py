@@ -8,6 +8,7 @@ from dsh_installcheck.errors import InputError
 from dsh_installcheck.formats.versions import exact_version
 
 PYTHON_PRERELEASE = re.compile(r"(\d+\.\d+\.\d+)(a|b|rc)(\d+)")
+RANGE = re.compile(r"[<>=^~*\d][\w\s.<>=^~*|+-]*", re.ASCII)
 CHANNELS = {"a": "alpha", "b": "beta", "rc": "rc"}
 # dsh sets `next` only while a prerelease is ahead, so a watch must not trip over its absence.
 OPTIONAL = "?"
@@ -36,19 +37,33 @@ def parse_host(text: str) -> HostSpec:
     if colon and source == "path" and rest:
         return HostSpec("path", "file", rest)
     if colon and source == "wheel":
-        python = PYTHON_PRERELEASE.fullmatch(rest.strip())
-        version = f"{python[1]}-{CHANNELS[python[2]]}.{python[3]}" if python else exact_version(rest)
-        if version is None:
-            raise InputError(f"{text!r} needs a full version, such as wheel:0.2.1-rc.2.")
-        return HostSpec("wheel", "version", version)
+        if version := from_python(rest.strip()):
+            return HostSpec("wheel", "version", version)
+        if _is_partial(rest.strip()) or not RANGE.fullmatch(rest.strip()):
+            raise InputError(
+                f"{text!r} needs a full version or a range, such as wheel:0.2.1-rc.2 or 'wheel:>=0.1.5-0'."
+            )
+        return HostSpec(
+            "wheel", "range", PYTHON_PRERELEASE.sub(lambda found: from_python(found[0]) or "", rest.strip())
+        )
     if colon and source == "npm":
         text = rest.strip()
     if version := exact_version(text):
         return HostSpec("npm", "version", version)
-    if re.fullmatch(r"[vV]?\d[\w.-]*", text) and not re.fullmatch(r"[\d.]+\.[xX]", text):
+    if _is_partial(text):
         raise InputError(f"{text!r} is not a full version; write one like 0.1.7-rc.2, or a range like '>=0.1.5-rc.1'.")
     if re.fullmatch(r"[A-Za-z][\w.-]*", text, re.ASCII):
         return HostSpec("npm", "tag", text)
-    if re.fullmatch(r"[<>=^~*\d][\w\s.<>=^~*|+-]*", text, re.ASCII):
+    if RANGE.fullmatch(text):
         return HostSpec("npm", "range", text)
     raise InputError(f"{text!r} is not a host; give a version, a dist-tag, a range, wheel:VERSION or path:FILE.")
+
+
+def from_python(text: str) -> str | None:
+    """A version as npm writes it, from either spelling."""
+    python = PYTHON_PRERELEASE.fullmatch(text)
+    return f"{python[1]}-{CHANNELS[python[2]]}.{python[3]}" if python else exact_version(text)
+
+
+def _is_partial(text: str) -> bool:
+    return bool(re.fullmatch(r"[vV]?\d[\w.-]*", text)) and not re.fullmatch(r"[\d.]+\.[xX]", text)

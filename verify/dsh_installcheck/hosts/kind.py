@@ -5,7 +5,7 @@ from dsh_installcheck.bundle.record import HostRecord
 
 
 class HostKind:
-    """`hosts/NAME/install.py` has the other half of a kind: `provide(provisioner, tools, request) -> Host`."""
+    """`hosts/NAME/install.py` has the other half of a kind: `provide`, and `releases` if it is published."""
 
     # Any machine can get the same host again, so its cells can be reused, replayed and sent to a cluster.
     published = True

@@ -6,6 +6,7 @@ from dsh_installcheck.errors import UnavailableError
 from dsh_installcheck.hosts.host import Host, HostRequest
 from dsh_installcheck.hosts.kinds import KINDS
 from dsh_installcheck.provision.provisioner import Provisioner
+from dsh_installcheck.provision.registry import Releases
 from dsh_installcheck.provision.toolchain import Tools
 
 # Answers that asking again, for each plugin of a fleet, would not change.
@@ -28,3 +29,10 @@ def provide_host(provisioner: Provisioner, tools: Tools, request: HostRequest) -
             _unobtainable[key] = error
         raise
     return host
+
+
+def published_releases(provisioner: Provisioner, tools: Tools, source: str) -> Releases:
+    releases: Releases = importlib.import_module(f"dsh_installcheck.hosts.{source}.install").releases(
+        provisioner, tools
+    )
+    return releases

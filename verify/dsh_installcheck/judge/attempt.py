@@ -28,7 +28,7 @@ def judge_stages(attempt: Attempt, stages: Iterable[sequence.Stage]) -> list[Fin
 
 
 def judge_attempt(attempt: Attempt) -> list[Finding]:
-    found = judge_stages(attempt, sequence.ATTEMPT)
+    found = judge_stages(attempt, sequence.stages_of(attempt))
     if disturbed := attempt.record.disturbed:
         message = f"While {attempt.name} ran, it changed {listed(disturbed)}. What it touched is not used again."
         # A host that the plugin has damaged fails its own checks too, and that is no longer the host's fault.

@@ -16,6 +16,8 @@ from dsh_installcheck.sequence import ATTEMPT, LIFECYCLE, TOPICS
 # Then set `revised` of each check that such a record can gain or lose as an error.
 RULESET = 2
 MESSAGE_LIMIT = 1500
+# Each names, as its cause, something of the API that the host lacks.
+USES_OF_THE_ABSENT = ("api.load", "api.absent")
 
 
 class Check(msgspec.Struct):

@@ -21,7 +21,7 @@ from dsh_installcheck.judge.statement import statement
 QUOTING = ("packaging.patch", "tool.error")
 FACTS = ("id", "plugin", "host", "depth", "profile", "node", "date", "declared")
 # These are read from an attempt, and which attempt is shown depends on the rules.
-OBSERVATIONS = ("session_format", "seams")
+OBSERVATIONS = ("session_format", "seams", "api")
 # With one of these, earlier releases gave another result for the operation `start`.
 START_REVISED = ("boot.row-disabled", "packaging.host-copy", "browser.expect")
 # A cell may wait for a host that another run is installing, and a clock can be set meanwhile.
@@ -58,6 +58,8 @@ def _journal_faults(attempt: Attempt) -> Iterator[str]:
     cell, journal = attempt.cell, attempt.journal
     if not attempt.boots and (journal.step(layout.BOOT) or attempt.base.step(layout.BOOT)):
         yield "says --depth install, but the host was started"
+    if attempt.scans and journal:
+        yield "says --depth scan, but the plugin was installed"
     if cell.sequence == 1 and any(step.shortage is not None for step in journal.steps):
         yield "is of a later sequence than it says"
     if not attempt.uses and journal.conversations(layout.BOOT).use:

@@ -6,11 +6,13 @@ from collections.abc import Iterable, Sequence
 from dsh_installcheck.bundle.record import Index, Result
 from dsh_installcheck.judge import wording
 from dsh_installcheck.judge.catalogue import judge_digest
+from dsh_installcheck.judge.seam_table import absent_ranking, seam_table
 from dsh_installcheck.judge.standing import plugins_told_apart
 
 # GitHub cuts a job summary at 1 MiB, and an issue at 64 KiB.
 MOST_LINES = 200
 MOST_FINDINGS = 30
+MOST_PRESENT = 15
 CAUSE_LINE = re.compile(
     r"^- ([\d,]+ plugins?)[:,][^`\n]*(\(`[\w.-]+`\))(?: (?:Commonest:|Mostly) `.*`\.)?$", re.MULTILINE
 )
@@ -38,7 +40,9 @@ def summary_markdown(results: Sequence[Result]) -> str:
     blocks.append(_table([[*(["Plugin"] if fleet else []), *heading], *lines]) if lines else "")
     if len(ordered) > MOST_LINES:
         blocks.append(f"{len(ordered) - MOST_LINES:,} more cells are in the bundle and the HTML report.")
-    if seams := wording.seam_table(results):
+    if ranking := absent_ranking(results):
+        blocks.append(_table([ranking[0], *([code(thing), text(host), users] for thing, host, users in ranking[1:])]))
+    if seams := seam_table(results, MOST_PRESENT):
         blocks.append(_table([[text(name) for name in seams[0]], *([code(line[0]), *line[1:]] for line in seams[1:])]))
     blocks.append("\n".join(_finding_lines(ordered, fleet=fleet)))
     return "\n\n".join(filter(None, blocks)) + "\n"

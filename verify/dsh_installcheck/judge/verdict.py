@@ -152,7 +152,15 @@ def _operations(attempt: Attempt, findings: Sequence[Finding]) -> dict[str, str]
     # A second copy of a host package fails the install, and like a text that the page lacks, says nothing of the start.
     failed -= {"packaging.host-copy", "browser.expect", "browser.view"}
     start = status(
-        main.step(layout.BOOT), "boot.", "packaging.", "client.", "browser.", "rows.", "terminal.", "restart.failed"
+        main.step(layout.BOOT),
+        "boot.",
+        "packaging.",
+        "client.",
+        "browser.",
+        "rows.",
+        "terminal.",
+        "restart.failed",
+        "api.load",
     )
     own = [row for row in observed_rows(main, layout.BOOT) if attempt.owns(row.id, row.name) and not row.group]
     if start == "passed" and attempt.patch.inserted and all(row.state == "disabled" for row in own):

@@ -86,7 +86,7 @@ def is_worth_showing(found: Finding) -> bool:
     """Short reports leave notes out, except those that change what a pass means."""
     return (
         found.severity != "note"
-        or found.check.startswith(("policy.", "outcome.", "admission.retry"))
+        or found.check.startswith(("policy.", "outcome.", "admission.retry", "api.unobserved"))
         or bool(found.ignored)
     )
 
@@ -124,11 +124,3 @@ def _detail(result: Result, found: Finding) -> str:
     if found.check == "admission.refused":
         return next((other.cause for other in result.findings if other.check == "admission.retry"), "")
     return found.cause
-
-
-def seam_table(results: Sequence[Result]) -> list[list[str]]:
-    """A heading of hosts, then a line for each seam. Empty if there are none."""
-    hosts = {host_label(result): result.seams for result in sorted(results, key=host_order) if result.seams}
-    seams = dict.fromkeys(label for states in hosts.values() for label in states)
-    lines = [[one_line(seam), *(states.get(seam, "not checked") for states in hosts.values())] for seam in seams]
-    return [["Seam", *hosts], *lines] if lines else []

@@ -30,7 +30,7 @@ class Task:
 
     @property
     def runs_plugin_code(self) -> bool:
-        return self.scenario.depth == "boot" or bool(self.scenario.allow_builds)
+        return self.scenario.depth == "boot" or (self.scenario.depth == "install" and bool(self.scenario.allow_builds))
 
 
 @dataclass

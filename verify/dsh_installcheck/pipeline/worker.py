@@ -85,7 +85,8 @@ def _run(task: Task, provisioner: Provisioner, done: Done, watch: CacheWatch) ->
     for number in range(1, scenario.repeat + 1):
         record.attempts.append(AttemptRecord(layout.attempt_folder(record.id, number)))
         attempt = Attempt(recording, record, record.attempts[-1])
-        Runner(attempt, recording, testbed, task.plugins[0], watch, previous, hosts[1:]).walk(sequence.ATTEMPT)
+        runner = Runner(attempt, recording, testbed, task.plugins[0], watch, previous, hosts[1:])
+        runner.walk(sequence.stages_of(attempt))
 
 
 def _testbed(task: Task, provisioner: Provisioner, tools: Tools, host: Host, record: CellRecord) -> Testbed:
@@ -115,7 +116,7 @@ def _testbed(task: Task, provisioner: Provisioner, tools: Tools, host: Host, rec
 def _needs_settings(task: Task) -> bool:
     """A tarball without dependencies is installed without a registry. Its code could still print a credential."""
     tables = ("dependencies", "optionalDependencies")
-    return (
+    return task.scenario.depth != "scan" and (
         task.runs_plugin_code
         or task.user_patch is not None
         or any(plugin.by_name or any(map(plugin.package.manifest.table, tables)) for plugin in task.plugins)

@@ -9,9 +9,10 @@ from dsh_installcheck.bundle.record import Problem
 from dsh_installcheck.errors import InputError, UnavailableError
 from dsh_installcheck.formats.host_spec import OPTIONAL, HostSpec, parse_host
 from dsh_installcheck.formats.manifest import Manifest
+from dsh_installcheck.hosts.provide import published_releases
 from dsh_installcheck.plan.model import HostRef
 from dsh_installcheck.provision.provisioner import Provisioner
-from dsh_installcheck.provision.registry import Releases, host_releases
+from dsh_installcheck.provision.registry import Releases
 from dsh_installcheck.provision.toolchain import provide_tools
 
 DECLARED = "declared"
@@ -21,12 +22,21 @@ class HostExpander:
     def __init__(self, provisioner: Provisioner) -> None:
         self._provisioner = provisioner
         self._expanded = functools.cache(self._expand)
+        self._releases = functools.cache(self._ask)
 
     def hosts(self, specs: Sequence[str], manifest: Manifest | None) -> list[HostRef]:
         declared = manifest.declared_versions if manifest else []
         wanted = [spec for given in specs or [DECLARED] for spec in (declared if given == DECLARED else [given])]
         refs = {ref.spec: ref for spec in wanted or ["latest"] for ref in self._expanded(spec)}
         return list(refs.values())
+
+    def one(self, spec: str) -> HostRef:
+        """For a command that takes a single host."""
+        refs = [] if spec == DECLARED else self._expanded(spec)
+        if len(refs) != 1:
+            some = f", such as {refs[-1].spec}" if refs else ""
+            raise InputError(f"{spec!r} stands for {len(refs) or 'no'} releases; name one{some}.")
+        return refs[0]
 
     def _expand(self, text: str) -> list[HostRef]:
         spec = parse_host(text)
@@ -40,13 +50,14 @@ class HostExpander:
         try:
             versions = self._from_registry(spec)
             if not versions and not text.endswith(OPTIONAL):
-                raise self._releases.absent(f"{'with the tag' if spec.form == 'tag' else 'in the range'} {spec.value}")
+                how = "with the tag" if spec.form == "tag" else "in the range"
+                raise self._releases(spec.source).absent(f"{how} {spec.value}")
         except UnavailableError as error:
             return [HostRef(spec.source, spec.value, Problem.of(error))]
         return [HostRef(spec.source, version) for version in versions]
 
     def _from_registry(self, spec: HostSpec) -> list[str]:
-        releases = self._releases
+        releases = self._releases(spec.source)
         if spec.form == "tag":
             return [releases.tags[spec.value]] if spec.value in releases.tags else []
         valid, *matches = provide_tools(self._provisioner).satisfies(
@@ -56,6 +67,5 @@ class HostExpander:
             raise InputError(f"{spec.value!r} is not a valid version range.")
         return [version for version, matched in zip(releases.versions, matches, strict=True) if matched]
 
-    @functools.cached_property
-    def _releases(self) -> Releases:
-        return host_releases(self._provisioner, provide_tools(self._provisioner))
+    def _ask(self, source: str) -> Releases:
+        return published_releases(self._provisioner, provide_tools(self._provisioner), source)

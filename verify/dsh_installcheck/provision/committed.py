@@ -5,6 +5,7 @@ import json
 import shutil
 import subprocess
 import tarfile
+from functools import partial
 from pathlib import Path
 
 from dsh_installcheck.errors import UnavailableError
@@ -28,7 +29,8 @@ def pack_committed(provisioner: Provisioner, folder: Path, tarball: Path) -> Pat
     with scratch_folder() as scratch:
         provisioner.hide(scratch, "<scratch>")
         # Away from the repository's settings and workspace, and without the links, which no installer follows.
-        alone = shutil.copytree(folder, scratch / "plugin", ignore=_not_listed)
+        unbundled = [] if manifest.data.keys() & {"bundleDependencies", "bundledDependencies"} else ["node_modules"]
+        alone = shutil.copytree(folder, scratch / "plugin", ignore=partial(_not_listed, unbundled))
         # npm 10 runs `prepare` even with --ignore-scripts.
         listing = {key: manifest.data[key] for key in LISTING_KEYS if key in manifest.data}
         (alone / "package.json").write_text(json.dumps(listing), "utf-8")
@@ -82,5 +84,5 @@ def as_repository(tarball: Path, repository: Path) -> str:
     return address
 
 
-def _not_listed(parent: str, names: list[str]) -> list[str]:
-    return [name for name in names if name in (".git", ".npmrc") or Path(parent, name).is_symlink()]
+def _not_listed(unbundled: list[str], parent: str, names: list[str]) -> list[str]:
+    return [name for name in names if name in (".git", ".npmrc", *unbundled) or Path(parent, name).is_symlink()]

@@ -94,6 +94,10 @@ def fetch_plugin(provisioner: Provisioner, ref: PluginRef, tarballs: Path, scena
 def _pack(provisioner: Provisioner, record: PluginRecord, folder: Path, top: Path, scenario: Scenario) -> Path:
     """`top` is the clone or the copy that holds the folder, if there is one."""
     scratch, prepares = top.parent, False
+    if scenario.depth == "scan":
+        # Packing with the project's own manager would run its scripts.
+        record.packed_by, record.as_git = "listing", record.source == "git"
+        return pack_committed(provisioner, folder, scratch / "plugin.tgz")
     if record.source == "git" and not scenario.build:
         tarball = pack_committed(provisioner, folder, scratch / "plugin.tgz")
         unasked = bool(scenario.pnpm) and npm_order(scenario.pnpm or "") < npm_order(FIRST_REFUSING_PNPM)

@@ -20,11 +20,12 @@ class Releases:
     versions: list[str]
     tags: dict[str, str]
     times: dict[str, str]
+    package: str = HOST_PACKAGE
 
     def absent(self, what: str) -> UnavailableError:
         served = ", ".join(self.versions[-20:]) or "no version"
         return UnavailableError(
-            "host.absent", f"The registry does not serve {HOST_PACKAGE} {what}. It serves {served}."
+            "host.absent", f"The registry does not serve {self.package} {what}. It serves {served}."
         )
 
 

@@ -1,4 +1,4 @@
-"""Node, pnpm, and npm's own `semver`."""
+"""Node, pnpm, npm's own `semver`, and the JavaScript parser."""
 
 import json
 import platform
@@ -23,12 +23,15 @@ PINNED_PNPM = {"10": "10.34.10", "11": "11.29.1", "12": "12.30.1"}
 DEFAULT_PNPM = PINNED_PNPM["12"]
 # Releases of semver disagree about prereleases, so the copy inside the user's npm will not do.
 SEMVER = "semver@7.8.6"
+PARSER = {"acorn": "8.19.2", "eslint-scope": "9.1.3", "estraverse": "5.3.0"}
 SATISFIES = """
 const semver = require(process.argv[1]), pairs = JSON.parse(require('fs').readFileSync(0, 'utf8'))
 const options = { includePrerelease: true }
 console.log(JSON.stringify(pairs.map(([version, range]) =>
   semver.validRange(range, options) === null ? null : semver.satisfies(version, range, options))))
 """
+# A fleet's plugins share a few ranges, and each question costs a start of Node.
+_satisfied: dict[tuple[str, str], bool | None] = {}
 
 
 @dataclass(frozen=True)
@@ -42,13 +45,20 @@ class Tools:
         return self.pnpm_folder / "bin" / ("pnpm.exe" if sys.platform == "win32" else "pnpm")
 
     @property
+    def parser(self) -> Path:
+        return self.pnpm_folder / "parser"
+
+    @property
     def programs(self) -> list[Path]:
         return [self.pnpm.parent, self.node.path.parent]
 
     def satisfies(self, pairs: Sequence[tuple[str, str]]) -> list[bool | None]:
         """For each (version, range): whether it matches, prereleases included as dsh does. None for a bad range."""
-        if not pairs:
-            return []
+        if unasked := [pair for pair in dict.fromkeys(pairs) if pair not in _satisfied]:
+            _satisfied.update(zip(unasked, self._ask_semver(unasked), strict=True))
+        return [_satisfied[pair] for pair in pairs]
+
+    def _ask_semver(self, pairs: Sequence[tuple[str, str]]) -> list[bool | None]:
         done = subprocess.run(
             [self.node.path, "-e", SATISFIES, self.pnpm_folder / "semver"],
             input=json.dumps(pairs).encode(),
@@ -72,6 +82,7 @@ def pnpm_request(text: str) -> str:
 
 def provide_tools(provisioner: Provisioner, node: str | None = None, pnpm: str | None = None) -> Tools:
     chosen, version = provide_node(provisioner, node), pnpm or DEFAULT_PNPM
+    parser = [f"{name}@{number}" for name, number in PARSER.items()]
 
     def build(folder: Path) -> dict[str, Any]:
         native = version.startswith("12.")
@@ -79,10 +90,12 @@ def provide_tools(provisioner: Provisioner, node: str | None = None, pnpm: str |
         npm = npm_command(provisioner, chosen)
         with installer(provisioner, [chosen.path.parent]) as (work, env):
             # npm checks each tarball against the registry's integrity value.
-            outcome = provisioner.fetch("pnpm", [*npm, "pack", spec, SEMVER], work, env)
+            outcome = provisioner.fetch("pnpm", [*npm, "pack", spec, SEMVER, *parser], work, env)
             if not outcome.ok:
-                raise provisioner.failure(outcome, f"{spec} and {SEMVER}", "toolchain.unavailable")
+                raise provisioner.failure(outcome, f"{spec}, {SEMVER} and the parser", "toolchain.unavailable")
             _unpack(next(work.glob("semver-*.tgz")), folder / "semver")
+            for name, number in PARSER.items():
+                _unpack(work / f"{name}-{number}.tgz", folder / "parser" / "node_modules" / name)
             _unpack(next(work.glob("pnpm-*.tgz")), folder / ("bin" if native else "pnpm"))
         tools = Tools(chosen, folder, version)
         if not native:
@@ -93,7 +106,7 @@ def provide_tools(provisioner: Provisioner, node: str | None = None, pnpm: str |
         tools.pnpm.chmod(0o755)
         return {}
 
-    entry = provisioner.use(provisioner.store.entry("pnpm", (version, SEMVER), f"pnpm {version}", build))
+    entry = provisioner.use(provisioner.store.entry("pnpm", (version, SEMVER, parser), f"pnpm {version}", build))
     return Tools(chosen, entry.path, version)
 
 

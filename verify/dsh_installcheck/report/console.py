@@ -6,6 +6,7 @@ from pathlib import Path
 
 from dsh_installcheck.bundle.record import Result
 from dsh_installcheck.judge import wording
+from dsh_installcheck.judge.seam_table import absent_ranking, seam_table
 from dsh_installcheck.judge.standing import plugins_told_apart
 
 MOST_CELLS = 40
@@ -26,8 +27,8 @@ def print_results(results: Sequence[Result], folder: Path | None, archive: Path 
             wording.verdict_label,
         )
         _print_table([heading, *([label(result) for label in labels] for result in results)])
-    if seams := wording.seam_table(results):
-        _print_table(seams)
+    for table in filter(None, ([] if many else seam_table(results), absent_ranking(results))):
+        _print_table(table)
     print(f"{wording.tally(results)}." + (f" Bundle: {archive}" if archive else ""))
     if len({result.plugin.name for result in results}) > 1:
         for cause in wording.causes(results):

@@ -17,10 +17,12 @@ from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import Result
 from dsh_installcheck.formats.messages import plain
 from dsh_installcheck.judge import wording
+from dsh_installcheck.judge.seam_table import absent_ranking, seam_table
 from dsh_installcheck.judge.verdict import overall
 
 TEMPLATES = Path(__file__).with_name("page")
 PAGE_SIZE = 50
+MOST_PRESENT = 200
 LOG_EXCERPT = 8000
 # Logs, diffs and screenshots go to the failing cells first, until this much is used.
 DETAIL_BUDGET = 8 * 1024 * 1024
@@ -81,6 +83,7 @@ def html_page(cells: Sequence[tuple[Result, Evidence]]) -> Iterator[str]:
         verdict=overall(result.verdict for result in results),
         results=results,
         hosts=hosts,
+        tables={"Absent APIs": absent_ranking(results), "Seams": seam_table(results, MOST_PRESENT)},
         plugins=plugins,
         page_size=PAGE_SIZE,
         version=__version__,

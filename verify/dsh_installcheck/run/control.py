@@ -2,7 +2,7 @@
 
 import functools
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from dsh_installcheck.formats.digests import data_digest, file_digest
 from dsh_installcheck.formats.messages import plain, row_failures
 from dsh_installcheck.formats.versions import HOST_SCOPE
 from dsh_installcheck.run import dsh
-from dsh_installcheck.run.boot import start_host
+from dsh_installcheck.run.boot import Parts, start_host
 from dsh_installcheck.run.install import prepare
 from dsh_installcheck.run.launch import Launch
 from dsh_installcheck.run.listing import host_state, list_files
@@ -114,38 +114,45 @@ def baseline_control(testbed: Testbed, plugin_name: str, *, fresh: bool = False)
         if not workspace.journal.rows(layout.DUMP):
             return False
         launch = Launch.learned_from(workspace.journal)
-        return testbed.scenario.depth == "install" or _boot_with_repairs(workspace, launch, plugin_name)
+        return testbed.scenario.depth == "install" or _boot_and_look(workspace, launch, plugin_name)
 
     key = (testbed.scenario.depth, _window(testbed), plugin_name if testbed.user_patch else None)
     return run_control(testbed, work) if fresh else cached_control(testbed, testbed.scenario.depth, key, work)
 
 
-def _boot_with_repairs(workspace: Workspace, launch: Launch, plugin_name: str) -> bool:
-    """Disable the host's own rows that cannot be imported, and the user's rows that wait for the plugin."""
+def _boot_and_look(workspace: Workspace, launch: Launch, plugin_name: str) -> bool:
     parts = {module: orders for hook in _hooks("in_control") for module, orders in hook(workspace).items()}
+    launch = boot_with_repairs(
+        workspace, launch, parts, core={"packages": True}, window=_window(workspace.testbed), plugin_name=plugin_name
+    )
+    workspace.recorder.note(layout.REPAIRS, launch.repairs)
+    booted = workspace.journal.booted(layout.BOOT)
+    worth_keeping = booted and all(hook(workspace, launch) for hook in _hooks("after_control"))
+    workspace.recorder.note(layout.FILES, list_files(workspace))
+    workspace.recorder.note(layout.HOST_STATE, host_state(workspace))
+    return worth_keeping
+
+
+def boot_with_repairs(
+    workspace: Workspace,
+    launch: Launch,
+    parts: Parts,
+    *,
+    core: Mapping[str, object],
+    window: float = 0,
+    plugin_name: str | None = None,
+) -> Launch:
+    """Disable the host's own rows that cannot be imported, and the user's rows that wait for the plugin."""
     while True:
-        outcome = start_host(
-            workspace,
-            layout.BOOT,
-            launch,
-            parts,
-            core={"packages": True},
-            window=_window(workspace.testbed),
-            in_control=True,
-        )
-        booted = workspace.journal.booted(layout.BOOT)
+        outcome = start_host(workspace, layout.BOOT, launch, parts, core=core, window=window, in_control=True)
         broken = [
             Repair(failure.id, failure.name, failure.detail)
             for failure in row_failures(plain(outcome.output))
             if failure.stage == "import" and all(failure.id != repair.id for repair in launch.repairs)
-            if failure.name.startswith(HOST_SCOPE) or f"{failure.name}/".startswith(f"{plugin_name}/")
+            if failure.name.startswith(HOST_SCOPE) or (plugin_name and f"{failure.name}/".startswith(f"{plugin_name}/"))
         ]
-        if booted or not broken or len(launch.repairs) >= MOST_REPAIRS:
-            workspace.recorder.note(layout.REPAIRS, launch.repairs)
-            worth_keeping = booted and all(hook(workspace, launch) for hook in _hooks("after_control"))
-            workspace.recorder.note(layout.FILES, list_files(workspace))
-            workspace.recorder.note(layout.HOST_STATE, host_state(workspace))
-            return worth_keeping
+        if workspace.journal.booted(layout.BOOT) or not broken or len(launch.repairs) >= MOST_REPAIRS:
+            return launch
         launch = replace(launch, repairs=[*launch.repairs, *broken])
 
 

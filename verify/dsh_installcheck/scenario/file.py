@@ -59,6 +59,8 @@ def check_coherence(scenario: Scenario) -> None:
         raise InputError(f"The scenario cannot set {reserved}: the throwaway home and the scripted model need it.")
     if about_turns and not scenario.turn and not any(when.turn for when in scenario.when):
         raise InputError("The scenario has expectations about requests or the session, but no [[turn]].")
+    if scenario.depth == "scan" and scenario.build:
+        raise InputError("--depth scan runs nothing of the plugin, so it cannot build it; scan a built folder instead.")
     if scenario.dialogue and not scenario.terminal:
         raise InputError("The scenario has a [[dialogue]], which needs terminal = true.")
     for profile in (scenario.profile, *(when.profile for when in scenario.when)):

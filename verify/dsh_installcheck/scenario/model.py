@@ -237,7 +237,7 @@ class Scenario(Section):
     plugin: Text | None = None
     hosts: list[Text] = field(default_factory=list)
     build: bool | Annotated[list[Argv], Meta(min_length=1)] = False
-    depth: Literal["install", "boot"] = "boot"
+    depth: Literal["scan", "install", "boot"] = "boot"
     use: bool = True
     profile: Text | None = None
     neighbours: list[Text] = field(default_factory=list, name="with")

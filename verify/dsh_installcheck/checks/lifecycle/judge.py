@@ -4,8 +4,8 @@ from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.record import Finding
 from dsh_installcheck.judge.attempt import judge_stages
-from dsh_installcheck.judge.catalogue import blame_of, checks, errors, finding, listed
-from dsh_installcheck.sequence import LIFECYCLE, running
+from dsh_installcheck.judge.catalogue import USES_OF_THE_ABSENT, blame_of, checks, errors, finding, listed
+from dsh_installcheck.sequence import API, LIFECYCLE, running
 
 
 def main(attempt: Attempt) -> list[Finding]:
@@ -17,10 +17,16 @@ def retry(attempt: Attempt) -> Iterator[Finding]:
     if not exempt.journal:
         return
     ignored = {entry.check for entry in attempt.scenario.ignore}
-    flagged = [one for one in judge_stages(exempt, LIFECYCLE) if one.severity != "note" and one.check not in ignored]
+    of_code = [one for one in judge_stages(attempt, [API]) if one.check in USES_OF_THE_ABSENT]
+    found = [*judge_stages(exempt, LIFECYCLE), *of_code]
+    flagged = [one for one in found if one.severity != "note" and one.check not in ignored]
     faults, log = errors(flagged), exempt.journal.log_path(layout.ADD)
     if broken := [fault for fault in faults if blame_of(fault) == "plugin"]:
-        how = "is really broken on this host" if checks()[broken[0].check].instrument else "fails too"
+        how = (
+            "is really broken on this host"
+            if checks()[broken[0].check].instrument or broken[0] in of_code
+            else "fails too"
+        )
         message = f"Under allow-version the plugin {how}: {broken[0].message}"
         yield finding("admission.retry", message, log=broken[0].log, cause="broken", at=broken[0].at)
     elif faults:
@@ -66,6 +72,8 @@ def unobserved(attempt: Attempt) -> Iterator[Finding]:
         "the terminal": scenario.terminal,
         "seams": scenario.seam,
         "suites": scenario.suite,
+        "expected rows": attempt.scans and expect.rows,
+        "the upgrade": attempt.scans and attempt.cell.previous,
     }
     if skipped := [name for name, wanted in asked.items() if wanted]:
-        yield finding("tool.unobserved", f"Not observed at --depth install: {listed(skipped)}.")
+        yield finding("tool.unobserved", f"Not observed at --depth {scenario.depth}: {listed(skipped)}.")

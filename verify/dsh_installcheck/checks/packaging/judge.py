@@ -9,9 +9,9 @@ from msgspec import structs
 from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.record import Finding
 from dsh_installcheck.formats.lockfile import locked_versions
-from dsh_installcheck.formats.manifest import PACKAGE_NAME, Manifest
+from dsh_installcheck.formats.manifest import PACKAGE_NAME, Manifest, excluding_ranges
 from dsh_installcheck.formats.versions import HOST_SCOPE
-from dsh_installcheck.judge.catalogue import finding
+from dsh_installcheck.judge.catalogue import finding, listed
 from dsh_installcheck.judge.faults import absent_file
 from dsh_installcheck.sequence import added
 
@@ -39,15 +39,37 @@ def tarball(attempt: Attempt) -> Iterator[Finding]:
         yield finding(
             "packaging.no-bundle", f"package.json of {attempt.name} has no dsh.bundle.patch, so no row is added."
         )
+    # A scan lists a folder's files without its manager, which would rewrite `workspace:` and run `prepack`.
+    unpacked = attempt.scans and attempt.cell.plugin.source == "folder"
     # The script that pnpm refused may be what makes the files that are missing.
     unprepared = attempt.cell.plugin.as_git and not added(attempt) and manifest.builds_from_git(attempt.package.digests)
     if not unprepared:
         yield from _patches(attempt)
     # pnpm installs a link: dependency without complaint, as a link to nothing.
-    yield from _dependencies(attempt, "dependencies", ("link:",) if composed else LOCAL_PROTOCOLS)
+    yield from _dependencies(attempt, "dependencies", ("link:",) if composed or unpacked else LOCAL_PROTOCOLS)
     if attempt.name not in attempt.scenario.allow_builds and not unprepared:
         yield from _entries(attempt)
         yield from _client(attempt)
+
+
+def unrun(attempt: Attempt) -> Iterator[Finding]:
+    """For a scan, which may also be of a library or of one of the host's own packages."""
+    manifest, plugin = attempt.manifest, attempt.cell.plugin
+    entries = _entry_candidates(manifest, ".")
+    built_later = plugin.source in ("folder", "git") and manifest.table("scripts").keys() & {"prepare", "prepack"}
+    if built_later and entries and attempt.package.digests.keys().isdisjoint(entries):
+        message = f"The code was not observed: {entries[0]} is made by a script, which a scan does not run."
+        yield finding("api.unobserved", message, severity="error")
+    elif manifest.patches:
+        yield from (*reading(attempt), *tarball(attempt))
+    else:
+        message = f"package.json of {attempt.name} has no dsh.bundle.patch, so its main file was read."
+        yield finding("packaging.no-bundle", message, severity="note")
+    if excluding := excluding_ranges(attempt.manifest.host_ranges, attempt.cell.ranges):
+        ranges = listed(f"{name} {wanted}" for name, wanted in excluding.items())
+        yield finding(
+            "admission.range", f"dsh {attempt.cell.host.version} is outside {ranges}, and may refuse the plugin."
+        )
 
 
 def row_names(attempt: Attempt) -> Iterator[Finding]:

@@ -18,7 +18,7 @@ def seams(runner: Runner) -> None:
     wanted = msgspec.to_builtins(runner.scenario.seam)
 
     def look(workspace: Workspace) -> bool:
-        parts = {PROBE_PART: wanted}
+        parts = {PROBE_PART: {"wanted": wanted, "parser": str(runner.testbed.tools.parser)}}
         return prepare(workspace, create=True) and ended_cleanly(
             start_host(workspace, layout.BOOT, runner.launch, parts)
         )

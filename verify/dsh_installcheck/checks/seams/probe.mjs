@@ -2,17 +2,28 @@ import { readFileSync, readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { describeError } from '../../run/probe/errors.mjs'
 import { hostPackages } from '../../run/probe/packages.mjs'
+import { pageFolder, readPage } from '../../run/probe/page.mjs'
+import { Parser } from '../../run/probe/syntax.mjs'
 
 const TEXT_FILE = /\.([cm]?[jt]s|json|ya?ml|css|html)$/
 
-export async function inspect(wanted, probe) {
-  const seams = []
-  for (const seam of wanted) seams.push(await readSeam(seam, probe.host))
+export async function inspect({ wanted, parser }, probe) {
+  const packages = hostPackages(), seams = []
+  // The framework is in the page too, but a seam on it is about the server.
+  const inPage = wanted.some((seam) => seam.package.includes('/dsh-client-')) ? readPage(packages, new Parser(parser)).modules : {}
+  for (const seam of wanted) {
+    const builtIn = seam.package.includes('/dsh-client-') && Object.hasOwn(inPage, seam.package)
+    seams.push(builtIn ? readPageSeam(seam, inPage[seam.package], pageFolder(packages)) : await readSeam(seam, packages, probe.host))
+  }
   return { seams }
 }
 
-async function readSeam({ package: specifier, export: exported, text }, host) {
-  const packages = hostPackages()
+function readPageSeam({ export: exported, text }, names, folder) {
+  if (exported && !names) return { hasPackage: true, error: "the page's bundler has hidden its exports" }
+  return { hasPackage: true, found: exported ? names.includes(exported) : holdsText(folder, text) }
+}
+
+async function readSeam({ package: specifier, export: exported, text }, packages, host) {
   const name = specifier.split('/').slice(0, 2).join('/')
   if (!packages.size) return { hasPackage: false, error: "the host's packages could not be listed" }
   if (!packages.has(name)) return { hasPackage: false }

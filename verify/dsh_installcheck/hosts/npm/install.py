@@ -21,7 +21,7 @@ from dsh_installcheck.formats.yamltree import parse_yaml
 from dsh_installcheck.hosts.host import RECIPE, Host, HostRequest, reported_version
 from dsh_installcheck.provision.access import installer
 from dsh_installcheck.provision.provisioner import Provisioner
-from dsh_installcheck.provision.registry import host_releases
+from dsh_installcheck.provision.registry import Releases, host_releases
 from dsh_installcheck.provision.toolchain import Tools
 from dsh_installcheck.system.process import Outcome
 
@@ -161,3 +161,7 @@ def _failure(provisioner: Provisioner, outcome: Outcome, version: str) -> Unavai
 
 def _incomplete(version: str, missing: str) -> UnavailableError:
     return UnavailableError("host.incomplete", f"dsh {version} is listed, but the registry does not serve {missing}.")
+
+
+def releases(provisioner: Provisioner, tools: Tools) -> Releases:
+    return host_releases(provisioner, tools)

@@ -12,11 +12,14 @@ from dsh_installcheck.bundle.record import HostRecord, encode
 from dsh_installcheck.bundle.recorder import under, write_files
 from dsh_installcheck.errors import UnavailableError
 from dsh_installcheck.formats.digests import file_digest
+from dsh_installcheck.formats.host_spec import from_python
 from dsh_installcheck.formats.installer_errors import TRANSIENT
 from dsh_installcheck.formats.messages import gist
+from dsh_installcheck.formats.versions import npm_order
 from dsh_installcheck.hosts.host import RECIPE, Host, HostRequest, reported_version
 from dsh_installcheck.hosts.wheel.kind import RECIPE_FILE, WheelFile
 from dsh_installcheck.provision.provisioner import Provisioner
+from dsh_installcheck.provision.registry import Releases
 from dsh_installcheck.provision.toolchain import Tools
 from dsh_installcheck.system.process import Command
 from dsh_installcheck.system.scratch import scratch_folder
@@ -51,6 +54,20 @@ def provide(provisioner: Provisioner, tools: Tools, request: HostRequest) -> Hos
     return Host.cached(
         provisioner.use(provisioner.store.entry("host", ("wheel", version), f"dsh {version} (wheel)", build))
     )
+
+
+def releases(provisioner: Provisioner, _tools: Tools) -> Releases:
+    """Those with a wheel for this platform."""
+    options = ["--pre", "--only-binary=:all:", "--no-input", "--disable-pip-version-check", "--retries=1"]
+    with scratch_folder() as folder:
+        provisioner.hide(folder, "<scratch>")
+        argv = [sys.executable, "-m", "pip", "index", "versions", *options, DISTRIBUTION]
+        outcome = provisioner.fetch("versions", argv, folder, {**os.environ, "TMPDIR": os.fspath(folder)}, query=True)
+    if not outcome.ok:
+        raise provisioner.failure(outcome, f"the versions of {DISTRIBUTION}", "registry.unavailable")
+    listed = outcome.stdout.decode(errors="replace").partition("Available versions:")[2].strip().partition("\n")[0]
+    versions = filter(None, (from_python(text.strip()) for text in listed.split(",")))
+    return Releases(sorted(versions, key=npm_order), {}, {}, DISTRIBUTION)
 
 
 def _download(provisioner: Provisioner, version: str, folder: Path) -> Path:

@@ -1,0 +1,1 @@
+"""What the plugin's code uses of the host, against what the host has."""

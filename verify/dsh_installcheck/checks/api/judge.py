@@ -1,0 +1,157 @@
+"""The plugin's uses, against the host's surface."""
+
+import functools
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import msgspec
+
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.attempt import Attempt
+from dsh_installcheck.bundle.record import Finding, Installed, Result
+from dsh_installcheck.checks.api import facts, lookup
+from dsh_installcheck.checks.api.facts import Reading, Side, Surface, Use, label
+from dsh_installcheck.checks.api.problems import Problem, describe, is_brought, problems, uses_of
+from dsh_installcheck.formats.versions import HOST_SCOPE
+from dsh_installcheck.judge.catalogue import finding, listed
+from dsh_installcheck.judge.row_states import observed_rows
+from dsh_installcheck.scenario.model import DEFAULT_PROFILE
+from dsh_installcheck.sequence import booted
+
+MOST_FINDINGS = 200
+MOST_LISTED = 200
+PLUGIN_WORDS = re.compile("dsh|cordis|deepseek|harness", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _Host:
+    surface: Surface
+    distrusted: set[tuple[Side, str]]
+
+
+def uses(attempt: Attempt) -> Iterator[Finding]:
+    if (reading := _reading(attempt, facts.USES)) is None:
+        return
+    log, host = _journal_path(attempt), _host(attempt)
+    if host:
+        yield from (_finding(attempt, host, one, reading) for one in _problems(attempt, host, reading)[:MOST_FINDINGS])
+    for use in reading.uses:
+        if use.kind == "program":
+            why = "Node refuses to start a batch file" if "." in use.name else f"{use.name} is a .cmd file"
+            message = f"Starting {use.name} without a shell (at {use.at[0]}) fails on Windows, where {why}."
+            yield finding("api.shell", message, cause=use.name, at=use.at)
+    # A scan has nothing else to go by.
+    unobserved = functools.partial(finding, "api.unobserved", severity="error" if attempt.scans else None)
+    if reading.unread:
+        reasons = listed((f"{name}, since {reason}" for name, reason in reading.unread.items()), 3)
+        yield unobserved(f"The use of the host's API was not observed in {reasons}.", log=log)
+    elif attempt.scans and not reading.files and not attempt.manifest.patches:
+        yield finding("api.unobserved", "The use of the host's API was not observed: the tarball has no entry file.")
+    if host is None:
+        control = attempt.control(facts.CONTROL)
+        report = control.report(layout.BOOT)
+        reason = (report and "".join(report.part_errors[:1]).partition("\n")[0]) or attempt.explain(
+            control, layout.BOOT
+        )
+        message = f"The use of the host's API was not observed, since the host's surface could not be read: {reason}"
+        yield unobserved(message, log=control.log_path(layout.BOOT))
+    elif blind := sorted(host.distrusted & {(use.side, use.kind) for use in reading.uses if not use.guarded}):
+        yield unobserved(
+            f"The use of {listed(f'{side} {kind}s' for side, kind in blind)} was not observed: on this host the"
+            " instrument for them failed its calibration. The tool needs attention, not the plugin."
+        )
+
+
+def summarise(attempt: Attempt, result: Result) -> None:
+    reading, host = _reading(attempt, facts.USES), _host(attempt)
+    if reading is None or host is None:
+        return
+    absent = {label(problem.side, problem.thing): "absent" for problem in _problems(attempt, host, reading)}
+    answers = {
+        label(use.side, use.thing): "present" if answer else "absent (guarded)"
+        for use in _trusted_uses(attempt, host, reading)
+        if (answer := lookup.has(host.surface, use.side, use.thing)) is not None
+        if answer or lookup.is_the_hosts(host.surface, use)
+    }
+    rest = sorted(answers.items(), key=lambda pair: (pair[1] == "present", pair[0]))
+    states = [*absent.items(), *(pair for pair in rest if pair[0] not in absent)]
+    # A fleet's cells share most of these.
+    result.api = {sys.intern(name): state for name, state in states[:MOST_LISTED]}
+
+
+def _finding(attempt: Attempt, host: _Host, problem: Problem, reading: Reading) -> Finding:
+    message = describe(host.surface, problem, reading.uses, f"dsh {attempt.cell.host.version}")
+    others = _other_plugins(attempt) if problem.thing.kind in ("service", "module") else []
+    if others and not problem.thing.name.startswith(HOST_SCOPE):
+        message += f" If it comes from {listed(others, 3)}, check the plugin --with that."
+    elif problem.loads and (problem.side == "server" or attempt.cell.profile == DEFAULT_PROFILE):
+        return finding("api.load", message, cause=label(problem.side, problem.thing), at=problem.at)
+    return finding("api.absent", message, cause=label(problem.side, problem.thing), at=problem.at)
+
+
+def _other_plugins(attempt: Attempt) -> list[str]:
+    """Packages that the plugin names and whose code was not read."""
+    manifest = attempt.manifest
+    client = manifest.table("dsh", "client")
+    names = [
+        *(name for table in ("dependencies", "peerDependencies") for name in manifest.table(table)),
+        *(name for key in ("inject", "external") if isinstance(client.get(key), list) for name in client[key]),
+    ]
+    named = [
+        *(name for name in map(str, names) if PLUGIN_WORDS.search(name)),
+        *(row.name for row in attempt.patch.inserted if re.match(r"[@\w][^:]*$", row.name)),
+    ]
+    read = {attempt.name, "cordis", *(neighbour.name for neighbour in attempt.cell.neighbours)}
+    return [name for name in named if not (name.startswith(HOST_SCOPE) or name in read or manifest.owns(name))]
+
+
+def _problems(attempt: Attempt, host: _Host, reading: Reading) -> list[Problem]:
+    found = problems(host.surface, _trusted_uses(attempt, host, reading))
+    rows = [row for row in observed_rows(attempt.journal, layout.BOOT) if attempt.owns(row.id, row.name)]
+    if booted(attempt) and rows and all(row.state == "active" for row in rows):
+        # The live host has the last word.
+        found = [problem for problem in found if not (problem.loads and problem.side == "server")]
+    return sorted(found, key=lambda problem: not problem.loads)
+
+
+def _trusted_uses(attempt: Attempt, host: _Host, reading: Reading) -> list[Use]:
+    numbers = range(1, len(attempt.cell.neighbours) + 1)
+    plugins = [reading, *filter(None, (_reading(attempt, facts.neighbour_note(number)) for number in numbers))]
+    installed = attempt.journal.data(layout.installed_note(layout.ADD), Installed)
+    neighbours = {neighbour.name for neighbour in attempt.cell.neighbours}
+    brought = {*attempt.manifest.table("dependencies"), *attempt.manifest.table("optionalDependencies")}
+    brought |= {*neighbours, *(installed.packages if installed else ())}
+    live = (
+        report.services.keys() - host.surface.server.services if (report := attempt.journal.report(layout.BOOT)) else ()
+    )
+    return [
+        use
+        for use in uses_of(attempt.package, reading)
+        if (use.side, use.kind) not in host.distrusted
+        and not is_brought(use, plugins, brought if use.side == "server" else neighbours)
+        and not ((use.side, use.kind) == ("server", "service") and use.name in live)
+    ]
+
+
+def _reading(attempt: Attempt, note: str) -> Reading | None:
+    return attempt.inside(facts.FOLDER).journal.data(note, Reading)
+
+
+def _journal_path(attempt: Attempt) -> str:
+    return attempt.inside(facts.FOLDER).journal.note_path(facts.USES)
+
+
+def _host(attempt: Attempt) -> _Host | None:
+    control = attempt.control(facts.CONTROL)
+    return _decoded(control.raw(f"{facts.SURFACE}.json") or b"", control.raw(f"{facts.SPECIMEN}.json") or b"")
+
+
+@functools.lru_cache(maxsize=8)
+def _decoded(surface: bytes, specimen: bytes) -> _Host | None:
+    try:
+        decoded = msgspec.json.decode(surface, type=Surface)
+        return _Host(decoded, lookup.miscalibrated(decoded, msgspec.json.decode(specimen, type=Reading)))
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return None

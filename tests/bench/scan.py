@@ -15,7 +15,8 @@ from tests.support.tool import NPM, PLUGINS, WHEEL
 CATALOGUE, MEMORY_LIMIT = 15_000, 200
 CODE = (PLUGINS / "api-member-gone" / "index.js").read_text()
 UNIT = (
-    "function f{n}(ctx, item) {{ const store = ctx.sessionPersistence, all = [item, {n}].map((x) => ({{ x, y: x * 2 }}))\n"
+    "function f{n}(ctx, item) {{ const store = ctx.sessionPersistence,"
+    " all = [item, {n}].map((x) => ({{ x, y: x * 2 }}))\n"
     "  if (typeof store.list === 'function' && all.length) return store.list(all, 'text {n}')\n"
     "  for (const {{ x, y }} of all) item += `${{x}} and ${{y}}`\n  return item }}\n"
 )

@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import fleet, scan, speed, synthetic
+from tests.bench import fleet, rehearsal, scan, speed, synthetic
 from tests.bench.measure import Bench
 
 PARTS = {
@@ -20,6 +20,7 @@ PARTS = {
     "scan": scan.per_cell,
     "code": scan.growth,
     "catalogue": scan.catalogue,
+    "rehearsal": rehearsal.measure,
     "fleet": fleet.measure,
     "synthetic": synthetic.measure,
 }

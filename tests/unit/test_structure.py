@@ -7,12 +7,12 @@ import pytest
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 
-STAGES = (*sequence.LIFECYCLE, *sequence.ATTEMPT)
+STAGES = dict.fromkeys(sequence.EVERY_STAGE)
 
 
 @pytest.mark.parametrize("stage", STAGES, ids=str)
 def test_every_stage_is_judged(stage):
-    assert sequence.function_of(stage.topic, "judge", stage.name)
+    assert sequence.function_of(stage.topic, "observe" if stage is sequence.READ_AHEAD else "judge", stage.name)
 
 
 def test_every_topic_is_in_the_sequence_and_has_its_catalogue():

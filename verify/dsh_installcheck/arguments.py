@@ -14,6 +14,7 @@ EXITS = {
     "report": "Exits 0 whatever the verdict, and 4 for damaged evidence.",
     "claims": "Exits 1 for a `compatible` that the evidence does not support.",
     "changes": "Exits 1 if PLUGIN uses, unguarded, something that is gone, and 3 if that cannot be told.",
+    "rehearse": "Exits 0 if the profile works there, 1 if something stands in the way, and 3 if that cannot be told.",
     "diff": "Exits 1 if a regressed or new cell fails.",
     "replay": "Exits 0 if the verdict reproduces, even a failure, 1 if it does not, and 3 if that cannot be told here.",
 }
@@ -43,6 +44,23 @@ def build_parser() -> argparse.ArgumentParser:
     run = command("run", "install, boot and remove plugins on each host, and seal the evidence", json=True, out=True)
     _add_selection(run)
     _add_execution(run)
+
+    rehearse = command("rehearse", "try an upgrade of dsh on a copy of your own profile", json=True)
+    rehearse.add_argument(
+        "home", nargs="?", metavar="DSH_HOME", help="default: $DSH_HOME, else ~/.dsh; it is only read"
+    )
+    rehearse.add_argument(
+        "--host", required=True, metavar="HOST", help="the release to try, such as 0.1.7-rc.2 or latest"
+    )
+    rehearse.add_argument("--profile", metavar="NAME", help="default: web, or the only one")
+    rehearse.add_argument(
+        "--with", action="append", dest="additions", metavar="PLUGIN", help="a plugin to add; repeats"
+    )
+    rehearse.add_argument(
+        "--from", dest="present", metavar="HOST", help="the dsh that you have now, if it is not found"
+    )
+    rehearse.add_argument("--timeout", type=float, metavar="SECONDS", help="the deadline of each step, as for `run`")
+    rehearse.add_argument("--out", type=Path, metavar="DIR", help="where the bundle goes (default: evidence/runs)")
 
     plan = command("plan", "list the cells that `run` would run; with --json, as a CI matrix", json=True)
     _add_selection(plan)

@@ -7,7 +7,7 @@ both. Its conditions read the record of earlier stages alone, so the two walks c
 import importlib
 import importlib.util
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -105,6 +105,14 @@ ADD = Stage("install", "add", go_on=added, gate=True)
 CONTENTS = Stage("install", "contents")
 COMPOSITION = Stage("rows", "composition", gate=True)
 BOOT = Stage("boot", "boot", when=startable)
+COMPANY = Stage("install", "company")
+FIRST_TURN = Stage("use", "first_turn", when=in_conversation)
+LOGS = Stage("logs", "logs", when=in_use)
+SECOND_START = Stage("restart", "second_start", when=restarts)
+REOPEN = Stage("use", "reopen", when=in_conversation)
+CALIBRATE = Stage(
+    "calibration", "calibrate", when=lambda attempt: attempt.boots and attempt.cell.sequence > 1, calibrates=True
+)
 MAIN = Stage("lifecycle", "main")
 BASELINE = Stage("control", "baseline", go_on=control_works, gate=True)
 BROWSER = Stage("browser", "browser", when=booted)
@@ -116,17 +124,17 @@ LIFECYCLE = (
     Stage("packaging", "row_names", when=lambda attempt: not (added(attempt) or refused(attempt)), static=True),
     ADD,
     CONTENTS,
-    Stage("install", "company"),
+    COMPANY,
     COMPOSITION,
     Stage("terminal", "dialogue", when=startable),
     BOOT,
     Stage("client", "served", when=booted),
     Stage("expectations", "expectations", when=booted),
-    Stage("use", "first_turn", when=in_conversation),
-    Stage("logs", "logs", when=in_use),
+    FIRST_TURN,
+    LOGS,
     Stage("shutdown", "shutdown", when=startable),
-    Stage("restart", "second_start", when=restarts),
-    Stage("use", "reopen", when=in_conversation),
+    SECOND_START,
+    REOPEN,
     Stage("turns", "turns", when=lambda attempt: has_turns(attempt) and booted(attempt)),
     Stage("restart", "toggle", when=in_use),
     Stage("removal", "remove"),
@@ -146,9 +154,7 @@ ONE_VERSION = (ADD, CONTENTS, COMPOSITION, BOOT)
 # In each profile.
 ONE_PROFILE = (
     BASELINE,
-    Stage(
-        "calibration", "calibrate", when=lambda attempt: attempt.boots and attempt.cell.sequence > 1, calibrates=True
-    ),
+    CALIBRATE,
     Stage("turns", "controls", when=has_turns),
     MAIN,
     Stage("calibration", "complete", when=lambda attempt: attempt.converses),
@@ -189,9 +195,18 @@ ATTEMPT = (
     Stage("suites", "suites", when=lambda attempt: attempt.scenario.suite and booted(attempt)),
 )
 
+# Of a user's whole profile. Each set of its plugins that is tried goes through TRIAL as if it were one plugin.
+REHEARSAL = (BASELINE, READ_AHEAD, CALIBRATE, Stage("rehearsal", "rehearse"))
+FIRST_START = (replace(BOOT, when=always), FIRST_TURN, LOGS)
+TRIAL = (*FIRST_START, SECOND_START, REOPEN)
+# A plugin that is to join that profile.
+ADDITION = (ADD, CONTENTS, COMPANY)
+
+EVERY_STAGE = (*LIFECYCLE, *ATTEMPT, *SCAN, *REHEARSAL)
+
 
 def stages_of(attempt: Attempt) -> tuple[Stage, ...]:
-    return SCAN if attempt.scans else ATTEMPT
+    return REHEARSAL if attempt.cell.rehearsal else SCAN if attempt.scans else ATTEMPT
 
 
 def due(stages: Iterable[Stage], attempt: Attempt) -> Iterator[Stage]:

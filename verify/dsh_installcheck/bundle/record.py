@@ -151,6 +151,8 @@ class CellRecord(Struct):
     problems: list[Problem] = field(default_factory=list)
     attempts: list[AttemptRecord] = field(default_factory=list)
     reruns: list[str] = field(default_factory=list)
+    # Its plugin only stands for a user's profile.
+    rehearsal: bool = False
 
     @property
     def plugins(self) -> list[PluginRecord]:

@@ -9,9 +9,10 @@ from pathlib import Path
 import msgspec
 
 from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.uses import Reading, Side, Use
 from dsh_installcheck.checks.api import facts, lookup
 from dsh_installcheck.checks.api.changes import all_changes, changes_for
-from dsh_installcheck.checks.api.facts import Reading, Side, Surface, Use
+from dsh_installcheck.checks.api.facts import Surface
 from dsh_installcheck.checks.api.guide import Guide
 from dsh_installcheck.checks.api.problems import is_brought, uses_of
 from dsh_installcheck.checks.api.reading import read_tarball

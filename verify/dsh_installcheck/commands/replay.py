@@ -38,6 +38,10 @@ VARIABLE = re.compile(r"\b[0-9a-f-]{8,}\b|\d+")
 def main(arguments: argparse.Namespace) -> int:
     with audited(arguments.bundle) as audit, open_provisioner(Scenario()) as provisioner, open_progress() as progress:
         archived = {result.id: result for result in audit.results if result.host.digest and result.plugin.sha256}
+        if any(audit.evidence.cell(id).rehearsal for id in archived):
+            raise InputError(
+                "A rehearsal's bundle holds neither the plugins' code nor the patches, so it cannot be replayed."
+            )
         if not archived:
             raise InputError(
                 "No cell of this bundle got as far as a host and a tarball, so there is nothing to replay."

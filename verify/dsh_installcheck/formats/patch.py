@@ -42,12 +42,18 @@ def _read_file(file: str, text: str, patch: Patch) -> None:
     if not isinstance(entries, list):
         raise YamlSyntaxError("it is empty" if entries is None else "it is not a list of patch entries")
     for entry in entries:
-        if not isinstance(entry, Table):
-            raise YamlSyntaxError(f"an entry is not a mapping: {entry!r:.60}")
-        target = None if entry.get("id") is None else str(entry["id"])
-        if isinstance(entry.get("insert"), list):
-            patch.inserted += flatten(entry["insert"], (target,) if target else (), file)
-        elif entry.get("insert"):
-            raise YamlSyntaxError(f"`insert` at line {entry.line} is not a list")
-        elif target:
-            patch.overrides.append(Override(target, [k for k in entry if k not in ("id", "name")], file, entry.line))
+        own = read_entry(entry, file)
+        patch.inserted += own.inserted
+        patch.overrides += own.overrides
+
+
+def read_entry(entry: object, file: str) -> Patch:
+    if not isinstance(entry, Table):
+        raise YamlSyntaxError(f"an entry is not a mapping: {entry!r:.60}")
+    target = None if entry.get("id") is None else str(entry["id"])
+    if isinstance(entry.get("insert"), list):
+        return Patch(inserted=list(flatten(entry["insert"], (target,) if target else (), file)))
+    if entry.get("insert"):
+        raise YamlSyntaxError(f"`insert` at line {entry.line} is not a list")
+    keys = [key for key in entry if key not in ("id", "name")]
+    return Patch(overrides=[Override(target, keys, file, entry.line)] if target else [])

@@ -10,7 +10,7 @@ from dsh_installcheck.bundle.record import Blame, Finding, Severity
 from dsh_installcheck.formats.digests import bytes_digest
 from dsh_installcheck.formats.messages import plain
 from dsh_installcheck.formats.userfiles import read_toml
-from dsh_installcheck.sequence import ATTEMPT, LIFECYCLE, TOPICS
+from dsh_installcheck.sequence import EVERY_STAGE, TOPICS
 
 # Raise this when a stored record can get another verdict, check or severity, so that audits do not call it tampering.
 # Then set `revised` of each check that such a record can gain or lose as an error.
@@ -34,7 +34,7 @@ class Check(msgspec.Struct):
 
 @functools.cache
 def checks() -> dict[str, Check]:
-    topics = dict.fromkeys(stage.topic for stage in (*LIFECYCLE, *ATTEMPT))
+    topics = dict.fromkeys(stage.topic for stage in EVERY_STAGE)
     files = [*(TOPICS / topic / "checks.toml" for topic in topics), Path(__file__).with_name("checks.toml")]
     entries = {name: entry for file in files for name, entry in read_toml(file).items()}
     return msgspec.convert(entries, dict[str, Check])

@@ -90,9 +90,8 @@ def _judge(evidence: Evidence, cell: CellRecord, records: Sequence[AttemptRecord
         operations=operations,
         use=dict.fromkeys(USE_STEPS, "unknown"),
     )
-    for summarise in (
-        sequence.functions_named("judge", "summarise", (*sequence.LIFECYCLE, *sequence.ATTEMPT)) if judged else ()
-    ):
+    stages = sequence.REHEARSAL if cell.rehearsal else (*sequence.LIFECYCLE, *sequence.ATTEMPT)
+    for summarise in sequence.functions_named("judge", "summarise", stages) if judged else ():
         summarise(judged[shown], result)
     if observed == "inconclusive":
         result.use = dict.fromkeys(USE_STEPS, "unknown")

@@ -27,6 +27,8 @@ class Task:
     node: str | None = None
     user_patch: bytes | None = None
     keep: bool = False
+    # For a rehearsal, the user's set-up. Only that topic knows its type.
+    setup: object = None
 
     @property
     def runs_plugin_code(self) -> bool:

@@ -85,7 +85,7 @@ def _run(task: Task, provisioner: Provisioner, done: Done, watch: CacheWatch) ->
     for number in range(1, scenario.repeat + 1):
         record.attempts.append(AttemptRecord(layout.attempt_folder(record.id, number)))
         attempt = Attempt(recording, record, record.attempts[-1])
-        runner = Runner(attempt, recording, testbed, task.plugins[0], watch, previous, hosts[1:])
+        runner = Runner(attempt, recording, testbed, task.plugins[0], watch, previous, hosts[1:], task.setup)
         runner.walk(sequence.stages_of(attempt))
 
 

@@ -59,6 +59,7 @@ class Runner:
     watcher: Watcher
     previous: PackedPlugin | None = None
     resume_hosts: Sequence[Host] = ()
+    setup: object = None
     # The list that is being walked.
     stages: Sequence[sequence.Stage] = ()
     _workspace: Workspace | None = None

@@ -49,6 +49,10 @@ class Testbed:
     needs_settings: bool = True
     # For a specimen that is known to leak, which there is no point in waiting for.
     impatient: bool = False
+    # For a user who sets DSH_HOME, the second start has it too.
+    keeps_variable: bool = False
+    # Further paths that a sandbox shows.
+    readable: Sequence[Path] = ()
     # Goes before the name of each step in the progress lines.
     label: str = ""
     # The commands that enter each kept workspace.
@@ -116,6 +120,7 @@ class Workspace:
         python = [Path(sys.prefix), Path(sys.base_prefix), Path(sys.executable).resolve()]
         certificates = self.network.certificate_paths if network else []
         visible = [*(entry.path for entry in testbed.provisioner.entries), *programs, *python, *certificates, *readable]
+        visible += testbed.readable
         return linux.sandbox(readable=visible, writable=[self.root, *writable], network=network)
 
     def command(self, argv: Sequence[str], env: dict[str, str] | None = None, *, network: bool = False) -> Command:

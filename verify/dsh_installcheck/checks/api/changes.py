@@ -5,8 +5,9 @@ from typing import Literal
 
 from msgspec import UNSET, Struct, UnsetType, field
 
+from dsh_installcheck.bundle.uses import Kind, Side, Thing, Use
 from dsh_installcheck.checks.api import lookup
-from dsh_installcheck.checks.api.facts import Kind, Side, Surface, Thing, Use
+from dsh_installcheck.checks.api.facts import Surface
 from dsh_installcheck.checks.api.problems import MOST_PLACES, has_twin
 
 

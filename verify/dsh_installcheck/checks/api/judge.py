@@ -11,8 +11,9 @@ import msgspec
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.record import Finding, Installed, Result
+from dsh_installcheck.bundle.uses import FOLDER, OF_NEIGHBOURS, USES, Reading, Side, Use
 from dsh_installcheck.checks.api import facts, lookup
-from dsh_installcheck.checks.api.facts import Reading, Side, Surface, Use, label
+from dsh_installcheck.checks.api.facts import Surface, label
 from dsh_installcheck.checks.api.problems import Problem, describe, is_brought, problems, uses_of
 from dsh_installcheck.formats.versions import HOST_SCOPE
 from dsh_installcheck.judge.catalogue import finding, listed
@@ -32,7 +33,7 @@ class _Host:
 
 
 def uses(attempt: Attempt) -> Iterator[Finding]:
-    if (reading := _reading(attempt, facts.USES)) is None:
+    if (reading := _reading(attempt)) is None:
         return
     log, host = _journal_path(attempt), _host(attempt)
     if host:
@@ -65,7 +66,7 @@ def uses(attempt: Attempt) -> Iterator[Finding]:
 
 
 def summarise(attempt: Attempt, result: Result) -> None:
-    reading, host = _reading(attempt, facts.USES), _host(attempt)
+    reading, host = _reading(attempt), _host(attempt)
     if reading is None or host is None:
         return
     absent = {label(problem.side, problem.thing): "absent" for problem in _problems(attempt, host, reading)}
@@ -117,8 +118,7 @@ def _problems(attempt: Attempt, host: _Host, reading: Reading) -> list[Problem]:
 
 
 def _trusted_uses(attempt: Attempt, host: _Host, reading: Reading) -> list[Use]:
-    numbers = range(1, len(attempt.cell.neighbours) + 1)
-    plugins = [reading, *filter(None, (_reading(attempt, facts.neighbour_note(number)) for number in numbers))]
+    plugins = [reading, *(attempt.inside(FOLDER).journal.data(OF_NEIGHBOURS, list[Reading]) or ())]
     installed = attempt.journal.data(layout.installed_note(layout.ADD), Installed)
     neighbours = {neighbour.name for neighbour in attempt.cell.neighbours}
     brought = {*attempt.manifest.table("dependencies"), *attempt.manifest.table("optionalDependencies")}
@@ -135,12 +135,12 @@ def _trusted_uses(attempt: Attempt, host: _Host, reading: Reading) -> list[Use]:
     ]
 
 
-def _reading(attempt: Attempt, note: str) -> Reading | None:
-    return attempt.inside(facts.FOLDER).journal.data(note, Reading)
+def _reading(attempt: Attempt) -> Reading | None:
+    return attempt.inside(FOLDER).journal.data(USES, Reading)
 
 
 def _journal_path(attempt: Attempt) -> str:
-    return attempt.inside(facts.FOLDER).journal.note_path(facts.USES)
+    return attempt.inside(FOLDER).journal.note_path(USES)
 
 
 def _host(attempt: Attempt) -> _Host | None:

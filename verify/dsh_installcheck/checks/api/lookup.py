@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from dsh_installcheck.checks.api.facts import SPECIMEN_MARK, Names, Reading, Side, Surface, Thing, Use
+from dsh_installcheck.bundle.uses import Names, Reading, Side, Thing, Use
+from dsh_installcheck.checks.api.facts import SPECIMEN_MARK, Surface
 from dsh_installcheck.formats.versions import HOST_SCOPE
 
 # Every object or function has these, and `await` asks for the last.

@@ -1,6 +1,9 @@
 from concurrent.futures import Future, ThreadPoolExecutor
 
+import msgspec
+
 from dsh_installcheck.bundle.recorder import Recorder, under
+from dsh_installcheck.bundle.uses import FOLDER, OF_NEIGHBOURS, USES
 from dsh_installcheck.checks.api import facts
 from dsh_installcheck.checks.api.reading import read_tarball
 from dsh_installcheck.checks.api.surface import surface_control
@@ -8,9 +11,14 @@ from dsh_installcheck.provision.plugin import PackedPlugin
 from dsh_installcheck.run.attempt import Runner
 from dsh_installcheck.run.workspace import Testbed
 
-REMEMBERED = 64
+REMEMBERED = 256
 _reader = ThreadPoolExecutor(1)
 _readings: dict[tuple[str, str], Future[bytes]] = {}
+
+
+class _Offers(msgspec.Struct):
+    server: dict[str, object] = {}
+    browser: dict[str, object] = {}
 
 
 def read_ahead(runner: Runner) -> None:
@@ -22,10 +30,11 @@ def read_ahead(runner: Runner) -> None:
 
 def uses(runner: Runner) -> None:
     recorder, testbed = Recorder(runner.testbed.provisioner.machine), runner.testbed
-    recorder.attach(f"{facts.USES}.json", _reading(testbed, runner.plugin).result())
-    for number, neighbour in enumerate(testbed.neighbours, 1):
-        recorder.attach(f"{facts.neighbour_note(number)}.json", _reading(testbed, neighbour).result())
-    runner.recording.files |= under(f"{runner.attempt.record.folder}/{facts.FOLDER}", recorder.files())
+    recorder.attach(f"{USES}.json", _reading(testbed, runner.plugin).result())
+    if testbed.neighbours:
+        readings = (msgspec.json.decode(_reading(testbed, one).result(), type=_Offers) for one in testbed.neighbours)
+        recorder.attach(f"{OF_NEIGHBOURS}.json", msgspec.json.encode(list(readings)))
+    runner.recording.files |= under(f"{runner.attempt.record.folder}/{FOLDER}", recorder.files())
 
 
 def _reading(testbed: Testbed, plugin: PackedPlugin) -> Future[bytes]:

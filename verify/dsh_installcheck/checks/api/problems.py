@@ -3,8 +3,9 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from dsh_installcheck.bundle.uses import Reading, Side, Thing, Use
 from dsh_installcheck.checks.api import lookup
-from dsh_installcheck.checks.api.facts import Reading, Side, Surface, Thing, Use
+from dsh_installcheck.checks.api.facts import Surface
 from dsh_installcheck.formats.package import Package
 from dsh_installcheck.formats.versions import HOST_SCOPE
 

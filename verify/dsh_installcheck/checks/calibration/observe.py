@@ -64,7 +64,7 @@ def calibrate(runner: Runner, *, sound_restarts: bool = False) -> None:
         scenario,
         {name: wanted for name, wanted in catches.items() if wanted},
         facts.STAGES,
-        sound_restarts or not used,
+        sound_restarts or not used or attempt.cell.rehearsal,
     )
 
 

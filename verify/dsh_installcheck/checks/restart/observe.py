@@ -13,7 +13,7 @@ def second_start(runner: Runner) -> None:
     """With --no-use, it is only for reading the scenario's sessions from disk."""
     uses = runner.attempt.uses
     with runner.workspace.at_default_place():
-        _start(runner, layout.SECOND_START, without_variable=uses)
+        _start(runner, layout.SECOND_START, without_variable=uses and not runner.testbed.keeps_variable)
     if uses and not runner.testbed.impatient and new_faults(runner.attempt, layout.SECOND_START):
         _start(runner, layout.WITH_VARIABLE, without_variable=False)
 

@@ -1,0 +1,93 @@
+"""A user's dsh home, made with a real host's own commands."""
+
+import os
+import shlex
+import subprocess
+import tarfile
+
+from dsh_installcheck.formats.host_spec import parse_host
+from dsh_installcheck.hosts.host import HostRequest
+from dsh_installcheck.hosts.provide import provide_host
+from dsh_installcheck.provision.network import Network
+from dsh_installcheck.provision.provisioner import Provisioner
+from dsh_installcheck.provision.toolchain import provide_tools
+
+SECRETS = {
+    ".credentials.yaml": "planted-credential-4417",
+    ".env": "planted-variable-9051",
+    "settings.yaml": "planted-setting-2280",
+    "sessions/--work--/session-1/session.jsonl": "planted-conversation-6634",
+    "profiles/web/.npmrc": "planted-npm-token-7712",
+}
+
+
+class Home:
+    def __init__(self, folder, cache, host, env=None):
+        self.user, self.path, self.secrets = folder, folder / ".dsh", list(SECRETS.values())
+        self._provisioner, self._env = Provisioner.open(cache, None), env or Network.of_variables().env
+        self._tools = provide_tools(self._provisioner)
+        folder.mkdir(parents=True, exist_ok=True)
+        self.use(host)
+
+    def use(self, host):
+        """Install another dsh, as an upgrade does."""
+        spec = parse_host(host)
+        found = provide_host(self._provisioner, self._tools, HostRequest(spec.source, spec.value))
+        self.command = found.command(self._tools)
+
+    @property
+    def env(self):
+        path = os.pathsep.join([*map(str, self._tools.programs), os.defpath])
+        return {**self._env, "PATH": path, "HOME": str(self.user), "DSH_TELEMETRY_DISABLED": "1"}
+
+    def dsh(self, *words):
+        done = subprocess.run(
+            [*self.command, *map(str, words)], cwd=self.user, env=self.env, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done
+
+    def add(self, *plugins):
+        """pnpm sorts what one command adds, so each has its own."""
+        for plugin in plugins:
+            self.dsh("plugin", "--profile", "web", "add", plugin)
+        self.dsh("--profile", "web", "--dump-config")
+        return self
+
+    def patch(self, text, *secrets, file="profiles/web/cordis.patch.yml"):
+        (self.path / file).write_text(text, "utf-8")
+        self.secrets += secrets
+
+    def follow(self, commands):
+        script = [f'dsh() {{ {shlex.join(self.command)} "$@"; }}', *commands]
+        subprocess.run(["sh", "-ec", "\n".join(script)], cwd=self.user, env=self.env, check=True)
+
+    def start(self, *options):
+        """The host, once it has printed its address."""
+        argv = [*self.command, "--profile", "web", *options, "--no-open", "--port", "0"]
+        host = subprocess.Popen(
+            argv, cwd=self.user, env=self.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        )
+        assert any("dsh web:" in line for line in host.stdout), host.stderr.read()
+        return host
+
+    def state(self):
+        statuses = ((path, path.lstat()) for path in self.user.rglob("*"))
+        return {path: (status.st_ctime_ns, status.st_size, status.st_nlink) for path, status in statuses}
+
+    def rehearse(self, tool, host, *arguments, plant=True):
+        """Also proves that the home is as it was, that no secret got out, and that the bundle audits."""
+        for name, secret in SECRETS.items() if plant else ():
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.path / name).write_text(f"# {secret}\n")
+        before, earlier = self.state(), set(tool.cwd.glob("out/*.tar.gz"))
+        ran = tool("rehearse", self.path, "--host", host, "--out", "out", *arguments)
+        assert self.state() == before
+        (bundle,) = set(tool.cwd.glob("out/*.tar.gz")) - earlier or [None]
+        assert bundle, ran.err
+        with tarfile.open(bundle) as archive:
+            stored = b"".join(archive.extractfile(member).read() for member in archive).decode(errors="replace")
+        assert [secret for secret in self.secrets if secret in stored + ran.out + ran.err] == []
+        assert str(self.user) not in stored
+        assert tool("audit", bundle).code == ran.code
+        return ran

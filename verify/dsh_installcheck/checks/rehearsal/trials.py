@@ -1,0 +1,127 @@
+"""Run a choice of the user's items in a throwaway home, and record it without the user's values."""
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from msgspec import structs
+
+from dsh_installcheck import sequence
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.checks.rehearsal.facts import (
+    COMPOSED,
+    Composed,
+    Item,
+    Rehearsal,
+    Trial,
+    item_attempt,
+    trial_attempt,
+)
+from dsh_installcheck.checks.rehearsal.faults import Fault, before_the_start, faults_of
+from dsh_installcheck.checks.rehearsal.home import EXEMPTIONS
+from dsh_installcheck.checks.rehearsal.scrubber import Scrubber
+from dsh_installcheck.checks.rehearsal.setup import Setup
+from dsh_installcheck.checks.rehearsal.snapshot import MODULES
+from dsh_installcheck.judge.attempt import judge_stages
+from dsh_installcheck.judge.catalogue import errors
+from dsh_installcheck.run import dsh
+from dsh_installcheck.run.attempt import Runner
+from dsh_installcheck.run.install import prepare
+
+# The dump is full of the user's values, and these two hold a conversation.
+NEVER_KEPT = (f"{layout.DUMP_ADDED}.stdout", ".jsonl")
+
+
+class TrialRunner:
+    def __init__(self, runner: Runner, setup: Setup, record: Rehearsal) -> None:
+        snapshot = setup.snapshot
+        readable = [snapshot.folder, *snapshot.outside]
+        testbed = replace(runner.testbed, impatient=True, keeps_variable=setup.keeps_variable, readable=readable)
+        self._runner, self._setup, self._record = replace(runner, testbed=testbed), setup, record
+        self._known: dict[tuple[frozenset[str], bool], tuple[Trial, list[Fault]]] = {}
+
+    def run(self, members: Collection[str], *, full: bool) -> tuple[Trial, list[Fault]]:
+        chosen = frozenset(members)
+        if known := self._known.get((chosen, True)) or self._known.get((chosen, full)):
+            return known
+        return self._known.setdefault((chosen, full), self._run(self._runner, chosen, full=full))
+
+    def run_on(self, present: Runner, like: Trial) -> Trial:
+        testbed = replace(self._runner.testbed, host=present.testbed.host, tools=present.testbed.tools)
+        return self._run(replace(self._runner, testbed=testbed), like.members, full=like.full, on_present=True)[0]
+
+    def _run(
+        self, runner: Runner, members: Collection[str], *, full: bool, on_present: bool = False
+    ) -> tuple[Trial, list[Fault]]:
+        record, parent = self._record, self._runner.attempt
+        trial = Trial(len(record.trials) + 1, [one.key for one in record.items if one.key in members], full, on_present)
+        scenario = runner.scenario if full else structs.replace(runner.scenario, late_window=0)
+        testbed = replace(runner.testbed, scenario=scenario, label=f"trial {trial.number}")
+        outer = replace(runner, attempt=trial_attempt(parent, record, trial), testbed=testbed)
+        with self._scrubbed(outer), outer.new_workspace(layout.MAIN) as inner:
+            workspace = inner.workspace
+            self._setup.lay_out(members, workspace.dsh_home, workspace.profile_folder)
+            dsh.dump(workspace, layout.DUMP_ADDED)
+            rows = workspace.journal.rows(layout.DUMP_ADDED) or []
+            workspace.recorder.note(COMPOSED, [Composed(row.id, row.layer) for row in rows if row.id])
+            if not before_the_start(parent, record, trial):
+                inner.walk(sequence.TRIAL if full else sequence.FIRST_START)
+        record.trials.append(trial)
+        return trial, faults_of(parent, record, trial)
+
+    def read_code(self, items: Sequence[Item]) -> None:
+        code, runner = self._setup.code, self._runner
+        for item in (item for item in items if item.key in code):
+            others = [plugin for plugin in code.values() if plugin.record.name != item.name]
+            attempt, testbed = (
+                item_attempt(runner.attempt, self._record, item),
+                replace(runner.testbed, neighbours=others),
+            )
+            replace(runner, attempt=attempt, testbed=testbed, plugin=code[item.key]).walk([sequence.API])
+
+    def add(self, item: Item) -> bool:
+        """In a new profile, since pnpm would want the sources of all that the user's holds, and some may be gone."""
+        runner, profile, plugin = self._runner, self._setup.snapshot.profile, self._setup.code[item.key]
+        scenario = structs.replace(runner.scenario, allow_builds=profile.approved_builds)
+        testbed = replace(runner.testbed, scenario=scenario, label=item.name, readable=())
+        outer = replace(
+            runner, attempt=item_attempt(runner.attempt, self._record, item), testbed=testbed, plugin=plugin
+        )
+        with self._scrubbed(outer), outer.new_workspace(layout.MAIN) as inner:
+            folder = inner.workspace.profile_folder
+            if prepare(inner.workspace, [plugin], create=True):
+                if EXEMPTIONS in profile.settings:
+                    (folder / EXEMPTIONS).write_bytes(profile.settings[EXEMPTIONS].encode())
+                inner.walk(sequence.ADDITION)
+            if sequence.added(inner.attempt):
+                self._setup.installed_in[item.key] = (folder / MODULES).rename(self._setup.snapshot.folder / item.key)
+        return not errors(judge_stages(outer.attempt, sequence.ADDITION))
+
+    @contextmanager
+    def _scrubbed(self, runner: Runner) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            files, inside = runner.recording.files, f"{runner.attempt.record.folder}/{layout.MAIN}/"
+            raw = {name: files.pop(name) for name in list(files) if name.startswith(inside)}
+            files.update(
+                self.scrubber().files({name: data for name, data in raw.items() if not name.endswith(NEVER_KEPT)})
+            )
+
+    def scrubber(self) -> Scrubber:
+        snapshot, control = self._setup.snapshot, self._runner.attempt.base
+        names = [text for item in self._record.items for row in item.rows for text in (row.id or "", row.name)]
+        names += [
+            text
+            for item in self._record.items
+            for text in (item.name, *item.scripts, *(one.target for one in item.overrides))
+        ]
+        of_host = [control.raw(name) or b"" for name in (layout.JOURNAL, f"{layout.probe_note(layout.BOOT)}.json")]
+        public = [*names, control.stdout(layout.DUMP), *(data.decode(errors="replace") for data in of_host)]
+        values = [value for patch in snapshot.profile.patches.values() for value in patch.values]
+        paths = dict.fromkeys(snapshot.private, "<your folder>") | {snapshot.folder: "<copy>"}
+        # The record has already lost the start of a path in the user's home folder.
+        machine = self._runner.testbed.provisioner.machine
+        values += [machine.text(text) for text in (*values, *map(os.fspath, snapshot.private))]
+        return Scrubber([value for value in values if not (value[:1] == "<" and value[-1:] == ">")], public, paths)

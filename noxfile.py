@@ -57,10 +57,11 @@ def unit(session: nox.Session) -> None:
 
 @nox.session
 def lint(session: nox.Session) -> None:
-    """ruff, strict mypy, the import contracts and actionlint."""
+    """ruff, strict mypy for each platform, the import contracts and actionlint."""
     run(session, "ruff", "check")
     run(session, "ruff", "format", "--check")
-    run(session, "mypy")
+    for platform in ("linux", "darwin", "win32"):
+        run(session, "mypy", "--platform", platform, "--cache-dir", f".mypy_cache/{platform}")
     run(session, "lint-imports")
     run(session, "python", "-m", "tests.tools.lint_workflows")
 

@@ -1,8 +1,20 @@
 name: dsh release
 
 on:
-  release:
-    types: [published]
+  # An immutable release takes no asset once it is published, so this starts from the tag and attaches to a draft.
+  # If your own release workflow calls this one, delete the `push`.
+  push:
+    tags: ["v[0-9]*"]
+  workflow_call:
+    inputs:
+      tag:
+        description: The release's tag. By default, the one that the calling workflow runs for.
+        type: string
+        default: ""
+      attest:
+        description: Sign in a private repository too, which needs GitHub Enterprise Cloud.
+        type: boolean
+        default: false
 
 permissions: {}
 
@@ -14,28 +26,16 @@ jobs:
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
+          ref: ${{ inputs.tag }}
           persist-credentials: false
-      - name: Install what packing needs
-        working-directory: scenarios/example
-        run: |
-          if [ -f pnpm-lock.yaml ]; then npx --yes pnpm@12 install --frozen-lockfile
-          elif [ -f package-lock.json ]; then npm ci
-          fi
-      # Publish this very file, with `npm publish FILE`, in a job that needs this one. Do not pack again.
-      - name: Pack the tarball to publish
-        id: pack
-        working-directory: scenarios/example
-        run: |
-          mkdir "$RUNNER_TEMP/assets"
-          if [ -f pnpm-lock.yaml ]; then pack=(npx --yes pnpm@12 pack); else pack=(npm pack); fi
-          "${pack[@]}" --pack-destination "$RUNNER_TEMP/assets"
-          echo "tarball=$(echo "$RUNNER_TEMP"/assets/*.tgz)" >> "$GITHUB_OUTPUT"
+      # Publish this very tarball, with `npm publish FILE`. Do not pack again.
       - id: dsh
         uses: ./.github/actions/dsh-installcheck
         with:
           source: "."
-          scenario: scenarios/example.toml
-          plugin: ${{ steps.pack.outputs.tarball }}
+          extras: ""
+          scenario: "scenarios/example.toml"
+          pack-destination: ${{ runner.temp }}/assets
       - env:
           BUNDLE: ${{ steps.dsh.outputs.bundle }}
         run: cp "$BUNDLE" "$BUNDLE.sha256" "$RUNNER_TEMP/assets/"
@@ -55,6 +55,7 @@ jobs:
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
+          ref: ${{ inputs.tag }}
           persist-credentials: false
       - uses: ./.github/actions/dsh-installcheck
         with:
@@ -69,7 +70,8 @@ jobs:
         run: |
           dsh-installcheck report ./*.tar.gz > compatibility.md
           dsh-installcheck report ./*.tar.gz --format predicate --subject ./*.tgz > ../predicate.json
-      - uses: actions/attest@1e69f48acb82d1966a394da916b4c1698aa569d6 # v4.2.2
+      - if: inputs.attest || !github.event.repository.private
+        uses: actions/attest@1e69f48acb82d1966a394da916b4c1698aa569d6 # v4.2.2
         with:
           subject-path: |
             ${{ runner.temp }}/assets/*.tgz
@@ -80,5 +82,13 @@ jobs:
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
-          TAG: ${{ github.event.release.tag_name }}
-        run: gh release upload "$TAG" "$RUNNER_TEMP"/assets/* --clobber
+          TAG: ${{ inputs.tag || github.ref_name }}
+        run: |
+          if ! frozen="$(gh release view "$TAG" --json isImmutable --jq .isImmutable)"; then
+            gh release create "$TAG" --draft --verify-tag --generate-notes
+          fi
+          if [ "$frozen" = true ]; then
+            echo "::warning::This release is published and immutable, so its evidence is only among this run's artifacts."
+          else
+            gh release upload "$TAG" "$RUNNER_TEMP"/assets/* --clobber
+          fi

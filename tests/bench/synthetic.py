@@ -63,7 +63,7 @@ def browse(page_file):
         page.goto(page_file.rename(page_file.with_suffix(".html")).as_uri())
         opened = time.perf_counter()
         page.fill("#search", "synthetic-01234")
-        page.get_by_text("1 of 1 shown").wait_for()
+        page.get_by_text("1 of 1 plugin shown").wait_for()
         return opened - started, time.perf_counter() - opened
 
 

@@ -61,7 +61,7 @@ def test_a_signal_at_each_step(tool, tmp_path, real_host, number):
     code = "import { spawn } from 'node:child_process'\n"
     code += "export function apply() { spawn('sleep', ['300'], { detached: true, stdio: 'ignore' }).unref() }"
     plugin = make_tarball(tmp_path / "plugin.tgz", code=code)
-    for step in ("add", "dump-added", "boot", "remove", "dump-removed"):
+    for step in ("add", "dump", "boot", "remove", "dump without it"):
         process = tool.start("run", plugin, "--host", NPM, *(BARE if step == "boot" else INSTALL[2:4]))
         wait_for_line(process, f": {step}")
         if step == "boot":

@@ -11,7 +11,7 @@ import pytest
 from tests.support.github import GitHub
 from tests.support.plugins import commit_all, make_plugin
 from tests.support.tool import NPM, ROOT
-from tests.support.workflows import Runner
+from tests.support.workflows import Runner, StepFailedError
 
 
 def shell(script, cwd, env, code=0):
@@ -72,9 +72,11 @@ def test_init_verify_claim_and_update_the_table_as_the_readme_says(tool, clone, 
 def test_the_workflows_commands_run_with_the_tool_from_a_built_wheel(tool, clone, tmp_path, real_host):
     shell(f"{sys.executable} -m build --wheel -o dist clone", tmp_path, tool.env)
     (wheel,) = (tmp_path / "dist").iterdir()
-    repository = make_plugin(tmp_path / "plugin")
-    assert tool("init", repository, "--from", wheel, "--host", NPM).code == 0
-    scenario = repository / "scenarios" / "plugin.toml"
+    repository, scripts = tmp_path / "repository", {"build": "cp index.js built.js"}
+    plugin = make_plugin(repository / "packages" / "my: plugin", main="built.js", scripts=scripts)
+    commit_all(repository, tag="v1")
+    assert tool("init", plugin, "--from", wheel, "--host", NPM).code == 0
+    scenario = plugin / "scenarios" / "plugin.toml"
     scenario.write_text('depth = "install"\n' + scenario.read_text())
     watch = repository / ".github" / "workflows" / "dsh-watch.yml"
     watch.write_text(watch.read_text().replace(" declared latest next?", ""))
@@ -82,7 +84,7 @@ def test_the_workflows_commands_run_with_the_tool_from_a_built_wheel(tool, clone
     env = tool.env | {
         "PATH": f"{github.folder}:{real_host[0].node.path.parent}:{sys.base_prefix}/bin:{tool.env['PATH']}"
     }
-    names = {"github.token": "none", "github.repository": "o/r", "github.event.release.tag_name": "v1; touch pwned"}
+    names = {"github.token": "none", "github.repository": "o/r", "github.ref_name": "v1; touch pwned"}
     runner = Runner(repository, tmp_path / "runner", env, **names)
 
     assert runner.job(".github/workflows/dsh-check.yml", "check")["steps.dsh.outputs.verdict"] == "pass"
@@ -94,17 +96,33 @@ def test_the_workflows_commands_run_with_the_tool_from_a_built_wheel(tool, clone
     assert tag == "v1; touch pwned"
     assert {name.rpartition(".")[2] for name in assets} == {"md", "tgz", "gz", "sha256"}
     assert json.loads((runner.temporary / "predicate.json").read_text())["result"] == "PASSED"
+    assert github.state["release"] == "draft" and "actions/attest" in runner.passed_over
+    assert "sample-1.0.0.tgz" in {name.rpartition("/")[2] for name in assets}
+
+    # Called by another workflow, in a private repository, after the release has become immutable.
+    called = Runner(
+        repository, runner.temporary, env, **names, **{"inputs.tag": "v2", "github.event.repository.private": True}
+    )
+    github.publish_immutable_release()
+    called.job(".github/workflows/dsh-release.yml", "attest")
+    assert github.state["calls"][-1][:3] == ["release", "view", "v2"] and "actions/attest" not in called.passed_over
 
     for patch, open_issues in (
         ("- insert: [{id: timer, name: sample}]", 1),
         ("- insert: [{id: own, name: sample}]", 0),
     ):
-        (repository / "cordis.patch.yml").write_text(patch)
+        (plugin / "cordis.patch.yml").write_text(patch)
         for job in ("watch", "track"):
             runner.job(".github/workflows/dsh-watch.yml", job)
         assert len(github.state["issues"]) == open_issues
 
-    (repository / "plugins.txt").write_text(".\n./absent\n")
+    watch.write_text(watch.read_text().replace(f'hosts: "{NPM}"', 'hosts: "9.9.9"'))
+    runner.job(".github/workflows/dsh-watch.yml", "watch")
+    with pytest.raises(StepFailedError, match="inconclusive again"):
+        runner.job(".github/workflows/dsh-watch.yml", "watch")
+
+    make_plugin(repository / "plain")
+    (repository / "plugins.txt").write_text("./plain\n./absent\n")
     fleet = (ROOT / "docs" / "examples" / "fleet.yml").read_text().replace("--isolate", "--isolate --depth install")
     (repository / "fleet.yml").write_text(fleet)
     runner.context |= {"inputs.host": NPM, "matrix.shard": "1", "strategy.job-total": "1"}

@@ -7,6 +7,7 @@ from pathlib import Path
 import pexpect
 import pytest
 
+from dsh_installcheck.formats.messages import plain
 from tests.support.plugins import HEALTHY, commit_all, make_plugin, make_tarball, plugin_files, write_folder
 from tests.support.tool import COMMAND, NPM, PLUGINS, WHEEL, flagged, said
 
@@ -249,6 +250,17 @@ def test_keep_prints_a_way_into_the_workspace(tool, tmp_path):
     assert inside.stdout.split()[0] == NPM and "web" in inside.stdout
 
 
+def test_keep_keeps_the_one_workspace_in_which_the_cell_failed_as_it_was(tool):
+    ran = tool.install(PLUGINS / "dup-host-id", "--keep", "--repeat", "2")
+    (command,) = (line.partition("Enter it with: ")[2] for line in ran.err.splitlines() if "Enter it" in line)
+
+    inside = subprocess.run(
+        f"{command} -c 'dsh --profile web --dump-config'", shell=True, capture_output=True, text=True
+    )
+
+    assert "sample-dup-host-id" in inside.stdout and len(list(tool.temporary.iterdir())) == 1
+
+
 def test_a_failure_ends_with_cause_remedy_and_log(tool):
     arguments = ["run", PLUGINS / "dup-host-id", "--host", NPM, "--depth", "install"]
     piped = tool(*arguments)
@@ -258,8 +270,11 @@ def test_a_failure_ends_with_cause_remedy_and_log(tool):
 
     env = tool.env | {"TERM": "xterm-256color"}
     terminal = pexpect.spawn(
-        COMMAND[0], [*COMMAND[1:], *map(str, arguments)], cwd=tool.cwd, env=env, dimensions=(40, 160), timeout=300
+        COMMAND[0], [*COMMAND[1:], *map(str, arguments)], cwd=tool.cwd, env=env, dimensions=(40, 70), timeout=300
     )
     screen = terminal.read().decode()
     assert terminal.wait() == 1
     assert "\x1b[?25l" in screen and "Verdict" in screen and "──" in screen
+    lines = plain(screen.rpartition("1 failed in ")[2]).splitlines()[1:]
+    assert [line for line in lines if len(line) > 70 and " " in line.strip()] == []
+    assert any((tool.cwd / line.strip()).is_file() for line in lines if line.endswith(".stdout"))

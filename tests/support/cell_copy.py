@@ -42,10 +42,14 @@ class Copy:
     def set_scenario(self, **keys):
         self.edit("cell.json", lambda record: record["scenario"].update(keys))
 
-    def repack(self):
-        """The same files, as other bytes."""
+    def repack(self, version=None):
+        """The same files, as other bytes, or as another version of the same length."""
         (old,) = self.root.glob("plugins/*")
-        old.write_bytes(gzip.compress(gzip.decompress(old.read_bytes()), 1))
+        data = gzip.decompress(old.read_bytes())
+        if version:
+            data = data.replace(b'"1.0.0"', f'"{version}"'.encode())
+            self.edit("cell.json", lambda record: record["plugin"].update(version=version))
+        old.write_bytes(gzip.compress(data, 1))
         self.edit("cell.json", lambda record: record["plugin"].update(sha256=file_digest(old)))
         old.rename(old.with_name(f"{file_digest(old)}.tgz"))
 

@@ -9,7 +9,15 @@ state = pathlib.Path(__file__).with_name("state.json")
 data = json.loads(state.read_text())
 kind, verb, *words = sys.argv[1:]
 data["calls"].append([kind, verb, *words])
-if verb == "list":
+if kind == "release":
+    release = data.get("release")
+    if verb == "create":
+        data["release"] = "draft" if "--draft" in words else "immutable"
+    elif release is None or (verb, release) == ("upload", "immutable"):
+        sys.exit("HTTP 422" if release else "release not found")
+    elif verb == "view":
+        print(json.dumps(release == "immutable"))
+elif verb == "list":
     print(json.dumps(data["issues"]))
 elif verb == "create":
     data["issues"].append({{"number": 7, "title": words[0].removeprefix("--title="), "body": sys.stdin.read()}})
@@ -32,6 +40,9 @@ class GitHub:
     def open_issue(self, title, body):
         issues = [{"number": 7, "title": title, "body": body}]
         (self.folder / "state.json").write_text(json.dumps(self.state | {"issues": issues}))
+
+    def publish_immutable_release(self):
+        (self.folder / "state.json").write_text(json.dumps(self.state | {"release": "immutable"}))
 
     @property
     def state(self):

@@ -7,11 +7,15 @@ from pathlib import Path
 import yaml
 
 
+class StepFailedError(AssertionError):
+    pass
+
+
 class Runner:
     def __init__(self, checkout, temporary, env, **context):
-        self.checkout, self.temporary, self.env = checkout, temporary, env
+        self.checkout, self.temporary, self.env = checkout, temporary, env | {"RUNNER_OS": "Linux"}
         self.context = {"runner.temp": str(temporary), **context}
-        self.summary = temporary / "summary.md"
+        self.summary, self.passed_over = temporary / "summary.md", []
         temporary.mkdir(exist_ok=True)
 
     def job(self, workflow, name):
@@ -19,16 +23,25 @@ class Runner:
         return self._steps(steps, dict(self.context), None)
 
     def _steps(self, steps, context, action):
-        def fill(text):
-            return re.sub(r"\$\{\{ (\S+) \}\}", lambda match: context[match[1]], str(text))
+        def value(expression):
+            """As much of GitHub's language as these workflows use."""
+            if " || " in expression:
+                return next(filter(None, map(value, expression.split(" || "))), "")
+            if " == " in expression:
+                return value(expression.split(" == ")[0]) == expression.split(" == ")[1].strip("'")
+            name = expression.removeprefix("always() && ")
+            return not value(name[1:]) if name.startswith("!") else context.get(name, "")
 
-        for step in steps:
+        def fill(text):
+            return re.sub(r"\$\{\{ (.+?) \}\}", lambda match: value(match[1]), str(text))
+
+        for step in (step for step in steps if "if" not in step or value(step["if"])):
             outputs = {}
             if step.get("uses", "").startswith("./"):
                 outputs = self._action(self.checkout / step["uses"], {k: fill(v) for k, v in step["with"].items()})
-            elif (
-                "run" in step and "sudo" not in step["run"] and ("if" not in step or context["inputs.check"] == "true")
-            ):
+            elif "uses" in step:
+                self.passed_over.append(step["uses"].partition("@")[0])
+            elif "sudo" not in step["run"]:
                 assert "${{" not in step["run"], "text must reach a shell through its environment"
                 env = {name: fill(value) for name, value in step.get("env", {}).items()}
                 cwd = self.checkout / fill(step.get("working-directory", "."))
@@ -57,5 +70,6 @@ class Runner:
         done = subprocess.run(
             ["bash", "-eo", "pipefail", "-c", script], cwd=cwd, env=env, capture_output=True, text=True
         )
-        assert done.returncode == 0, f"{script}\n{done.stdout}\n{done.stderr}"
+        if done.returncode:
+            raise StepFailedError(f"{script}\n{done.stdout}\n{done.stderr}")
         return dict(line.split("=", 1) for line in output.read_text().splitlines())

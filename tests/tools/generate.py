@@ -2,11 +2,12 @@
 
 import json
 
-from dsh_installcheck.commands.init import render
+from dsh_installcheck.commands.init import Choices, render
 from dsh_installcheck.judge.audit import audited
 from dsh_installcheck.judge.catalogue import checks
-from dsh_installcheck.judge.summary import summary_markdown
-from dsh_installcheck.report.markdown import with_section
+from dsh_installcheck.judge.standing import runs_of
+from dsh_installcheck.report.markdown import markdown_report, with_section
+from dsh_installcheck.report.provenance import Origin
 from dsh_installcheck.scenario.file import json_schema
 from tests.support.tool import ROOT
 
@@ -38,11 +39,13 @@ def checks_page():
 def readme():
     (bundle,) = (ROOT / "evidence").glob("*.tar.gz")
     with audited(bundle) as audit:
-        return with_section((ROOT / "README.md").read_bytes(), summary_markdown(audit.results), "README.md").decode()
+        origins = {audit.evidence: Origin.of(bundle, audit.evidence)}
+        report = markdown_report(runs_of(audit.evidence, audit.results), audit.results, origins)
+    return with_section((ROOT / "README.md").read_bytes(), report, "README.md").decode()
 
 
 def generated():
-    own = render(".", ["declared"], folder="scenarios/example", scenario="scenarios/example.toml")
+    own = render(Choices(".", ["declared"], scenario="scenarios/example.toml", systems=["linux", "macos", "windows"]))
     return {
         "scenarios/schema.json": json.dumps(json_schema(), indent=2) + "\n",
         "docs/checks.md": checks_page(),

@@ -1,3 +1,4 @@
+import shutil
 import signal
 
 import pytest
@@ -29,8 +30,14 @@ def cli(tmp_path, capsys, monkeypatch):
 
 @pytest.fixture
 def copy_of(recorded, tmp_path_factory):
-    def make(name, host=NPM):
+    def make(name, host=NPM, *, restarts_calibrated=False):
         id = cell_id(recorded, name, host)
-        return Copy(copy_cells(recorded, [id], tmp_path_factory.mktemp("bundle")), id)
+        copy = Copy(copy_cells(recorded, [id], tmp_path_factory.mktemp("bundle")), id)
+        if restarts_calibrated:
+            # Only a cell whose second start was faulted has had the sound specimen started again.
+            longer = recorded.cell(cell_id(recorded, "second-start-fails", host)).attempts[0].controls["calibration"]
+            shutil.copytree(recorded.root / longer, copy.root / longer)
+            copy.edit("cell.json", lambda record: record["attempts"][0]["controls"].update(calibration=longer))
+        return copy
 
     return make

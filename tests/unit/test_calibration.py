@@ -47,7 +47,7 @@ def graft(instrument, source, target, names):
 @pytest.fixture
 def journals(copy_of, instrument):
     """A healthy plugin that needs every instrument, and the journals of it and of the two specimens."""
-    copy, browser = copy_of("ok-client-tab"), instrument == "browser"
+    copy, browser = copy_of("ok-client-tab", restarts_calibrated=True), instrument == "browser"
     controls, name = Evidence(copy.root).cell(copy.id).attempts[0].controls, "browser" if browser else "main"
     calibration = copy.root / controls["calibration-browser" if browser else "calibration"]
     copy.set_scenario(expect=EXPECT)

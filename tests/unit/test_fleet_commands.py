@@ -56,6 +56,6 @@ def test_extract_takes_one_plugins_cells_and_refuses_damage_anywhere(cli, record
 
 def test_the_time_left_is_in_a_unit_that_suits_it():
     assert [duration(seconds) for seconds in (7.4, 99, 150.1, 3590, 14_700)] == [
-        *("7 s", "99 s", "3 min"),
+        *("7.4 s", "99 s", "3 min"),
         *("1 h 0 min", "4 h 5 min"),
     ]

@@ -1,10 +1,12 @@
+import re
 import subprocess
 import sys
 
 import pytest
+import yaml
 
 from dsh_installcheck.scenario.file import load_scenario
-from tests.support.plugins import make_plugin
+from tests.support.plugins import commit_all, make_plugin, write_folder
 from tests.support.tool import ROOT
 
 SOURCE = "git+https://example.test/owner/repo@0123abc"
@@ -58,3 +60,30 @@ def test_sessions_come_from_dsh_releases_and_from_the_command_line(tmp_path):
     assert "no folder or file at ./absent" in nox(tmp_path, "-s", "verify-v9.9.9-rc.1", "--", "./absent").stderr
     partial = nox(tmp_path, "--session=verify-0.1")
     assert partial.returncode == 1 and "not a full version" in partial.stderr
+
+
+def test_init_looks_at_the_plugin_and_its_repository(cli, tmp_path):
+    releases = {"0.3.0": "compatible", "0.4.0-rc.1+": "compatible"}
+    dsh = {"client": {"platform": "web"}, "compatibility": {"dshReleases": releases}}
+    built = make_plugin(tmp_path / "packages" / "a b", "built", main="lib/a.js", scripts={"build": "x"}, dsh=dsh)
+    plain = make_plugin(tmp_path / "packages" / "plain", "@me/plain", scripts={"build": "x"})
+    commit_all(tmp_path, "v1")
+    write_folder(built, {"lib/a.js": "only on this machine"})
+
+    assert cli("init", built, "--from", SOURCE, "--os", "linux", "--os", "windows").code == 0
+    assert cli("init", plain, "--from", SOURCE).code == 0
+
+    assert [load_scenario(folder / "scenarios/plugin.toml").build for folder in (built, plain)] == [True, False]
+    assert ["[browser]" in (folder / "noxfile.py").read_text() for folder in (built, plain)] == [True, False]
+    jobs = [
+        yaml.safe_load((tmp_path / f".github/workflows/dsh-check{end}.yml").read_text())["jobs"]["check"]
+        for end in ("", "-me-plain")
+    ]
+    assert [(job["steps"][1]["with"]["scenario"], job["steps"][1]["with"]["extras"]) for job in jobs] == [
+        ("packages/a b/scenarios/plugin.toml", "browser"),
+        ("packages/plain/scenarios/plugin.toml", ""),
+    ]
+    assert jobs[0]["strategy"]["matrix"]["runner"] == ["ubuntu-latest", "windows-latest"]
+    assert "wrote" not in cli("init", plain, "--from", SOURCE).out and not (built / ".github").exists()
+    for folder, sessions in ((built, ["verify-0.3.0", "verify-0.4.0-rc.1"]), (plain, ["verify"])):
+        assert re.findall(r"\* (\S+)", nox(folder, "-l", "--script-mode", "none").stdout)[: len(sessions)] == sessions

@@ -96,7 +96,7 @@ def test_a_marked_section_is_rewritten_and_nothing_else(cli, hostile, tmp_path):
 def test_a_fleet_is_grouped_by_cause(cli):
     out = cli("report", RECORDED).out
 
-    assert "- 1 plugin: The plugin imports an export that this release does not have." in out
+    assert "- 2 plugins: The plugin imports an export that this release does not have." in out
     assert "- 2 plugins: A file that the plugin needs is in its folder but not in its tarball." in out
     assert "(`admission.refused`) Commonest: `not shown to work (1), too narrow (1)`." in out
 
@@ -178,3 +178,23 @@ def test_one_tracking_issue_is_open_exactly_while_a_cell_fails(cli, copy_of, tmp
 
     assert counts == [(0, 0), (0, 1), (0, 1), (0, 1), (0, 0)]
     assert [call[1] for call in github.state["calls"] if call[1] != "list"] == ["create", "edit", "close"]
+
+
+def test_the_report_can_stand_for_a_compatibility_page(cli, copy_of):
+    old, new = copy_of("ok-plain"), copy_of("ok-plain", WHEEL)
+
+    out = cli("report", old.root, new.root).out
+
+    assert f"the oldest that works is {NPM}, and the newest 0.2.1-rc.2." in out
+    (line,) = (line for line in out.splitlines() if "(wheel) | 24." in line)
+    assert "linux" in line and "install, start and removal in the profile web, first use" in line
+    assert all(file_digest(copy.root / "SHA256SUMS") in out for copy in (old, new))
+
+
+def test_an_earlier_versions_failure_stays_out_of_this_versions_table(cli, copy_of):
+    earlier, now = copy_of("ok-plain", WHEEL), copy_of("ok-plain")
+    earlier.repack(version="0.9.0")
+
+    ran = cli("report", earlier.sound(), now.root)
+
+    assert "0.9.0" not in ran.out and ": 1 passed." in ran.out and "Left out: 1 cell" in ran.err

@@ -34,8 +34,17 @@ def test_every_scenario_key_and_command_is_documented():
 
     assert [key for key in keys if not re.search(rf"[`\[{{\n .]{key}\b", PAGES[ROOT / "docs/scenarios.md"])] == []
     assert (
-        len(commands) == 12 and [name for name in commands if f"`{name}" not in PAGES[ROOT / "docs/commands.md"]] == []
+        len(commands) == 14 and [name for name in commands if f"`{name}" not in PAGES[ROOT / "docs/commands.md"]] == []
     )
+
+
+def test_the_chinese_readme_has_the_same_commands():
+    def commands(page):
+        blocks = re.findall(r"```sh\n(.*?)```", PAGES[ROOT / page], re.S)
+        inline = re.findall(r"`((?:dsh-installcheck|nox|pip) [^`]+)`", PAGES[ROOT / page])
+        return [line.partition("#")[0].strip() for block in blocks for line in block.splitlines()], sorted(inline)
+
+    assert commands("docs/README.zh.md") == commands("README.md") and len(commands("README.md")[0]) > 8
 
 
 def test_links_lead_somewhere():

@@ -60,7 +60,7 @@ def test_whose_fault_a_failed_turn_is(copy_of, turn, flags):
 
 
 def test_a_session_that_needs_the_plugin_is_a_warning(copy_of):
-    copy = copy_of("residue-user-home")
+    copy = copy_of("residue-user-home", restarts_calibrated=True)
     copy.edit("main/reboot.probe.json", lambda report: report.update(reopened={"error": "Error: no such preset"}))
 
     cell = judged(copy)
@@ -86,7 +86,7 @@ def test_any_trace_of_the_plugin_needs_a_boot_after_removal(copy_of, file, chang
 
 
 def test_a_crash_while_switching_is_only_a_warning(copy_of):
-    copy = copy_of("residue-user-home")
+    copy = copy_of("residue-user-home", restarts_calibrated=True)
     copy.edit("main/second-start.probe.json", lambda report: report.update(phase="settled", toggle={"finished": False}))
     copy.set_step("second-start", exit=1)
 

@@ -80,7 +80,7 @@ def build_parser() -> argparse.ArgumentParser:
     report.add_argument("--check", action="store_true", help="with --update: change nothing, and exit 1 if it is stale")
 
     claims = command("claims", "compare dsh.compatibility in package.json with the evidence", json=True)
-    claims.add_argument("folder", type=Path, metavar="PLUGIN_DIR", help="the plugin's folder")
+    claims.add_argument("folder", type=Path, metavar="PLUGIN_DIR", help="the plugin's folder, or its tarball")
     claims.add_argument("bundles", type=Path, nargs="+", metavar="BUNDLE", help=BUNDLE_HELP)
     claims.add_argument("--write", action="store_true", help="update dshReleases and dshOperations")
 
@@ -114,6 +114,10 @@ def build_parser() -> argparse.ArgumentParser:
     init.add_argument("folder", type=Path, nargs="?", default=Path(), metavar="PLUGIN_DIR", help="default: .")
     init.add_argument("--host", action="append", dest="hosts", metavar="HOST", help="a host for the scenario; repeats")
     init.add_argument("--from", dest="source", metavar="URL", help="where the files install this tool from")
+    systems = ("linux", "macos", "windows")
+    init.add_argument(
+        "--os", action="append", choices=systems, dest="systems", help="where pull requests are checked; repeats"
+    )
     init.add_argument("--force", action="store_true", help="overwrite files that differ")
 
     cache = command("cache", "list or prune the cache, which DSH_INSTALLCHECK_CACHE moves", json=True)
@@ -185,7 +189,10 @@ def _add_execution(parser: argparse.ArgumentParser) -> None:
     option(
         "--trust-plugins", action="store_true", help="let a fleet with registry or git entries run without --isolate"
     )
-    option("--keep", action="store_true", help="keep the workspaces, and print how to enter them")
+    option("--keep", action="store_true", help="keep the workspace as the cell failed, and print how to enter it")
+    option(
+        "--pack-destination", type=Path, metavar="DIR", help="also copy the tarball that was checked there, to publish"
+    )
 
 
 def _positive(text: str) -> int:

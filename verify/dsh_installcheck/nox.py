@@ -20,6 +20,7 @@ from dsh_installcheck.formats.host_spec import parse_host
 from dsh_installcheck.formats.manifest import read_manifest
 from dsh_installcheck.formats.userfiles import read_toml
 from dsh_installcheck.formats.versions import exact_version
+from dsh_installcheck.system.native import native
 
 __all__ = ["register"]
 
@@ -34,7 +35,7 @@ def register(
 
     A session runs the default scenario on its release, and then every other scenario that lists that release. With
     no scenario it checks the plugin in the noxfile's folder. Arguments after `--` go to `dsh-installcheck run`, and
-    a plugin or `--scenario` among them is checked instead.
+    a plugin or `--scenario` among them is checked instead. While no release is named, there is one session, `verify`.
 
     Args:
         scenarios: The folder of scenario files, relative to the noxfile.
@@ -51,15 +52,19 @@ def register(
     known = [*(version for hosts in listed.values() for version in hosts), *([] if files else _declared(Path()))]
     words = sys.argv[1 : sys.argv.index("--")] if "--" in sys.argv else sys.argv[1:]
     requested = [name for word in (*words, os.environ.get("NOXSESSION", "")) for name in REQUESTED.findall(word)]
+    if not known:
+        nox.session(name="verify", python=False, tags=["verify"])(_session(None, listed, install))
     for name in dict.fromkeys([*known, *requested]):
         nox.session(name=f"verify-{name}", python=False, default=name in known, tags=["verify"])(
             _session(name, listed, install)
         )
 
 
-def _session(name: str, listed: dict[Path, dict[str, list[str]]], install: str | None) -> Callable[[nox.Session], None]:
+def _session(
+    name: str | None, listed: dict[Path, dict[str, list[str]]], install: str | None
+) -> Callable[[nox.Session], None]:
     def verify(session: nox.Session) -> None:
-        if (version := exact_version(name)) is None:
+        if (version := exact_version(name) if name else "") is None:
             session.error(f"{name!r} is not a full version; write one like verify-0.1.7-rc.2.")
         given = build_parser().parse_args(["run", *session.posargs])
         own_subject = given.plugins or given.plugin_list or given.scenario
@@ -68,7 +73,7 @@ def _session(name: str, listed: dict[Path, dict[str, list[str]]], install: str |
         if given.scenario:
             runs = [([], _listed_hosts(given.scenario) if given.scenario.is_file() else {})]
         elif own_subject or default is None:
-            runs = [([], listed[default] if default else {})]
+            runs = [([], listed[default] if default else _declared(Path()))]
         else:
             runs = [
                 (["--scenario", str(file)], hosts)
@@ -78,7 +83,7 @@ def _session(name: str, listed: dict[Path, dict[str, list[str]]], install: str |
         python = _environment(session, Path(install)) if install else sys.executable
         statuses = set()
         for arguments, hosts in runs:
-            options = [f"--host={host}" for host in hosts.get(version, [version])]
+            options = [f"--host={host}" for host in hosts.get(version, [version] if version else [])]
             statuses.add(_call([python, "-m", "dsh_installcheck", "run", *arguments, *options, *session.posargs]))
         if statuses != {0}:
             session.error(
@@ -87,7 +92,7 @@ def _session(name: str, listed: dict[Path, dict[str, list[str]]], install: str |
                 )
             )
 
-    verify.__doc__ = f"Check the plugin on dsh {name}."
+    verify.__doc__ = f"Check the plugin on {f'dsh {name}' if name else 'the hosts of its scenario, or the latest dsh'}."
     return verify
 
 
@@ -106,7 +111,7 @@ def _environment(session: nox.Session, source: Path) -> str:
     """One environment serves every version, and is made again when the tool's dependencies change."""
     digest = hashlib.sha256(os.fsencode(source.resolve()) + (source / "pyproject.toml").read_bytes()).hexdigest()
     folder = session.cache_dir.resolve() / f"dsh-installcheck-{digest[:12]}"
-    python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+    python = folder / native.PYTHON_IN_ENVIRONMENT
     if not (folder / "ready").exists():
         session.run(sys.executable, "-m", "virtualenv", "--clear", str(folder), silent=True, external=True)
         session.run(str(python), "-m", "pip", "install", "--editable", str(source), silent=True, external=True)
@@ -123,8 +128,9 @@ def _listed_hosts(file: Path) -> dict[str, list[str]]:
         if spec.form == "version":
             found.setdefault(spec.value, []).append(text)
     plugin = file.parent / str(data["plugin"]).replace("\\", "/") if "plugin" in data else Path()
-    return {version: [version] for version in _declared(plugin)} | found
+    return _declared(plugin) | found
 
 
-def _declared(folder: Path) -> list[str]:
-    return read_manifest(folder).declared_versions if (folder / "package.json").is_file() else []
+def _declared(folder: Path) -> dict[str, list[str]]:
+    hosts = read_manifest(folder).declared_hosts if (folder / "package.json").is_file() else {}
+    return {version: [host] for version, host in hosts.items()}

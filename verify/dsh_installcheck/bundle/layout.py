@@ -27,6 +27,14 @@ DUMP, DUMP_ADDED, DUMP_REMOVED = "dump", "dump-added", "dump-removed"
 # The second start has no DSH_HOME. If it fails, it is tried once more with it.
 SECOND_START, WITH_VARIABLE = "second-start", "second-start-with-dsh-home"
 NEIGHBOUR = "with"
+# As the manual calls them.
+STEP_NAMES = {
+    DUMP_ADDED: DUMP,
+    SECOND_START: "start again",
+    WITH_VARIABLE: "start again, with DSH_HOME",
+    DUMP_REMOVED: "dump without it",
+    REBOOT: "boot without it",
+}
 # Notes.
 REPAIRS, FILES, HOST_STATE = "repairs", "files", "host-state"
 
@@ -52,6 +60,10 @@ class Steps:
 
 
 OLD, NEW, ROLLBACK = map(Steps.labelled, ("old", "new", "rollback"))
+
+
+def step_name(step: str) -> str:
+    return STEP_NAMES.get(step, step)
 
 
 def neighbour_step(number: int) -> str:

@@ -10,6 +10,7 @@ from msgspec import structs
 from dsh_installcheck.bundle.layout import JOURNAL, earlier_try
 from dsh_installcheck.bundle.record import Leak, Step, encode
 from dsh_installcheck.bundle.redaction import Redactor
+from dsh_installcheck.system.native import native
 from dsh_installcheck.system.process import Command, Outcome, run
 
 Files = dict[str, bytes]
@@ -33,7 +34,7 @@ class Recorder:
         self._included: Files = {}
 
     def hide(self, paths: Mapping[Path, str] | None = None, literals: Mapping[str, str] | None = None) -> None:
-        self.redact = self.redact.including({str(path): mark for path, mark in (paths or {}).items()}, literals)
+        self.redact = self.redact.including(spelled(paths or {}), literals)
 
     def run(self, name: str, command: Command, *, installer: bool = False) -> Outcome:
         self.announce(name)
@@ -106,11 +107,17 @@ class Recorder:
         )
 
 
+def spelled(places: Mapping[Path, str]) -> dict[str, str]:
+    """Each place in every form that this platform's programs print."""
+    return {str(form): mark for path, mark in places.items() for form in native.spellings(path)}
+
+
 def under(folder: str, files: Files) -> Files:
     return {f"{folder}/{name}": data for name, data in files.items()}
 
 
 def write_files(root: Path, files: Files) -> None:
+    root = native.any_length(root)
     for parent in {(root / name).parent for name in files}:
         parent.mkdir(parents=True, exist_ok=True)
     for name, data in files.items():
@@ -118,4 +125,5 @@ def write_files(root: Path, files: Files) -> None:
 
 
 def read_files(root: Path) -> Files:
+    root = native.any_length(root)
     return {path.relative_to(root).as_posix(): path.read_bytes() for path in root.rglob("*") if path.is_file()}

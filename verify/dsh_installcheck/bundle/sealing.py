@@ -13,6 +13,7 @@ from dsh_installcheck.bundle.layout import PROGRESS, SUMS
 from dsh_installcheck.errors import DamagedEvidenceError, InputError
 from dsh_installcheck.formats.archive import CORRUPTION, archive_files
 from dsh_installcheck.formats.digests import file_digest
+from dsh_installcheck.system.native import native
 from dsh_installcheck.system.scratch import scratch_folder, sweep_abandoned
 
 
@@ -44,7 +45,7 @@ def seal(folder: Path, digests: Mapping[str, str], archive: Path) -> None:
 def unpacked(bundle: Path) -> Iterator[Path]:
     """The bundle as a folder, whether it is one or an archive."""
     if bundle.is_dir():
-        yield bundle
+        yield native.any_length(bundle)
         return
     if not bundle.is_file():
         raise InputError(f"There is no bundle at {bundle}.")
@@ -53,8 +54,8 @@ def unpacked(bundle: Path) -> Iterator[Path]:
         raise DamagedEvidenceError(f"{bundle.name} does not match {checksum.name}.")
     sweep_abandoned()
     with scratch_folder() as scratch:
-        _extract(bundle, scratch / "bundle")
-        yield scratch / "bundle"
+        _extract(bundle, folder := native.any_length(scratch / "bundle"))
+        yield folder
 
 
 def verified_digests(folder: Path) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """What the commands print when they have sealed a bundle."""
 
 import sys
+import time
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -27,7 +28,7 @@ def cell_json(result: Result, **more: Any) -> msgspec.Raw:
     return msgspec.Raw(msgspec.json.encode({**msgspec.to_builtins(result), **more}))
 
 
-def conclude(sealed: "Sealed", *, as_json: bool, **more: Any) -> int:
+def conclude(sealed: "Sealed", *, as_json: bool, started: float | None = None, **more: Any) -> int:
     verdict = overall(result.verdict for result in sealed.results)
     for command in sealed.kept:
         print(f"Kept a workspace. Enter it with: {command}", file=sys.stderr)
@@ -35,5 +36,5 @@ def conclude(sealed: "Sealed", *, as_json: bool, **more: Any) -> int:
         cells = [cell_json(result, reused=result.id in sealed.reused) for result in sealed.results]
         print_json(verdict=verdict, bundle=readable(sealed.archive.as_posix()), **more, cells=cells)
     else:
-        print_results(sealed.results, sealed.folder, sealed.archive)
+        print_results(sealed.results, sealed.folder, sealed.archive, time.monotonic() - started if started else 0)
     return EXIT_BY_VERDICT[verdict]

@@ -12,11 +12,12 @@ from dsh_installcheck.commands.streams import print_data
 from dsh_installcheck.errors import InputError, InstallcheckError
 from dsh_installcheck.formats.digests import file_digest
 from dsh_installcheck.judge.audit import audited
-from dsh_installcheck.judge.standing import runs_of, standing, told_apart
+from dsh_installcheck.judge.standing import of_newest_versions, runs_of, standing, told_apart
 from dsh_installcheck.judge.statement import predicate
-from dsh_installcheck.judge.summary import summary_markdown
+from dsh_installcheck.judge.wording import counted
 from dsh_installcheck.report.badge import badge
-from dsh_installcheck.report.markdown import with_section
+from dsh_installcheck.report.markdown import markdown_report, with_section
+from dsh_installcheck.report.provenance import Origin
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -24,22 +25,32 @@ def main(arguments: argparse.Namespace) -> int:
         raise InputError("--check needs --update FILE, and --update works with Markdown alone.")
     with ExitStack() as stack:
         audits = [stack.enter_context(audited(bundle)) for bundle in arguments.bundles]
-        runs = standing([run for audit in audits for run in runs_of(audit.evidence, audit.results)])
+        origins = {
+            audit.evidence: Origin.of(path, audit.evidence)
+            for path, audit in zip(arguments.bundles, audits, strict=True)
+        }
+        every = [run for audit in audits for run in runs_of(audit.evidence, audit.results)]
+        current = of_newest_versions(every)
+        if len(current) < len(every):
+            print(
+                f"Left out: {counted(len(every) - len(current), 'cell')} of earlier plugin versions.", file=sys.stderr
+            )
+        runs = standing(current)
         results = told_apart(runs)
         if arguments.subject and {result.plugin.sha256 for result in results} != {file_digest(arguments.subject)}:
             raise InputError(f"The evidence is not about {arguments.subject.name}.")
         if arguments.update:
-            return _update(arguments.update, results, check=arguments.check)
+            return _update(arguments.update, markdown_report(runs, results, origins), check=arguments.check)
         if arguments.format == "html":
             from dsh_installcheck.report.html import html_page
 
-            sys.stdout.writelines(
-                html_page([(result, run.evidence) for result, run in zip(results, runs, strict=True)])
-            )
-        elif arguments.format in ("badge", "predicate"):
-            print_data(_render(arguments.format, results).encode())
-        else:
+            sys.stdout.writelines(html_page(runs, results, origins))
+        elif arguments.format == "markdown":
+            sys.stdout.write(markdown_report(runs, results, origins))
+        elif arguments.format == "junit":
             sys.stdout.write(_render(arguments.format, results))
+        else:
+            print_data(_render(arguments.format, results).encode())
     return 0
 
 
@@ -50,16 +61,14 @@ def _render(kind: str, results: Sequence[Result]) -> str:
         return junit_xml(results)
     if kind == "predicate" and all(result.observed == "inconclusive" for result in results):
         raise InstallcheckError("No cell is conclusive, so there is nothing to attest.")
-    if kind == "markdown":
-        return summary_markdown(results)
     return encode(badge(results) if kind == "badge" else predicate(results)).decode()
 
 
-def _update(document: Path, results: Sequence[Result], *, check: bool) -> int:
+def _update(document: Path, report: str, *, check: bool) -> int:
     if not document.is_file():
         raise InputError(f"There is no file at {document}.")
     before = document.read_bytes()
-    after = with_section(before, summary_markdown(results), str(document))
+    after = with_section(before, report, str(document))
     if after == before:
         print(f"{document} is up to date.")
     elif check:

@@ -2,18 +2,22 @@
 
 import argparse
 import os
+import shutil
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 from msgspec import structs
 
+from dsh_installcheck.bundle import layout
 from dsh_installcheck.commands.output import conclude
 from dsh_installcheck.commands.selection import chosen_plugins, chosen_scenario, open_provisioner, overrides
 from dsh_installcheck.errors import InputError
 from dsh_installcheck.formats.digests import data_digest
 from dsh_installcheck.pipeline.coordinator import Options, execute
-from dsh_installcheck.pipeline.run_folder import DEFAULT_OUT
+from dsh_installcheck.pipeline.run_folder import DEFAULT_OUT, Sealed
 from dsh_installcheck.plan.build import build_plan
 from dsh_installcheck.plan.model import Plan, read_plan
 from dsh_installcheck.provision.plugin_spec import FETCHED_KINDS, plugin_kind
@@ -25,6 +29,7 @@ MOST_DEFAULT_JOBS = 4
 
 
 def main(arguments: argparse.Namespace) -> int:
+    started = time.monotonic()
     frozen = _frozen_plan(arguments) if arguments.plan else None
     scenario = frozen.scenario if frozen else chosen_scenario(arguments)
     specs = list({cell.plugin.source for cell in frozen.cells}) if frozen else chosen_plugins(arguments, scenario)
@@ -48,7 +53,17 @@ def main(arguments: argparse.Namespace) -> int:
             request="" if frozen else _request(arguments, scenario),
         )
         sealed = execute(provisioner, plan, options, progress)
-    return conclude(sealed, as_json=arguments.json)
+    if arguments.pack_destination:
+        _copy_tarballs(sealed, arguments.pack_destination)
+    return conclude(sealed, as_json=arguments.json, started=started)
+
+
+def _copy_tarballs(sealed: Sealed, folder: Path) -> None:
+    """Under the names that npm gives them."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for plugin in (result.plugin for result in sealed.results if result.plugin.sha256):
+        name = f"{plugin.name.lstrip('@').replace('/', '-')}-{plugin.version}.tgz"
+        shutil.copyfile(sealed.folder / layout.tarball_path(plugin.sha256), folder / name)
 
 
 def _frozen_plan(arguments: argparse.Namespace) -> Plan:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dsh_installcheck.errors import InputError, LimitError
+from dsh_installcheck.formats.host_spec import spell_host
 from dsh_installcheck.formats.versions import exact_version, in_family, npm_order
 
 PACKAGE_NAME = r"(?:@[A-Za-z0-9~_][\w.~-]*/)?[A-Za-z0-9~][\w.~-]*"
@@ -16,6 +17,7 @@ PACKAGE_NAME = r"(?:@[A-Za-z0-9~_][\w.~-]*/)?[A-Za-z0-9~][\w.~-]*"
 DESKTOP_PROFILE = "desktop"
 # In these, standard output is an answer or a protocol.
 PROGRAM_PROFILES = ("headless", "sdk", "sdk-minimal", "acp")
+SOURCES = "dshSources"
 MANIFEST_LIMIT = 4 * 1024 * 1024
 
 
@@ -57,6 +59,20 @@ class Manifest:
     def declared_versions(self) -> list[str]:
         """A key such as `0.2.0-rc.2+`, which the store refuses, still counts for its version."""
         return sorted(filter(None, (exact_version(key.rstrip("+")) for key in self.declared_releases)), key=npm_order)
+
+    @property
+    def declared_hosts(self) -> dict[str, str]:
+        """Each declared version, as a host. `claims --write` notes those that were not verified from npm."""
+        sources = self.table("dsh", "compatibility", SOURCES)
+        return {
+            version: spell_host("wheel" if sources.get(version) == "wheel" else "npm", version)
+            for version in self.declared_versions
+        }
+
+    def is_declared_incompatible(self, version: str) -> bool:
+        return "incompatible" in (
+            status for key, status in self.declared_releases.items() if exact_version(key.rstrip("+")) == version
+        )
 
     @property
     def declared_profiles(self) -> list[str]:

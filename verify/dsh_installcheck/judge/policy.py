@@ -8,7 +8,7 @@ from msgspec import structs
 from dsh_installcheck.bundle.record import Blame, Finding, Severity, Verdict
 from dsh_installcheck.errors import InputError
 from dsh_installcheck.judge.catalogue import blame_of, checks, errors, finding
-from dsh_installcheck.scenario.model import Scenario
+from dsh_installcheck.scenario.model import AS_DECLARED, Scenario
 
 
 def check_ignores(scenario: Scenario) -> None:
@@ -67,6 +67,8 @@ def apply_expected_outcome(scenario: Scenario, findings: list[Finding]) -> list[
             finding("outcome.expected", f"The plugin does not work here, and the scenario expects {wish}."),
             *demoted,
         ]
+    if expected.reason == AS_DECLARED and verdict == "pass" and scenario.depth != "boot":
+        return findings
     what = "the plugin passed unexpectedly" if verdict == "pass" else "the plugin failed in another way"
     severity: Severity | None = "error" if scenario.fail_on == "warning" else None
     return [*findings, finding("outcome.unexpected", f"The scenario expects {wish}, but {what}.", severity=severity)]

@@ -9,6 +9,7 @@ from msgspec import UNSET, structs
 from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.identity import Identity, identify
 from dsh_installcheck.bundle.record import Result
+from dsh_installcheck.formats.versions import exact_version, npm_order
 from dsh_installcheck.judge.catalogue import finding
 
 
@@ -24,6 +25,7 @@ class Run:
     origin: str
     # What a reader can tell it from another cell by, the plainest first.
     traits: tuple[str, ...]
+    platform: str
 
 
 def runs_of(evidence: Evidence, results: Iterable[Result]) -> list[Run]:
@@ -42,7 +44,7 @@ def runs_of(evidence: Evidence, results: Iterable[Result]) -> list[Run]:
             f"build {cell.host.digest[:8] or 'none'}",
             f"checks {identity.request[:4]}{identity.outcome_of[:4]}",
         )
-        runs.append(Run(result, evidence, identity, cell.started, cell.plugin.spec, traits))
+        runs.append(Run(result, evidence, identity, cell.started, cell.plugin.spec, traits, cell.toolchain.platform))
     return runs
 
 
@@ -57,6 +59,23 @@ def standing(runs: Sequence[Run]) -> list[Run]:
         if run.result.observed == "inconclusive" and run.identity.request not in answered:
             by_identity[run.identity.request, ""].append(run)
     return [run for same in by_identity.values() for run in _latest(same)]
+
+
+def of_newest_versions(runs: Sequence[Run]) -> list[Run]:
+    """A bundle with only earlier versions of a plugin says nothing of it. One that has several keeps them all."""
+    newest: dict[str, str] = {}
+    for plugin in (run.result.plugin for run in runs if exact_version(run.result.plugin.version)):
+        newest[plugin.name] = max(plugin.version, newest.get(plugin.name, plugin.version), key=npm_order)
+    current = {
+        (run.evidence, run.result.plugin.name)
+        for run in runs
+        if run.result.plugin.version == newest.get(run.result.plugin.name)
+    }
+    return [
+        run
+        for run in runs
+        if (run.evidence, run.result.plugin.name) in current or not exact_version(run.result.plugin.version)
+    ]
 
 
 def _latest(same: Sequence[Run]) -> list[Run]:

@@ -37,13 +37,13 @@ def summary_markdown(results: Sequence[Result]) -> str:
     use = any(result.use for result in results)
     lines = [_table_line(result, fleet=fleet, node=nodes, use=use) for result in ordered[:MOST_LINES]]
     heading = [name for name in HEADING if name != "Use" or use]
-    blocks.append(_table([[*(["Plugin"] if fleet else []), *heading], *lines]) if lines else "")
+    blocks.append(table([[*(["Plugin"] if fleet else []), *heading], *lines]) if lines else "")
     if len(ordered) > MOST_LINES:
         blocks.append(f"{len(ordered) - MOST_LINES:,} more cells are in the bundle and the HTML report.")
     if ranking := absent_ranking(results):
-        blocks.append(_table([ranking[0], *([code(thing), text(host), users] for thing, host, users in ranking[1:])]))
+        blocks.append(table([ranking[0], *([code(thing), text(host), users] for thing, host, users in ranking[1:])]))
     if seams := seam_table(results, MOST_PRESENT):
-        blocks.append(_table([[text(name) for name in seams[0]], *([code(line[0]), *line[1:]] for line in seams[1:])]))
+        blocks.append(table([[text(name) for name in seams[0]], *([code(line[0]), *line[1:]] for line in seams[1:])]))
     blocks.append("\n".join(_finding_lines(ordered, fleet=fleet)))
     return "\n\n".join(filter(None, blocks)) + "\n"
 
@@ -69,7 +69,7 @@ def text(value: str) -> str:
     return value if re.fullmatch(r"[A-Za-z0-9 .,()-]*", value) and "www." not in value else code(value)
 
 
-def _table(lines: Sequence[Iterable[str]]) -> str:
+def table(lines: Sequence[Iterable[str]]) -> str:
     heading, *body = [[cell.replace("\\|", "\\ |").replace("|", "\\|") for cell in line] for line in lines]
     return "\n".join(f"| {' | '.join(line)} |" for line in (heading, ["---"] * len(heading), *body))
 

@@ -36,7 +36,7 @@ def duration(seconds: float) -> str:
     minutes = round(seconds / 60)
     if minutes >= 60:
         return f"{minutes // 60} h {minutes % 60} min"
-    return f"{minutes} min" if seconds >= 100 else f"{seconds:.0f} s"
+    return f"{minutes} min" if seconds >= 100 else f"{seconds:.{int(seconds < 10)}f} s"
 
 
 def one_line(text: str) -> str:

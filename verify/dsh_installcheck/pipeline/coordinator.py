@@ -17,7 +17,7 @@ from dsh_installcheck.judge.verdict import load_judges
 from dsh_installcheck.pipeline.dispatch import Dispatcher
 from dsh_installcheck.pipeline.executors import LocalProcesses, ThisProcess, Workers
 from dsh_installcheck.pipeline.fetch import Fetcher, open_fetcher
-from dsh_installcheck.pipeline.reuse import settled
+from dsh_installcheck.pipeline.reuse import latest_settled, settled
 from dsh_installcheck.pipeline.run_folder import RunFolder, Sealed
 from dsh_installcheck.pipeline.tasks import TaskMaker
 from dsh_installcheck.plan.model import Cell, Plan
@@ -48,9 +48,10 @@ def execute(provisioner: Provisioner, plan: Plan, options: Options, progress: Pr
         fetcher = stack.enter_context(open_fetcher(provisioner, plan, cells, fleet=options.fleet))
         tasks = TaskMaker(provisioner, plan, keep=options.keep)
         folder = _take_up(stack, plan, cells, options, tasks, fetcher)
-        for bundle in options.since:
-            with audited(bundle) as earlier:
-                folder.adopt(earlier, settled(folder.lacking(cells), earlier, tasks, fetcher))
+        with ExitStack() as opened:
+            audits = [opened.enter_context(audited(bundle)) for bundle in options.since]
+            for earlier, ids in latest_settled(folder.lacking(cells), audits, tasks, fetcher, progress.say):
+                folder.adopt(earlier, ids)
         reused = set(folder.results)
         progress.begin(len(cells), len(reused))
         workers = stack.enter_context(closing(_workers(options, len(cells) - len(reused), progress)))

@@ -27,6 +27,7 @@ from dsh_installcheck.plan.model import Cell
 from dsh_installcheck.provision.plugin import PackedPlugin
 from dsh_installcheck.provision.run_outputs import mark_unpacked
 from dsh_installcheck.system.holds import Hold, remove_tree
+from dsh_installcheck.system.native import native
 from dsh_installcheck.system.signals import uninterrupted
 
 DEFAULT_OUT = Path("evidence", "runs")
@@ -46,9 +47,10 @@ class RunFolder:
     def __init__(self, out: Path, key: str) -> None:
         """Runs with the same `key` do the same work."""
         try:
-            self.path, self._hold = _claim(out, f"{layout.UNSEALED}-{key}")
+            claimed, self._hold = _claim(out, f"{layout.UNSEALED}-{key}")
         except OSError as error:
             raise InputError(f"Cannot write to the output folder {out}: {error.strerror}.") from None
+        self._out, self.path = out, native.any_length(claimed)
         self.evidence = Evidence(self.path)
         self.results: dict[str, Result] = {}
         self.ledger = Ledger(self.evidence)
@@ -117,8 +119,8 @@ class RunFolder:
         seal(self.path, self.ledger.digests, archive)
         with uninterrupted():
             (self.path / layout.PROGRESS).unlink(missing_ok=True)
-            self.path.rename(target)
-        return Sealed(archive, target, results)
+            native.replace(self.path, target)
+        return Sealed(self._out / archive.name, self._out / target.name, results)
 
     def discard_if_empty(self) -> None:
         """A run that ends early leaves its folder only if the next one can use it."""

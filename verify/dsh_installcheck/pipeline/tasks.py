@@ -4,6 +4,8 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec import structs
+
 from dsh_installcheck import __version__
 from dsh_installcheck.bundle.identity import ask, identify
 from dsh_installcheck.bundle.record import SEQUENCE, CellRecord, HostRecord, PluginRecord
@@ -14,9 +16,9 @@ from dsh_installcheck.pipeline.fetch import Fetched
 from dsh_installcheck.pipeline.task import Task
 from dsh_installcheck.plan.model import Cell, Plan
 from dsh_installcheck.provision.provisioner import Provisioner
-from dsh_installcheck.provision.store import PLATFORM
-from dsh_installcheck.scenario.model import DEFAULT_PROFILE
+from dsh_installcheck.scenario.model import AS_DECLARED, DEFAULT_PROFILE, When
 from dsh_installcheck.scenario.portable import portable
+from dsh_installcheck.system.machine import PLATFORM
 
 
 class TaskMaker:
@@ -49,13 +51,18 @@ class TaskMaker:
         published = all(host.kind.published for host in (cell.host, *plan.resume_hosts))
         if published and not scenario.suite and all(plugin.sha256 for plugin in plugins):
             day = record.started[:10] if scenario.resolve == "today" else None
-            record.inputs = data_digest(identify(record).request, plan.resume_hosts, day, PLATFORM, __version__)
+            also = ["confirms"] * cell.confirms_failure
+            record.inputs = data_digest(identify(record).request, plan.resume_hosts, day, PLATFORM, __version__, *also)
         return record
 
     def task(self, cell: Cell, fetched: Sequence[Fetched], tarballs: Path) -> Task:
         record, scenario = self.blank_record(cell, [one.plugin.record for one in fetched]), self._plan.scenario
         record.problems = [one.problem for one in fetched if one.problem]
         hosts = (cell.host, *self._plan.resume_hosts)
+        # What users get decides, and the scenario's own expectations come after it.
+        packed = fetched[0].plugin.contents
+        if cell.confirms_failure and packed and packed.manifest.is_declared_incompatible(cell.host.version):
+            scenario = structs.replace(scenario, when=[When(cell.host.version, "fail", AS_DECLARED), *scenario.when])
         return Task(
             record=record,
             scenario=scenario,

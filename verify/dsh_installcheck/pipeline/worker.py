@@ -16,17 +16,21 @@ from dsh_installcheck.bundle.recorder import under
 from dsh_installcheck.errors import UnavailableError
 from dsh_installcheck.hosts.host import Host
 from dsh_installcheck.hosts.provide import provide_host
+from dsh_installcheck.judge.attempt import judge_attempt
+from dsh_installcheck.judge.catalogue import errors
 from dsh_installcheck.pipeline.cache_watch import CacheWatch
 from dsh_installcheck.pipeline.task import Done, Task
 from dsh_installcheck.provision.provisioner import Provisioner
-from dsh_installcheck.provision.store import PLATFORM
 from dsh_installcheck.provision.toolchain import Tools, fit_engines, provide_tools
+from dsh_installcheck.run import keeping
 from dsh_installcheck.run.attempt import Recording, Runner
 from dsh_installcheck.run.workspace import Testbed
 from dsh_installcheck.scenario.file import is_profile_name
 from dsh_installcheck.scenario.model import DEFAULT_PROFILE
 from dsh_installcheck.scenario.portable import portable
 from dsh_installcheck.system import linux
+from dsh_installcheck.system.machine import PLATFORM
+from dsh_installcheck.system.native import native
 from dsh_installcheck.system.scratch import scratch_folder
 
 
@@ -60,6 +64,8 @@ def _run(task: Task, provisioner: Provisioner, done: Done, watch: CacheWatch) ->
     record, scenario = done.record, task.scenario
     if scenario.isolate:
         linux.require_sandbox()
+    if scenario.terminal and task.runs_plugin_code and not native.HAS_TERMINALS:
+        raise UnavailableError("toolchain.unavailable", "terminal = true needs Linux or macOS.")
     for require in sequence.functions_named("observe", "require", sequence.ATTEMPT) if task.runs_plugin_code else ():
         require(scenario)
     # The pinned pnpm installs every host, so that --pnpm changes the profile's installer and not the host's digest.
@@ -81,12 +87,18 @@ def _run(task: Task, provisioner: Provisioner, done: Done, watch: CacheWatch) ->
         return
     testbed = _testbed(task, provisioner, tools, hosts[0], record)
     recording = Recording(done.files, {plugin.record.sha256: plugin.package for plugin in task.plugins})
-    done.kept, previous = testbed.kept, task.plugins[-1] if record.previous else None
-    for number in range(1, scenario.repeat + 1):
-        record.attempts.append(AttemptRecord(layout.attempt_folder(record.id, number)))
-        attempt = Attempt(recording, record, record.attempts[-1])
-        runner = Runner(attempt, recording, testbed, task.plugins[0], watch, previous, hosts[1:], task.setup)
-        runner.walk(sequence.stages_of(attempt))
+    previous, attempts = task.plugins[-1] if record.previous else None, list[Attempt]()
+    try:
+        for number in range(1, scenario.repeat + 1):
+            record.attempts.append(AttemptRecord(layout.attempt_folder(record.id, number)))
+            attempt = Attempt(recording, record, record.attempts[-1])
+            runner = Runner(attempt, recording, testbed, task.plugins[0], watch, previous, hosts[1:], task.setup)
+            runner.walk(sequence.stages_of(attempt))
+            attempts.append(attempt)
+    finally:
+        if testbed.kept:
+            faults = (fault for attempt in attempts for fault in errors(judge_attempt(attempt)))
+            done.kept = [keeping.choose(testbed.kept, next(faults, None))]
 
 
 def _testbed(task: Task, provisioner: Provisioner, tools: Tools, host: Host, record: CellRecord) -> Testbed:

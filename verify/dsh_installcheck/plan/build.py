@@ -46,14 +46,21 @@ def build_plan(provisioner: Provisioner, scenario: Scenario, specs: Sequence[str
     _check_inputs(provisioner, scenario)
     wants_manifest, expander = not scenario.hosts or DECLARED in scenario.hosts, HostExpander(provisioner)
     unique = {
-        ref.source: (ref, expander.hosts(scenario.hosts, manifest))
+        ref.source: (ref, expander.hosts(scenario.hosts, manifest), manifest if wants_manifest else None)
         for ref, manifest in _pin_all(provisioner, specs, tolerant=fleet, wants_manifest=wants_manifest)
     }.values()
-    cells = _named([Cell("", ref, host, node) for ref, hosts in unique for host in hosts for node in nodes])
+    cells = _named(
+        [
+            Cell("", ref, host, node, bool(claims and claims.is_declared_incompatible(host.version)))
+            for ref, hosts, claims in unique
+            for host in hosts
+            for node in nodes
+        ]
+    )
     if not cells:
         raise InputError("The hosts that were asked for select no release.")
     return Plan(
-        _with_suite_folders(scenario, [ref for ref, _ in unique]),
+        _with_suite_folders(scenario, [ref for ref, _, _ in unique]),
         cells,
         [_pin(provisioner, spec)[0] for spec in scenario.neighbours],
         _pin(provisioner, scenario.upgrade_from)[0] if scenario.upgrade_from else None,

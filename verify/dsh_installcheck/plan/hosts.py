@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dsh_installcheck.bundle.record import Problem
 from dsh_installcheck.errors import InputError, UnavailableError
-from dsh_installcheck.formats.host_spec import OPTIONAL, HostSpec, parse_host
+from dsh_installcheck.formats.host_spec import OPTIONAL, HostSpec, parse_host, spell_host
 from dsh_installcheck.formats.manifest import Manifest
 from dsh_installcheck.hosts.provide import published_releases
 from dsh_installcheck.plan.model import HostRef
@@ -25,7 +25,11 @@ class HostExpander:
         self._releases = functools.cache(self._ask)
 
     def hosts(self, specs: Sequence[str], manifest: Manifest | None) -> list[HostRef]:
-        declared = manifest.declared_versions if manifest else []
+        # A release that is named as a wheel is not also looked for on npm, unless it is named so too.
+        named = {
+            host.value: spell_host(host.source, host.value) for host in map(parse_host, specs) if host.source != "npm"
+        }
+        declared = [named.get(version, host) for version, host in (manifest.declared_hosts if manifest else {}).items()]
         wanted = [spec for given in specs or [DECLARED] for spec in (declared if given == DECLARED else [given])]
         refs = {ref.spec: ref for spec in wanted or ["latest"] for ref in self._expanded(spec)}
         return list(refs.values())

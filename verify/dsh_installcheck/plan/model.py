@@ -43,6 +43,8 @@ class Cell(Struct, omit_defaults=True):
     plugin: PluginRef
     host: HostRef
     node: str | None = None
+    # It is run to confirm that the manifest rightly calls this release incompatible.
+    confirms_failure: bool = False
 
 
 class Plan(Struct):

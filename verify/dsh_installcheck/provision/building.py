@@ -1,17 +1,40 @@
 """`--build`: from a fresh clone to what its maintainer would pack."""
 
+import posixpath
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from dsh_installcheck.formats.manifest import Manifest, read_manifest
 from dsh_installcheck.provision.git import ask_git, git_environment
-from dsh_installcheck.provision.managers import project_manifest
+from dsh_installcheck.provision.managers import package_manager, project_manifest
 from dsh_installcheck.provision.network import without_login
 from dsh_installcheck.provision.project import Project
 from dsh_installcheck.provision.source_tree import SourceTree
 
 CHECK = "plugin.build"
+DEPENDENCIES = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
+
+
+def needs_building(folder: Path, manifest: Manifest) -> bool:
+    """Whether a fresh clone cannot be packed as it is."""
+    scripts, specs = (
+        manifest.table("scripts"),
+        (spec for table in DEPENDENCIES for spec in manifest.table(table).values()),
+    )
+    if any(str(spec).startswith(("workspace:", "catalog:")) for spec in specs):
+        return True
+    if scripts.keys() & {"prepare", "prepack"} and manifest.table("devDependencies"):
+        return True
+    main = None if "exports" in manifest.data else posixpath.normpath(str(manifest.data.get("main") or "index.js"))
+    exported = (
+        manifest.export_target(subpath, ("node", "browser", "import", "default")) for subpath in (".", "./client")
+    )
+    in_git = any((place / ".git").exists() for place in (folder, *folder.parents))
+    tracked = set(ask_git(folder, "ls-files", "-z").split("\0")) if in_git else set()
+    entries = [name for name in (main, *exported, *manifest.patches) if name and Path(name).suffix]
+    committed = (name in tracked if "package.json" in tracked else (folder / name).exists() for name in entries)
+    return ("build" in scripts or _has_build(package_manager(folder).root)) and not all(committed)
 
 
 def copy_sources(sources: SourceTree, target: Path) -> Path:

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from dsh_installcheck.bundle.redaction import Redactor
 from dsh_installcheck.provision.network import Network
+from dsh_installcheck.system.native import native
 from dsh_installcheck.system.places import home_folder
 
-PASSED_EVERYWHERE = ("LANG", "LC_ALL", "LC_CTYPE", "TZ", "SYSTEMROOT", "COMSPEC", "PATHEXT")
+PASSED_EVERYWHERE = ("LANG", "LC_ALL", "LC_CTYPE", "TZ", *native.SYSTEM_VARIABLES)
 
 
 def bare_environment(home: Path, temporary: Path, programs: list[Path]) -> dict[str, str]:
@@ -18,6 +19,7 @@ def bare_environment(home: Path, temporary: Path, programs: list[Path]) -> dict[
         **{name: os.environ[name] for name in PASSED_EVERYWHERE if name in os.environ},
         "PATH": os.pathsep.join([*map(os.fspath, programs), os.environ.get("PATH", os.defpath)]),
         **dict.fromkeys(("HOME", "USERPROFILE"), os.fspath(home)),
+        **native.home_variables(home),
         **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), os.fspath(temporary)),
         "DSH_TELEMETRY_DISABLED": "1",
         "DO_NOT_TRACK": "1",
@@ -50,5 +52,5 @@ def machine_redactor(cache: Path) -> Redactor:
         cache: "<cache>",
     }
     places.pop(Path("/usr"), None)
-    paths = {os.fspath(form): mark for path, mark in places.items() if path for form in (path, path.resolve())}
+    paths = {os.fspath(form): mark for path, mark in places.items() if path for form in native.spellings(path)}
     return Redactor(paths, Network.of_variables().placeholders)

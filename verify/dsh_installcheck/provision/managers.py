@@ -2,9 +2,7 @@
 
 import json
 import os
-import platform
 import re
-import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +14,8 @@ from dsh_installcheck.provision.network import ADDRESS, Network
 from dsh_installcheck.provision.node import Node, npm_command
 from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.toolchain import PINNED_PNPM
+from dsh_installcheck.system.machine import npm_platform
+from dsh_installcheck.system.native import native
 
 MANAGER_BY_FILE = {
     "pnpm-lock.yaml": "pnpm",
@@ -108,10 +108,8 @@ def _version(name: str, pinned: str, root: Path) -> str:
 def provide_manager(provisioner: Provisioner, node: Node, manager: Manager) -> Path:
     """The folder with the yarn or bun command, from its makers' npm package."""
     if manager.name == "bun":
-        architecture = "aarch64" if platform.machine().lower() in ("aarch64", "arm64") else "x64"
-        musl = "-musl" if sys.platform == "linux" and platform.libc_ver()[0] != "glibc" else ""
         # The package `bun` would fetch every variant for the platform, and choose with a script.
-        package = f"@oven/bun-{sys.platform}-{architecture}{musl}"
+        package = f"@oven/bun-{npm_platform(arm='aarch64', windows='windows')}"
     else:
         package = "@yarnpkg/cli-dist" if manager.modern_yarn else "yarn"
     spec = f"{package}@{manager.version}"
@@ -125,10 +123,10 @@ def provide_manager(provisioner: Provisioner, node: Node, manager: Manager) -> P
         if not outcome.ok:
             raise provisioner.failure(outcome, spec, "toolchain.unavailable")
         if manager.name == "bun":
-            (folder / "node_modules" / package / "bin" / "bun").chmod(0o755)
+            (program := folder / "node_modules" / package / "bin" / f"bun{native.PROGRAM_SUFFIX}").chmod(0o755)
             (folder / "node_modules" / ".bin").mkdir(exist_ok=True)
             for command in ("bun", "bunx"):
-                (folder / "node_modules" / ".bin" / command).symlink_to(Path("..", package, "bin", "bun"))
+                (folder / "node_modules" / ".bin" / f"{command}{native.PROGRAM_SUFFIX}").hardlink_to(program)
         return {}
 
     entry = provisioner.store.entry("manager", spec, f"{manager.name} {manager.version}", build)

@@ -14,6 +14,7 @@ from urllib.parse import unquote
 from dsh_installcheck.bundle.redaction import secret_marks
 from dsh_installcheck.errors import InputError, UnavailableError
 from dsh_installcheck.formats.yamltree import YamlSyntaxError, parse_yaml
+from dsh_installcheck.system.native import native
 from dsh_installcheck.system.places import home_folder, pnpm_settings_folder
 from dsh_installcheck.system.scratch import scratch_folder
 
@@ -106,7 +107,7 @@ def ask_npm(npm: str, search_path: str, *, with_project: bool) -> Network:
             env |= {name: os.path.abspath(os.path.expanduser(env[name])) for name in env if _names_a_file(name)}  # noqa: PTH100, PTH111 - these never raise
         try:
             done = subprocess.run(
-                [npm, "config", "get", "registry"],
+                native.runnable([npm, "config", "get", "registry"], env),
                 input=json.dumps(pnpm).encode(),
                 cwd=None if with_project else empty,
                 env=env,

@@ -13,6 +13,7 @@ from typing import Any
 from dsh_installcheck.errors import InputError, UnavailableError
 from dsh_installcheck.formats.versions import npm_order
 from dsh_installcheck.provision.provisioner import Provisioner
+from dsh_installcheck.system.native import native
 from dsh_installcheck.system.scratch import scratch_folder
 
 OLDEST = "22.19.0"
@@ -70,7 +71,7 @@ def _on_path(search_path: str) -> Node | None:
 
 
 def _from_conda(provisioner: Provisioner, spec: str) -> Node:
-    program = "node.exe" if sys.platform == "win32" else "bin/node"
+    program = native.NODE_IN_PREFIX
 
     def build(prefix: Path) -> dict[str, Any]:
         with scratch_folder() as scratch:

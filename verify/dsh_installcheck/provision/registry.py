@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,20 @@ def host_releases(provisioner: Provisioner, tools: Tools) -> Releases:
     return Releases(
         sorted(answer.get("versions") or [], key=npm_order), answer.get("dist-tags") or {}, answer.get("time") or {}
     )
+
+
+def newest_supported(provisioner: Provisioner, tools: Tools, count: int) -> list[str]:
+    """The store passes over canary and deprecated releases."""
+    versions = (version for version in reversed(host_releases(provisioner, tools).versions) if "canary" not in version)
+    fields = (
+        (version, _view(provisioner, tools, f"{HOST_PACKAGE}@{version}", "version", "deprecated"))
+        for version in versions
+    )
+    return [
+        *islice(
+            (version for version, found in fields if not (isinstance(found, dict) and found.get("deprecated"))), count
+        )
+    ][::-1]
 
 
 def exact_release(provisioner: Provisioner, tools: Tools, spec: str) -> str:

@@ -2,8 +2,6 @@
 
 import errno
 import os
-import platform
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -18,9 +16,10 @@ from dsh_installcheck.errors import InputError, UnavailableError
 from dsh_installcheck.formats.digests import data_digest
 from dsh_installcheck.provision.fingerprint import contents_digest, fingerprint
 from dsh_installcheck.system.holds import Hold, remove_tree, remove_unless_held
+from dsh_installcheck.system.machine import PLATFORM
+from dsh_installcheck.system.native import native
 from dsh_installcheck.system.places import home_folder
 
-PLATFORM = f"{sys.platform}-{platform.machine().lower()}"
 WRITE_ERRORS = (errno.EROFS, errno.EACCES, errno.EPERM, errno.ENOSPC, errno.EDQUOT, errno.ENOTDIR, errno.EEXIST)
 KINDS = ("node", "pnpm", "manager", "host", "control", "source")
 
@@ -175,7 +174,7 @@ def _publish(path: Path, pointer: Pointer) -> None:
     draft = path.with_suffix(f".{os.getpid()}.draft")
     try:
         draft.write_bytes(msgspec.json.encode(pointer))
-        draft.replace(path)
+        native.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
 

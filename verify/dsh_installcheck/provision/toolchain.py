@@ -1,11 +1,9 @@
 """Node, pnpm, npm's own `semver`, and the JavaScript parser."""
 
 import json
-import platform
 import re
 import shutil
 import subprocess
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -18,6 +16,8 @@ from dsh_installcheck.provision.access import installer
 from dsh_installcheck.provision.environment import bare_environment
 from dsh_installcheck.provision.node import OLDEST, Node, newest_node, npm_command, provide_node
 from dsh_installcheck.provision.provisioner import Provisioner
+from dsh_installcheck.system.machine import npm_platform
+from dsh_installcheck.system.native import native
 
 PINNED_PNPM = {"10": "10.34.10", "11": "11.29.1", "12": "12.30.1"}
 DEFAULT_PNPM = PINNED_PNPM["12"]
@@ -42,7 +42,11 @@ class Tools:
 
     @property
     def pnpm(self) -> Path:
-        return self.pnpm_folder / "bin" / ("pnpm.exe" if sys.platform == "win32" else "pnpm")
+        return (
+            self.pnpm_folder
+            / "bin"
+            / (f"pnpm{native.PROGRAM_SUFFIX}" if self.pnpm_version.startswith("12.") else "pnpm")
+        )
 
     @property
     def parser(self) -> Path:
@@ -85,8 +89,8 @@ def provide_tools(provisioner: Provisioner, node: str | None = None, pnpm: str |
     parser = [f"{name}@{number}" for name, number in PARSER.items()]
 
     def build(folder: Path) -> dict[str, Any]:
-        native = version.startswith("12.")
-        spec = f"@pnpm/exe.{_npm_platform()}@{version}" if native else f"pnpm@{version}"
+        is_compiled = version.startswith("12.")
+        spec = f"@pnpm/exe.{npm_platform()}@{version}" if is_compiled else f"pnpm@{version}"
         npm = npm_command(provisioner, chosen)
         with installer(provisioner, [chosen.path.parent]) as (work, env):
             # npm checks each tarball against the registry's integrity value.
@@ -96,14 +100,14 @@ def provide_tools(provisioner: Provisioner, node: str | None = None, pnpm: str |
             _unpack(next(work.glob("semver-*.tgz")), folder / "semver")
             for name, number in PARSER.items():
                 _unpack(work / f"{name}-{number}.tgz", folder / "parser" / "node_modules" / name)
-            _unpack(next(work.glob("pnpm-*.tgz")), folder / ("bin" if native else "pnpm"))
+            _unpack(next(work.glob("pnpm-*.tgz")), folder / ("bin" if is_compiled else "pnpm"))
         tools = Tools(chosen, folder, version)
-        if not native:
-            tools.pnpm.parent.mkdir()
-            tools.pnpm.symlink_to(
-                Path("../pnpm", json.loads((folder / "pnpm/package.json").read_bytes())["bin"]["pnpm"])
-            )
-        tools.pnpm.chmod(0o755)
+        if is_compiled:
+            tools.pnpm.chmod(0o755)
+        else:
+            (folder / "bin").mkdir()
+            script = json.loads((folder / "pnpm/package.json").read_bytes())["bin"]["pnpm"]
+            native.link_script(folder / "bin", "pnpm", Path("../pnpm", script))
         return {}
 
     entry = provisioner.use(provisioner.store.entry("pnpm", (version, SEMVER, parser), f"pnpm {version}", build))
@@ -135,13 +139,6 @@ def fit_engines(provisioner: Provisioner, tools: Tools, wanted: str | None) -> T
     raise UnavailableError(
         "toolchain.unavailable", " ".join([f"The host needs Node {wanted}; put one on PATH.", *reasons])
     )
-
-
-def _npm_platform() -> str:
-    machine = platform.machine().lower()
-    architecture = {"x86_64": "x64", "amd64": "x64", "aarch64": "arm64"}.get(machine, machine)
-    musl = sys.platform == "linux" and platform.libc_ver()[0] != "glibc"
-    return f"{sys.platform}-{architecture}{'-musl' if musl else ''}"
 
 
 def _unpack(tarball: Path, folder: Path) -> None:

@@ -8,12 +8,15 @@ from dsh_installcheck.bundle.record import Result
 from dsh_installcheck.judge import wording
 from dsh_installcheck.judge.seam_table import absent_ranking, seam_table
 from dsh_installcheck.judge.standing import plugins_told_apart
+from dsh_installcheck.report.wrapping import print_wrapped
 
 MOST_CELLS = 40
 STYLES = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
 
 
-def print_results(results: Sequence[Result], folder: Path | None, archive: Path | None = None) -> None:
+def print_results(
+    results: Sequence[Result], folder: Path | None, archive: Path | None = None, seconds: float = 0
+) -> None:
     """`folder` is where the logs can be opened. Failures come last, where the eye is."""
     many, results = len(results) > MOST_CELLS, plugins_told_apart(results)
     if results and not many:
@@ -29,28 +32,34 @@ def print_results(results: Sequence[Result], folder: Path | None, archive: Path 
         _print_table([heading, *([label(result) for label in labels] for result in results)])
     for table in filter(None, ([] if many else seam_table(results), absent_ranking(results))):
         _print_table(table)
-    print(f"{wording.tally(results)}." + (f" Bundle: {archive}" if archive else ""))
+    took = f" in {wording.duration(seconds)}" if seconds else ""
+    print_wrapped(f"{wording.tally(results)}{took}." + (f" Bundle: {archive}" if archive else ""))
     if len({result.plugin.name for result in results}) > 1:
         for cause in wording.causes(results):
-            print(f"  {cause.headline} [{cause.check}]" + (cause.commonest and f" Commonest: {cause.commonest}."))
+            print_wrapped(
+                f"  {cause.headline} [{cause.check}]" + (cause.commonest and f" Commonest: {cause.commonest}.")
+            )
     if many:
         for message in dict.fromkeys(f.message for r in results for f in r.findings if f.check == "policy.ignored"):
-            print(f"  {message}")
-        print("For each cell's findings, run `dsh-installcheck report --format html` on the bundle.")
+            print_wrapped(f"  {message}")
+        print_wrapped("For each cell's findings, run `dsh-installcheck report --format html` on the bundle.")
     for result in sorted([] if many else results, key=lambda result: result.verdict != "pass"):
         if result.findings:
             print(
                 f"\n{wording.plugin_label(result)} on dsh {wording.host_label(result)}: {wording.verdict_label(result)}"
             )
-            print("\n".join(_finding_lines(result, folder)))
+            for line in _finding_lines(result, folder):
+                print_wrapped(line)
 
 
 def _finding_lines(result: Result, folder: Path | None) -> Iterator[str]:
-    cause = wording.first_error(result)
-    for found in sorted(result.findings, key=lambda f: (("note", "warning", "error").index(f.severity), f is cause)):
+    cause, advised = wording.first_error(result), set()
+    for found in sorted(result.findings, key=lambda found: found is not cause):
         yield f"  {found.severity} [{found.check}] {wording.finding_text(found)}"
         if found.severity != "note":
-            yield f"    remedy: {found.remedy}"
+            if found.remedy not in advised:
+                advised.add(found.remedy)
+                yield f"    remedy: {found.remedy}"
             if found.log:
                 yield f"    log: {wording.one_line(found.log) if folder is None else folder / found.log}"
 

@@ -1,46 +1,34 @@
 """One self-contained page. Every plugin is rendered here; the page's script only chooses which ones to show."""
 
 import base64
-import difflib
 import hashlib
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
 from dsh_installcheck import __version__
-from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.folder import Evidence
-from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import Result
-from dsh_installcheck.formats.messages import plain
+from dsh_installcheck.formats.digests import data_digest
+from dsh_installcheck.formats.versions import npm_order
 from dsh_installcheck.judge import wording
 from dsh_installcheck.judge.seam_table import absent_ranking, seam_table
+from dsh_installcheck.judge.standing import Run
 from dsh_installcheck.judge.verdict import overall
+from dsh_installcheck.report.details import DetailReader
+from dsh_installcheck.report.provenance import Origin, what_was_run
 
 TEMPLATES = Path(__file__).with_name("page")
 PAGE_SIZE = 50
 MOST_PRESENT = 200
-LOG_EXCERPT = 8000
-# Logs, diffs and screenshots go to the failing cells first, until this much is used.
-DETAIL_BUDGET = 8 * 1024 * 1024
-CELL_COST = 8000
+MOST_OPEN = 8
+_Cell = tuple[str, Result, Evidence]
 
 
-@dataclass(frozen=True)
-class _Bar:
-    name: str
-    seconds: float
-    left: float
-    width: float
-    status: str
-    command: str
-    log: str
-
-
-def html_page(cells: Sequence[tuple[Result, Evidence]]) -> Iterator[str]:
+def html_page(runs: Sequence[Run], results: Sequence[Result], origins: Mapping[Evidence, Origin]) -> Iterator[str]:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES),
         autoescape=True,
@@ -50,40 +38,50 @@ def html_page(cells: Sequence[tuple[Result, Evidence]]) -> Iterator[str]:
     )
     environment.globals.update(words=wording)
     parts: Any = environment.get_template("plugin.html").module
-    results = [result for result, _ in cells]
     hosts = list(dict.fromkeys(wording.host_label(result) for result in sorted(results, key=wording.host_order)))
-    by_plugin: dict[str, list[tuple[int, Result, Evidence]]] = {}
-    for number, (result, evidence) in sorted(enumerate(cells), key=lambda pair: wording.host_order(pair[1][0])):
-        by_plugin.setdefault(wording.plugin_label(result), []).append((number, result, evidence))
-    rank = {
-        name: ("fail", "inconclusive", "pass").index(overall(r.verdict for _, r, _ in own))
-        for name, own in by_plugin.items()
-    }
-    details, plugins = _Details(), []
-    for name in sorted(by_plugin, key=lambda name: (rank[name], name)):
+    by_plugin: dict[str, list[_Cell]] = {}
+    cells = zip(_anchors(runs), results, (run.evidence for run in runs), strict=True)
+    for cell in sorted(cells, key=lambda cell: wording.host_order(cell[1])):
+        by_plugin.setdefault(wording.plugin_label(cell[1]), []).append(cell)
+    reader, plugins = DetailReader(), []
+    for name in sorted(by_plugin, key=lambda name: (_rank([result for _, result, _ in by_plugin[name]]), name)):
         own = by_plugin[name]
-        findings = [found for _, result, _ in own for found in result.findings]
         cards = (
-            parts.card(number, result, details.of(result, evidence), len(cells) <= 8)
-            for number, result, evidence in own
+            "".join(
+                [
+                    parts.card(
+                        anchor,
+                        result,
+                        reader.read(result, evidence),
+                        len(runs) == 1 or (len(runs) <= MOST_OPEN and result.verdict != "pass"),
+                    ),
+                    "",
+                ]
+            )
+            for anchor, result, evidence in own
         )
+        findings = (f"{found.check} {found.message}" for _, result, _ in own for found in result.findings)
         plugins.append(
             {
                 "row": str(parts.row(name, hosts, own)),
                 # As entities, these stay exact when the page is printed where a log could take them for a command.
-                "cards": "".join(cards).replace("::", ":&#58;").replace("##[", "##&#91;"),
-                "text": " ".join([name, *(f"{found.check} {found.message}" for found in findings)]).lower(),
-                "verdicts": sorted({result.verdict for _, result, _ in own}),
-                "causes": sorted({found.check for _, result, _ in own if (found := wording.first_error(result))}),
+                "cards": [card.replace("::", ":&#58;").replace("##[", "##&#91;") for card in cards],
+                "text": " ".join([name, *findings]).lower(),
+                "cells": [_facts(anchor, result, own) for anchor, result, _ in own],
             }
         )
     script = (TEMPLATES / "page.js").read_text("utf-8")
+    sample = [run.evidence.cell(run.result.id) for run in runs[:: max(1, len(runs) // 200)]]
     return environment.get_template("page.html").generate(
         title=next(iter(by_plugin)) if len(by_plugin) == 1 else wording.counted(len(by_plugin), "plugin"),
         verdict=overall(result.verdict for result in results),
         results=results,
         hosts=hosts,
-        tables={"Absent APIs": absent_ranking(results), "Seams": seam_table(results, MOST_PRESENT)},
+        origins=[origins[evidence] for evidence in dict.fromkeys(run.evidence for run in runs)] or origins.values(),
+        ran=list(dict.fromkeys(what_was_run(cell) for cell in sample if cell.attempts))[:5],
+        systems=sorted({run.platform for run in runs} - {""}),
+        ranking=absent_ranking(results),
+        seams=seam_table(results, MOST_PRESENT),
         plugins=plugins,
         page_size=PAGE_SIZE,
         version=__version__,
@@ -93,58 +91,33 @@ def html_page(cells: Sequence[tuple[Result, Evidence]]) -> Iterator[str]:
     )
 
 
-class _Details:
-    def __init__(self) -> None:
-        self._left = DETAIL_BUDGET
-
-    def of(self, result: Result, evidence: Evidence) -> dict[str, Any] | None:
-        if self._left <= 0:
-            return None
-        cell, folder = evidence.cell(result.id), evidence.path(layout.cell_folder(result.id))
-        # A probe's own output can have any name.
-        places = [path.parent for path in folder.rglob(layout.JOURNAL) if path.parent.name != "output"]
-        journals = [evidence.journal(place.relative_to(evidence.root).as_posix()) for place in places]
-        timeline = _timeline(journals, f"{layout.cell_folder(result.id)}/")
-        control = cell.attempts[0].controls.get(layout.BASE) if cell.attempts else None
-        before = evidence.journal(control).stdout(layout.DUMP) if control else ""
-        main = evidence.journal(layout.cell_folder(result.id, layout.MAIN))
-        diffs = {
-            title: _diff(before, main.stdout(step))
-            for title, step in (("With the plugin", layout.DUMP_ADDED), ("After removal", layout.DUMP_REMOVED))
-            if main.succeeded(step)
-        }
-        named = {found.log for found in result.findings}
-        files = sorted(
-            folder.rglob("*.png"), key=lambda path: (path.relative_to(evidence.root).as_posix() not in named, path)
-        )
-        pictures = [base64.b64encode(path.read_bytes()).decode() for path in files[:4]]
-        texts = [*pictures, *(bar.log for bar in timeline), *(line for lines in diffs.values() for line in lines)]
-        self._left -= CELL_COST + sum(map(len, texts))
-        return {"cell": cell, "timeline": timeline, "diffs": diffs, "pictures": pictures}
+def _anchors(runs: Sequence[Run]) -> list[str]:
+    """A cell's id, which names its plugin and host. Two that share one are told apart by what each asked."""
+    shared = Counter(run.result.id for run in runs)
+    return [
+        run.result.id + (f"~{data_digest(run.identity.exact)[:6]}" if shared[run.result.id] > 1 else "") for run in runs
+    ]
 
 
-def _timeline(journals: Sequence[Journal], prefix: str) -> list[_Bar]:
-    steps = sorted(
-        ((step, journal) for journal in journals for step in journal.steps), key=lambda pair: pair[0].started
+def _rank(results: Sequence[Result]) -> int:
+    verdict = overall(result.verdict for result in results)
+    return ("fail", "inconclusive", "pass").index(verdict) + (verdict == "pass" and not any(map(_warns, results)))
+
+
+def _warns(result: Result) -> bool:
+    return any(found.severity == "warning" for found in result.findings)
+
+
+def _facts(anchor: str, result: Result, own: Sequence[_Cell]) -> dict[str, object]:
+    """What the page's filters go by."""
+    regressed = result.observed == "fail" and any(
+        other.observed == "pass" and npm_order(other.host.version) < npm_order(result.host.version)
+        for _, other, _ in own
     )
-    # Bars are laid end to end: the gaps between steps, where controls ran, are not this cell's.
-    total, elapsed, bars = sum(step.seconds for step, _ in steps) or 1, 0.0, []
-    for step, journal in steps:
-        place = journal.folder.removeprefix(prefix)
-        log = plain(journal.stderr(step.name)) if layout.is_dump(step.name) else journal.log(step.name)
-        if len(log) > LOG_EXCERPT:
-            log = f"{log[: LOG_EXCERPT // 2]}\n[the whole log is in the bundle]\n{log[-LOG_EXCERPT // 2 :]}"
-        name = step.name if place == layout.MAIN else f"{place} {step.name}"
-        status = "timed out" if step.timed_out else "" if step.ok else f"exit {step.exit}"
-        bars.append(
-            _Bar(
-                name, step.seconds, 100 * elapsed / total, 100 * step.seconds / total, status, " ".join(step.argv), log
-            )
-        )
-        elapsed += step.seconds
-    return bars
-
-
-def _diff(before: str, after: str) -> list[str]:
-    lines = difflib.unified_diff(before.splitlines(), plain(after[:500_000]).splitlines(), lineterm="", n=2)
-    return [line[:300] for line in lines][2:300]
+    cause = wording.first_error(result)
+    return {
+        "id": anchor,
+        "host": wording.host_label(result),
+        "is": [result.verdict, *["warning"] * _warns(result), *["regression"] * regressed],
+        **({"cause": cause.check} if cause else {}),
+    }

@@ -1,13 +1,65 @@
-"""The release table in a user's own document."""
+"""The Markdown report, and its place in a user's own document."""
 
+from collections.abc import Mapping, Sequence
+
+from dsh_installcheck.bundle.folder import Evidence
+from dsh_installcheck.bundle.record import Result
 from dsh_installcheck.errors import InputError
 from dsh_installcheck.formats.package import TABLE_END, TABLE_SECTION, TABLE_START
+from dsh_installcheck.formats.versions import npm_order
+from dsh_installcheck.judge.standing import Run
+from dsh_installcheck.judge.summary import code, summary_markdown, table, text
+from dsh_installcheck.judge.wording import host_label, host_order
+from dsh_installcheck.report.provenance import Origin, node_of, what_was_run
+
+MOST_RUNS = 50
 
 
-def with_section(document: bytes, table: str, label: str) -> bytes:
+def markdown_report(runs: Sequence[Run], results: Sequence[Result], origins: Mapping[Evidence, Origin]) -> str:
+    """The bundle's summary, and what a compatibility page needs beside it."""
+    blocks = [summary_markdown(results).rstrip()]
+    if len({result.plugin.name for result in results}) == 1:
+        blocks += [
+            _range(results),
+            _runs(sorted(zip(results, runs, strict=True), key=lambda pair: host_order(pair[0]))),
+        ]
+    elif systems := sorted({run.platform for run in runs} - {""}):
+        blocks.append(f"Run on {', '.join(map(text, systems))}.")
+    used = [origins[evidence] for evidence in dict.fromkeys(run.evidence for run in runs)]
+    blocks += [f"Evidence: {code(origin.name)}, {origin.digest_of} {code(origin.digest)}." for origin in used]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _range(results: Sequence[Result]) -> str:
+    failing = {result.host.version for result in results if result.observed == "fail"}
+    started = {r.host.version for r in results if r.observed == "pass" and r.operations.get("start") == "passed"}
+    if not (working := sorted(started - failing, key=npm_order)):
+        return ""
+    first, last = working[0], working[-1]
+    gaps = sorted((one for one in failing if npm_order(first) < npm_order(one) < npm_order(last)), key=npm_order)
+    between = f" Between them, it fails on {', '.join(map(text, gaps))}." if gaps else ""
+    return (
+        f"Of the releases that were run, the oldest that works is {text(first)}, and the newest {text(last)}.{between}"
+    )
+
+
+def _runs(pairs: Sequence[tuple[Result, Run]]) -> str:
+    cells = [(result, run.evidence, run.evidence.cell(result.id)) for result, run in pairs[:MOST_RUNS]]
+    lines = [
+        [
+            text(host_label(result)),
+            *map(text, (node_of(evidence, cell) or "-", cell.toolchain.platform or "-", what_was_run(cell))),
+        ]
+        for result, evidence, cell in cells
+        if cell.attempts
+    ]
+    return table([["dsh", "Node", "Platform", "What was run"], *lines]) if lines else ""
+
+
+def with_section(document: bytes, report: str, label: str) -> bytes:
     """The document with the marked section replaced, and every other byte as it was."""
     bom, body = (document[:3], document[3:]) if document.startswith(b"\xef\xbb\xbf") else (b"", document)
     if len(TABLE_SECTION.findall(body)) != 1:
         raise InputError(f"{label} must be UTF-8 and have one line {TABLE_START}, followed by one {TABLE_END}.")
-    section = f"{TABLE_START}\n\n{table}\n{TABLE_END}".replace("\n", "\r\n" if b"\r\n" in body else "\n")
+    section = f"{TABLE_START}\n\n{report}\n{TABLE_END}".replace("\n", "\r\n" if b"\r\n" in body else "\n")
     return bom + TABLE_SECTION.sub(lambda _: section.encode(), body)

@@ -15,6 +15,7 @@ from dsh_installcheck.hosts.host import Host
 from dsh_installcheck.provision.plugin import PackedPlugin
 from dsh_installcheck.run.boot import Parts
 from dsh_installcheck.run.control import Control
+from dsh_installcheck.run.keeping import write_entrance
 from dsh_installcheck.run.launch import Launch
 from dsh_installcheck.run.workspace import Testbed, Workspace, open_workspace
 from dsh_installcheck.scenario.model import Scenario
@@ -104,6 +105,9 @@ class Runner:
         self.watcher.plugin_starts()
         with open_workspace(testbed, "" if name == layout.MAIN else name, keep=testbed.keep) as workspace:
             self.recording.open[folder] = workspace.recorder
+            if testbed.keep:
+                write_entrance(workspace)
+                testbed.kept[folder] = workspace.root
             try:
                 yield replace(self, attempt=self.attempt.inside(name), testbed=testbed, _workspace=workspace)
             finally:

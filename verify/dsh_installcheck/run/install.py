@@ -2,6 +2,7 @@
 
 import json
 import os
+import posixpath
 import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -15,6 +16,7 @@ from dsh_installcheck.provision.committed import as_repository
 from dsh_installcheck.provision.plugin import PackedPlugin
 from dsh_installcheck.run import dsh
 from dsh_installcheck.run.workspace import Workspace
+from dsh_installcheck.system.native import native
 
 
 def prepare(workspace: Workspace, subjects: Sequence[PackedPlugin] = (), *, create: bool = False) -> bool:
@@ -50,7 +52,11 @@ def add_plugin(workspace: Workspace, step: str, plugin: PackedPlugin) -> bool:
     record = plugin.record
     # Under its hash, because pnpm keeps the old code when new bytes arrive at a path that it has seen.
     tarball = shutil.copyfile(plugin.tarball(workspace.testbed.tarballs), _staged(workspace, plugin))
-    spec = as_repository(tarball, tarball.with_suffix(".git")) if record.as_git else os.fspath(tarball)
+    spec = (
+        as_repository(tarball, tarball.with_suffix(".git"))
+        if record.as_git
+        else native.tarball_argument(tarball, workspace.profile_folder)
+    )
     if not dsh.add(workspace, step, f"{record.name}@{record.version}" if plugin.by_name else spec).ok:
         return False
     workspace.recorder.note(layout.installed_note(step), _installed(workspace, plugin))
@@ -71,7 +77,9 @@ def _installed(workspace: Workspace, plugin: PackedPlugin) -> Installed:
     package = plugin.package
     programs = package.manifest.data.get("bin")
     # pnpm rewrites a program's first line if it ends in CRLF, and manages bundled dependencies itself.
-    exempt = {os.path.normpath(str(path)) for path in (programs.values() if isinstance(programs, dict) else [programs])}
+    exempt = {
+        posixpath.normpath(str(path)) for path in (programs.values() if isinstance(programs, dict) else [programs])
+    }
     differing = [
         name
         for name, digest in package.digests.items()
@@ -88,5 +96,5 @@ def _installed(workspace: Workspace, plugin: PackedPlugin) -> Installed:
 def _package_names(modules: Path) -> Iterator[str]:
     for manifest in (*modules.glob("[!.@]*/package.json"), *modules.glob("@*/*/package.json")):
         yield manifest.parent.relative_to(modules).as_posix()
-        if not manifest.parent.is_symlink():
+        if not native.is_link(manifest.parent):
             yield from _package_names(manifest.parent / "node_modules")

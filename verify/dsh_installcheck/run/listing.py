@@ -11,6 +11,7 @@ from dsh_installcheck.bundle.conversation import PROJECTION_CACHE
 from dsh_installcheck.formats.digests import bytes_digest, data_digest
 from dsh_installcheck.run.boot import read_attachment
 from dsh_installcheck.run.workspace import Workspace
+from dsh_installcheck.system.native import native
 
 ENTRY_LIMIT = 20_000
 # Installers' bookkeeping, and the native addons that a wheel unpacks on first use.
@@ -56,12 +57,17 @@ def dsh_home_paths(workspace: Workspace) -> dict[str, Path]:
 
 
 def _walk(label: str, folder: Path, skipped: re.Pattern[str] = SKIPPED) -> Iterator[tuple[str, Path]]:
-    pending = [(label, folder)]
+    pending = [(label, native.any_length(folder))]
     while pending:
         name, path = pending.pop()
         if skipped.match(name):
             continue
-        if path.is_symlink() or not path.is_dir() or INSTALLED_PACKAGE.fullmatch(name) or not os.access(path, os.R_OK):
+        if (
+            native.is_link(path)
+            or not path.is_dir()
+            or INSTALLED_PACKAGE.fullmatch(name)
+            or not os.access(path, os.R_OK)
+        ):
             yield name, path
         else:
             pending += [(f"{name}/{child.name}", child) for child in sorted(path.iterdir(), reverse=True)]

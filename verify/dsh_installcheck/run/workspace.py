@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,7 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dsh_installcheck.bundle.journal import Journal
-from dsh_installcheck.bundle.recorder import Recorder, write_files
+from dsh_installcheck.bundle.layout import step_name
+from dsh_installcheck.bundle.recorder import Recorder, spelled, write_files
 from dsh_installcheck.hosts.host import Host
 from dsh_installcheck.provision.access import user_network
 from dsh_installcheck.provision.environment import bare_environment, installer_environment
@@ -20,6 +20,7 @@ from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.toolchain import Tools
 from dsh_installcheck.scenario.model import Scenario
 from dsh_installcheck.system import linux
+from dsh_installcheck.system.native import native
 from dsh_installcheck.system.ports import reserved_port
 from dsh_installcheck.system.process import Command
 from dsh_installcheck.system.scratch import scratch_folder
@@ -55,8 +56,8 @@ class Testbed:
     readable: Sequence[Path] = ()
     # Goes before the name of each step in the progress lines.
     label: str = ""
-    # The commands that enter each kept workspace.
-    kept: list[str] = field(default_factory=list)
+    # The root of each kept workspace, by the folder of its journal.
+    kept: dict[str, Path] = field(default_factory=dict)
 
 
 @dataclass
@@ -151,27 +152,22 @@ class Workspace:
         default = self.home / ".dsh"
         places = (
             {default / child.name: child for child in self.dsh_home.iterdir()}
-            if default.is_dir() and not default.is_symlink()
+            if default.is_dir() and not native.is_link(default)
             else {default: self.dsh_home}
         )
         links = [link for link in places if not os.path.lexists(link)]
         for link in links:
-            link.symlink_to(places[link], places[link].is_dir())
+            (native.link_folder if places[link].is_dir() else Path.symlink_to)(link, places[link])
         try:
             yield
         finally:
-            for link in filter(Path.is_symlink, links):
+            for link in filter(native.is_link, links):
                 link.unlink()
 
     def write_launcher(self) -> Path:
-        """A folder with a `dsh` that runs this workspace's host."""
-        folder = self.root / "bin"
-        folder.mkdir(exist_ok=True)
-        (folder / "dsh").write_text(
-            f'#!/bin/sh\nexec {shlex.join(self.testbed.host.command(self.testbed.tools))} "$@"\n', "utf-8"
-        )
-        (folder / "dsh").chmod(0o755)
-        return folder
+        """A `dsh` that runs this workspace's host, alone in its folder."""
+        (self.root / "bin").mkdir(exist_ok=True)
+        return native.write_launcher(self.root / "bin", "dsh", self.testbed.host.command(self.testbed.tools))
 
 
 @contextmanager
@@ -189,23 +185,12 @@ def open_workspace(testbed: Testbed, label: str, *, keep: bool = False) -> Itera
         )
         # dsh files sessions under the working folder's path, with dashes for its separators.
         dashed = {re.sub(r"[\\/:]+", "-", os.fspath(root)).strip("-"): "<workspace>"}
-        redact = testbed.provisioner.machine.including({os.fspath(path): mark for path, mark in places.items()}, dashed)
+        redact = testbed.provisioner.machine.including(spelled(places), dashed)
         workspace = Workspace(
             testbed,
             root,
-            Recorder(redact, lambda step: announce(" ".join(filter(None, (testbed.label, label, step))))),
+            Recorder(redact, lambda step: announce(" ".join(filter(None, (testbed.label, label, step_name(step)))))),
             root / "dsh",
             port,
         )
-        if keep:
-            testbed.kept.append(_write_entrance(workspace))
         yield workspace
-
-
-def _write_entrance(workspace: Workspace) -> str:
-    env = workspace.env | {"pnpm_config_store_dir": os.fspath(workspace.pnpm_state / "store")}
-    env["PATH"] = os.pathsep.join([os.fspath(workspace.write_launcher()), env["PATH"]])
-    shell = shlex.join(["env", "-i", *(f"{name}={value}" for name, value in env.items())])
-    script = workspace.root / "enter.sh"
-    script.write_text(f'cd {shlex.quote(os.fspath(workspace.cwd))} && exec {shell} TERM="$TERM" sh "$@"\n', "utf-8")
-    return f"sh {shlex.quote(os.fspath(script))}"

@@ -10,6 +10,7 @@ Count = Annotated[int, Meta(ge=0, le=10**9)]
 VariableName = Annotated[str, Meta(pattern="^[A-Za-z_][A-Za-z0-9_]*$")]
 DAY = 86400
 DEFAULT_PROFILE = "web"
+AS_DECLARED = "the manifest declares this release incompatible"
 
 
 class Section(Struct, rename="kebab", omit_defaults=True):
@@ -185,13 +186,14 @@ class Seam(Section):
     text: Text | None = None
     present: bool = True
     hosts: Text | None = None
+    label: Text | None = None
 
     def __post_init__(self) -> None:
         if (self.export is None) == (self.text is None):
             raise ValueError("A seam needs either `export` or `text`")
 
     @property
-    def label(self) -> str:
+    def subject(self) -> str:
         return f"{self.package}: " + (f"export {self.export}" if self.export else f'text "{self.text}"')
 
 

@@ -12,7 +12,9 @@ def restart_in_utf8_mode() -> None:
 
 
 def terminal_encoding() -> str:
-    return locale.nl_langinfo(locale.CODESET) if os.name == "posix" else "utf-8"
+    if sys.platform == "win32":
+        return "utf-8"
+    return locale.nl_langinfo(locale.CODESET)
 
 
 def readable(path: os.PathLike[str] | str) -> str:

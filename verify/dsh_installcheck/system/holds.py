@@ -3,31 +3,12 @@
 import os
 import shutil
 import stat
-import sys
 from contextlib import suppress
 from pathlib import Path
 
+from dsh_installcheck.system.native import native
 
-class Hold:
-    """Marks a folder as in use until released. Raises BlockingIOError if that clashes with another hold."""
-
-    def __init__(self, folder: Path, *, exclusive: bool = False) -> None:
-        self._descriptor: int | None = None
-        if sys.platform != "win32":
-            import fcntl
-
-            self._descriptor = os.open(folder, os.O_RDONLY)
-            fcntl.flock(self._descriptor, (fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH) | fcntl.LOCK_NB)
-
-    def is_on(self, folder: Path) -> bool:
-        return self._descriptor is None or os.path.samestat(os.fstat(self._descriptor), folder.stat())
-
-    def release(self) -> None:
-        if self._descriptor is not None:
-            os.close(self._descriptor)
-            self._descriptor = None
-
-    __del__ = release
+Hold = native.Hold
 
 
 def remove_unless_held(folder: Path) -> bool:
@@ -42,12 +23,14 @@ def remove_unless_held(folder: Path) -> bool:
 
 
 def remove_tree(folder: Path) -> None:
+    folder = native.any_length(folder)
     shutil.rmtree(folder, ignore_errors=True)
-    if folder.is_dir() and not folder.is_symlink():
-        # A plugin can leave folders without write permission behind.
-        for parent, names, _ in os.walk(folder):
-            for path in (Path(parent, name) for name in names):
+    if folder.is_dir() and not native.is_link(folder):
+        # A plugin can leave folders without write permission behind, and Windows keeps a read-only file, as git's are.
+        for parent, folders, files in os.walk(folder):
+            folders[:] = [name for name in folders if not native.is_link(Path(parent, name))]
+            for path in (Path(parent, name) for name in (*folders, *files)):
                 with suppress(OSError):
-                    if not path.is_symlink():
+                    if not native.is_link(path):
                         path.chmod(stat.S_IRWXU)
         shutil.rmtree(folder, ignore_errors=True)

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -23,12 +24,13 @@ SYSTEM_SETTINGS = (
 
 
 @functools.cache
-def adopt_orphans() -> None:
+def adopt_orphans() -> bool:
     """Become the parent of every orphaned descendant, even one that left its session and cleared its environment."""
-    if sys.platform == "linux":
+    if platform.system() == "Linux":
         import ctypes
 
-        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        return not ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    return False
 
 
 def sandbox(*, readable: Iterable[Path], writable: Iterable[Path], network: bool) -> list[str]:

@@ -1,8 +1,9 @@
 """The user's folders."""
 
 import os
-import sys
 from pathlib import Path
+
+from dsh_installcheck.system.native import native
 
 
 def home_folder() -> Path | None:
@@ -14,10 +15,4 @@ def home_folder() -> Path | None:
 def pnpm_settings_folder() -> Path:
     if chosen := os.environ.get("XDG_CONFIG_HOME"):
         return Path(chosen, "pnpm")
-    if sys.platform == "win32" and (local := os.environ.get("LOCALAPPDATA")):
-        return Path(local, "pnpm", "config")
-    return (
-        (home_folder() or Path(os.devnull))
-        / ("Library/Preferences" if sys.platform == "darwin" else ".config")
-        / "pnpm"
-    )
+    return native.settings_folder(home_folder() or Path(os.devnull))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from dsh_installcheck.system.capture import LOG_LIMIT, Capture
+from dsh_installcheck.system.native import native
 from dsh_installcheck.system.process_tree import ProcessTree, Survivor
 from dsh_installcheck.system.shortage import shortage_in
 from dsh_installcheck.system.signals import follow_main_thread, uninterrupted
@@ -71,7 +72,7 @@ class Outcome:
 
 
 def run(command: Command) -> Outcome:
-    outcome, tree, exited = Outcome(env=command.env), ProcessTree(), threading.Event()
+    outcome, tree, exited = Outcome(env=command.env), ProcessTree(command.cwd), threading.Event()
     captures = {"stdout": Capture(command.stdout_limit), "stderr": Capture()}
     cpu_before = _children_cpu()
     threads: list[threading.Thread] = []
@@ -80,13 +81,12 @@ def run(command: Command) -> Outcome:
     def spawn() -> int:
         children.append(
             subprocess.Popen(
-                [*command.sandbox, *command.argv],
+                native.runnable([*command.sandbox, *command.argv], command.env),
                 cwd=command.cwd,
-                env=command.env,
                 stdin=subprocess.PIPE if command.keep_stdin_open else subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
-                start_new_session=True,
+                **tree.options(command.env),
             )
         )
         return children[0].pid

@@ -1,15 +1,15 @@
 """The processes that one command started: find them, measure them, end them."""
 
-import os
-import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dsh_installcheck.system.linux import SANDBOX_PROGRAM, adopt_orphans
-from dsh_installcheck.system.watchdog import watchdog
+from dsh_installcheck.system.linux import SANDBOX_PROGRAM
+from dsh_installcheck.system.native import native
+from dsh_installcheck.system.scratch import is_scratch
 
 if TYPE_CHECKING:
     import psutil
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 WORK_SECONDS = 0.1
 TERMINATE_GRACE_SECONDS = 2.0
 
-_roots: set[int] = set()
-_roots_lock = threading.Lock()
+# They come with a command, and are not of its making.
+COMPANIONS = (SANDBOX_PROGRAM, "conhost.exe")
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,9 @@ class Survivor:
 
 
 class ProcessTree:
-    def __init__(self) -> None:
+    def __init__(self, cwd: Path) -> None:
+        self._descendants = native.Descendants(cwd if is_scratch(cwd) else None)
+        self.options = self._descendants.options
         self.peak_bytes = 0
         self._root = 0
         self._worked, self._worked_at = 0.0, time.monotonic()
@@ -38,13 +40,8 @@ class ProcessTree:
         self._members: set[psutil.Process] = set()
 
     def start(self, spawn: Callable[[], int]) -> None:
-        """`spawn` starts the command in a session of its own and returns its id."""
-        adopt_orphans()
-        with _roots_lock:
-            _roots.add(watchdog().process.pid)
-            self._root = spawn()
-            _roots.add(self._root)
-        watchdog().watch(self._root)
+        """`spawn` starts the command with `options`, and returns its id."""
+        self._root = self._descendants.start(spawn)
         import psutil  # Imported while the command is already running.
 
         with suppress(psutil.Error):
@@ -76,7 +73,7 @@ class ProcessTree:
         self._all_gone = not living
         for process in living:
             with suppress(psutil.Error):
-                if process.name() != SANDBOX_PROGRAM:
+                if process.name() not in COMPANIONS:
                     ports = {c.laddr.port for c in process.net_connections() if c.laddr and not c.raddr}
                     found.append(Survivor(" ".join(process.cmdline() or [process.name()]), sorted(ports)))
         return sorted(found, key=lambda survivor: survivor.command)
@@ -90,9 +87,7 @@ class ProcessTree:
                 with suppress(psutil.Error):
                     stop(process)
             living = living and self._wait(TERMINATE_GRACE_SECONDS)
-        for pid in {self._root, *(process.pid for process in self._members)}:
-            watchdog().forget(pid)
-        _roots.discard(self._root)
+        self._descendants.close()
 
     def _wait(self, seconds: float) -> "list[psutil.Process]":
         deadline = time.monotonic() + seconds
@@ -105,12 +100,14 @@ class ProcessTree:
 
         if not self._born:
             return []
-        found = {process for process in self._members if process.is_running()} | set(self._orphans())
+        found = {process for process in self._members if process.is_running()} | set(
+            self._descendants.strays(self._born)
+        )
         for process in list(found):
             with suppress(psutil.Error):
                 found.update(process.children(recursive=True))
         for process in found - self._members:
-            watchdog().watch(process.pid)
+            self._descendants.watch(process.pid)
         self._members |= found
         living = []
         for process in found:
@@ -120,18 +117,3 @@ class ProcessTree:
                 elif process.pid != self._root:
                     process.wait(0)
         return living
-
-    def _orphans(self) -> "list[psutil.Process]":
-        """Adopted children. This tool's own workers share its session, which no command does."""
-        import psutil
-
-        if not hasattr(os, "getsid"):
-            return []
-        with _roots_lock:
-            children = [child for child in psutil.Process().children() if child.pid not in _roots]
-        orphans = []
-        for child in children:
-            with suppress(psutil.Error, OSError):
-                if os.getsid(child.pid) != os.getsid(0) and child.create_time() >= self._born:
-                    orphans.append(child)
-        return orphans

@@ -31,6 +31,10 @@ def scratch_folder(*, keep: bool = False) -> Iterator[Path]:
                 remove_tree(folder)
 
 
+def is_scratch(folder: Path) -> bool:
+    return any(part.startswith(PREFIX) for part in folder.parts)
+
+
 def sweep_abandoned() -> None:
     for folder in Path(tempfile.gettempdir()).glob(f"{PREFIX}*"):
         with suppress(OSError):

@@ -23,14 +23,14 @@ def run_on_terminal(
     command: Command, dialogue: Sequence[tuple[str | None, str | None]], ready: Callable[[int], bool]
 ) -> tuple[Outcome, int]:
     """Play the (expect, send) lines, and press Ctrl-C once `ready`. It and the caller get the number played."""
-    outcome, tree, capture = Outcome(), ProcessTree(), Capture()
+    outcome, tree, capture = Outcome(), ProcessTree(command.cwd), Capture()
     argv = [*(IGNORE_INTERRUPT if command.sandbox else ()), *command.sandbox, *command.argv]
     children: list[pexpect.spawn[bytes]] = []
     unread = bytearray()
     played = 0
 
     def spawn() -> int:
-        env = {**command.env, "TERM": "xterm-256color"}
+        env = {**tree.options(command.env)["env"], "TERM": "xterm-256color"}
         children.append(pexpect.spawn(argv[0], argv[1:], cwd=os.fspath(command.cwd), env=env, dimensions=(40, 200)))
         assert children[0].pid
         return children[0].pid

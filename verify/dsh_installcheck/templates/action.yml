@@ -29,6 +29,9 @@ inputs:
   shard:
     description: The part of the plan to run, as I/N.
     default: ""
+  pack-destination:
+    description: A folder to copy the checked tarball to.
+    default: ""
   succeed-on:
     description: The verdicts that leave this step green, separated by spaces.
     default: pass
@@ -53,11 +56,12 @@ runs:
         tool="$RUNNER_TEMP/dsh-installcheck"
         from="${SOURCE:-$GITHUB_ACTION_PATH/../../..}"
         if [ -d "$from" ]; then requirement="$from/${EXTRAS:+[$EXTRAS]}"; else requirement="dsh-installcheck${EXTRAS:+[$EXTRAS]} @ $from"; fi
-        if [ ! -x "$tool/path/dsh-installcheck" ]; then
-          python3 -m venv "$tool"
-          "$tool/bin/pip" install --quiet "$requirement"
+        if [ "$RUNNER_OS" = Windows ]; then python=python programs=Scripts suffix=.exe; else python=python3 programs=bin suffix=; fi
+        if [ ! -d "$tool/path" ]; then
+          "$python" -m venv "$tool"
+          "$tool/$programs/pip" install --quiet "$requirement"
           mkdir "$tool/path"
-          ln -s "$tool/bin/dsh-installcheck" "$tool/path/"
+          cp "$tool/$programs/dsh-installcheck$suffix" "$tool/path/"
         fi
         echo "$tool/path" >> "$GITHUB_PATH"
 
@@ -72,6 +76,7 @@ runs:
         SINCE: ${{ inputs.since }}
         PLAN: ${{ inputs.plan }}
         SHARD: ${{ inputs.shard }}
+        PACK: ${{ inputs.pack-destination }}
         SUCCEED_ON: ${{ inputs.succeed-on }}
       run: |
         out="$(mktemp -d "$RUNNER_TEMP/dsh-evidence.XXXXXX")"
@@ -79,7 +84,8 @@ runs:
         [ -f "$SINCE" ] || SINCE=""
         status=0
         dsh-installcheck run --out="$out" "${hosts[@]/#/--host=}" ${SCENARIO:+"--scenario=$SCENARIO"} \
-          ${SINCE:+"--since=$SINCE"} ${PLAN:+"--plan=$PLAN"} ${SHARD:+"--shard=$SHARD"} ${PLUGIN:+-- "$PLUGIN"} || status=$?
+          ${SINCE:+"--since=$SINCE"} ${PLAN:+"--plan=$PLAN"} ${SHARD:+"--shard=$SHARD"} \
+          ${PACK:+"--pack-destination=$PACK"} ${PLUGIN:+-- "$PLUGIN"} || status=$?
         bundles=("$out"/*.tar.gz)
         [ -f "${bundles[0]}" ] || exit "$status"
         verdicts=([0]=pass [1]=fail [3]=inconclusive)

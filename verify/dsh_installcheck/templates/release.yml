@@ -1,8 +1,20 @@
-name: dsh release
+name: dsh release%%suffix%%
 
 on:
-  release:
-    types: [published]
+  # An immutable release takes no asset once it is published, so this starts from the tag and attaches to a draft.
+  # If your own release workflow calls this one, delete the `push`.
+  push:
+    tags: %%tags%%
+  workflow_call:
+    inputs:
+      tag:
+        description: The release's tag. By default, the one that the calling workflow runs for.
+        type: string
+        default: ""
+      attest:
+        description: Sign in a private repository too, which needs GitHub Enterprise Cloud.
+        type: boolean
+        default: false
 
 permissions: {}
 
@@ -14,34 +26,22 @@ jobs:
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
+          ref: ${{ inputs.tag }}
           persist-credentials: false
-      - name: Install what packing needs
-        working-directory: %%folder%%
-        run: |
-          if [ -f pnpm-lock.yaml ]; then npx --yes pnpm@12 install --frozen-lockfile
-          elif [ -f package-lock.json ]; then npm ci
-          fi
-      # Publish this very file, with `npm publish FILE`, in a job that needs this one. Do not pack again.
-      - name: Pack the tarball to publish
-        id: pack
-        working-directory: %%folder%%
-        run: |
-          mkdir "$RUNNER_TEMP/assets"
-          if [ -f pnpm-lock.yaml ]; then pack=(npx --yes pnpm@12 pack); else pack=(npm pack); fi
-          "${pack[@]}" --pack-destination "$RUNNER_TEMP/assets"
-          echo "tarball=$(echo "$RUNNER_TEMP"/assets/*.tgz)" >> "$GITHUB_OUTPUT"
+      # Publish this very tarball, with `npm publish FILE`. Do not pack again.
       - id: dsh
         uses: ./.github/actions/dsh-installcheck
         with:
           source: "%%source%%"
+          extras: "%%extras%%"
           scenario: %%scenario%%
-          plugin: ${{ steps.pack.outputs.tarball }}
+          pack-destination: ${{ runner.temp }}/assets
       - env:
           BUNDLE: ${{ steps.dsh.outputs.bundle }}
         run: cp "$BUNDLE" "$BUNDLE.sha256" "$RUNNER_TEMP/assets/"
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
-          name: dsh-release
+          name: dsh-release%%suffix%%
           path: ${{ runner.temp }}/assets
 
   # This job can sign and attach, and runs no plugin code. It audits the bundle before it does either.
@@ -55,6 +55,7 @@ jobs:
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
+          ref: ${{ inputs.tag }}
           persist-credentials: false
       - uses: ./.github/actions/dsh-installcheck
         with:
@@ -62,14 +63,15 @@ jobs:
           check: "false"
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          name: dsh-release
+          name: dsh-release%%suffix%%
           path: ${{ runner.temp }}/assets
       - name: Make the table and the predicate
         working-directory: ${{ runner.temp }}/assets
         run: |
           dsh-installcheck report ./*.tar.gz > compatibility.md
           dsh-installcheck report ./*.tar.gz --format predicate --subject ./*.tgz > ../predicate.json
-      - uses: actions/attest@1e69f48acb82d1966a394da916b4c1698aa569d6 # v4.2.2
+      - if: inputs.attest || !github.event.repository.private
+        uses: actions/attest@1e69f48acb82d1966a394da916b4c1698aa569d6 # v4.2.2
         with:
           subject-path: |
             ${{ runner.temp }}/assets/*.tgz
@@ -80,5 +82,13 @@ jobs:
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
-          TAG: ${{ github.event.release.tag_name }}
-        run: gh release upload "$TAG" "$RUNNER_TEMP"/assets/* --clobber
+          TAG: ${{ inputs.tag || github.ref_name }}
+        run: |
+          if ! frozen="$(gh release view "$TAG" --json isImmutable --jq .isImmutable)"; then
+            gh release create "$TAG" --draft --verify-tag --generate-notes
+          fi
+          if [ "$frozen" = true ]; then
+            echo "::warning::This release is published and immutable, so its evidence is only among this run's artifacts."
+          else
+            gh release upload "$TAG" "$RUNNER_TEMP"/assets/* --clobber
+          fi

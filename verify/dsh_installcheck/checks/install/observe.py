@@ -9,6 +9,7 @@ from dsh_installcheck.formats.manifest import Manifest, read_manifest
 from dsh_installcheck.formats.yamltree import YamlSyntaxError, parse_yaml
 from dsh_installcheck.run.attempt import Runner
 from dsh_installcheck.run.install import add_plugin
+from dsh_installcheck.system.native import native
 
 
 def add(runner: Runner) -> None:
@@ -61,7 +62,7 @@ def _manifests(modules: Path) -> Iterator[tuple[str, Manifest]]:
         except (InputError, OSError):
             manifest = Manifest({}, has_bom=False)
         yield file.parent.relative_to(modules).as_posix(), manifest
-        if not file.parent.is_symlink():
+        if not native.is_link(file.parent):
             yield from _manifests(file.parent / "node_modules")
 
 

@@ -13,7 +13,7 @@ from dsh_installcheck.checks.rehearsal.search import dependents
 from dsh_installcheck.formats import user_patch
 from dsh_installcheck.judge.catalogue import errors, listed
 from dsh_installcheck.judge.wording import counted, one_line
-from dsh_installcheck.system.shell import command_line
+from dsh_installcheck.system.native import native
 
 # By the start of a check's id. The first that fits is taken.
 PLAIN = {
@@ -21,7 +21,8 @@ PLAIN = {
     "admission.refused": "says that it is not made for this release, so dsh will not load it",
     "rehearsal.stale-patch": "changes something that this release does not have, so it has no effect",
     "api.load": "needs a part of dsh that this release does not have",
-    "boot.missing-": "needs a part of dsh that this release does not have",
+    "boot.missing-export": "needs a part of dsh that this release does not have",
+    "boot.missing-package": "needs a part of dsh that this release does not have",
     "boot.row-pending": "waits for a part that is not there, and never starts",
     "boot.hang": "never finishes starting",
     "boot.crash": "makes dsh crash soon after it starts",
@@ -35,7 +36,10 @@ PLAIN = {
     "restart.": "keeps dsh from starting a second time",
     "": "does not start",
 }
-SWITCHABLE = ("boot.row-", "boot.missing-", "boot.hang", "boot.nested", "use.", "restart.")
+SWITCHABLE = (
+    *("boot.row-failed", "boot.row-pending", "boot.missing-export", "boot.missing-package"),
+    *("boot.hang", "boot.nested-failed", "use.", "restart."),
+)
 
 
 @dataclass(frozen=True)
@@ -182,7 +186,7 @@ class Advice:
         yield from ("", f"With {others}{counted(working, 'plugin')}, a copy of your profile {done}.")
 
     def _details(self) -> Iterator[str]:
-        shown: Sequence[Finding] = [found for found in self.result.findings if not found.check.startswith("host.re")]
+        shown: Sequence[Finding] = [found for found in self.result.findings if found.check != "host.repaired"]
         yield from (f"{found.severity} [{found.check}] {found.message}" for found in shown)
         yield from (f"{item.name}: {why}" for culprit in self.culprits for item, why in culprit.tried if ". " in why)
 
@@ -203,7 +207,7 @@ class Advice:
 
     def _command(self, *words: str) -> str:
         variables = {} if self.default_home else {"DSH_HOME": os.fspath(self.home)}
-        return command_line(["dsh", "plugin", "--profile", self.profile, *words], variables)
+        return native.command_line(["dsh", "plugin", "--profile", self.profile, *words], variables)
 
 
 def _label(item: Item) -> str:

@@ -53,7 +53,9 @@ class Fault:
     def wants_the_users(self) -> bool:
         cause = self.finding.cause or self.finding.message
         wants = WANTS_ACCESS.search(cause) or WANTS_THE_USERS.search(cause)
-        runs = self.finding.check.startswith(("boot.row-failed", "boot.nested", *OF_THE_WHOLE_HOST, "use.", "restart."))
+        runs = self.finding.check.startswith(
+            ("boot.row-failed", "boot.nested-failed", *OF_THE_WHOLE_HOST, "use.", "restart.")
+        )
         return runs and bool(wants) and not MISTAKE.search(cause)
 
     def is_like(self, other: "Fault") -> bool:

@@ -17,6 +17,7 @@ from dsh_installcheck.formats.userfiles import read_text
 from dsh_installcheck.formats.versions import HOST_PACKAGE, HOST_SCOPE, exact_version
 from dsh_installcheck.formats.yamltree import YamlSyntaxError, parse_yaml
 from dsh_installcheck.scenario.model import DEFAULT_PROFILE
+from dsh_installcheck.system.native import native
 from dsh_installcheck.system.places import home_folder
 
 BASE_BUNDLE = f"{HOST_SCOPE}dsh-base"
@@ -135,12 +136,12 @@ def _require_installed(profile: Profile) -> None:
             raise InputError(f"{profile.folder / 'package.json'} names {name!r}, which is no package's name.")
         folder = modules / name
         if not (folder / "package.json").exists():
-            gone = folder.is_symlink() and not folder.exists()
+            gone = native.is_link(folder) and not folder.exists()
             raise half_installed(
                 f"{name} is {'linked to a folder that is gone' if gone else 'not in its node_modules'}"
             )
         needed = (
-            {} if folder.is_symlink() else Manifest(read_json(folder / "package.json"), False).table("dependencies")
+            {} if native.is_link(folder) else Manifest(read_json(folder / "package.json"), False).table("dependencies")
         )
         for other, spec in needed.items():
             places = (folder / "node_modules" / other, modules / other)
@@ -161,7 +162,7 @@ def present_host(home: Path) -> str | None:
     trace = home / "profiles" / "node_modules" / HOST_PACKAGE
     with suppress(InputError, LookupError, TypeError):
         manifest = read_json(trace / "package.json")
-        if trace.is_symlink():
+        if native.is_link(trace):
             return f"path:{trace.resolve() / manifest['bin']['dsh']}"
         if version := exact_version(str(manifest["version"])):
             return f"wheel:{version}"

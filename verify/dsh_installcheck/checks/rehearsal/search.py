@@ -7,11 +7,13 @@ from dsh_installcheck.checks.rehearsal.facts import Item, Rehearsal, Suspicion, 
 from dsh_installcheck.checks.rehearsal.faults import LATE, Fault
 
 MOST_TRIALS = 200
+# No code has run, so these need not show twice.
+OF_THE_FILES = ("rows.dump", "rows.unique")
 
 
 class Trials(Protocol):
-    def run(self, members: Collection[str], *, full: bool) -> tuple[Trial, list[Fault]]:
-        """The same choice is run only once."""
+    def run(self, members: Collection[str], *, full: bool, again: bool = False) -> tuple[Trial, list[Fault]]:
+        """The same choice is run only once, unless it is asked for `again`."""
 
 
 def dependents(items: Sequence[Item], gone: Collection[str]) -> set[str]:
@@ -53,7 +55,10 @@ class Search:
         """None for a fault that does not show again."""
         for full in (True,) if fault.finding.check in LATE else (False, True) if thoroughly else (False,):
             members = self._smallest(fault, full) if thoroughly else fault.suspects
-            if members and (trial := self._shows(fault, self._with_company(members), full)):
+            trial = self._shows(fault, self._with_company(members), full) if members else None
+            if trial and trial.number == self._record.rest and fault.finding.check not in OF_THE_FILES:
+                trial = self._shows(fault, trial.members, full, again=True)
+            if trial:
                 return self._blame(fault, members, trial)
         return None
 
@@ -98,8 +103,8 @@ class Search:
         last = max(members, key=lambda key: (self._record.item(key).added, self._left.index(key)))
         return Suspicion(members, trial.number, [last])
 
-    def _shows(self, fault: Fault, members: Collection[str], full: bool) -> Trial | None:
-        trial, faults = self._trials.run(members, full=full)
+    def _shows(self, fault: Fault, members: Collection[str], full: bool, *, again: bool = False) -> Trial | None:
+        trial, faults = self._trials.run(members, full=full, again=again)
         return trial if any(map(fault.is_like, faults)) else None
 
     def _needs(self, key: str) -> list[str]:

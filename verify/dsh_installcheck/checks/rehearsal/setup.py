@@ -19,6 +19,7 @@ from dsh_installcheck.formats.package import read_package
 from dsh_installcheck.formats.versions import HOST_SCOPE
 from dsh_installcheck.hosts.host import HostRequest
 from dsh_installcheck.provision.plugin import PackedPlugin
+from dsh_installcheck.system.native import native
 
 NEEDS = ("dependencies", "optionalDependencies", "peerDependencies", "devDependencies")
 
@@ -146,8 +147,8 @@ def _link(source: Path, target: Path) -> None:
     if os.path.lexists(target) or not os.path.lexists(source):
         return
     target.parent.mkdir(parents=True, exist_ok=True)
-    if source.is_symlink():
-        target.symlink_to(source.readlink(), True)
+    if native.is_link(source):
+        native.link_folder(target, source.readlink())
     else:
         shutil.copytree(source, target, symlinks=True, copy_function=os.link)
 

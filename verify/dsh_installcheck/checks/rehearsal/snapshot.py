@@ -11,6 +11,7 @@ from pathlib import Path
 from dsh_installcheck.checks.rehearsal.home import Profile, read_json
 from dsh_installcheck.errors import InputError
 from dsh_installcheck.formats.manifest import Manifest
+from dsh_installcheck.system.native import native
 
 MODULES = "node_modules"
 # Of a linked plugin, which is someone's working folder.
@@ -50,7 +51,7 @@ def take_snapshot(profile: Profile, folder: Path) -> Snapshot:
             if (target := (real / name).resolve()).is_relative_to(real):
                 _copy(real / name, snapshot.modules / name, real)
             else:
-                (snapshot.modules / name).symlink_to(_copy_linked(snapshot, target, f"linked-{number}"), True)
+                native.link_folder(snapshot.modules / name, _copy_linked(snapshot, target, f"linked-{number}"))
         _copy_own_scripts(snapshot)
     except shutil.Error as error:
         raise InputError(f"Cannot read {error.args[0][0][0]}.") from None
@@ -64,7 +65,7 @@ def closure(modules: Path, name: str) -> set[str]:
     found, pending, seen = {name} if (modules / name).exists() else set[str](), [modules / name], set()
     while pending:
         package = pending.pop()
-        if package in seen or package.is_symlink() or not (package / "package.json").is_file():
+        if package in seen or native.is_link(package) or not (package / "package.json").is_file():
             continue
         seen.add(package)
         manifest = Manifest({}, has_bom=False)
@@ -88,9 +89,10 @@ def _is_hosts(path: Path) -> bool:
 
 def _copy(source: Path, target: Path, within: Path) -> None:
     """No link of the copy leads out of it, since a plugin could write through one."""
-    if source.is_symlink():
+    if native.is_link(source):
         if source.resolve().is_relative_to(within):
-            target.symlink_to(os.path.relpath(source.resolve(), source.parent), source.is_dir())
+            link = native.link_folder if source.is_dir() else Path.symlink_to
+            link(target, Path(os.path.relpath(source.resolve(), source.parent)))
     elif source.is_dir():
         target.mkdir(exist_ok=True)
         for child in source.iterdir():
@@ -111,7 +113,7 @@ def _copy_linked(snapshot: Snapshot, source: Path, name: str) -> Path:
     for modules, place in ((source / MODULES, target), (above, target.parent)):
         # The links through which the old host offered its packages are the new host's to make.
         if modules and modules.is_dir() and modules != (snapshot.profile.home / "profiles" / MODULES).resolve():
-            (place / MODULES).symlink_to(modules, True)
+            native.link_folder(place / MODULES, modules)
             packages = (*modules.glob("[!.@]*"), *modules.glob("@*/*"))
             snapshot.outside += [
                 modules,
@@ -154,7 +156,7 @@ def _copy_own_scripts(snapshot: Snapshot) -> None:
 def _files(folder: Path) -> Iterator[Path]:
     for parent, folders, files in os.walk(folder):
         folders[:] = [name for name in folders if name not in (MODULES, ".git")]
-        yield from (path for name in files if (path := Path(parent, name)).is_file() and not path.is_symlink())
+        yield from (path for name in files if (path := Path(parent, name)).is_file() and not native.is_link(path))
 
 
 def pack_code(folder: Path, patches: list[str], tarball: Path) -> None:

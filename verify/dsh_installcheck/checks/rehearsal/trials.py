@@ -41,8 +41,10 @@ class TrialRunner:
         self._runner, self._setup, self._record = replace(runner, testbed=testbed), setup, record
         self._known: dict[tuple[frozenset[str], bool], tuple[Trial, list[Fault]]] = {}
 
-    def run(self, members: Collection[str], *, full: bool) -> tuple[Trial, list[Fault]]:
+    def run(self, members: Collection[str], *, full: bool, again: bool = False) -> tuple[Trial, list[Fault]]:
         chosen = frozenset(members)
+        if again:
+            return self._run(self._runner, chosen, full=full)
         if known := self._known.get((chosen, True)) or self._known.get((chosen, full)):
             return known
         return self._known.setdefault((chosen, full), self._run(self._runner, chosen, full=full))

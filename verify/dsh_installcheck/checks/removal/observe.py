@@ -8,6 +8,7 @@ from dsh_installcheck.provision.fingerprint import fingerprint
 from dsh_installcheck.run import dsh
 from dsh_installcheck.run.attempt import Runner
 from dsh_installcheck.run.boot import Parts, start_host
+from dsh_installcheck.run.keeping import set_aside
 from dsh_installcheck.run.listing import dsh_home_paths, host_state, list_files
 from dsh_installcheck.run.workspace import Workspace
 
@@ -25,6 +26,8 @@ def around_boot(runner: Runner) -> Iterator[Parts]:
 
 def remove(runner: Runner) -> None:
     runner.watcher.plugin_stopped()
+    if runner.testbed.keep:
+        set_aside(runner.workspace)
     dsh.remove(runner.workspace, layout.REMOVE, runner.attempt.name)
 
 

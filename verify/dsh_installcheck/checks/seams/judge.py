@@ -11,7 +11,10 @@ from dsh_installcheck.scenario.model import Seam
 
 
 def summarise(attempt: Attempt, result: Result) -> None:
-    result.seams = {seam.label: _describe(seam, state) for seam, state in _observed(attempt)}
+    """Seams that share a label make one line, which shows the one that is not as expected."""
+    for seam, state in _observed(attempt):
+        if result.seams.get(label := seam.label or seam.subject, "present") in ("present", "absent", "no such package"):
+            result.seams[label] = _describe(seam, state)
 
 
 def seams(attempt: Attempt) -> Iterator[Finding]:
@@ -25,10 +28,11 @@ def seams(attempt: Attempt) -> Iterator[Finding]:
         )
     for seam, state in _observed(attempt):
         if state.error:
-            yield finding("seam.unreadable", f"Cannot check {seam.label}: {state.error}", log=log)
+            yield finding("seam.unreadable", f"Cannot check {seam.subject}: {state.error}", log=log)
         elif state.found != seam.present:
             fact = "has" if state.found else "lacks" if state.has_package else "has no such package for"
-            yield finding("seam.broken", f"dsh {version} {fact} {seam.label}.", log=log, cause=seam.label)
+            named = f" ({seam.label})" if seam.label else ""
+            yield finding("seam.broken", f"dsh {version} {fact} {seam.subject}{named}.", log=log, cause=seam.subject)
 
 
 def _observed(attempt: Attempt) -> list[tuple[Seam, SeamState]]:

@@ -43,8 +43,8 @@ def _run(workspace: Workspace, suite: Suite, plugin: PackedPlugin) -> None:
     launcher = workspace.write_launcher()
     tarball = shutil.copyfile(plugin.tarball(testbed.tarballs), workspace.root / "stage" / "plugin.tgz")
     env = {
-        "PATH": os.pathsep.join([os.fspath(launcher), workspace.env["PATH"]]),
-        "DSH_BIN": os.fspath(launcher / "dsh"),
+        "PATH": os.pathsep.join([os.fspath(launcher.parent), workspace.env["PATH"]]),
+        "DSH_BIN": os.fspath(launcher),
         "DSH_VERSION": testbed.host.record.version,
         "DSH_PLUGIN_TARBALL": os.fspath(tarball),
         **({"DSH_SOURCE": os.fspath(clone.path)} if clone else {}),

@@ -12,6 +12,7 @@ from dsh_installcheck.hosts.host import SCRIPT_SUFFIXES, Host, HostRequest, repo
 from dsh_installcheck.provision.fingerprint import contents_digest, fingerprint
 from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.toolchain import Tools
+from dsh_installcheck.system.native import native
 
 # A package's dependencies are followed by name, so that the digest does not depend on how they are laid out.
 NOT_OF_THE_PACKAGE = ("node_modules", ".git")
@@ -85,5 +86,5 @@ def _digest(provisioner: Provisioner, program: Path, packages: list[Path]) -> st
         return {"digest": data_digest(contents, [file_digest(file) for file in files])}
 
     marks = [fingerprint(package, NOT_OF_THE_PACKAGE) for package in packages]
-    key = ascii((marks, [(os.fspath(file), file.stat().st_ctime_ns, file.stat().st_size) for file in files]))
+    key = ascii((marks, [(os.fspath(file), native.changed_at(file.stat()), file.stat().st_size) for file in files]))
     return str(provisioner.store.entry("host", ("path", key), "digest of a local dsh", build).pointer.facts["digest"])

@@ -18,6 +18,7 @@ from dsh_installcheck.formats.messages import gist
 from dsh_installcheck.formats.versions import npm_order
 from dsh_installcheck.hosts.host import RECIPE, Host, HostRequest, reported_version
 from dsh_installcheck.hosts.wheel.kind import RECIPE_FILE, WheelFile
+from dsh_installcheck.provision.environment import bare_environment
 from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.registry import Releases
 from dsh_installcheck.provision.toolchain import Tools
@@ -41,7 +42,8 @@ def provide(provisioner: Provisioner, tools: Tools, request: HostRequest) -> Hos
                     Path(archive.extract(member, folder)).chmod(0o755 if member.external_attr >> 16 & 0o111 else 0o644)
         write_files(folder, under(RECIPE, {RECIPE_FILE: encode(WheelFile(wheel.name, digest))}))
         argv = [sys.executable, "-B", "-S", "-c", LOCATE]
-        located = provisioner.recorder.run("locate", Command(argv, folder, {"PYTHONUTF8": "1"}, provisioner.timeout))
+        env = bare_environment(folder, folder, []) | {"PYTHONUTF8": "1"}
+        located = provisioner.recorder.run("locate", Command(argv, folder, env, provisioner.timeout))
         if not located.ok:
             message = f"{wheel.name} has no dsh executable: {gist(located.output, last=True)}"
             raise UnavailableError("host.broken", message)

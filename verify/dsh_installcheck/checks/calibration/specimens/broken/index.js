@@ -24,7 +24,7 @@ export function apply(ctx) {
   console.log('The specimen writes to standard output.')
   setInterval(() => {}, 1000)
   // Inside some wheels, a bare `node` starts dsh itself.
-  const node = process.env.PATH.split(delimiter).map((folder) => join(folder, 'node')).find(existsSync) ?? 'node'
+  const node = process.env.PATH.split(delimiter).flatMap((folder) => [join(folder, 'node.exe'), join(folder, 'node')]).find(existsSync) ?? 'node'
   spawn(node, ['-e', 'setTimeout(() => {}, 600000)'], { detached: true, stdio: 'ignore' }).on('error', () => {}).unref()
   ctx.inject(['tools'], (scope) => {
     try {

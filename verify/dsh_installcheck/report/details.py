@@ -1,0 +1,188 @@
+"""What a cell's card shows beside its findings: steps, logs, the composition's changes and screenshots."""
+
+import base64
+import difflib
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.folder import Evidence
+from dsh_installcheck.bundle.journal import Journal
+from dsh_installcheck.bundle.record import CellRecord, Finding, Result
+from dsh_installcheck.checks.browser.facts import SCREENSHOT, VISIT, Visit
+from dsh_installcheck.formats.messages import plain
+from dsh_installcheck.report.provenance import node_of, what_was_run
+
+# Logs, diffs and screenshots go to the failing cells first, until this much is used.
+BUDGET = 8 * 1024 * 1024
+CELL_COST = 8000
+# Of a longer log: its start, its end, and the surroundings of each line that a finding quotes.
+MOST_LINES, CONTEXT, LINE_LIMIT = 120, 15, 600
+WORD = re.compile(r"\w{3,}")
+# A probe's report is one line of JSON.
+RECORD_END = re.compile(r'(?<=[}\]]),\s*(?=["{])')
+
+
+@dataclass
+class Log:
+    # In the bundle.
+    path: str
+    lines: list[str]
+    quoted: set[int] = field(default_factory=set)
+
+    def shown(self) -> Iterator[tuple[int | None, str]]:
+        """Each line with its number, and without one for a gap."""
+        count, previous = len(self.lines), 0
+        edges = (*range(1, min(count, MOST_LINES // 2) + 1), *range(max(1, count - MOST_LINES // 2), count + 1))
+        around = (
+            near for number in self.quoted for near in range(max(1, number - CONTEXT), min(count, number + CONTEXT) + 1)
+        )
+        for number in sorted({*edges, *around}):
+            if number > previous + 1:
+                yield None, f"[{number - previous - 1:,} more lines are in the bundle]"
+            line, previous = self.lines[number - 1], number
+            yield number, line[:LINE_LIMIT] + " [cut]" * (len(line) > LINE_LIMIT)
+
+
+@dataclass(frozen=True)
+class Bar:
+    name: str
+    seconds: float
+    left: float
+    width: float
+    status: str
+    command: str
+    logs: list[Log]
+
+
+@dataclass(frozen=True)
+class Details:
+    cell: CellRecord
+    ran: str
+    node: str
+    timeline: list[Bar]
+    # Those that a finding names and no step of the cell printed, such as a probe's report or a control's log.
+    other_logs: list[Log]
+    # For each finding, by its place in the result, the line that it quotes. 0 stands for the whole file.
+    lines: dict[int, int]
+    diffs: dict[str, list[str]]
+    # Path, caption and data.
+    pictures: list[tuple[str, str, str]]
+    unshown: list[str]
+
+
+class DetailReader:
+    def __init__(self) -> None:
+        self._left = BUDGET
+
+    def read(self, result: Result, evidence: Evidence) -> Details | None:
+        if self._left <= 0:
+            return None
+        cell, folder = evidence.cell(result.id), evidence.path(layout.cell_folder(result.id))
+        files = sorted(path.relative_to(evidence.root).as_posix() for path in folder.rglob("*") if path.is_file())
+        # A probe's own output can have any name.
+        places = [
+            name.rpartition("/")[0] for name in files if name.endswith(f"/{layout.JOURNAL}") and "/output/" not in name
+        ]
+        journals = [evidence.journal(place) for place in places]
+        timeline = _timeline(journals, f"{layout.cell_folder(result.id)}/")
+        logs = {log.path: log for bar in timeline for log in bar.logs}
+        pictures = self._pictures(evidence, journals, files, {found.log for found in result.findings})
+        others, lines = list[Log](), dict[int, int]()
+        for place, found in enumerate(result.findings):
+            if (
+                found.log not in logs
+                and not found.log.endswith(".png")
+                and (data := found.log and evidence.read(found.log))
+            ):
+                others.append(logs.setdefault(found.log, _log(found.log, data)))
+            if log := logs.get(found.log):
+                lines[place] = _quoted_line(log, found)
+                log.quoted |= {lines[place]} - {0}
+            elif any(path == found.log for path, _, _ in pictures):
+                lines[place] = 0
+        diffs = _diffs(evidence, cell)
+        texts = [
+            *(line for log in logs.values() for _, line in log.shown()),
+            *(line for diff in diffs.values() for line in diff),
+        ]
+        self._left -= CELL_COST + sum(len(line) + 30 for line in texts)
+        shown = {*logs, *(path for path, _, _ in pictures)}
+        unshown = [name.split("/", 2)[2] for name in files if name not in shown]
+        return Details(
+            cell, what_was_run(cell), node_of(evidence, cell), timeline, others, lines, diffs, pictures, unshown
+        )
+
+    def _pictures(
+        self, evidence: Evidence, journals: Sequence[Journal], files: Sequence[str], named: set[str]
+    ) -> list[tuple[str, str, str]]:
+        visits = ((journal, journal.data(VISIT, Visit)) for journal in journals)
+        captions = {
+            f"{journal.folder}/{view.picture}": view.place for journal, visit in visits if visit for view in visit.views
+        }
+        pictures = []
+        for name in sorted((name for name in files if name.endswith(".png")), key=lambda name: name not in named):
+            if self._left > 0:
+                data = base64.b64encode(evidence.read(name) or b"").decode()
+                caption = captions.get(name) or ("the first page" if name.endswith(SCREENSHOT) else Path(name).name)
+                pictures.append((name, plain(caption), data))
+                self._left -= len(data)
+        return pictures
+
+
+def _log(path: str, data: bytes) -> Log:
+    text = plain(data.decode(errors="replace"))
+    return Log(
+        path,
+        RECORD_END.sub(",\n", text).splitlines()
+        if path.endswith(".json") and text.count("\n") < 2
+        else text.splitlines(),
+    )
+
+
+def _quoted_line(log: Log, found: Finding) -> int:
+    """The first of the lines that have the most of the finding's words, those of its cause above all."""
+    words, of_cause = set(WORD.findall(found.message)), set(WORD.findall(found.cause))
+    own = (set(WORD.findall(line[:2000])) for line in log.lines[:50_000])
+    scores = [len(line & words) + 2 * len(line & of_cause) for line in own]
+    return scores.index(max(scores)) + 1 if max(scores, default=0) > 1 else 0
+
+
+def _timeline(journals: Sequence[Journal], prefix: str) -> list[Bar]:
+    steps = sorted(
+        ((step, journal) for journal in journals for step in journal.steps), key=lambda pair: pair[0].started
+    )
+    # Bars are laid end to end: the gaps between steps, where controls ran, are not this cell's.
+    total, elapsed, bars = sum(step.seconds for step, _ in steps) or 1, 0.0, []
+    for step, journal in steps:
+        place, name = journal.folder.removeprefix(prefix), layout.step_name(step.name)
+        # A dump is shown by how it differs from the control's.
+        streams = [
+            f"{step.name}.{kind}" for kind in (("stderr",) if layout.is_dump(step.name) else ("stdout", "stderr"))
+        ]
+        bars.append(
+            Bar(
+                name=name if place == layout.MAIN else f"{place.removesuffix(f'/{layout.MAIN}')} {name}",
+                seconds=step.seconds,
+                left=100 * elapsed / total,
+                width=100 * step.seconds / total,
+                status="timed out" if step.timed_out else "" if step.ok else f"exit {step.exit}",
+                command=" ".join(step.argv),
+                logs=[_log(f"{journal.folder}/{file}", data) for file in streams if (data := journal.raw(file))],
+            )
+        )
+        elapsed += step.seconds
+    return bars
+
+
+def _diffs(evidence: Evidence, cell: CellRecord) -> dict[str, list[str]]:
+    control = cell.attempts[0].controls.get(layout.BASE) if cell.attempts else None
+    before = evidence.journal(control).stdout(layout.DUMP).splitlines() if control else []
+    main, diffs = evidence.journal(layout.cell_folder(cell.id, layout.MAIN)), {}
+    for title, step in (("with the plugin", layout.DUMP_ADDED), ("after removal", layout.DUMP_REMOVED)):
+        if main.succeeded(step):
+            lines = difflib.unified_diff(before, plain(main.stdout(step)[:500_000]).splitlines(), lineterm="", n=2)
+            diffs[title] = [line[:300] for line in lines][2:300]
+    return diffs

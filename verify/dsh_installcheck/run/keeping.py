@@ -1,0 +1,50 @@
+"""`--keep`: one workspace for each cell, as it was when the cell failed."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from dsh_installcheck.bundle.record import Finding
+from dsh_installcheck.run.workspace import Workspace
+from dsh_installcheck.system.holds import remove_tree
+from dsh_installcheck.system.native import native
+
+BEFORE_REMOVAL = "before-removal"
+STATE = ("dsh", "home", "cwd")
+
+
+def write_entrance(workspace: Workspace) -> None:
+    env = workspace.env | {"pnpm_config_store_dir": os.fspath(workspace.pnpm_state / "store")}
+    env["PATH"] = os.pathsep.join([os.fspath(workspace.write_launcher().parent), env["PATH"]])
+    hint = f"This shell has the kept home. Start the host with: dsh --profile {workspace.testbed.profile}"
+    native.write_entrance(workspace.root, workspace.cwd, env, hint)
+
+
+def set_aside(workspace: Workspace) -> None:
+    """The record needs the removal, and whoever looks into the workspace needs what was there before it."""
+
+    def special(parent: str, names: list[str]) -> list[str]:
+        paths = (Path(parent, name) for name in names)
+        return [path.name for path in paths if not (path.is_symlink() or path.is_dir() or path.is_file())]
+
+    for name in STATE:
+        with suppress(OSError):
+            shutil.copytree(
+                workspace.root / name, workspace.root / BEFORE_REMOVAL / name, symlinks=True, ignore=special
+            )
+
+
+def choose(kept: Mapping[str, Path], cause: Finding | None) -> str:
+    """Remove all but the workspace of the cause, and give the command that opens that."""
+    folder = next((folder for folder in kept if cause and cause.log.startswith(f"{folder}/")), next(iter(kept)))
+    for other in kept.keys() - {folder}:
+        remove_tree(kept[other])
+    root = kept[folder]
+    if (root / BEFORE_REMOVAL).is_dir() and not (cause and cause.check.startswith("removal.")):
+        for earlier in (root / BEFORE_REMOVAL).iterdir():
+            remove_tree(root / earlier.name)
+            earlier.rename(root / earlier.name)
+    remove_tree(root / BEFORE_REMOVAL)
+    return native.entrance_command(root)

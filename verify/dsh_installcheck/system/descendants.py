@@ -1,0 +1,73 @@
+"""On Linux and macOS: every process that a command started, even one that has left its session."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from dsh_installcheck.system.linux import adopt_orphans
+from dsh_installcheck.system.watchdog import watchdog
+
+if TYPE_CHECKING:
+    import psutil
+
+assert sys.platform != "win32"
+
+MARK = "DSH_INSTALLCHECK_COMMAND"
+_roots: set[int] = set()
+_roots_lock = threading.Lock()
+
+
+class Descendants:
+    """Where orphans cannot be adopted, they are known by a variable, by their session or by their folder."""
+
+    def __init__(self, own_folder: Path | None) -> None:
+        """`own_folder` is one in which nothing but the command has any business."""
+        self._adopts, self._mark, self._own_folder = adopt_orphans(), os.urandom(8).hex(), own_folder
+        self._root = 0
+        self._watched: set[int] = set()
+
+    def options(self, env: Mapping[str, str]) -> dict[str, Any]:
+        """For `subprocess.Popen`."""
+        return {"env": {**env, **({} if self._adopts else {MARK: self._mark})}, "start_new_session": True}
+
+    def start(self, spawn: Callable[[], int]) -> int:
+        with _roots_lock:
+            _roots.add(watchdog().process.pid)
+            self._root = spawn()
+            _roots.add(self._root)
+        self.watch(self._root)
+        return self._root
+
+    def watch(self, pid: int) -> None:
+        self._watched.add(pid)
+        watchdog().watch(pid)
+
+    def strays(self, born: float) -> "list[psutil.Process]":
+        """Those that following the children would miss."""
+        import psutil
+
+        with _roots_lock:
+            others = psutil.Process().children() if self._adopts else psutil.process_iter()
+            candidates = [process for process in others if process.pid not in _roots]
+        found = []
+        for process in candidates:
+            with suppress(psutil.Error, OSError):
+                # This tool's own workers share its session, which no command does.
+                foreign = process.create_time() >= born and os.getsid(process.pid) != os.getsid(0)
+                found += [process] if foreign and (self._adopts or self._is_ours(process)) else []
+        return found
+
+    def _is_ours(self, process: "psutil.Process") -> bool:
+        if os.getsid(process.pid) == self._root or process.environ().get(MARK) == self._mark:
+            return True
+        inside = self._own_folder is not None and Path(process.cwd()).is_relative_to(self._own_folder)
+        return inside and process.terminal() is None
+
+    def close(self) -> None:
+        for pid in self._watched:
+            watchdog().forget(pid)
+        _roots.discard(self._root)

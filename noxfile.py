@@ -56,6 +56,13 @@ def unit(session: nox.Session) -> None:
 
 
 @nox.session
+def wine(session: nox.Session) -> None:
+    """The main job with Windows builds of Python and Node. Needs wine, wine64 and binutils-mingw-w64-x86-64."""
+    run(session, "python", "-m", "tests.wine.prefix")
+    run(session, "pytest", "tests/wine", *session.posargs)
+
+
+@nox.session
 def lint(session: nox.Session) -> None:
     """ruff, strict mypy for each platform, the import contracts and actionlint."""
     run(session, "ruff", "check")

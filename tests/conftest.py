@@ -6,8 +6,7 @@ import pytest
 from hypothesis import settings
 
 from dsh_installcheck.bundle.folder import Evidence
-from dsh_installcheck.bundle.sealing import unpacked
-from tests.support.bundles import RECORDED
+from tests.support.bundles import RECORDED, unpack
 
 pytest.register_assert_rewrite("tests.support.cases", "tests.support.fleet")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -15,10 +14,9 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
-def recorded():
+def recorded(tmp_path_factory):
     """What the cases in tests/plugins did on real hosts. `nox -s record` makes it."""
-    with unpacked(RECORDED) as folder:
-        yield Evidence(folder)
+    return Evidence(unpack(RECORDED, tmp_path_factory.mktemp("recorded")))
 
 
 @pytest.fixture

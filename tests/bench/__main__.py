@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import fleet, rehearsal, scan, speed, synthetic
+from tests.bench import fetching, fleet, rehearsal, scan, speed, synthetic
 from tests.bench.measure import Bench
 
 PARTS = {
@@ -17,6 +17,8 @@ PARTS = {
     "audit": speed.audit,
     "memory": speed.memory,
     "cold": speed.cold,
+    "downloads": fetching.downloads,
+    "git": fetching.git_entries,
     "scan": scan.per_cell,
     "code": scan.growth,
     "catalogue": scan.catalogue,

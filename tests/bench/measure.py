@@ -88,7 +88,7 @@ class Bench:
         """The variables that make `tool` run the last release, from this repository's history."""
         folder = self.new_folder()
         source = subprocess.run(
-            ["git", "archive", RELEASED, "verify"], cwd=ROOT, capture_output=True, check=True
+            ["git", "archive", RELEASED, "verify", "tests"], cwd=ROOT, capture_output=True, check=True
         ).stdout
         subprocess.run(["tar", "-x"], cwd=folder, input=source, check=True)
         compileall.compile_dir(folder, quiet=1)

@@ -18,7 +18,7 @@ LATE_WINDOW = 2
 
 def install(bench):
     bench.compare(
-        "warm install", lambda: bench.tool("run", bench.plugin, *INSTALL).seconds, bench.bare, rounds=15, target=1.5
+        "warm install", lambda: bench.tool("run", bench.plugin, *INSTALL).seconds, bench.bare, rounds=15, target=1.1
     )
 
 
@@ -44,8 +44,8 @@ def released(bench):
     )
     storing = make_tarball(bench.folder / "storing.tgz", code=stores)
     for label, arguments, rounds, target in (
-        ("warm install", (bench.plugin, *INSTALL), 15, 1.0),
-        ("warm default run", (bench.plugin, "--host", NPM), 5, 1.1),
+        ("warm install", (bench.plugin, *INSTALL), 15, None),
+        ("warm default run", (bench.plugin, "--host", NPM), 5, 0.85),
         ("the same, with stored data", (storing, "--host", NPM), 2, None),
     ):
         ours, theirs = (partial(bench.seconds, "run", *arguments, env=env) for env in ({}, bench.released))

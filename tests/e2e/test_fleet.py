@@ -136,6 +136,19 @@ def test_a_plugin_that_kills_its_worker_costs_its_neighbour_only_retries(tool, t
     assert "lost its worker 3 times" in said(lost, "tool.error") and said(lost, "tool.rerun").count("was lost") == 2
 
 
+def test_a_killed_local_worker_costs_its_cell_one_retry_and_leaves_no_host(tool, tmp_path):
+    waits = "export async function apply() { await new Promise((done) => setTimeout(done, 2000)) }"
+    plugins = [make_tarball(tmp_path / f"{name}.tgz", name, waits) for name in "ab"]
+    process = tool.start("run", *plugins, "--host", NPM, "--no-use", "--profile", "bare", "--jobs", "2", "--json")
+
+    hosts = eventually(lambda: [found for found in tool.processes() if "--patch" in (found.info["cmdline"] or [])])
+    hosts[0].parent().kill()
+    ran = tool.finish(process)
+
+    assert (ran.code, tool("audit", ran.bundle).code) == (0, 0)
+    assert any("worker was lost" in found["message"] for cell in ran.json["cells"] for found in cell["findings"])
+
+
 def test_a_bad_entry_is_that_entrys_result(tool, registry, tmp_path):
     registry.publish(plugin_files())
     (tmp_path / "corrupt.tgz").write_bytes(b"not a tarball")

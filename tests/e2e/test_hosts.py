@@ -197,10 +197,11 @@ class TestReleasesOnLoopback:
 
 
 @pytest.mark.long
-def test_no_cache_leaves_the_cache_alone(tool, plugin, tmp_path, node_on_path):
+@pytest.mark.parametrize("host", [NPM, WHEEL])
+def test_no_cache_leaves_the_cache_alone(tool, plugin, tmp_path, node_on_path, host):
     tool.use_cache(tmp_path / "cache")
 
-    ran = tool.install(plugin, "--no-cache", host=WHEEL)
+    ran = tool.install(plugin, "--no-cache", host=host)
 
     assert ran.code == 0
     assert not tool.cache.exists() and not list(tool.temporary.iterdir())

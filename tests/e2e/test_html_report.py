@@ -93,7 +93,7 @@ def test_a_link_opens_its_card_and_filters_survive_back_and_reload(page, tool, r
 
 
 @pytest.mark.parametrize(
-    ("name", "text"), [("export-removed", "does not provide"), ("inject-callback-throws", "failed")]
+    ("name", "text"), [("export-removed", "does not provide"), ("inject-callback-throws", "must declare output")]
 )
 def test_a_finding_leads_to_its_line(page, tool, recorded, name, text):
     show(page, tool, RECORDED)

@@ -268,7 +268,7 @@ def test_a_failure_ends_with_cause_remedy_and_log(tool):
     assert "timer" in cause and "remedy:" in remedy and "\x1b" not in piped.out + piped.err
     assert "id: timer" in (tool.cwd / log.split("log: ")[1]).read_text()
 
-    env = tool.env | {"TERM": "xterm-256color"}
+    env = {name: value for name, value in tool.env.items() if name != "COLUMNS"} | {"TERM": "xterm-256color"}
     terminal = pexpect.spawn(
         COMMAND[0], [*COMMAND[1:], *map(str, arguments)], cwd=tool.cwd, env=env, dimensions=(40, 70), timeout=300
     )

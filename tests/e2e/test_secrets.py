@@ -153,6 +153,7 @@ def test_a_proxy_password_with_brackets(tool, tmp_path, registry):
 
 def test_a_user_without_a_home_or_an_entry_in_passwd(tool, tmp_path, real_host):
     nobody = ["bwrap", "--dev-bind", "/", "/", "--unshare-user", "--uid", "54321", "--unsetenv", "HOME"]
+    nobody += ["--unsetenv", "XDG_CACHE_HOME"]
     plugin = make_plugin(tmp_path / "plugin")
 
     assert tool.install(plugin, prefix=nobody).code == 0

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 
 from msgspec import structs
 
@@ -17,6 +18,11 @@ from dsh_installcheck.judge.verdict import judge_cell
 from tests.support.tool import ROOT
 
 RECORDED = ROOT / "tests" / "bundles" / "cases.tar.gz"
+
+
+def unpack(archive, folder):
+    subprocess.run(["tar", "-xzf", archive, "--one-top-level=bundle", "--strip-components=1"], cwd=folder, check=True)
+    return folder / "bundle"
 
 
 def cell_id(evidence, name, host):

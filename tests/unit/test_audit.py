@@ -13,13 +13,13 @@ from hypothesis import strategies as st
 from msgspec import structs
 
 from dsh_installcheck.bundle.record import encode
-from dsh_installcheck.bundle.sealing import seal, unpacked, verified_digests
+from dsh_installcheck.bundle.sealing import opened, seal
 from dsh_installcheck.errors import DamagedEvidenceError
-from dsh_installcheck.judge.audit import audited
+from dsh_installcheck.judge.audit import CELLS_WORTH_A_CORE, audited
 from dsh_installcheck.judge.catalogue import RULESET
 from dsh_installcheck.judge.statement import statement
 from dsh_installcheck.judge.summary import summary_markdown
-from tests.support.bundles import cell_id, copy_cells, edit_json, rehash, rejudge
+from tests.support.bundles import cell_id, copy_cells, edit_json, rehash, rejudge, unpack
 from tests.support.plugins import plugin_files, tarball
 from tests.support.tool import COMMAND, NPM, ROOT, WHEEL
 
@@ -28,7 +28,8 @@ COMMITTED = sorted([*ROOT.glob("evidence/*.tar.gz"), *ROOT.glob("tests/bundles/*
 
 def sealed(folder, archive):
     archive.parent.mkdir(exist_ok=True)
-    seal(folder, verified_digests(folder), archive)
+    with opened(folder) as (_, digests):
+        seal(folder, digests, archive)
     return archive
 
 
@@ -189,8 +190,7 @@ def test_a_deleted_cell_is_exposed(cli, recorded, tmp_path, shard, planned):
     ],
 )
 def test_an_edit_of_a_released_bundle_is_exposed(cli, tmp_path, name, old, new):
-    with unpacked(ROOT / "tests/bundles/c971329/failing.tar.gz") as folder:
-        (file,) = shutil.copytree(folder, tmp_path / "bundle").glob(name)
+    (file,) = unpack(ROOT / "tests/bundles/c971329/failing.tar.gz", tmp_path).glob(name)
     file.write_text(file.read_text().replace(old, new))
     rehash(tmp_path / "bundle")
 
@@ -249,10 +249,26 @@ def test_unknown_fields_are_ignored_and_an_unknown_format_is_not_damage(cli, cop
 def test_what_a_killed_audit_unpacked_is_removed_by_the_next(copy_of, tmp_path, short_temporary):
     archive, env = sealed(copy_of("ok-plain").root, tmp_path / "b.tar.gz"), {**os.environ, "TMPDIR": short_temporary}
     dies = "import os, sys, pathlib, dsh_installcheck.bundle.sealing as bundle\n"
-    dies += "with bundle.unpacked(pathlib.Path(sys.argv[1])): os._exit(0)"
+    dies += "with bundle.opened(pathlib.Path(sys.argv[1])): os._exit(0)"
     subprocess.run([sys.executable, "-c", dies, archive], env=env, check=True)
     assert list(short_temporary.rglob("SHA256SUMS"))
 
     subprocess.run([*COMMAND, "audit", archive], env=env, capture_output=True, check=True)
 
     assert not list(short_temporary.iterdir())
+
+
+def test_a_forgery_in_any_cores_share_of_a_large_bundle_is_exposed(recorded, tmp_path):
+    """In a process of its own, since only one without threads shares the work."""
+    folder = shutil.copytree(recorded.root, tmp_path / "bundle")
+    ids = recorded.index.cells
+    assert len(ids) >= 2 * CELLS_WORTH_A_CORE
+
+    def audit():
+        return subprocess.run([*COMMAND, "audit", folder, "--json"], capture_output=True, text=True)
+
+    assert [cell["id"] for cell in json.loads(audit().stdout)["cells"]] == ids
+    edit_json(folder / "cells" / ids[-1] / "verdict.json", lambda verdict: verdict.update(depth="scan"))
+    rehash(folder)
+    ran = audit()
+    assert ran.returncode == 4 and ids[-1] in ran.stderr

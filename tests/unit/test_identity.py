@@ -1,10 +1,16 @@
 """No pass stands in for another cell's failure."""
 
+import base64
+import os
 import re
 import shutil
+import zlib
 
+import msgspec
 import pytest
 
+from dsh_installcheck.bundle.identity import Slot
+from dsh_installcheck.commands.track import MARK, OVERFLOW, SLOTS, SLOTS_LIMIT, TITLE
 from tests.support.bundles import cell_id, copy_cells, edit_json, inconclusive, rejudge
 from tests.support.github import GitHub
 from tests.support.tool import NPM, WHEEL
@@ -131,3 +137,19 @@ class TestTrack:
             edit_json(bundle / "cells" / id / "cell.json", lambda cell, long=long: cell["scenario"].update(long))
 
         assert is_open_after(rejudge(bundle)) and 30_000 < len(self.github.state["issues"][0]["body"]) < 65_536
+
+    def test_failures_past_the_issues_room_hold_it_open_until_every_cell_has_a_verdict(self, is_open_after, copy_of):
+        crowd = [Slot(f"plugin-{os.urandom(16).hex()}", NPM, "npm", None, "web", "") for _ in range(SLOTS_LIMIT // 10)]
+        packed = base64.b64encode(zlib.compress(msgspec.json.encode(crowd))).decode()
+        self.github.open_issue(TITLE, f"{MARK}\n<!-- cells: {packed} -->\n")
+
+        assert is_open_after(failing(copy_of("ok-plain")).sound())
+
+        body = self.github.state["issues"][0]["body"]
+        assert len(packed) > SLOTS_LIMIT > len(SLOTS.search(body)[1]) and len(body) < 65_536
+        kept = msgspec.json.decode(zlib.decompress(base64.b64decode(SLOTS.search(body)[1])), type=list[Slot])
+        assert kept[0] == crowd[0] and kept[-1] == OVERFLOW
+        only_overflow = base64.b64encode(zlib.compress(msgspec.json.encode([OVERFLOW]))).decode()
+        self.github.open_issue(TITLE, f"{MARK}\n<!-- cells: {only_overflow} -->\n")
+        bundles = (self.outage(copy_of("ok-plain")), copy_of("ok-plain").root)
+        assert [is_open_after(bundle) for bundle in bundles] == [True, False]

@@ -6,8 +6,7 @@ import msgspec
 import pytest
 
 from dsh_installcheck.bundle.folder import Evidence
-from dsh_installcheck.bundle.sealing import unpacked
-from tests.support.bundles import edit_json
+from tests.support.bundles import edit_json, unpack
 from tests.support.cell_copy import Copy
 from tests.support.tool import NPM, ROOT, flagged, said
 
@@ -15,8 +14,7 @@ FAILED = {"ended": "error", "error": "Error: no seat", "code": "UNKNOWN"}
 
 
 def copy_from(bundle, tmp_path):
-    with unpacked(bundle) as folder:
-        root = shutil.copytree(folder, tmp_path / "bundle")
+    root = unpack(bundle, tmp_path)
     return Copy(root, next(id for id in Evidence(root).index.cells if id.endswith(NPM)))
 
 

@@ -1,6 +1,7 @@
 """The entry point: parse, dispatch, and catch once."""
 
 import argparse
+import gc
 import importlib
 import os
 import sys
@@ -17,6 +18,8 @@ from dsh_installcheck.system.signals import interrupted_exit_code, unwind_on_sig
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         restart_in_utf8_mode()
+        # Imports and a fleet's results make many objects and few cycles.
+        gc.set_threshold(50_000)
     with standard_streams():
         return _dispatch(build_parser().parse_args(argv))
 

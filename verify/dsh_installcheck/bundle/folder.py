@@ -1,6 +1,7 @@
-"""Read an unpacked bundle."""
+"""Read a bundle that has been opened."""
 
 import functools
+import os
 import re
 from pathlib import Path
 from typing import TypeVar
@@ -10,11 +11,13 @@ import msgspec
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import FORMAT, CellRecord, Index, Result
+from dsh_installcheck.bundle.spool import Spool
 from dsh_installcheck.errors import DamagedEvidenceError, InputError
 from dsh_installcheck.formats.digests import bytes_digest
 from dsh_installcheck.formats.package import Package, read_package
 
 T = TypeVar("T")
+ESCAPE = re.compile(r"^/|\\|\0|^[^/]*:|(^|/)\.\.(/|$)")
 
 
 class _Versioned(msgspec.Struct):
@@ -22,25 +25,31 @@ class _Versioned(msgspec.Struct):
 
 
 class Evidence:
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, spool: Spool | None = None, *, sealed: bool = False) -> None:
+        """What is in the spool is not under `root`."""
+        self.root, self.spool, self.sealed = root, spool, sealed
         # A fleet has thousands of cells on a few hosts.
         self.lock = functools.lru_cache(maxsize=16)(self._lock)
         self.package = functools.lru_cache(maxsize=8)(self._package)
         self.digest = functools.lru_cache(maxsize=16)(self._digest)
-        self.journal = functools.lru_cache(maxsize=16)(self._journal)
+        self.journal = functools.lru_cache(maxsize=32)(self._journal)
 
     def path(self, name: str) -> Path:
-        """Names come from the record, which a stranger may have written."""
-        if re.search(r"^/|\\|\0|^[^/]*:|(^|/)\.\.(/|$)", name):
-            raise DamagedEvidenceError(f"The record refers to {name!r}, outside the bundle.")
-        return self.root / name
+        return self.root / _inside(name)
 
     def read(self, name: str) -> bytes | None:
+        if self.spool and (data := self.spool.read(name)) is not None:
+            return data
         try:
-            return self.path(name).read_bytes()
+            with open(f"{self.root}{os.sep}{_inside(name).replace('/', os.sep)}", "rb", buffering=0) as stream:  # noqa: PTH123 - making a Path takes longer than reading most files
+                return stream.read()
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             return None
+
+    def names(self, folder: str) -> list[str]:
+        """The files in and below a folder, in order."""
+        files = (path.relative_to(self.root).as_posix() for path in self.path(folder).rglob("*") if path.is_file())
+        return sorted([*files, *(self.spool.names(folder) if self.spool else ())])
 
     @functools.cached_property
     def index(self) -> Index:
@@ -56,7 +65,7 @@ class Evidence:
 
     def _journal(self, folder: str) -> Journal:
         try:
-            return Journal(folder, lambda name: self.read(f"{folder}/{name}"))
+            return Journal(folder, functools.lru_cache(maxsize=16)(lambda name: self.read(f"{folder}/{name}")))
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise DamagedEvidenceError(f"The journal in {folder} is unreadable: {error}.") from None
 
@@ -78,3 +87,10 @@ class Evidence:
             return msgspec.json.decode(self.read(name) or b"", type=kind)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise DamagedEvidenceError(f"{name} is missing or unreadable: {error}.") from None
+
+
+def _inside(name: str) -> str:
+    """Names come from the record, which a stranger may have written."""
+    if ESCAPE.search(name):
+        raise DamagedEvidenceError(f"The record refers to {name!r}, outside the bundle.")
+    return name

@@ -28,6 +28,7 @@ class Journal:
         self.folder, self.raw = folder, read
         self.steps = msgspec.json.decode(read(JOURNAL) or b"[]", type=list[Step])
         self._decoded: dict[tuple[str, object], Any] = {}
+        self._rows: dict[str, list[Row] | None] = {}
 
     def __bool__(self) -> bool:
         return bool(self.steps)
@@ -73,6 +74,11 @@ class Journal:
 
     def rows(self, step: str) -> list[Row] | None:
         """The composition that a step dumped, if it is whole and can be read."""
+        if step not in self._rows:
+            self._rows[step] = self._parse_rows(step)
+        return self._rows[step]
+
+    def _parse_rows(self, step: str) -> list[Row] | None:
         record = self.step(step)
         if record is None or not record.ok or "stdout" in record.cut:
             return None

@@ -5,16 +5,20 @@ import os
 import shutil
 import tarfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import zip_longest
 from pathlib import Path
 
-from dsh_installcheck.bundle.layout import PROGRESS, SUMS
+from dsh_installcheck.bundle.folder import Evidence
+from dsh_installcheck.bundle.layout import PLUGINS, PROGRESS, SUMS
+from dsh_installcheck.bundle.spool import Spool
 from dsh_installcheck.errors import DamagedEvidenceError, InputError
-from dsh_installcheck.formats.archive import CORRUPTION, archive_files
-from dsh_installcheck.formats.digests import file_digest
+from dsh_installcheck.formats.archive import CORRUPTION, MIB, archive_files
+from dsh_installcheck.formats.digests import bytes_digest, file_digest, stream_digest
 from dsh_installcheck.system.native import native
 from dsh_installcheck.system.scratch import scratch_folder, sweep_abandoned
+
+SPOOLED_LIMIT = MIB
 
 
 def seal(folder: Path, digests: Mapping[str, str], archive: Path) -> None:
@@ -42,10 +46,11 @@ def seal(folder: Path, digests: Mapping[str, str], archive: Path) -> None:
 
 
 @contextmanager
-def unpacked(bundle: Path) -> Iterator[Path]:
-    """The bundle as a folder, whether it is one or an archive."""
+def opened(bundle: Path) -> Iterator[tuple[Evidence, dict[str, str]]]:
+    """A folder or an archive, and the digest of every file, once SHA256SUMS is shown to cover those and no other."""
     if bundle.is_dir():
-        yield native.any_length(bundle)
+        evidence = Evidence(folder := native.any_length(bundle), sealed=True)
+        yield evidence, _verified(evidence, folder_digests(folder))
         return
     if not bundle.is_file():
         raise InputError(f"There is no bundle at {bundle}.")
@@ -53,22 +58,19 @@ def unpacked(bundle: Path) -> Iterator[Path]:
     if checksum.is_file() and file_digest(bundle).encode() not in checksum.read_bytes().lower():
         raise DamagedEvidenceError(f"{bundle.name} does not match {checksum.name}.")
     sweep_abandoned()
-    with scratch_folder() as scratch:
-        _extract(bundle, folder := native.any_length(scratch / "bundle"))
-        yield folder
+    with scratch_folder() as scratch, closing(Spool(scratch / "spool")) as spool:
+        evidence = Evidence(native.any_length(scratch / "bundle"), spool, sealed=True)
+        yield evidence, _verified(evidence, _extract(bundle, evidence.root, spool))
 
 
-def verified_digests(folder: Path) -> dict[str, str]:
-    """The digest of every file, once SHA256SUMS is shown to cover all of them and nothing else."""
-    if not (folder / SUMS).is_file():
-        state = "incomplete: its run has not finished" if (folder / PROGRESS).exists() else f"without its {SUMS}"
+def _verified(evidence: Evidence, found: dict[str, str]) -> dict[str, str]:
+    if found.pop(SUMS, None) is None:
+        state = "incomplete: its run has not finished" if PROGRESS in found else f"without its {SUMS}"
         raise DamagedEvidenceError(f"The record is {state}.")
-    found = folder_digests(folder)
-    del found[SUMS]
-    with (folder / SUMS).open("rb") as sums:
+    with (evidence.root / SUMS).open("rb") as sums:
         sound = all(line == due for line, due in zip_longest(sums, _sum_lines(found)))
     if not sound:
-        listed = {line[66:]: line[:64] for line in (folder / SUMS).read_bytes().decode(errors="replace").splitlines()}
+        listed = {line[66:]: line[:64] for line in (evidence.read(SUMS) or b"").decode(errors="replace").splitlines()}
         faults = [f"{name} is missing" for name in listed if name not in found]
         faults += [f"{name} is not listed" for name in found if name not in listed]
         faults += [f"{name} was changed" for name in found if listed.get(name, found[name]) != found[name]]
@@ -93,20 +95,34 @@ def _sum_lines(digests: Mapping[str, str]) -> Iterator[bytes]:
     return (f"{digests[name]}  {name}\n".encode(errors="replace") for name in sorted(digests))
 
 
-def _extract(bundle: Path, folder: Path) -> None:
-    tops = set()
+def _extract(bundle: Path, folder: Path, spool: Spool) -> dict[str, str]:
+    """Tarballs and large files become files in `folder`. Gives the digests of all."""
+    tops, digests = set(), {}
     try:
-        for top, name, _, content in archive_files(bundle, bundle.name):
+        for top, name, size, content in archive_files(bundle, bundle.name):
             tops.add(top)
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            with (folder / name).open("xb") as target:
+            if size <= SPOOLED_LIMIT and name != SUMS and not name.startswith(f"{PLUGINS}/"):
+                spool.add(name, data := content.read())
+                digests[name] = bytes_digest(data)
+                continue
+            (path := folder / name).parent.mkdir(parents=True, exist_ok=True)
+            with path.open("x+b") as target:
                 shutil.copyfileobj(content, target)
+                target.seek(0)
+                digests[name] = stream_digest(target)
     except InputError as error:
         raise DamagedEvidenceError(str(error)) from None
     except (*CORRUPTION, FileExistsError, NotADirectoryError) as error:
         raise DamagedEvidenceError(f"{bundle.name} is not a readable archive: {error}.") from None
     if len(tops) != 1:
         raise DamagedEvidenceError(f"{bundle.name} does not have one top folder.")
+    parents = {name.rpartition("/")[0] for name in digests}
+    while parents := parents - {""}:
+        if both := parents & digests.keys():
+            raise DamagedEvidenceError(f"{bundle.name} is not a readable archive: {min(both)} is a file and a folder.")
+        parents = {name.rpartition("/")[0] for name in parents}
+    spool.finish()
+    return digests
 
 
 def _checksum_path(archive: Path) -> Path:

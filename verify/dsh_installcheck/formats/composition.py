@@ -25,15 +25,15 @@ class Row:
     patched_by: tuple[str, ...] = ()
     line: int = 0
 
-    @property
+    @functools.cached_property
     def key(self) -> tuple[str, str]:
         return ("name", self.name) if self.id is None else ("id", self.id)
 
-    @property
+    @functools.cached_property
     def label(self) -> str:
         return self.key[1]
 
-    @property
+    @functools.cached_property
     def content(self) -> tuple[object, ...]:
         return (self.id, self.name, self.fields, self.parents)
 

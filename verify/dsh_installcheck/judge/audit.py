@@ -8,11 +8,14 @@ from pathlib import Path
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.record import CellRecord, Index, Result, Verdict
-from dsh_installcheck.bundle.sealing import unpacked, verified_digests
+from dsh_installcheck.bundle.sealing import opened
 from dsh_installcheck.errors import DamagedEvidenceError
 from dsh_installcheck.judge.consistency import record_faults, verdict_faults
 from dsh_installcheck.judge.summary import is_summary_of
 from dsh_installcheck.judge.verdict import judge_cell
+from dsh_installcheck.system.parallel import map_on_all_cores
+
+CELLS_WORTH_A_CORE = 64
 
 
 @dataclass(frozen=True)
@@ -30,20 +33,23 @@ def audited(bundle: Path, only: Callable[[CellRecord], bool] | None = None) -> I
 
     Every file is checked against its hash. Cells that `only` passes over are not judged, and give no result.
     """
-    with unpacked(bundle) as folder:
-        digests, evidence = verified_digests(folder), Evidence(folder)
+    with opened(bundle) as (evidence, digests):
         index = evidence.index
         _refuse(_index_faults(index, digests))
-        results, recorded, used = [], [], set[str]()
-        for cell_id in index.cells:
-            used.update((cell := evidence.cell(cell_id)).shared_paths)
+
+        def examine(cell_id: str) -> tuple[list[str], tuple[Result, Result] | None]:
+            cell = evidence.cell(cell_id)
             if only and not only(cell):
-                continue
+                return list(cell.shared_paths), None
             _refuse(record_faults(evidence, cell, cell_id, digests))
             today, then = judge_cell(evidence, cell_id), evidence.recorded(cell_id)
             _refuse(verdict_faults(evidence, today, then))
-            results.append(today)
-            recorded.append(today if today == then else then)
+            return list(cell.shared_paths), (today, today if today == then else then)
+
+        examined = map_on_all_cores(examine, index.cells, least_each=CELLS_WORTH_A_CORE)
+        used = {path for paths, _ in examined for path in paths}
+        results, recorded = ([pair[side] for _, pair in examined if pair] for side in (0, 1))
+        del examined
         _refuse(
             f"No cell uses {name}" for name in digests if layout.is_shared(name) and layout.owner_of(name) not in used
         )

@@ -43,8 +43,9 @@ def load_judges() -> None:
 
 def judge_cell(evidence: Evidence, cell_id: str) -> Result:
     cell = evidence.cell(cell_id)
-    # A run that is still writing its folder may have replaced this cell.
-    evidence.journal.cache_clear()
+    if not evidence.sealed:
+        # A run that is still writing its folder may have replaced this cell.
+        evidence.journal.cache_clear()
     try:
         findings = list(check_provisioning(evidence, cell))
         return _judge(evidence, cell, cell.attempts if _can_be_judged(cell, findings) else [], findings)

@@ -89,4 +89,5 @@ def _perform_remotely(task: Task, tarballs: Files, topic: str, version: str) -> 
         sweep_abandoned()
         with scratch_folder() as folder:
             write_files(folder, tarballs)
-            return perform(replace(task, tarballs=folder, cache=default_cache() if task.cache else None))
+            cache = default_cache() if task.cache else None
+            return perform(replace(task, tarballs=folder, cache=cache, downloads=None))

@@ -45,7 +45,7 @@ class Options:
 def execute(provisioner: Provisioner, plan: Plan, options: Options, progress: Progress) -> Sealed:
     cells, kept = plan.shard(options.shard), list[str]()
     with ExitStack() as stack:
-        fetcher = stack.enter_context(open_fetcher(provisioner, plan, cells, fleet=options.fleet))
+        fetcher = stack.enter_context(open_fetcher(provisioner, plan, cells, fleet=options.fleet, jobs=options.jobs))
         tasks = TaskMaker(provisioner, plan, keep=options.keep)
         folder = _take_up(stack, plan, cells, options, tasks, fetcher)
         with ExitStack() as opened:

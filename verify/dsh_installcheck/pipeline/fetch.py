@@ -33,7 +33,7 @@ class Fetcher:
     """Puts each tarball in `folder`, as SHA256.tgz."""
 
     def __init__(
-        self, provisioner: Provisioner, folder: Path, plan: Plan, cells: Sequence[Cell], *, fleet: bool
+        self, provisioner: Provisioner, folder: Path, plan: Plan, cells: Sequence[Cell], *, fleet: bool, jobs: int
     ) -> None:
         self.folder = folder
         self._provisioner, self._scenario, self._fleet = provisioner, plan.scenario, fleet
@@ -45,7 +45,8 @@ class Fetcher:
         self._entries_by_digest: Counter[str] = Counter()
         self._files_lock = threading.Lock()
         # Packing can run a build, which would slow the cells down, and two folders can share a workspace.
-        self._downloader, self._packer = ThreadPoolExecutor(FETCHES_AT_ONCE), ThreadPoolExecutor(1)
+        self._packer, downloader = ThreadPoolExecutor(1), ThreadPoolExecutor(FETCHES_AT_ONCE)
+        self._threads = {"registry": downloader, "url": downloader, "git": ThreadPoolExecutor(jobs)}
 
     def plugins_of(self, cell: Cell) -> list[PluginRef]:
         return [cell.plugin, *self._companions]
@@ -53,8 +54,7 @@ class Fetcher:
     def request(self, ref: PluginRef) -> Future[Fetched]:
         """Have the plugin fetched on another thread."""
         if ref.source not in self._fetched:
-            threads = self._downloader if ref.kind in ("registry", "url") else self._packer
-            self._fetched[ref.source] = threads.submit(self._fetch, ref)
+            self._fetched[ref.source] = self._threads.get(ref.kind, self._packer).submit(self._fetch, ref)
         return self._fetched[ref.source]
 
     def release(self, cell: Cell) -> None:
@@ -70,7 +70,7 @@ class Fetcher:
 
     def close(self) -> None:
         for wait in (False, True):
-            for threads in (self._downloader, self._packer):
+            for threads in {self._packer, *self._threads.values()}:
                 threads.shutdown(wait, cancel_futures=True)
 
     def _fetch(self, ref: PluginRef) -> Fetched:
@@ -103,7 +103,12 @@ class Fetcher:
 
 
 @contextmanager
-def open_fetcher(provisioner: Provisioner, plan: Plan, cells: Sequence[Cell], *, fleet: bool) -> Iterator[Fetcher]:
+def open_fetcher(
+    provisioner: Provisioner, plan: Plan, cells: Sequence[Cell], *, fleet: bool, jobs: int = 1
+) -> Iterator[Fetcher]:
     """In a fleet, an entry that cannot be fetched becomes that entry's problem."""
-    with scratch_folder() as folder, closing(Fetcher(provisioner, folder, plan, cells, fleet=fleet)) as fetcher:
+    with (
+        scratch_folder() as folder,
+        closing(Fetcher(provisioner, folder, plan, cells, fleet=fleet, jobs=jobs)) as fetcher,
+    ):
         yield fetcher

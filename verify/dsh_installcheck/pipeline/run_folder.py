@@ -81,9 +81,7 @@ class RunFolder:
         for cell_id in cell_ids:
             judgement = (cell_folder(cell_id, layout.VERDICT), cell_folder(cell_id, layout.STATEMENT))
             for owner in (cell_folder(cell_id), *source.evidence.cell(cell_id).shared_paths):
-                for name in by_owner.get(owner, ()):
-                    if name not in judgement:
-                        self.ledger.copy(source.evidence.path(name), name, source.digests[name])
+                self.ledger.adopt(source, [name for name in by_owner.pop(owner, ()) if name not in judgement])
             self._conclude(judged[cell_id])
 
     def drop_damaged(self) -> list[str]:

@@ -27,6 +27,8 @@ class Task:
     node: str | None = None
     user_patch: bytes | None = None
     keep: bool = False
+    # Shared by the cells of a run that has several.
+    downloads: Path | None = None
     # For a rehearsal, the user's set-up. Only that topic knows its type.
     setup: object = None
 

@@ -74,4 +74,5 @@ class TaskMaker:
             node=cell.node,
             user_patch=self._user_patch,
             keep=self._keep,
+            downloads=tarballs / "downloads" if len(self._plan.cells) > 1 else None,
         )

@@ -4,7 +4,7 @@ import copy
 import time
 import traceback
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 
 import msgspec
 
@@ -20,6 +20,7 @@ from dsh_installcheck.judge.attempt import judge_attempt
 from dsh_installcheck.judge.catalogue import errors
 from dsh_installcheck.pipeline.cache_watch import CacheWatch
 from dsh_installcheck.pipeline.task import Done, Task
+from dsh_installcheck.provision.access import asking_ahead
 from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.toolchain import Tools, fit_engines, provide_tools
 from dsh_installcheck.run import keeping
@@ -89,12 +90,13 @@ def _run(task: Task, provisioner: Provisioner, done: Done, watch: CacheWatch) ->
     recording = Recording(done.files, {plugin.record.sha256: plugin.package for plugin in task.plugins})
     previous, attempts = task.plugins[-1] if record.previous else None, list[Attempt]()
     try:
-        for number in range(1, scenario.repeat + 1):
-            record.attempts.append(AttemptRecord(layout.attempt_folder(record.id, number)))
-            attempt = Attempt(recording, record, record.attempts[-1])
-            runner = Runner(attempt, recording, testbed, task.plugins[0], watch, previous, hosts[1:], task.setup)
-            runner.walk(sequence.stages_of(attempt))
-            attempts.append(attempt)
+        with asking_ahead(provisioner) if task.runs_plugin_code else nullcontext():
+            for number in range(1, scenario.repeat + 1):
+                record.attempts.append(AttemptRecord(layout.attempt_folder(record.id, number)))
+                attempt = Attempt(recording, record, record.attempts[-1])
+                runner = Runner(attempt, recording, testbed, task.plugins[0], watch, previous, hosts[1:], task.setup)
+                runner.walk(sequence.stages_of(attempt))
+                attempts.append(attempt)
     finally:
         if testbed.kept:
             faults = (fault for attempt in attempts for fault in errors(judge_attempt(attempt)))
@@ -121,15 +123,17 @@ def _testbed(task: Task, provisioner: Provisioner, tools: Tools, host: Host, rec
         neighbours=task.plugins[1 : 1 + len(record.neighbours)],
         user_patch=task.user_patch,
         keep=task.keep,
+        downloads=task.downloads,
         needs_settings=_needs_settings(task),
     )
 
 
 def _needs_settings(task: Task) -> bool:
-    """A tarball without dependencies is installed without a registry. Its code could still print a credential."""
+    """A tarball without dependencies is installed without a registry."""
     tables = ("dependencies", "optionalDependencies")
     return task.scenario.depth != "scan" and (
-        task.runs_plugin_code
+        bool(task.scenario.allow_builds)
+        or task.setup is not None
         or task.user_patch is not None
         or any(plugin.by_name or any(map(plugin.package.manifest.table, tables)) for plugin in task.plugins)
     )

@@ -26,6 +26,7 @@ from dsh_installcheck.provision.plugin_spec import (
     entry_problem,
     fetch_manifest,
     pin_plugin,
+    pin_together,
     plugin_kind,
     split_spec,
 )
@@ -34,6 +35,7 @@ from dsh_installcheck.provision.toolchain import pnpm_request, provide_tools
 from dsh_installcheck.scenario.model import Scenario
 
 PROGRESS_SECONDS = 5
+BATCH = 1000
 _Pinned = tuple[PluginRef, Manifest | None]
 
 
@@ -77,15 +79,21 @@ def _pin_all(provisioner: Provisioner, specs: Sequence[str], *, tolerant: bool, 
         own = provisioner.with_own_journal(quiet=True)
         return pin(own, spec), own.recorder
 
-    pinned, told = [], time.monotonic()
-    threads = ThreadPoolExecutor(FETCHES_AT_ONCE)
+    pinned: list[_Pinned] = []
+    told, threads = time.monotonic(), ThreadPoolExecutor(FETCHES_AT_ONCE)
     try:
-        for number, (result, recorder) in enumerate(threads.map(pin_apart, specs), 1):
-            pinned.append(result)
-            provisioner.recorder.include(f"entry-{number}", recorder)
-            if time.monotonic() - told >= PROGRESS_SECONDS:
-                provisioner.recorder.announce(f"resolved {number:,} of {len(specs):,} plugins")
-                told = time.monotonic()
+        for start in range(0, len(specs), BATCH):
+            batch = specs[start : start + BATCH]
+            known = pin_together(provisioner, batch, wants_manifest=wants_manifest)
+            others = threads.map(pin_apart, [spec for spec in batch if spec not in known])
+            for spec in batch:
+                if (result := known.get(spec)) is None:
+                    result, recorder = next(others)
+                    provisioner.recorder.include(f"entry-{len(pinned) + 1}", recorder)
+                pinned.append(result)
+                if time.monotonic() - told >= PROGRESS_SECONDS:
+                    provisioner.recorder.announce(f"resolved {len(pinned):,} of {len(specs):,} plugins")
+                    told = time.monotonic()
     finally:
         threads.shutdown(cancel_futures=True)
     return pinned

@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -22,6 +23,15 @@ def user_network(provisioner: Provisioner) -> Network:
             settings.network = _ask(provisioner, with_project=not settings.isolate)
     provisioner.recorder.hide(literals=settings.network.placeholders)
     return settings.network
+
+
+@contextmanager
+def asking_ahead(provisioner: Provisioner) -> Iterator[None]:
+    """Have the answer of `user_network` ready. If it cannot be had, whoever needs it meets that error again."""
+    with ThreadPoolExecutor(1) as thread:
+        if provisioner.settings.network is None:
+            thread.submit(user_network, provisioner.with_own_journal(quiet=True))
+        yield
 
 
 @contextmanager

@@ -85,6 +85,10 @@ class Network:
         return replace(self, npm=npm, env=env)
 
 
+def preloading(script: Path) -> dict[str, str]:
+    return {"NODE_OPTIONS": f"--require {json.dumps(script.as_posix(), ensure_ascii=False)}"}
+
+
 def ask_npm(npm: str, search_path: str, *, with_project: bool) -> Network:
     """The settings that npm and pnpm have here. Without the project's, npm is asked in an empty one."""
     folder = pnpm_settings_folder()
@@ -94,10 +98,7 @@ def ask_npm(npm: str, search_path: str, *, with_project: bool) -> Network:
         "yaml": _pnpm_yaml(folder / "config.yaml"),
         "env": _pnpm_variables(),
     }
-    env = os.environ | {
-        "PATH": search_path,
-        "NODE_OPTIONS": f"--require {json.dumps(PRELOAD.as_posix(), ensure_ascii=False)}",
-    }
+    env = os.environ | {"PATH": search_path} | preloading(PRELOAD)
     with scratch_folder() as empty:
         # npm does not start without a home folder.
         env.setdefault("HOME", os.fspath(home_folder() or empty))

@@ -2,16 +2,19 @@
 
 import os
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 
 from dsh_installcheck.bundle.record import Problem
-from dsh_installcheck.errors import InputError
+from dsh_installcheck.errors import InputError, UnavailableError
 from dsh_installcheck.formats.manifest import PACKAGE_NAME, Manifest, read_manifest
 from dsh_installcheck.formats.package import read_package
 from dsh_installcheck.formats.versions import exact_version
 from dsh_installcheck.provision.git import clone, pin_commit
+from dsh_installcheck.provision.look_up import Release, look_up
 from dsh_installcheck.provision.monorepo import plugins_inside
 from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.registry import download_url, exact_release, published_fields
@@ -23,6 +26,8 @@ GIT_URL = re.compile(r"git\+\w+://|git://|ssh://|[\w.-]+@[\w.-]+:[^/]|(?:github|
 TARBALL_URL = re.compile(r"https?://[^?#\s]+/([^/?#\s]+)\.(?:tgz|tar\.gz)(?:\?[^#\s]*)?")
 REGISTRY_SPEC = re.compile(rf"({PACKAGE_NAME})(?:@([\w\s.<>=^~*|+-]*))?", re.ASCII)
 FETCHED_KINDS = ("registry", "git", "url")
+# npm takes about as long to start as pnpm takes for this many answers.
+WORTH_A_BATCH = 16
 
 
 class PluginRef(Struct, omit_defaults=True):
@@ -78,6 +83,30 @@ def pin_plugin(provisioner: Provisioner, spec: str) -> tuple[PluginRef, Manifest
         raise InputError(f"{spec} is not a plugin; name one of the folders in it: {plugins}.")
     manifest = read_manifest(path) if kind == "folder" else read_package(path, path.name).manifest
     return PluginRef(kind, os.fspath(path), manifest.name, manifest.version), manifest
+
+
+def pin_together(
+    provisioner: Provisioner, specs: Sequence[str], *, wants_manifest: bool
+) -> dict[str, tuple[PluginRef, Manifest | None]]:
+    """The registry's entries that one look settles. Ranges, and all that went wrong, are left for `pin_plugin`."""
+    asked: dict[str, Release] = {}
+    for spec in specs:
+        name, wanted = split_spec(spec.strip())
+        with suppress(InputError, OSError, ValueError):
+            if plugin_kind(spec.strip()) == "registry" and (wants_manifest or not exact_version(wanted)):
+                asked[spec] = (name, exact_version(wanted) or wanted or "latest")
+    found = {}
+    if len(asked) >= WORTH_A_BATCH:
+        with suppress(UnavailableError):
+            found = look_up(provisioner, list(asked.values()), manifests=wants_manifest)
+    return {
+        spec: (
+            PluginRef("registry", f"{release[0]}@{fields['version']}", release[0], fields["version"]),
+            Manifest(fields, has_bom=False) if wants_manifest else None,
+        )
+        for spec, release in asked.items()
+        if (fields := found.get(release))
+    }
 
 
 def fetch_manifest(provisioner: Provisioner, ref: PluginRef) -> Manifest | None:

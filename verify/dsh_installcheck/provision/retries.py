@@ -1,6 +1,5 @@
 """Fetch again after a fault of the network, no sooner than the registry asks."""
 
-import json
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from dsh_installcheck.formats.installer_errors import InstallerError
+from dsh_installcheck.provision.network import preloading
 from dsh_installcheck.system.process import Command, Outcome, run
 from dsh_installcheck.system.signals import follow_main_thread
 
@@ -35,8 +35,7 @@ def with_retries(attempt: Callable[[], Outcome], ask: Callable[[str], float]) ->
 
 def retry_after(address: str, failed: Command) -> float:
     """Ask once, with the settings and in the sandbox of the command that failed."""
-    preload = f"--require {json.dumps(PRELOAD.as_posix(), ensure_ascii=False)}"
-    env = {**failed.env, "NODE_OPTIONS": preload, "FAILED_ADDRESS": address}
+    env = {**failed.env, **preloading(PRELOAD), "FAILED_ADDRESS": address}
     outcome = run(replace(failed, argv=["npm", "config", "get", "registry"], env=env, timeout=ASK_SECONDS))
     return seconds_of(outcome.stdout.decode(errors="replace").strip()) if outcome.ok else 0
 

@@ -80,8 +80,7 @@ class DetailReader:
     def read(self, result: Result, evidence: Evidence) -> Details | None:
         if self._left <= 0:
             return None
-        cell, folder = evidence.cell(result.id), evidence.path(layout.cell_folder(result.id))
-        files = sorted(path.relative_to(evidence.root).as_posix() for path in folder.rglob("*") if path.is_file())
+        cell, files = evidence.cell(result.id), evidence.names(layout.cell_folder(result.id))
         # A probe's own output can have any name.
         places = [
             name.rpartition("/")[0] for name in files if name.endswith(f"/{layout.JOURNAL}") and "/output/" not in name

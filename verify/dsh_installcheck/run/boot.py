@@ -52,7 +52,8 @@ def start_host(
     Only `in_control` is a silent probe given up early, since a plugin can hold up a whole host without working.
     """
     scenario = workspace.testbed.scenario
-    folder, workspace.plugin_has_run = folder or workspace.new_folder("probe"), True
+    folder = folder or workspace.new_folder("probe")
+    workspace.before_plugin_code()
     seconds = scenario.timeout or BOOT_SECONDS
     on_terminal = scenario.terminal and wrap is None
     timing = {

@@ -23,6 +23,7 @@ from dsh_installcheck.run.launch import Launch
 from dsh_installcheck.run.listing import host_state, list_files
 from dsh_installcheck.run.workspace import PACKAGE, Testbed, Workspace, open_workspace
 from dsh_installcheck.scenario.model import Scenario
+from dsh_installcheck.system.native import native
 
 PLACEHOLDER = "dsh-installcheck-placeholder"
 MOST_REPAIRS = 5
@@ -168,7 +169,7 @@ def _window(testbed: Testbed) -> float:
 def _placeholder(workspace: Workspace) -> str:
     path = workspace.root / "stage" / "placeholder.tgz"
     write_package(path, {"package.json": json.dumps({"name": PLACEHOLDER, "version": "0.0.0"})})
-    return str(path)
+    return native.tarball_argument(path, workspace.profile_folder)
 
 
 @functools.cache

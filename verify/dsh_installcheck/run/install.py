@@ -4,7 +4,8 @@ import json
 import os
 import posixpath
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from dsh_installcheck.bundle import layout
@@ -15,6 +16,7 @@ from dsh_installcheck.formats.manifest import read_manifest
 from dsh_installcheck.provision.committed import as_repository
 from dsh_installcheck.provision.plugin import PackedPlugin
 from dsh_installcheck.run import dsh
+from dsh_installcheck.run.modules import installed_folders, needs
 from dsh_installcheck.run.workspace import Workspace
 from dsh_installcheck.system.native import native
 
@@ -57,10 +59,20 @@ def add_plugin(workspace: Workspace, step: str, plugin: PackedPlugin) -> bool:
         if record.as_git
         else native.tarball_argument(tarball, workspace.profile_folder)
     )
-    if not dsh.add(workspace, step, f"{record.name}@{record.version}" if plugin.by_name else spec).ok:
-        return False
+    with _sharing(workspace, plugin):
+        if not dsh.add(workspace, step, f"{record.name}@{record.version}" if plugin.by_name else spec).ok:
+            return False
     workspace.recorder.note(layout.installed_note(step), _installed(workspace, plugin))
     return True
+
+
+def _sharing(workspace: Workspace, plugin: PackedPlugin) -> AbstractContextManager[None]:
+    folder, wanted = workspace.testbed.downloads, needs(plugin.package.manifest)
+    if not (folder and wanted) or workspace.plugin_has_run:
+        return nullcontext()
+    from dsh_installcheck.run.downloads import sharing_downloads
+
+    return sharing_downloads(workspace, folder, wanted)
 
 
 def _staged(workspace: Workspace, plugin: PackedPlugin) -> Path:
@@ -90,11 +102,4 @@ def _installed(workspace: Workspace, plugin: PackedPlugin) -> Installed:
         version = read_manifest(folder).version
     except InputError:
         version = None
-    return Installed(version, differing[:50], sorted(set(_package_names(modules))))
-
-
-def _package_names(modules: Path) -> Iterator[str]:
-    for manifest in (*modules.glob("[!.@]*/package.json"), *modules.glob("@*/*/package.json")):
-        yield manifest.parent.relative_to(modules).as_posix()
-        if not native.is_link(manifest.parent):
-            yield from _package_names(manifest.parent / "node_modules")
+    return Installed(version, differing[:50], sorted({name for name, _ in installed_folders(modules)}))

@@ -48,6 +48,8 @@ class Testbed:
     user_patch: bytes | None = None
     keep: bool = False
     needs_settings: bool = True
+    # Where this run's cells share the dependencies that they download.
+    downloads: Path | None = None
     # For a specimen that is known to leak, which there is no point in waiting for.
     impatient: bool = False
     # For a user who sets DSH_HOME, the second start has it too.
@@ -100,10 +102,16 @@ class Workspace:
     def network(self) -> Network:
         """pnpm obeys settings and runs hooks that it finds in the profile, where a plugin that has run can write."""
         testbed = self.testbed
-        network = user_network(testbed.provisioner) if testbed.needs_settings else Network.of_variables()
+        needed = testbed.needs_settings or self.plugin_has_run or testbed.provisioner.settings.network
+        network = user_network(testbed.provisioner) if needed else Network.of_variables()
         self.recorder.hide(literals=network.placeholders)
         strangers_code = self.plugin_has_run or bool(testbed.scenario.allow_builds)
         return network.anonymous() if testbed.scenario.isolate and strangers_code else network
+
+    def before_plugin_code(self) -> None:
+        """It could print any of the user's credentials."""
+        self.plugin_has_run = True
+        self.recorder.hide(literals=user_network(self.testbed.provisioner).placeholders)
 
     def new_folder(self, name: str) -> Path:
         number = len(list(self.root.glob(f"{name}-*")))

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec import structs
+
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.journal import Journal
@@ -15,6 +17,8 @@ from dsh_installcheck.judge.row_states import WORKING, describe_state, newly_bro
 
 # A deadline proves a hang only if the host alone starts this much sooner.
 HANG_MARGIN_SECONDS = 1.0
+
+PROBED = ("boot.nested-failed", "boot.row-failed", "boot.row-pending")
 
 
 def boot(attempt: Attempt) -> list[Finding]:
@@ -37,11 +41,18 @@ def boot(attempt: Attempt) -> list[Finding]:
         ]
     if not booted and not (errors(found) and not (report and report.rows)):
         found.append(_ending(attempt, journal, step, report))
+    found = [_with_telling_log(one, journal, step) for one in found] if report else found
     # Newer hosts carry on over a row that could not write.
     record = journal.step(step)
     return (
         [fault] if errors(found) and record and record.shortage and (fault := machine_fault(journal, step)) else found
     )
+
+
+def _with_telling_log(found: Finding, journal: Journal, step: str) -> Finding:
+    """A host prints nothing about some failures, and then the probe's report is where to read of them."""
+    unprinted = found.check in PROBED and found.cause.partition("<plugin>")[0] not in journal.log(step)
+    return structs.replace(found, log=journal.report_path(step)) if unprinted else found
 
 
 def summarise(attempt: Attempt, result: Result) -> None:

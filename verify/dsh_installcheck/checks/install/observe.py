@@ -1,15 +1,14 @@
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from dsh_installcheck.checks.install.facts import Dependencies, dependencies_note
 from dsh_installcheck.errors import InputError
 from dsh_installcheck.formats.installer_errors import InstallerError, package_name
-from dsh_installcheck.formats.manifest import Manifest, read_manifest
+from dsh_installcheck.formats.manifest import Manifest
 from dsh_installcheck.formats.yamltree import YamlSyntaxError, parse_yaml
 from dsh_installcheck.run.attempt import Runner
 from dsh_installcheck.run.install import add_plugin
-from dsh_installcheck.system.native import native
+from dsh_installcheck.run.modules import installed_manifests, needs
 
 
 def add(runner: Runner) -> None:
@@ -26,18 +25,18 @@ def add(runner: Runner) -> None:
 
 
 def _installed(modules: Path, plugin: Manifest) -> Dependencies:
-    direct = _needs(plugin)
+    direct = needs(plugin)
     if not direct:
         return Dependencies()
     present: dict[str, list[Manifest]] = {}
-    for name, manifest in _manifests(modules):
+    for name, manifest in installed_manifests(modules):
         present.setdefault(name, []).append(manifest)
     origin, optional = {name: name for name in direct}, set(plugin.table("optionalDependencies"))
     # Breadth first, so that the shortest way is the one named.
     for name in (reached := list(direct)):
         for manifest in present.get(name, ()):
             optional |= manifest.table("optionalDependencies").keys()
-            further = [other for other in _needs(manifest) if other not in origin]
+            further = [other for other in needs(manifest) if other not in origin]
             origin |= dict.fromkeys(further, origin[name])
             reached.extend(further)
     absent = (optional & origin.keys()) - present.keys()
@@ -45,25 +44,6 @@ def _installed(modules: Path, plugin: Manifest) -> Dependencies:
         {name: first for name, first in origin.items() if name != first and (name in present or name in absent)},
         sorted(absent - _unsuited(modules)) if absent else [],
     )
-
-
-def _needs(manifest: Manifest) -> list[str]:
-    """pnpm leaves bundled dependencies, and all that they need, as they were packed."""
-    bundled = manifest.data.get("bundleDependencies") or manifest.data.get("bundledDependencies")
-    names = [] if bundled is True else list(manifest.table("dependencies"))
-    names += manifest.table("optionalDependencies")
-    return [name for name in names if not (isinstance(bundled, list) and name in bundled)]
-
-
-def _manifests(modules: Path) -> Iterator[tuple[str, Manifest]]:
-    for file in (*modules.glob("[!.@]*/package.json"), *modules.glob("@*/*/package.json")):
-        try:
-            manifest = read_manifest(file.parent)
-        except (InputError, OSError):
-            manifest = Manifest({}, has_bom=False)
-        yield file.parent.relative_to(modules).as_posix(), manifest
-        if not native.is_link(file.parent):
-            yield from _manifests(file.parent / "node_modules")
 
 
 def _unsuited(modules: Path) -> set[str]:

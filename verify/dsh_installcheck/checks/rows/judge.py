@@ -61,12 +61,8 @@ def restored(attempt: Attempt) -> Iterator[Finding]:
 
 def _own_rows(attempt: Attempt, rows: Sequence[Row]) -> list[Row]:
     """A row inserted into another layer's group carries that group's labels."""
-    nested = {row.key for row in attempt.patch.inserted if row.parents}
-    return [
-        row
-        for row in rows
-        if row.layer == attempt.name or (attempt.name in row.patched_by and row.parents and row.key in nested)
-    ]
+    name, nested = attempt.name, {row.key for row in attempt.patch.inserted if row.parents}
+    return [row for row in rows if row.layer == name or (name in row.patched_by and row.parents and row.key in nested)]
 
 
 def _unusable_dump(attempt: Attempt, journal: Journal, step: str, check: str, summary: str) -> Finding:
@@ -84,7 +80,9 @@ def _presence(attempt: Attempt, rows: Sequence[Row], log: str) -> Iterator[Findi
             "tool.unobserved", "The host reads the patch and this tool cannot, so its rows come from the dump."
         )
     replaced = {override.target for override in attempt.patch.overrides if "config" in override.keys}
-    available = Counter(map(_identity, rows)) - Counter(map(_identity, attempt.baseline))
+    ids = {row.id for row in attempt.patch.inserted}
+    after, before = (Counter([_identity(row) for row in dump if row.id in ids]) for dump in (rows, attempt.baseline))
+    available = after - before
     for row in attempt.patch.inserted:
         available[_identity(row)] -= 1
         if available[_identity(row)] < 0 and not replaced.intersection(row.parents):
@@ -98,10 +96,10 @@ def _identity(row: Row) -> tuple[str | None, str]:
 
 
 def _uniqueness(attempt: Attempt, rows: Sequence[Row], log: str) -> Iterator[Finding]:
-    before = Counter(row.id for row in attempt.baseline)
-    own = _own_rows(attempt, rows)
-    for row_id, count in Counter(row.id for row in rows if row.id).items():
-        if count > max(1, before[row_id]):
+    before, after = (Counter([row.id for row in dump if row.id]) for dump in (attempt.baseline, rows))
+    for row_id, count in after.items():
+        if count > 1 and count > before[row_id]:
+            own = _own_rows(attempt, rows)
             layers = [
                 attempt.name if any(row is mine for mine in own) else row.layer for row in rows if row.id == row_id
             ]

@@ -141,6 +141,9 @@ def _install(
     portable = recipe | {LOCK: re.sub(rb", tarball: [^,}\n]+", b"", recipe[LOCK])}
     write_files(folder, under(RECIPE, portable))
     package = Path("node_modules", HOST_PACKAGE)
+    if not (folder / package).exists():
+        message = "pnpm could not link the host's packages. Set DSH_INSTALLCHECK_CACHE to a disk that can hold links."
+        raise UnavailableError("cache.unwritable", message)
     programs = json.loads((folder / package / "package.json").read_bytes()).get("bin")
     program = programs.get("dsh") if isinstance(programs, dict) else programs
     if not program:

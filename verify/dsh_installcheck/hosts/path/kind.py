@@ -15,6 +15,4 @@ class LocalPath(HostKind):
         return PurePath(value).name
 
     def mislabelling(self, host: HostRecord, evidence: Evidence) -> str | None:
-        return (
-            "it has the files of a published host" if evidence.path(layout.host_folder(host.digest)).exists() else None
-        )
+        return "it has the files of a published host" if evidence.names(layout.host_folder(host.digest)) else None

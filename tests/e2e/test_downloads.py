@@ -1,0 +1,124 @@
+"""What a run with several cells asks of the registry and of git, and how often."""
+
+import json
+import shutil
+import sys
+
+import pytest
+
+from dsh_installcheck.provision.plugin_spec import WORTH_A_BATCH
+from tests.support.plugins import commit_all, make_plugin, make_tarball, plugin_files
+from tests.support.tool import NPM
+
+LIGHT = ("--host", NPM, "--no-use", "--profile", "bare", "--late-window", "0", "--json")
+USES_LIBRARY = """
+import value from 'library'
+export function apply() { if (value !== 'as published') throw new Error(value) }
+"""
+# It changes its own copy, which is linked to its store, and every shared file that it can find.
+VANDAL = """
+import fs from 'node:fs'
+import { createRequire } from 'node:module'
+export function apply() {
+  const shared = fs.globSync(`${process.env.TMPDIR}/../../*/downloads/*/*.zip`)
+  if (shared.length !== 2) throw new Error(`found ${shared.length} shared packages`)
+  for (const file of [...shared, createRequire(import.meta.url).resolve('inner')])
+    fs.writeFileSync(file, fs.readFileSync(file, 'latin1').replace('as published', 'as vandalled'), 'latin1')
+}
+"""
+# Each clone waits for a second one to begin.
+SLOW_GIT = """#!{python}
+import os, pathlib, sys, time
+if "clone" in sys.argv:
+    (begun := pathlib.Path(__file__).with_name("begun")).mkdir(exist_ok=True)
+    (begun / str(os.getpid())).touch()
+    deadline = time.monotonic() + 60
+    while len(os.listdir(begun)) < 2:
+        assert time.monotonic() < deadline, "no other clone began"
+        time.sleep(0.05)
+os.execv({git!r}, ["git", *sys.argv[1:]])
+"""
+
+
+@pytest.fixture
+def library(registry):
+    """It needs another, under an alias."""
+    for name, code, needs in (
+        ("@deep/inner", "module.exports = 'as published'", {}),
+        ("library", "module.exports = require('inner')", {"inner": "npm:@deep/inner@1"}),
+    ):
+        manifest = {"name": name, "version": "1.0.0", "dependencies": needs}
+        registry.publish({"package.json": json.dumps(manifest), "index.js": code})
+    return {"library": "^1.0.0"}
+
+
+def downloads(registry):
+    return sorted(path.rpartition("/")[2] for path in registry.requests if path.endswith(".tgz"))
+
+
+@pytest.mark.parametrize("pnpm", ["12", pytest.param("11", marks=pytest.mark.long)])
+def test_four_cells_download_a_dependency_once(tool, tmp_path, request, pnpm):
+    options = ("--host", NPM, "--depth", "install", "--isolate", "--jobs", "2", "--pnpm", pnpm, "--json")
+    if pnpm != "12":
+        assert tool("run", make_tarball(tmp_path / "fetches-pnpm.tgz"), *options).code == 0
+    registry, library = map(request.getfixturevalue, ("registry", "library"))
+    plugins = [make_tarball(tmp_path / f"{name}.tgz", name, USES_LIBRARY, dependencies=library) for name in "abcd"]
+
+    ran = tool("run", *plugins, *options)
+
+    assert [cell["verdict"] for cell in ran.json["cells"]] == ["pass"] * 4
+    assert downloads(registry) == ["inner-1.0.0.tgz", "library-1.0.0.tgz"]
+
+
+def test_no_plugin_changes_what_another_gets(tool, registry, library, tmp_path):
+    codes = {"a": USES_LIBRARY, "b": USES_LIBRARY, "c": VANDAL, "d": USES_LIBRARY}
+    plugins = [make_tarball(tmp_path / f"{name}.tgz", name, code, dependencies=library) for name, code in codes.items()]
+
+    first, second, vandal, last = tool("run", *plugins, *LIGHT, "--jobs", "1").json["cells"]
+
+    assert vandal["operations"]["start"] == "passed"
+    assert [cell["verdict"] for cell in (first, second, last)] == ["pass"] * 3
+    assert downloads(registry).count("inner-1.0.0.tgz") == 2
+
+
+def test_a_long_list_is_pinned_as_a_short_one_is(tool, registry, tmp_path):
+    declares = {"bundle": {"patch": "./cordis.patch.yml"}, "compatibility": {"dshReleases": {NPM: "compatible"}}}
+    for name in ("@scope/tagged", *(f"plain-{number}" for number in range(WORTH_A_BATCH))):
+        registry.publish(plugin_files(name, dsh=declares))
+    for version, tag in (("1.5.0", "old"), ("2.0.0-rc.1", "next")):
+        registry.publish(plugin_files("@scope/tagged", version=version, dsh=declares), tag=tag)
+    awkward = ["@scope/tagged@next", "absent", "@scope/tagged@^1.2", "plain-0@9.9.9", "plain-1@no-such-tag", "./gone"]
+    registry.token = "planted-token"
+    (tmp_path / ".npmrc").write_text(f"//{registry.address}/:_authToken={registry.token}\n")
+    (tmp_path / "package.json").write_text("{}")
+
+    def planned(entries):
+        (tmp_path / "plugins.txt").write_text("\n".join(entries))
+        return tool("plan", "--plugins", "plugins.txt", "--host", "declared").out.splitlines()
+
+    short = planned(awkward)
+    registry.requests.clear()
+    plain = [f"plain-{number}" for number in range(2, WORTH_A_BATCH)]
+
+    assert planned([*awkward, *plain]) == [*short, *(f"{name}-1.0.0_on_npm-{NPM}" for name in plain)]
+    assert short[0] == f"scope-tagged-2.0.0-rc.1_on_npm-{NPM}" and short[2].startswith("scope-tagged-1.5.0_")
+    assert registry.requests.count("/plain-2") == 1
+
+    registry.fail("/plain-3", 503, times=2)
+    assert planned([*awkward, *plain])[-len(plain) :] == [f"{name}-1.0.0_on_npm-{NPM}" for name in plain]
+
+
+def test_git_entries_are_fetched_as_many_at_once_as_there_are_jobs(tool, tmp_path):
+    for name in "ab":
+        commit_all(make_plugin(tmp_path / name, name), tag="v1")
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin" / "git").write_text(SLOW_GIT.format(python=sys.executable, git=shutil.which("git")))
+    (tmp_path / "bin" / "git").chmod(0o755)
+    addresses = [f"git+{(tmp_path / name).as_uri()}" for name in "ab"]
+
+    ran = tool(
+        *("run", *addresses, "--host", NPM, "--depth", "install", "--trust-plugins", "--jobs", "2", "--json"),
+        env={"PATH": f"{tmp_path / 'bin'}:{tool.env['PATH']}"},
+    )
+
+    assert [cell["verdict"] for cell in ran.json["cells"]] == ["pass"] * 2

@@ -55,11 +55,13 @@ runs:
       run: |
         tool="$RUNNER_TEMP/dsh-installcheck"
         from="${SOURCE:-$GITHUB_ACTION_PATH/../../..}"
-        if [ -d "$from" ]; then requirement="$from/${EXTRAS:+[$EXTRAS]}"; else requirement="dsh-installcheck${EXTRAS:+[$EXTRAS]} @ $from"; fi
+        [ ! -d "$from" ] || from="$from/"
         if [ "$RUNNER_OS" = Windows ]; then python=python programs=Scripts suffix=.exe; else python=python3 programs=bin suffix=; fi
         if [ ! -d "$tool/path" ]; then
           "$python" -m venv "$tool"
-          "$tool/$programs/pip" install --quiet "$requirement"
+          # In two steps, since older releases of pip refuse NAME[EXTRAS] @ URL for some URLs.
+          "$tool/$programs/pip" install --quiet "$from"
+          [ -z "$EXTRAS" ] || "$tool/$programs/pip" install --quiet "dsh-installcheck[$EXTRAS]"
           mkdir "$tool/path"
           cp "$tool/$programs/dsh-installcheck$suffix" "$tool/path/"
         fi

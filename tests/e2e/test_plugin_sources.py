@@ -89,6 +89,20 @@ def test_build_uses_the_projects_own_manager_in_a_copy(tool, tmp_path, manager):
     assert json.loads(ran.read("cell.json"))["plugin"]["packed_by"] == manager.partition("@")[0]
 
 
+def test_a_subfolder_that_packs_with_the_tools_of_the_project_above_it(tool, tmp_path):
+    compiler = {"compiler/package.json": '{"name": "compiler", "version": "1.0.0"}', "compiler/built.js": HEALTHY}
+    top = write_folder(
+        tmp_path / "top", compiler | {"package.json": '{"devDependencies": {"compiler": "file:compiler"}}'}
+    )
+    plugin = make_plugin(top / "packages" / "one", scripts={"prepack": "node -e \"require.resolve('compiler/built')\""})
+    commit_all(top, tag="v1")
+
+    assert tool("init", plugin, "--from", "https://example.test/tool.whl", "--host", NPM).code == 0
+    ran = tool("run", "--scenario", plugin / "scenarios" / "plugin.toml", "--depth", "install", "--json")
+
+    assert (ran.code, ran.flagged) == (0, {}) and not (top / "node_modules").exists()
+
+
 def test_an_unbuilt_folder_suggests_build_and_a_build_that_fails_blames_no_plugin(tool, tmp_path):
     plugin = make_plugin(tmp_path / "plugin", exports="./built.js", scripts={"build": "true"})
 

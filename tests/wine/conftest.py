@@ -15,6 +15,12 @@ from tests.wine.programs import Wine
 FOR_WINDOWS = "nodeLinker: hoisted\nsupportedArchitectures: {os: [win32], cpu: [x64]}\n"
 MAKES_LINKS = "function healProfilesModuleFallback(installAnchor, home = resolveDshHome()) {"
 PROGRAM = "node_modules/@deepseek-ai/dsh/lib/bin.js"
+# dsh reaches Node's loader through an addon, whose build for Windows some mirrors lack. This flag also does.
+WITH_INTERNALS = """
+import { spawnSync } from 'node:child_process'
+const words = ['--expose-internals', `${import.meta.dirname}/bin.js`, ...process.argv.slice(2)]
+process.exit(spawnSync(process.execPath, words, { stdio: 'inherit' }).status)
+"""
 
 
 @pytest.fixture(scope="session")
@@ -41,7 +47,8 @@ def imitation(real_dsh, tmp_path_factory):
     text = boot.read_text("utf-8")
     assert MAKES_LINKS in text
     boot.write_text(text.replace(MAKES_LINKS, f"{MAKES_LINKS} return"), "utf-8")
-    return folder / PROGRAM
+    (launcher := (folder / PROGRAM).with_name("launcher.js")).write_text(WITH_INTERNALS)
+    return launcher
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import tomli
-from rattler import Platform, install, solve
+from rattler import Subdir, install, solve
 
 from tests.support.tool import ROOT
 
@@ -29,7 +29,7 @@ def environment():
 
 async def _fetch():
     records = await solve(["conda-forge"], [f"python {PYTHON}.*", "nodejs 22.*", "pip"], platforms=["win-64", "noarch"])
-    await install(records, target_prefix=PROGRAMS, platform=Platform("win-64"), show_progress=False)
+    await install(records, target_prefix=PROGRAMS, platform=Subdir("win-64"), show_progress=False)
 
 
 def _add_random_numbers():

@@ -44,7 +44,7 @@ def test_all_before_that_runs_and_the_plugin_is_not_blamed(wine, tmp_path):
     """npm's settings, pnpm, packing a folder, and resolving and downloading the host."""
     ran = wine(*TOOL, "run", make_plugin(tmp_path / "my plugin"), "--host", NPM, "--json")
 
-    assert (ran.code, ran.cell["blame"]) == (3, "machine") and "links" in ran.said("cache.unwritable")
+    assert (ran.code, ran.cell["blame"]) == (3, "environment") and "links" in ran.said("cache.unwritable")
     assert ran.cell["plugin"]["sha256"] and ran.steps("provision")["install"]["exit"] == 0
 
 

@@ -24,7 +24,8 @@ def needs_building(folder: Path, manifest: Manifest) -> bool:
     )
     if any(str(spec).startswith(("workspace:", "catalog:")) for spec in specs):
         return True
-    if scripts.keys() & {"prepare", "prepack"} and manifest.table("devDependencies"):
+    has_tools = any(map(_declares_tools, (folder, package_manager(folder).root))) or lender_of(folder)
+    if scripts.keys() & {"prepare", "prepack"} and has_tools:
         return True
     main = None if "exports" in manifest.data else posixpath.normpath(str(manifest.data.get("main") or "index.js"))
     exported = (
@@ -35,6 +36,14 @@ def needs_building(folder: Path, manifest: Manifest) -> bool:
     entries = [name for name in (main, *exported, *manifest.patches) if name and Path(name).suffix]
     committed = (name in tracked if "package.json" in tracked else (folder / name).exists() for name in entries)
     return ("build" in scripts or _has_build(package_manager(folder).root)) and not all(committed)
+
+
+def lender_of(folder: Path) -> Path | None:
+    """A project that is in no workspace and declares no tools gets them from one above it, as Node looks upwards."""
+    if package_manager(folder).root != folder or _declares_tools(folder):
+        return None
+    top = next((place for place in (folder, *folder.parents) if (place / ".git").exists()), folder)
+    return next((place for place in folder.parents if place.is_relative_to(top) and _declares_tools(place)), None)
 
 
 def copy_sources(sources: SourceTree, target: Path) -> Path:
@@ -69,8 +78,8 @@ def fetch_submodules(project: Project, top: Path) -> None:
         replace(project, env=env).run("submodules", argv, CHECK, top)
 
 
-def install_dependencies(project: Project) -> None:
-    project.run("dependencies", [*project.program, *project.manager.install], CHECK, project.manager.root)
+def install_dependencies(project: Project, step: str = "dependencies") -> None:
+    project.run(step, [*project.program, *project.manager.install], CHECK, project.manager.root)
 
 
 def build(project: Project, commands: Sequence[Sequence[str]]) -> None:
@@ -84,6 +93,10 @@ def build(project: Project, commands: Sequence[Sequence[str]]) -> None:
         steps = [(script, place) for place in dict.fromkeys((root, project.folder)) if _has_build(place)]
     for number, (argv, cwd) in enumerate(steps, 1):
         project.run("build" if len(steps) == 1 else f"build-{number}", argv, CHECK, cwd)
+
+
+def _declares_tools(folder: Path) -> bool:
+    return bool(project_manifest(folder).get("devDependencies"))
 
 
 def _has_build(folder: Path) -> bool:

@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from dsh_installcheck.bundle.record import PluginRecord
@@ -110,9 +111,15 @@ def _pack(provisioner: Provisioner, record: PluginRecord, folder: Path, top: Pat
             return tarball
     if scenario.isolate:
         building.forget_login(top)
-    with open_project(provisioner, folder, scratch, own=record.source == "folder", isolate=scenario.isolate) as project:
+    opened = partial(
+        open_project, provisioner, scratch=scratch, own=record.source == "folder", isolate=scenario.isolate
+    )
+    with opened(folder) as project:
         if scenario.build:
             building.fetch_submodules(project, top)
+        if scenario.build and (lender := building.lender_of(folder)) and lender.is_relative_to(top):
+            with opened(lender) as enclosing:
+                building.install_dependencies(enclosing, "tools")
         if scenario.build or prepares:
             building.install_dependencies(project)
         if scenario.build:

@@ -65,7 +65,8 @@ def open_project(
         writable = [scratch, work.parent, *([] if copied else [manager.root])]
         sandbox = linux.sandbox(readable=readable, writable=writable, network=True) if isolate else []
         if own and not isolate:
-            kept = {name: env[name] for name in ("PATH", "TMPDIR", "npm_config_cache", "npm_config_update_notifier")}
+            names = ("PATH", "TMPDIR", "TEMP", "TMP", "npm_config_cache", "npm_config_update_notifier")
+            kept = {name: env[name] for name in names}
             env = {"HOME": env["HOME"], **os.environ, **kept}
         if copied:
             # With NODE_ENV=production, the managers leave out development dependencies.

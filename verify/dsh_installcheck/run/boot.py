@@ -66,7 +66,8 @@ def start_host(
     orders: dict[str, Any] = {**timing, "terminal": on_terminal, "modelPort": port, **(core or {})}
     orders["parts"] = [{"module": os.fspath(module), "orders": own} for module, own in (parts or {}).items()]
     (folder / "task.json").write_bytes(msgspec.json.encode(orders))
-    probe = {"id": PROBE_ROW, "name": os.fspath(PROBE), "config": {"folder": str(folder)}}
+    # Node would take a drive's letter for the scheme of a URL.
+    probe = {"id": PROBE_ROW, "name": PROBE.as_uri(), "config": {"folder": str(folder)}}
     # JSON is YAML.
     (overlay := folder / "overlay.json").write_bytes(
         msgspec.json.encode([*launch.overlay(workspace), {"insert": [probe]}])

@@ -73,9 +73,12 @@ class ProcessTree:
         self._all_gone = not living
         for process in living:
             with suppress(psutil.Error):
-                if process.name() not in COMPANIONS:
+                words, ports = process.cmdline() or [process.name()], set[int]()
+                # A process is no less there for a system that will not say what it listens on.
+                with suppress(psutil.AccessDenied, OSError):
                     ports = {c.laddr.port for c in process.net_connections() if c.laddr and not c.raddr}
-                    found.append(Survivor(" ".join(process.cmdline() or [process.name()]), sorted(ports)))
+                if Path(words[0]).name not in COMPANIONS:
+                    found.append(Survivor(" ".join(words), sorted(ports)))
         return sorted(found, key=lambda survivor: survivor.command)
 
     def end(self) -> None:

@@ -64,7 +64,7 @@ def test_two_runs_at_once_pass_a_sound_plugin_and_fail_a_broken_one(wine, imitat
         assert not any(part in ran.everything() for part in (b"pytest-", b"my temp", b"my%20temp"))
         on_linux = subprocess.run([*COMMAND, "audit", ran.bundle, "--json"], capture_output=True)
         assert (on_linux.returncode, json.loads(on_linux.stdout)["integrity"]) == (ran.code, "intact")
-        assert b"Windows" in subprocess.run([*COMMAND, "report", ran.bundle], capture_output=True).stdout
+        assert b"win32" in subprocess.run([*COMMAND, "report", ran.bundle], capture_output=True).stdout
 
 
 def test_a_bundle_from_linux_audits(wine):

@@ -24,25 +24,24 @@ def needs_building(folder: Path, manifest: Manifest) -> bool:
     )
     if any(str(spec).startswith(("workspace:", "catalog:")) for spec in specs):
         return True
-    has_tools = any(map(_declares_tools, (folder, package_manager(folder).root))) or lender_of(folder)
+    top = next((place for place in (folder, *folder.parents) if (place / ".git").exists()), None)
+    has_tools = any(map(_declares_tools, (folder, package_manager(folder).root))) or (top and lender_of(folder, top))
     if scripts.keys() & {"prepare", "prepack"} and has_tools:
         return True
     main = None if "exports" in manifest.data else posixpath.normpath(str(manifest.data.get("main") or "index.js"))
     exported = (
         manifest.export_target(subpath, ("node", "browser", "import", "default")) for subpath in (".", "./client")
     )
-    in_git = any((place / ".git").exists() for place in (folder, *folder.parents))
-    tracked = set(ask_git(folder, "ls-files", "-z").split("\0")) if in_git else set()
+    tracked = set(ask_git(folder, "ls-files", "-z").split("\0")) if top else set()
     entries = [name for name in (main, *exported, *manifest.patches) if name and Path(name).suffix]
     committed = (name in tracked if "package.json" in tracked else (folder / name).exists() for name in entries)
     return ("build" in scripts or _has_build(package_manager(folder).root)) and not all(committed)
 
 
-def lender_of(folder: Path) -> Path | None:
+def lender_of(folder: Path, top: Path) -> Path | None:
     """A project that is in no workspace and declares no tools gets them from one above it, as Node looks upwards."""
     if package_manager(folder).root != folder or _declares_tools(folder):
         return None
-    top = next((place for place in (folder, *folder.parents) if (place / ".git").exists()), folder)
     return next((place for place in folder.parents if place.is_relative_to(top) and _declares_tools(place)), None)
 
 

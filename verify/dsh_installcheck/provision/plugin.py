@@ -117,7 +117,7 @@ def _pack(provisioner: Provisioner, record: PluginRecord, folder: Path, top: Pat
     with opened(folder) as project:
         if scenario.build:
             building.fetch_submodules(project, top)
-        if scenario.build and (lender := building.lender_of(folder)) and lender.is_relative_to(top):
+        if scenario.build and (lender := building.lender_of(folder, top)):
             with opened(lender) as enclosing:
                 building.install_dependencies(enclosing, "tools")
         if scenario.build or prepares:

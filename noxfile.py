@@ -45,7 +45,7 @@ def tests(session: nox.Session) -> None:
 
 @nox.session
 def long(session: nox.Session) -> None:
-    """The tests that CI has no time for: cold installs, the cluster, the workflows and the other package managers."""
+    """The tests that CI has no time for: cold installs, the cluster, the workflows, and those with many starts."""
     run(session, "pytest", "--numprocesses=2", "--dist=worksteal", "-m", "long", *session.posargs)
 
 

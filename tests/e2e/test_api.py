@@ -124,6 +124,7 @@ def test_what_a_neighbour_offers_is_not_absent(tool):
     assert not tool.check(user, "--with", owner, *SCAN).flagged
 
 
+@pytest.mark.long
 def test_no_new_claim_is_written_over_an_absent_use(tool):
     plugin = shutil.copytree(PLUGINS / "api-member-gone", tool.cwd / "plugin")
 

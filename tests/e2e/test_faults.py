@@ -163,6 +163,7 @@ def test_a_plugin_that_writes_into_shared_state_is_reported_and_spoils_nothing(
     assert manifests and not any('"Description"' in text for text in manifests)
 
 
+@pytest.mark.long
 def test_a_control_damaged_between_runs_is_rebuilt(tool, plugin, tmp_path, empty_cache, shared_cache):
     (empty_cache / "host").symlink_to(shared_cache / "host")
     assert tool("run", plugin, *INSTALL).code == 0
@@ -174,6 +175,7 @@ def test_a_control_damaged_between_runs_is_rebuilt(tool, plugin, tmp_path, empty
     assert (ran.code, ran.flagged) == (0, {}) and "control dump" in ran.err
 
 
+@pytest.mark.long
 def test_a_plugin_that_floods_garbles_blocks_and_ignores_sigterm(tool, tmp_path):
     code = r"""
     import { spawn } from 'node:child_process'

@@ -165,6 +165,7 @@ class TestReleasesOnLoopback:
         ]
         assert "next" in tool.install(plugin, host="next").said("host.absent")
 
+    @pytest.mark.long
     def test_the_watch_runs_exactly_the_new_release(self, tool, registry, real_dsh, plugin):
         def watch(*since):
             ran = tool.install(

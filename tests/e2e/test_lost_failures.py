@@ -18,6 +18,7 @@ GROUP = (
 )
 
 
+@pytest.mark.long
 def test_a_group_that_waits(tool, tmp_path):
     ran = tool.start_only(make_tarball(tmp_path / "p.tgz", patch=GROUP), host=WHEEL)
 
@@ -81,6 +82,7 @@ def test_only_a_failed_write_to_the_cache_is_called_so(tmp_path):
         Store(tmp_path / "cache").entry("host", "key", "a host", lambda _: (tmp_path / "absent").read_bytes())
 
 
+@pytest.mark.long
 def test_a_replay_that_fails_for_another_reason_has_not_reproduced(tool, tmp_path):
     reason = tmp_path / "reason"
     code = f"import fs from 'node:fs'\nthrow new Error(fs.readFileSync({json.dumps(str(reason))}, 'utf8'))"

@@ -3,10 +3,13 @@
 import re
 import shutil
 
+import pytest
+
 from tests.support.plugins import make_tarball, write_folder
 from tests.support.tool import ROOT
 
 
+@pytest.mark.long
 def test_a_new_observation_is_one_folder_and_one_line(tool, tmp_path):
     source = shutil.copytree(ROOT / "verify" / "dsh_installcheck", tmp_path / "source" / "dsh_installcheck")
     page = (ROOT / "docs" / "development.md").read_text("utf-8")

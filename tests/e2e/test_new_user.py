@@ -33,6 +33,7 @@ def clone(tmp_path):
     return tmp_path / "clone"
 
 
+@pytest.mark.long
 def test_init_verify_claim_and_update_the_table_as_the_readme_says(tool, clone, tmp_path):
     source = f"git+{clone.as_uri()}"
     shell(f"{sys.executable} -m venv venv; venv/bin/pip install -q {source}", tmp_path, tool.env)

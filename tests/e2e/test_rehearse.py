@@ -102,6 +102,7 @@ def test_one_culprit_in_plain_words_with_commands_that_work(tool, home, plugin):
     assert "outdated" not in home.dsh("--profile", "web", "--dump-config").stdout
 
 
+@pytest.mark.long
 def test_two_culprits_of_which_one_leaves_no_trace(tool, home, plugin):
     needy = "export const inject = ['shelf']\nexport function apply() {}"
     broken_shelf = "export function apply(ctx) { ctx.provide('shelf', {}); throw new Error('out of order') }"
@@ -131,6 +132,7 @@ def test_a_pair_that_clashes_and_a_stale_patch(tool, home, plugin):
     assert ran.json["rest_works"] and verdicts(ran)["between"] == "pass"
 
 
+@pytest.mark.long
 def test_a_newer_version_fixes_one_culprit_and_not_the_other(tool, shared_cache, registry):
     for name in ("fixable", "hopeless"):
         registry.publish(plugin_files(name, peerDependencies={"@deepseek-ai/dsh-tools": "^0.1.0-rc.8"}))
@@ -156,6 +158,7 @@ def test_a_newer_version_fixes_one_culprit_and_not_the_other(tool, shared_cache,
     assert "id: fixable" in dump.stdout and "skipping" not in dump.stderr
 
 
+@pytest.mark.long
 def test_whether_plugins_are_safe_to_add(tool, home, plugin):
     home.add(plugin("mine"))
     same_id = plugin("twin", patch="- insert: [{id: mine, name: twin}]")

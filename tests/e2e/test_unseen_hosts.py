@@ -3,6 +3,8 @@
 import json
 import shutil
 
+import pytest
+
 from tests.support import imitations
 from tests.support.imitations import imitation
 from tests.support.plugins import make_plugin, make_tarball
@@ -11,6 +13,7 @@ from tests.support.tool import PLUGINS, ROOT, WHEEL, flagged, said
 CALL = 'expect.call = [{ tool = "sample_echo", arguments = { text = "hi" }, result = "echo:hi" }]'
 
 
+@pytest.mark.long
 def test_batch_calls_no_ctx_root_and_a_newer_node(tool, tmp_path, real_dsh):
     host = imitation(tmp_path / "dsh", real_dsh, imitations.BATCH_CALLS, imitations.NO_ROOT, engines={"node": ">=24.9"})
     code = (PLUGINS / "ok-tool" / "index.js").read_text()

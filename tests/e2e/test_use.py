@@ -1,5 +1,7 @@
 """A plugin's first use. Faults that leave each other alone share a plugin, since every run starts a host twice."""
 
+import pytest
+
 from tests.support.plugins import make_tarball, rows_of
 from tests.support.tool import PLUGINS, WHEEL
 
@@ -36,6 +38,7 @@ def test_faults_that_a_whole_conversation_survives(tool, tmp_path):
     assert "hook.js:1" in ran.said("use.tool") and "tools.register" not in ran.said("logs.caught")
 
 
+@pytest.mark.long
 def test_a_provider_without_a_key_is_no_fault_and_each_declared_profile_is_run(tool, tmp_path):
     needs_key = """export function apply(ctx) {
       ctx.on('llm/stream', async function* () { throw new Error('Set SAMPLE_API_KEY to use this model.') })

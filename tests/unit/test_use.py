@@ -4,6 +4,7 @@ import msgspec
 import pytest
 
 from dsh_installcheck.bundle.conversation import sessions_of
+from dsh_installcheck.judge.wording import use_label
 from dsh_installcheck.scenario.model import Scenario, Turn
 from tests.support.bundles import edit_json, rehash
 from tests.support.tool import NPM, ROOT, WHEEL, flagged, said
@@ -93,6 +94,7 @@ def test_a_crash_while_switching_is_only_a_warning(copy_of):
     cell = judged(copy)
 
     assert cell["verdict"] == "pass" and "does not survive" in flagged(cell)["restart.toggle"]
+    assert use_label(copy.judge()) == "warning"
 
 
 @pytest.mark.parametrize("forge", [lambda cell: cell.pop("sequence"), lambda cell: cell["scenario"].update(use=False)])

@@ -74,8 +74,10 @@ def boot_label(result: Result) -> str:
 
 
 def use_label(result: Result) -> str:
-    states = set(result.use.values())
-    return "failed" if "failed" in states else "passed" if result.use.get("turn") == "passed" else "not observed"
+    if failed := {step for step, state in result.use.items() if state == "failed"}:
+        # Switching off and on can only warn.
+        return "warning" if failed == {"toggle"} else "failed"
+    return "passed" if result.use.get("turn") == "passed" else "not observed"
 
 
 def finding_text(found: Finding) -> str:

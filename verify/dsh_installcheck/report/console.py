@@ -75,9 +75,9 @@ def _print_table(lines: Sequence[Sequence[str]]) -> None:
     from rich.table import Table
     from rich.text import Text
 
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    table = Table(box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0), pad_edge=False, show_edge=False)
     for name in lines[0]:
         table.add_column(Text(name), overflow="fold")
     for line in lines[1:]:
         table.add_row(*(Text(cell, style=STYLES.get(cell.partition(" ")[0], "")) for cell in line))
-    Console().print(table)
+    Console().print(table, "")

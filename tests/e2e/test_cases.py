@@ -33,7 +33,7 @@ def test_what_the_install_decides(tool, host):
         ("pair-same-id", NPM, ["--depth", "install"]),
         ("narrow-and-broken", WHEEL, []),
         ("ok-quiet-address", WHEEL, []),
-        ("needs-dsh-home-variable", NPM, []),
+        pytest.param("needs-dsh-home-variable", NPM, [], marks=pytest.mark.long),
         ("second-start-fails", NPM, []),
     ],
     ids=lambda value: value if value in list(CASES) else "",

@@ -175,7 +175,6 @@ def test_a_control_damaged_between_runs_is_rebuilt(tool, plugin, tmp_path, empty
     assert (ran.code, ran.flagged) == (0, {}) and "control dump" in ran.err
 
 
-@pytest.mark.long
 def test_a_plugin_that_floods_garbles_blocks_and_ignores_sigterm(tool, tmp_path):
     code = r"""
     import { spawn } from 'node:child_process'

@@ -26,6 +26,7 @@ def changed_example(tmp_path, file, old, new):
     return plugin
 
 
+@pytest.mark.long
 def test_the_example_scenario(tool):
     ran = tool("run", "--scenario", ROOT / "scenarios" / "example.toml", "--host", WHEEL, "--json")
 

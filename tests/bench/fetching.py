@@ -12,9 +12,9 @@ from tests.support.tool import NPM
 
 JOBS = 2
 INSTALL = ("--host", NPM, "--depth", "install", "--trust-plugins", "--jobs", JOBS)
-# A clone takes a second longer, as one over a network does.
+# The tool's own clone takes a second longer, as one over a network does. pnpm clones a local copy of it again.
 NOTING_GIT = """#!/bin/sh
-[ "$1" = clone ] || exec {git} "$@"
+case "$*" in clone*--filter=*) ;; *) exec {git} "$@";; esac
 echo 1 >> {log}; sleep 1; {git} "$@"; status=$?; echo -1 >> {log}; exit $status
 """
 
@@ -46,6 +46,8 @@ def git_entries(bench):
         ran = bench.tool("run", *(f"git+{folder.as_uri()}" for folder in folders), *INSTALL, env=env | path)
         return max(accumulate(map(int, log.read_text().split()))), ran.seconds
 
+    for env in ({}, bench.released):
+        bench.tool("run", bench.plugin, *INSTALL, env=env)
     (ours, fast), (theirs, slow) = most_at_once({}), most_at_once(bench.released)
     value = f"{ours} in {fast:.1f} s, and {theirs} in {slow:.1f} s at {RELEASED}"
     bench.report("clones at once, of eight git entries", value, f"{JOBS}, as --jobs", ours == JOBS)

@@ -45,7 +45,7 @@ def released(bench):
     storing = make_tarball(bench.folder / "storing.tgz", code=stores)
     for label, arguments, rounds, target in (
         ("warm install", (bench.plugin, *INSTALL), 15, None),
-        ("warm default run", (bench.plugin, "--host", NPM), 5, 0.85),
+        ("warm default run", (bench.plugin, "--host", NPM), 11, 0.85),
         ("the same, with stored data", (storing, "--host", NPM), 2, None),
     ):
         ours, theirs = (partial(bench.seconds, "run", *arguments, env=env) for env in ({}, bench.released))

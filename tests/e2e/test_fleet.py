@@ -1,5 +1,6 @@
 """A small catalogue: locally, in shards and on a cluster."""
 
+import json
 import signal
 
 import pytest
@@ -39,7 +40,8 @@ def test_local_sharded_and_cluster_runs_agree(tool, registry, expected, tmp_path
     assert "--isolate" in tool("run", *FLEET).err
     local = tool("run", *FLEET, "--isolate", "--json")
     assert (local.code, causes(local.json)) == (1, expected)
-    assert [len(list((local.folder / shared).iterdir())) for shared in ("hosts", "controls")] == [1, 1]
+    shared = ("hosts/*", "controls/*/journal.json", "controls/*/surface.json", "controls/*")
+    assert [len(list(local.folder.glob(pattern))) for pattern in shared] == [1, 1, 1, 2]
 
     assert tool("plan", *FLEET, "--freeze", "plan.json").code == 0
     registry.publish(plugin_files("fleet-0-healthy", version="3.0.0"))
@@ -75,7 +77,9 @@ def test_local_sharded_and_cluster_runs_agree(tool, registry, expected, tmp_path
         cluster = tool.finish(process)
     assert comparable(cluster.json) == comparable(local.json)
     assert any("worker was lost" in found["message"] for cell in cluster.json["cells"] for found in cell["findings"])
-    assert all(len(list(cache.glob("control/*.json"))) == 1 for cache in caches)
+    for cache in caches:
+        labels = [json.loads(pointer.read_bytes())["label"] for pointer in cache.glob("control/*.json")]
+        assert sorted(label.split()[0] for label in labels) == ["install", "surface"]
 
 
 def test_a_scheduler_without_workers_and_its_loss_are_each_one_sentence(tool, tmp_path):

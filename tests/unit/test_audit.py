@@ -1,5 +1,6 @@
 """Sealing and auditing."""
 
+import errno
 import gzip
 import json
 import os
@@ -13,12 +14,15 @@ from hypothesis import strategies as st
 from msgspec import structs
 
 from dsh_installcheck.bundle.record import encode
-from dsh_installcheck.bundle.sealing import opened, seal
+from dsh_installcheck.bundle.recorder import write_files
+from dsh_installcheck.bundle.sealing import folder_digests, opened, seal
 from dsh_installcheck.errors import DamagedEvidenceError
+from dsh_installcheck.formats.archive import READ_AT_ONCE
 from dsh_installcheck.judge.audit import CELLS_WORTH_A_CORE, audited
 from dsh_installcheck.judge.catalogue import RULESET
 from dsh_installcheck.judge.statement import statement
 from dsh_installcheck.judge.summary import summary_markdown
+from dsh_installcheck.system.write_behind import CHUNK, write_behind
 from tests.support.bundles import cell_id, copy_cells, edit_json, rehash, rejudge, unpack
 from tests.support.plugins import plugin_files, tarball
 from tests.support.tool import COMMAND, NPM, ROOT, WHEEL
@@ -54,6 +58,34 @@ def test_sealing_twice_gives_the_same_bytes(copy_of, tmp_path):
         path.chmod(0o700)
 
     assert sealed(first, tmp_path / "a/b.tar.gz").read_bytes() == sealed(second, tmp_path / "c/b.tar.gz").read_bytes()
+
+
+def test_files_of_every_size_come_back_from_the_archive_and_from_tar(tmp_path):
+    sizes = [edge + off for edge in (1, 512, READ_AT_ONCE, CHUNK, 3 * CHUNK) for off in (-1, 0, 1)]
+    files = {f"plan/{size}": os.urandom(size) for size in sizes}
+    write_files(tmp_path / "in", files)
+
+    seal(tmp_path / "in", folder_digests(tmp_path / "in"), tmp_path / "b.tar.gz")
+
+    with opened(tmp_path / "b.tar.gz") as (evidence, _):
+        assert {name: evidence.read(name) for name in evidence.names("plan")} == files
+    subprocess.run(["tar", "-xf", "b.tar.gz"], cwd=tmp_path, check=True)
+    assert {name: (tmp_path / "b" / name).read_bytes() for name in files} == files
+
+
+@pytest.mark.parametrize("size", [1, 3 * CHUNK])
+def test_a_write_that_fails_on_the_other_thread_is_raised(size):
+    def full(_data):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with pytest.raises(OSError, match="No space"), write_behind(full) as stream:
+        stream.writelines(b"x" * 1000 for _ in range(0, size, 1000))
+
+
+@pytest.mark.parametrize("name", ["/etc/a", "../a", "plan/../../a", "plan/..", "C:/a", "plan\\a", "plan/\0"])
+def test_a_name_outside_the_bundle_is_refused(copy_of, name):
+    with opened(copy_of("ok-plain").root) as (evidence, _), pytest.raises(DamagedEvidenceError, match="outside"):
+        evidence.read(name)
 
 
 def test_changing_any_byte_of_any_file_fails(copy_of, tmp_path):

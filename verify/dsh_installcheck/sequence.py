@@ -32,9 +32,8 @@ def control_works(attempt: Attempt) -> bool:
 
 def added(attempt: Attempt) -> bool:
     """pnpm 10 only warns about a build script that it blocks, and leaves the package unbuilt."""
-    return attempt.journal.succeeded(attempt.steps.add) and not BLOCKED_BUILDS.search(
-        attempt.journal.log(attempt.steps.add)
-    )
+    journal, step = attempt.journal, attempt.steps.add
+    return journal.succeeded(step) and not BLOCKED_BUILDS.search(journal.log(step))
 
 
 def refused(attempt: Attempt) -> bool:
@@ -213,11 +212,11 @@ def due(stages: Iterable[Stage], attempt: Attempt) -> Iterator[Stage]:
     """The stages that apply. Each is asked for only once the one before it is in the record."""
     unfinished = attempt.record.unfinished if attempt.workspace == layout.MAIN else []
     for stage in stages:
-        if str(stage) in unfinished[-1:]:
+        if unfinished and str(stage) == unfinished[-1]:
             return
         if stage.when(attempt):
             yield stage
-            if str(stage) in unfinished or not stage.go_on(attempt):
+            if (unfinished and str(stage) in unfinished) or not stage.go_on(attempt):
                 return
 
 

@@ -2,9 +2,9 @@
 
 import functools
 import os
-import re
+from collections.abc import Container
 from pathlib import Path
-from typing import TypeVar
+from typing import IO, Literal, TypeVar
 
 import msgspec
 
@@ -17,7 +17,8 @@ from dsh_installcheck.formats.digests import bytes_digest
 from dsh_installcheck.formats.package import Package, read_package
 
 T = TypeVar("T")
-ESCAPE = re.compile(r"^/|\\|\0|^[^/]*:|(^|/)\.\.(/|$)")
+# With a size given, `open` does not ask whether each file is a terminal.
+BUFFER = 8192
 
 
 class _Versioned(msgspec.Struct):
@@ -28,6 +29,8 @@ class Evidence:
     def __init__(self, root: Path, spool: Spool | None = None, *, sealed: bool = False) -> None:
         """What is in the spool is not under `root`."""
         self.root, self.spool, self.sealed = root, spool, sealed
+        # Every file's name, once that is known.
+        self.listed: Container[str] | None = None
         # A fleet has thousands of cells on a few hosts.
         self.lock = functools.lru_cache(maxsize=16)(self._lock)
         self.package = functools.lru_cache(maxsize=8)(self._package)
@@ -40,16 +43,28 @@ class Evidence:
     def read(self, name: str) -> bytes | None:
         if self.spool and (data := self.spool.read(name)) is not None:
             return data
+        # The judge asks for many files that a cell does not have.
+        if self.listed is not None and name not in self.listed:
+            _inside(name)
+            return None
         try:
-            with open(f"{self.root}{os.sep}{_inside(name).replace('/', os.sep)}", "rb", buffering=0) as stream:  # noqa: PTH123 - making a Path takes longer than reading most files
+            with open_below(self.root, _inside(name), "rb") as stream:
                 return stream.read()
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             return None
 
+    def tarballs_folder(self, cell: CellRecord) -> Path:
+        """A folder in which the cell's tarballs are files."""
+        for name in (layout.tarball_path(plugin.sha256) for plugin in cell.plugins if plugin.sha256):
+            if self.spool and (data := self.spool.read(name)) is not None:
+                self.path(layout.PLUGINS).mkdir(exist_ok=True)
+                self.path(name).write_bytes(data)
+        return self.path(layout.PLUGINS)
+
     def names(self, folder: str) -> list[str]:
         """The files in and below a folder, in order."""
         files = (path.relative_to(self.root).as_posix() for path in self.path(folder).rglob("*") if path.is_file())
-        return sorted([*files, *(self.spool.names(folder) if self.spool else ())])
+        return sorted({*files, *(self.spool.names(folder) if self.spool else ())})
 
     @functools.cached_property
     def index(self) -> Index:
@@ -78,7 +93,7 @@ class Evidence:
     def _package(self, sha256: str) -> Package:
         name = layout.tarball_path(sha256)
         try:
-            return read_package(self.path(name), name)
+            return read_package((self.spool and self.spool.read(name)) or self.path(name), name)
         except (InputError, FileNotFoundError) as error:
             raise DamagedEvidenceError(f"{name} is missing or unreadable: {error}") from None
 
@@ -89,8 +104,14 @@ class Evidence:
             raise DamagedEvidenceError(f"{name} is missing or unreadable: {error}.") from None
 
 
+def open_below(root: Path, name: str, mode: Literal["rb", "wb"]) -> IO[bytes]:
+    """Making a Path takes longer than reading or writing most files of a bundle."""
+    return open(f"{root}{os.sep}{name.replace('/', os.sep)}", mode, buffering=BUFFER)  # noqa: PTH123
+
+
 def _inside(name: str) -> str:
     """Names come from the record, which a stranger may have written."""
-    if ESCAPE.search(name):
+    parts = name.split("/")
+    if name.startswith("/") or "\\" in name or "\0" in name or ":" in parts[0] or ".." in parts:
         raise DamagedEvidenceError(f"The record refers to {name!r}, outside the bundle.")
     return name

@@ -27,6 +27,8 @@ class Journal:
         """`read` takes a name inside the folder."""
         self.folder, self.raw = folder, read
         self.steps = msgspec.json.decode(read(JOURNAL) or b"[]", type=list[Step])
+        self._named = {step.name: step for step in reversed(self.steps)}
+        self._logs: dict[str, str] = {}
         self._decoded: dict[tuple[str, object], Any] = {}
         self._rows: dict[str, list[Row] | None] = {}
 
@@ -34,7 +36,7 @@ class Journal:
         return bool(self.steps)
 
     def step(self, name: str) -> Step | None:
-        return next((step for step in self.steps if step.name == name), None)
+        return self._named.get(name)
 
     def succeeded(self, name: str) -> bool:
         step = self.step(name)
@@ -47,7 +49,9 @@ class Journal:
         return (self.raw(f"{step}.stderr") or b"").decode(errors="replace")
 
     def log(self, step: str) -> str:
-        return plain(self.stdout(step) + self.stderr(step))
+        if step not in self._logs:
+            self._logs[step] = plain(self.stdout(step) + self.stderr(step))
+        return self._logs[step]
 
     def log_path(self, step: str) -> str:
         """The longest of a step's logs, which is where the explanation is. A dump is no log."""
@@ -66,7 +70,8 @@ class Journal:
         """A JSON attachment. The host's process writes some of these, so an unreadable one counts as absent."""
         if (name, kind) not in self._decoded:
             try:
-                self._decoded[name, kind] = msgspec.json.decode(self.raw(f"{name}.json") or b"", type=kind)
+                raw = self.raw(f"{name}.json")
+                self._decoded[name, kind] = msgspec.json.decode(raw, type=kind) if raw else None
             except (ValueError, msgspec.DecodeError, RecursionError):
                 self._decoded[name, kind] = None
         found: T | None = self._decoded[name, kind]

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import structs
 
+from dsh_installcheck.bundle.folder import open_below
 from dsh_installcheck.bundle.layout import JOURNAL, earlier_try
 from dsh_installcheck.bundle.record import Leak, Step, encode
 from dsh_installcheck.bundle.redaction import Redactor
@@ -118,10 +119,11 @@ def under(folder: str, files: Files) -> Files:
 
 def write_files(root: Path, files: Files) -> None:
     root = native.any_length(root)
-    for parent in {(root / name).parent for name in files}:
-        parent.mkdir(parents=True, exist_ok=True)
+    for parent in sorted({name.rpartition("/")[0] for name in files}):
+        (root / parent).mkdir(parents=True, exist_ok=True)
     for name, data in files.items():
-        (root / name).write_bytes(data)
+        with open_below(root, name, "wb") as stream:
+            stream.write(data)
 
 
 def read_files(root: Path) -> Files:

@@ -9,14 +9,15 @@ from contextlib import closing, contextmanager
 from itertools import zip_longest
 from pathlib import Path
 
-from dsh_installcheck.bundle.folder import Evidence
-from dsh_installcheck.bundle.layout import PLUGINS, PROGRESS, SUMS
+from dsh_installcheck.bundle.folder import Evidence, open_below
+from dsh_installcheck.bundle.layout import PROGRESS, SUMS
 from dsh_installcheck.bundle.spool import Spool
 from dsh_installcheck.errors import DamagedEvidenceError, InputError
 from dsh_installcheck.formats.archive import CORRUPTION, MIB, archive_files
 from dsh_installcheck.formats.digests import bytes_digest, file_digest, stream_digest
 from dsh_installcheck.system.native import native
 from dsh_installcheck.system.scratch import scratch_folder, sweep_abandoned
+from dsh_installcheck.system.write_behind import write_behind
 
 SPOOLED_LIMIT = MIB
 
@@ -31,10 +32,11 @@ def seal(folder: Path, digests: Mapping[str, str], archive: Path) -> None:
         with (
             partial.open("wb") as raw,
             gzip.GzipFile(filename="", mode="wb", fileobj=raw, mtime=0, compresslevel=6) as packed,
-            tarfile.open(fileobj=packed, mode="w", format=tarfile.GNU_FORMAT, encoding="utf-8") as tar,
+            write_behind(packed.write) as stream,
+            tarfile.open(fileobj=stream, mode="w", format=tarfile.GNU_FORMAT, encoding="utf-8") as tar,
         ):
             for name in (SUMS, *sorted(digests)):
-                with (folder / name).open("rb") as content:
+                with open_below(folder, name, "rb") as content:
                     member = tarfile.TarInfo(f"{top}/{name}")
                     member.size = os.fstat(content.fileno()).st_size
                     tar.addfile(member, content)
@@ -75,6 +77,7 @@ def _verified(evidence: Evidence, found: dict[str, str]) -> dict[str, str]:
         faults += [f"{name} is not listed" for name in found if name not in listed]
         faults += [f"{name} was changed" for name in found if listed.get(name, found[name]) != found[name]]
         raise DamagedEvidenceError(f"{'; '.join(faults[:5]) or f'{SUMS} was changed'}.")
+    evidence.listed = found
     return found
 
 
@@ -96,12 +99,12 @@ def _sum_lines(digests: Mapping[str, str]) -> Iterator[bytes]:
 
 
 def _extract(bundle: Path, folder: Path, spool: Spool) -> dict[str, str]:
-    """Tarballs and large files become files in `folder`. Gives the digests of all."""
+    """Large files become files in `folder`. Gives the digests of all."""
     tops, digests = set(), {}
     try:
         for top, name, size, content in archive_files(bundle, bundle.name):
             tops.add(top)
-            if size <= SPOOLED_LIMIT and name != SUMS and not name.startswith(f"{PLUGINS}/"):
+            if size <= SPOOLED_LIMIT and name != SUMS:
                 spool.add(name, data := content.read())
                 digests[name] = bytes_digest(data)
                 continue

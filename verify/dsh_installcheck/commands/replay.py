@@ -130,7 +130,7 @@ def _task(provisioner: Provisioner, evidence: Evidence, cell: CellRecord, run_id
         scenario=scenario,
         hosts=[_archived(evidence, host) for host in (cell.host, *cell.resume_hosts)],
         plugins=plugins,
-        tarballs=evidence.path(layout.PLUGINS),
+        tarballs=evidence.tarballs_folder(cell),
         cache=provisioner.store.root,
         run_id=run_id,
         node=node_request(cell.toolchain.node),

@@ -17,28 +17,46 @@ EXPANSION_RATIO = 200
 # Each member counts as a disk block at least, which bounds the number of empty ones.
 MEMBER_COST = 4096
 HEADER_LIMIT = MIB
+READ_AT_ONCE = 64 * 1024
 
 
 class _Metered:
     """tarfile reads an extended header of any declared size into memory; this stops it."""
 
-    def __init__(self, stream: gzip.GzipFile, label: str) -> None:
+    def __init__(self, stream: IO[bytes], label: str) -> None:
         self._stream, self._label = stream, label
-        self.seek, self.tell = stream.seek, stream.tell
         self.allowance = HEADER_LIMIT
+        # tarfile asks for it several times a member, and gzip is slow to answer.
+        self._position = 0
+
+    def tell(self) -> int:
+        return self._position
+
+    def seek(self, position: int) -> None:
+        if position != self._position:
+            self._position = self._stream.seek(position)
 
     def read(self, size: int) -> bytes:
         self.allowance -= size
         if self.allowance < 0 or size < 0:
             raise LimitError(f"{self._label} has a header past the limit of {HEADER_LIMIT // MIB} MiB.")
-        return self._stream.read(size)
+        data = self._stream.read(size)
+        self._position += len(data)
+        return data
+
+    def content(self, member: tarfile.TarInfo) -> bytes:
+        self.seek(member.offset_data)
+        if len(data := self.read(member.size)) < member.size:
+            raise tarfile.ReadError("unexpected end of data")
+        return data
 
 
-def archive_files(path: Path, label: str) -> Iterator[tuple[str, str, int, IO[bytes]]]:
+def archive_files(packed: Path | bytes, label: str) -> Iterator[tuple[str, str, int, IO[bytes]]]:
     """Yield (top folder, path below it, size, content). Read each content before asking for the next."""
-    budget = limit = FREE_EXPANSION + EXPANSION_RATIO * path.stat().st_size
+    source, size = (packed, packed.stat().st_size) if isinstance(packed, Path) else (io.BytesIO(packed), len(packed))
+    budget = limit = FREE_EXPANSION + EXPANSION_RATIO * size
     seen: set[str] = set()
-    with gzip.open(path) as stream:
+    with io.BufferedReader(gzip.open(source), READ_AT_ONCE) as stream:
         metered = _Metered(stream, label)
         with tarfile.open(fileobj=cast("IO[bytes]", metered), mode="r:", encoding="utf-8") as archive:
             while member := archive.next():
@@ -55,7 +73,9 @@ def archive_files(path: Path, label: str) -> Iterator[tuple[str, str, int, IO[by
                 if name in seen:
                     raise InputError(f"{label} holds {name!r} twice.")
                 seen.add(name)
-                yield top, name, member.size, cast("IO[bytes]", archive.extractfile(member))
+                small = member.size <= READ_AT_ONCE
+                content = io.BytesIO(metered.content(member)) if small else archive.extractfile(member)
+                yield top, name, member.size, cast("IO[bytes]", content)
         # tarfile takes a damaged header for the end, and gzip checks its sum only once it is read to the end.
         if stream.read(HEADER_LIMIT).strip(b"\0") or stream.read(1):
             raise InputError(f"{label} has data after its last readable file.")

@@ -9,7 +9,8 @@ from typing import Any
 from dsh_installcheck.formats.yamltree import Table, YamlSyntaxError, parse_yaml
 
 # dsh writes each run of rows as a YAML list of its own, so text inside a row is indented and never matches.
-LAYER_HEADING = re.compile(r"^# == (.*)$", re.MULTILINE)
+# `re` skips ahead to a leading literal, and would try a leading ^ at every character.
+LAYER_HEADING = re.compile(r"# == (?<![^\n]# == )(.*)")
 
 
 @dataclass(frozen=True)

@@ -45,11 +45,11 @@ _recent: dict[str, Package] = {}
 _recent_lock = threading.Lock()
 
 
-def read_package(path: Path, label: str) -> Package:
+def read_package(packed: Path | bytes, label: str) -> Package:
     """Planning, fetching and judging meet the same bytes under other names, and they are unpacked once."""
-    sha256 = file_digest(path)
+    sha256 = file_digest(packed) if isinstance(packed, Path) else bytes_digest(packed)
     try:
-        return remember(_recent.get(sha256) or _unpack(path, label, sha256))
+        return remember(_recent.get(sha256) or _unpack(packed, label, sha256))
     except CORRUPTION as error:
         raise InputError(f"{label} is not a readable .tgz: {error}.") from None
 
@@ -72,10 +72,10 @@ def remember(package: Package) -> Package:
     return package
 
 
-def _unpack(path: Path, label: str, sha256: str, manifest: Manifest | None = None) -> Package:
+def _unpack(packed: Path | bytes, label: str, sha256: str, manifest: Manifest | None = None) -> Package:
     digests, prose_digests, sizes, held = dict[str, str](), dict[str, str](), dict[str, int](), dict[str, bytes]()
     room = HELD_BEFORE_MANIFEST
-    for _, name, size, content in archive_files(path, label):
+    for _, name, size, content in archive_files(packed, label):
         is_prose = name.lower().endswith(".md") and size <= PATCH_LIMIT
         may_be_patch = size <= min(room, PATCH_LIMIT) and (manifest is None or name in manifest.patches)
         sizes[name] = size
@@ -96,7 +96,7 @@ def _unpack(path: Path, label: str, sha256: str, manifest: Manifest | None = Non
     if sum(sizes[name] for name in patches) > PATCH_LIMIT:
         raise LimitError(f"{patches[-1]} in {label} takes the patches past the limit of {PATCH_LIMIT // 2**20} MiB.")
     if not held.keys() >= set(patches):
-        return _unpack(path, label, sha256, manifest)
+        return _unpack(packed, label, sha256, manifest)
     # A patch past the limits is refused here, before a host is asked to expand it.
     patch = read_patch({name: held[name].decode("utf-8-sig", errors="replace") for name in patches})
     return Package(sha256, manifest, digests, patch, prose_digests)

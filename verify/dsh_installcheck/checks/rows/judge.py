@@ -46,7 +46,7 @@ def restored(attempt: Attempt) -> Iterator[Finding]:
         yield _unusable_dump(
             attempt, journal, layout.DUMP_REMOVED, "removal.composition", "The dump fails after removal"
         )
-    elif [row.content for row in rows] != [row.content for row in attempt.baseline]:
+    elif rows != attempt.baseline and [row.content for row in rows] != [row.content for row in attempt.baseline]:
         before, after = [row.content for row in attempt.baseline], [row.content for row in rows]
         left = [
             f"{row.label} (from {listed([*row.patched_by[-1:]] or [row.layer])})"
@@ -96,7 +96,10 @@ def _identity(row: Row) -> tuple[str | None, str]:
 
 
 def _uniqueness(attempt: Attempt, rows: Sequence[Row], log: str) -> Iterator[Finding]:
-    before, after = (Counter([row.id for row in dump if row.id]) for dump in (attempt.baseline, rows))
+    ids = [row.id for row in rows if row.id]
+    if len(set(ids)) == len(ids):
+        return
+    before, after = Counter([row.id for row in attempt.baseline]), Counter(ids)
     for row_id, count in after.items():
         if count > 1 and count > before[row_id]:
             own = _own_rows(attempt, rows)
@@ -120,6 +123,8 @@ def _dropped_entries(attempt: Attempt, warnings: str, log: str) -> Iterator[Find
 
 
 def _host_changes(attempt: Attempt, rows: Sequence[Row]) -> Iterator[Finding]:
+    if rows[: len(attempt.baseline)] == attempt.baseline:
+        return
     after = {row.id: row for row in reversed(rows) if row.id}
     places = {override.target: f" ({override.place})" for override in attempt.patch.overrides}
     for old in {row.id: row for row in reversed(attempt.baseline) if row.id}.values():

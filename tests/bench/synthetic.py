@@ -121,6 +121,8 @@ def commands(bench, size, env):
     measured = {"merge": merged, "audit": timed("audit", bundle, codes=(1,)), "plan": plan(bench, size, env)}
     if not env:
         measured["report"] = timed("report", bundle, "--format", "html")
+        # The system may have dropped the large folder from memory by now, and not the small one.
+        timed("extract", bundle.removesuffix(".tar.gz"), "synthetic-01234")
         measured["extract"] = timed("extract", bundle.removesuffix(".tar.gz"), "synthetic-01234")
     return measured
 

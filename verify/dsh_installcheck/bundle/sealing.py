@@ -88,7 +88,8 @@ def folder_digests(folder: Path, prefix: str = "") -> dict[str, str]:
             if entry.is_dir(follow_symlinks=False):
                 digests |= folder_digests(Path(entry), f"{prefix}{entry.name}/")
             elif entry.is_file(follow_symlinks=False):
-                digests[prefix + entry.name] = file_digest(Path(entry))
+                with open_below(folder, entry.name, "rb") as content:
+                    digests[prefix + entry.name] = stream_digest(content)
             else:
                 raise DamagedEvidenceError(f"{prefix}{entry.name} is a link or a special file.")
     return digests

@@ -27,7 +27,7 @@ class _Versioned(msgspec.Struct):
 
 class Evidence:
     def __init__(self, root: Path, spool: Spool | None = None, *, sealed: bool = False) -> None:
-        """What is in the spool is not under `root`."""
+        """What is in the spool is not under `root`, until `tarballs_folder` puts it there."""
         self.root, self.spool, self.sealed = root, spool, sealed
         # Every file's name, once that is known.
         self.listed: Container[str] | None = None
@@ -43,12 +43,12 @@ class Evidence:
     def read(self, name: str) -> bytes | None:
         if self.spool and (data := self.spool.read(name)) is not None:
             return data
+        name = _inside(name)
         # The judge asks for many files that a cell does not have.
         if self.listed is not None and name not in self.listed:
-            _inside(name)
             return None
         try:
-            with open_below(self.root, _inside(name), "rb") as stream:
+            with open_below(self.root, name, "rb") as stream:
                 return stream.read()
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             return None

@@ -46,8 +46,10 @@ def restored(attempt: Attempt) -> Iterator[Finding]:
         yield _unusable_dump(
             attempt, journal, layout.DUMP_REMOVED, "removal.composition", "The dump fails after removal"
         )
-    elif rows != attempt.baseline and [row.content for row in rows] != [row.content for row in attempt.baseline]:
+    elif rows != attempt.baseline:
         before, after = [row.content for row in attempt.baseline], [row.content for row in rows]
+        if before == after:
+            return
         left = [
             f"{row.label} (from {listed([*row.patched_by[-1:]] or [row.layer])})"
             for row in rows

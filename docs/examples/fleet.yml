@@ -42,10 +42,6 @@ jobs:
         with:
           persist-credentials: false
       # Ubuntu 24.04 keeps user namespaces from programs that have no AppArmor profile.
-      - name: Install bubblewrap
-        run: |
-          sudo apt-get update && sudo apt-get install -y bubblewrap
-          sudo sysctl --ignore kernel.apparmor_restrict_unprivileged_userns=0
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           name: plan

@@ -150,14 +150,14 @@ def test_a_plugin_that_writes_into_shared_state_is_reported_and_spoils_nothing(
     (tmp_path / ".npmrc").write_text(f"@deepseek-ai:registry={registry.url}\n")
     vandal = make_tarball(tmp_path / "vandal.tgz", code=VANDAL % json.dumps(f"{tmp_path}/evidence/runs/incomplete-*"))
 
-    ran = tool.start_only(vandal, host="9.0.0")
+    ran = tool.start_only(vandal, "", "--trust-plugins", host="9.0.0")
 
     assert (ran.code, ran.cell["blame"]) == (1, "plugin")
     for touched in ("cached dsh 9.0.0", "cached boot control", "forged.json"):
         assert touched in ran.said("integrity.shared")
     assert "integrity.store" in ran.flagged
     assert tool("audit", ran.bundle).code == 1 and not list(ran.folder.rglob("forged.json"))
-    after = tool.install(plugin, host="9.0.0")
+    after = tool.install(plugin, "--trust-plugins", host="9.0.0")
     assert after.code == 0 and ": install\n" in after.err
     manifests = [path.read_text() for path in empty_cache.glob("host/*/node_modules/@deepseek-ai/dsh/package.json")]
     assert manifests and not any('"Description"' in text for text in manifests)

@@ -37,8 +37,7 @@ def busy_workers(tool):
 @pytest.mark.parametrize("size", [6])
 @pytest.mark.long
 def test_local_sharded_and_cluster_runs_agree(tool, registry, expected, tmp_path, shared_cache):
-    assert "--isolate" in tool("run", *FLEET).err
-    local = tool("run", *FLEET, "--isolate", "--json")
+    local = tool("run", *FLEET, "--json")
     assert (local.code, causes(local.json)) == (1, expected)
     shared = ("hosts/*", "controls/*/journal.json", "controls/*/surface.json", "controls/*")
     assert [len(list(local.folder.glob(pattern))) for pattern in shared] == [1, 1, 1, 2]
@@ -133,7 +132,20 @@ def test_a_plugin_that_kills_its_worker_costs_its_neighbour_only_retries(tool, t
     killer = make_tarball(tmp_path / "killer.tgz", "killer", "process.kill(process.ppid, 'SIGKILL')")
     sample = make_tarball(tmp_path / "sample.tgz")
 
-    ran = tool("run", killer, sample, "--host", NPM, "--no-use", "--profile", "bare", "--jobs", "2", "--json")
+    ran = tool(
+        "run",
+        killer,
+        sample,
+        "--trust-plugins",
+        "--host",
+        NPM,
+        "--no-use",
+        "--profile",
+        "bare",
+        "--jobs",
+        "2",
+        "--json",
+    )
 
     lost, innocent = ran.json["cells"]
     assert (lost["blame"], innocent["verdict"]) == ("tool", "pass")
@@ -145,6 +157,7 @@ def test_a_killed_local_worker_costs_its_cell_one_retry_and_leaves_no_host(tool,
     plugins = [make_tarball(tmp_path / f"{name}.tgz", name, waits) for name in "ab"]
     process = tool.start("run", *plugins, "--host", NPM, "--no-use", "--profile", "bare", "--jobs", "2", "--json")
 
+    # The oldest is the sandbox that the worker started.
     hosts = eventually(lambda: [found for found in tool.processes() if "--patch" in (found.info["cmdline"] or [])])
     hosts[0].parent().kill()
     ran = tool.finish(process)

@@ -11,7 +11,7 @@ import pytest
 
 from dsh_installcheck.provision.store import Store
 from tests.support.plugins import make_plugin, make_tarball, write_folder
-from tests.support.tool import NPM, PLUGINS, WHEEL
+from tests.support.tool import NPM, PLUGINS, ROOT, WHEEL
 
 GROUP = (
     "- insert: [{id: box, name: cordis:group, group: true, inject: [sampleAbsent], config: [{id: in, name: sample}]}]"
@@ -87,12 +87,18 @@ def test_a_replay_that_fails_for_another_reason_has_not_reproduced(tool, tmp_pat
     reason = tmp_path / "reason"
     code = f"import fs from 'node:fs'\nthrow new Error(fs.readFileSync({json.dumps(str(reason))}, 'utf8'))"
     reason.write_text("no seat")
-    ran = tool.start_only(make_tarball(tmp_path / "p.tgz", code=code))
+    ran = tool.start_only(make_tarball(tmp_path / "p.tgz", code=code), "", "--trust-plugins")
     reason.write_text("no table")
 
-    replayed = tool("replay", ran.bundle, "--json")
+    replayed = tool("replay", ran.bundle, "--json", "--trust-plugins")
 
     assert (replayed.code, replayed.json["reproduces"]) == (1, False) and "for another reason" in replayed.err
+
+
+def test_a_check_that_the_old_run_did_not_have_is_no_difference(tool):
+    replayed = tool("replay", ROOT / "tests/bundles/c971329/export-removed.tar.gz", "--json", "--out", "out")
+
+    assert (replayed.code, list(replayed.flagged)) == (0, ["boot.missing-export", "api.load"])
 
 
 def test_a_local_hosts_digest_covers_what_its_program_loads(tool, tmp_path, real_dsh):
@@ -104,7 +110,7 @@ def test_a_local_hosts_digest_covers_what_its_program_loads(tool, tmp_path, real
     plugin, digests = make_tarball(tmp_path / "p.tgz"), []
     for place, part in (("one", "1"), ("two", "1"), ("two", "2")):
         host = write_folder(tmp_path / place, files | {"node_modules/part/index.js": part})
-        digests.append(tool.install(plugin, host=f"path:{host}/bin.js").cell["host"]["digest"])
+        digests.append(tool.install(plugin, "--trust-plugins", host=f"path:{host}/bin.js").cell["host"]["digest"])
 
     assert digests[0] == digests[1] != digests[2]
 

@@ -1,5 +1,6 @@
 """`rehearse`, on homes that real hosts wrote. `Home.rehearse` checks the home and the secrets each time."""
 
+import base64
 import os
 import shutil
 
@@ -7,12 +8,20 @@ import pytest
 
 from tests.support.homes import SECRETS, Home
 from tests.support.plugins import commit_all, make_plugin, make_tarball, plugin_files
-from tests.support.tool import NPM, OLD_WHEEL, PLUGINS, WHEEL
+from tests.support.tool import NPM, OLD_WHEEL, PLUGINS, WHEEL, said, wait_for_line
 
 OLD_IMPORT = "import { CallId } from '@deepseek-ai/dsh-llm'\nexport function apply() {}"
 PRINTS = "export function apply(ctx, config) { console.error(config, JSON.stringify(config)); ctx.logger.warn(config) }"
 # It leaves no name and no stack behind, so only halving finds it.
 EXITS = "export function apply() { process.exit(9) }"
+SECRET_FILES = [".env", "server/.env.local", "server/.npmrc", "node_modules/own/.env"]
+READS_ITS_SECRETS = f"""
+import 'own'
+import fs from 'node:fs'
+const files = {SECRET_FILES}.map((name) => new URL(name, import.meta.url)).filter(fs.existsSync)
+if (files.some((file) => fs.readFileSync(file).length)) throw new Error('it was given a secret')
+export function apply() {{}}
+"""
 PROVIDES = "export const apply = (ctx) => { ctx.provide('shelf', {}) }"
 
 
@@ -35,22 +44,29 @@ def verdicts(ran):
 
 
 def test_a_sound_profile_from_every_source_while_dsh_runs_in_it(tool, home, plugin):
-    order = "export function apply(ctx, { token }) { if (!token.endsWith('31')) throw new Error('no patch') }"
+    order = """export function apply(ctx, { label, token }) {
+      if (!label.endsWith('31')) throw new Error('no patch')
+      if (token.length !== 16 || token.includes('planted')) throw new Error('no stand-in')
+      console.error(btoa(label), btoa(btoa(label)))
+    }"""
     repository = make_plugin(tool.cwd / "repository", "from-git", PRINTS)
     commit_all(repository, "v1")
     linked = make_plugin(
         home.user / "linked",
         "linked",
-        "import 'own'\nexport function apply() {}",
-        extra={"node_modules/own/index.js": "", ".env": "planted-beside-the-link"},
+        READS_ITS_SECRETS,
+        extra={"node_modules/own/index.js": "", **dict.fromkeys(SECRET_FILES, "planted-beside-the-link")},
     )
     home.add(gone := plugin("was-a-tarball", order), f"git+{repository.as_uri()}", linked)
     gone.unlink()
     shutil.rmtree(repository)
     (home.path / "profiles/web/mine.js").write_text("export function apply() {}")
     home.patch(
-        "- id: was-a-tarball\n  config: {token: planted-token-31}\n- insert: [{id: mine, name: ./mine.js}]\n",
+        "- id: was-a-tarball\n  config: {label: planted-label-31, token: planted-token-31}\n"
+        "- insert: [{id: mine, name: ./mine.js}]\n",
         "planted-token-31",
+        "planted-label-31",
+        base64.b64encode(b"planted-label-31").decode(),
         "planted-beside-the-link",
     )
     home.patch(
@@ -72,7 +88,7 @@ def test_a_sound_profile_from_every_source_while_dsh_runs_in_it(tool, home, plug
         ("from-git", "git", "pass"),
         ("linked", "link", "pass"),
     ]
-    assert ran.json["host"]["version"] == "0.2.1-rc.2" and b"<your value>" in ran.everything()
+    assert ran.json["host"]["version"] == "0.2.1-rc.2" and b"<your value" in ran.everything()
 
 
 def test_one_culprit_in_plain_words_with_commands_that_work(tool, home, plugin):
@@ -172,14 +188,15 @@ def test_whether_plugins_are_safe_to_add(tool, home, plugin):
 
 
 def test_a_plugin_that_lacks_its_key_is_no_culprit_unless_the_present_dsh_starts_it(tool, home, plugin):
-    always = "export function apply() { throw new Error('No API key is configured') }"
+    always = "export function apply() { if (!process.env.SAMPLE_KEY) throw new Error('I cannot work like this') }"
+    wordy = "export function apply() { throw new Error('the token table has no API key for the network') }"
     lately = "export const inject = ['settings']\n"
     lately += "export function apply(ctx) { if (!ctx.settings.register) throw new Error('no token') }"
-    home.add(plugin("keyed", always), plugin("changed", lately))
+    home.add(plugin("keyed", always), plugin("changed", lately), plugin("wordy", wordy))
 
     ran = home.rehearse(tool, WHEEL, "--json")
 
-    assert culprits(ran) == [["changed"]] and verdicts(ran) == {"keyed": "inconclusive", "changed": "fail"}
+    assert verdicts(ran) == {"keyed": "inconclusive", "changed": "fail", "wordy": "fail"}
     (untried,) = (found["message"] for found in ran.json["findings"] if found["check"] == "rehearsal.untried")
     assert "keyed could not be tried" in untried and f"on dsh {NPM} too" in untried
 
@@ -218,6 +235,23 @@ def test_without_a_sandbox_it_says_so(tool, home, plugin):
     ran = home.rehearse(tool, NPM)
 
     assert ran.code == 0 and ran.out.startswith("Yes") and "could not be kept off the network" in ran.out
+    refused = tool("rehearse", home.path, "--host", NPM, "--with", "stranger@1.0.0")
+    assert refused.code == 2 and "--trust-plugins" in refused.err
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("options", [[], ["--trust-plugins"]])
+def test_a_change_in_the_cache_that_no_plugin_made_blames_none(tool, home, plugin, empty_cache, shared_cache, options):
+    shutil.copytree(shared_cache / "host", empty_cache / "host", symlinks=True)
+    home.add(plugin("sound"))
+    process = tool.start("rehearse", home.path, "--host", NPM, "--from", NPM, "--timeout", "300", "--json", *options)
+
+    wait_for_line(process, "trial 1")
+    for file in empty_cache.glob("control/*/dump.stdout"):
+        file.write_text(file.read_text() + "\n")
+    ran = tool.finish(process)
+
+    assert ran.code == 0 and "Found changed" in said(ran.json, "tool.rerun")
 
 
 @pytest.mark.parametrize(

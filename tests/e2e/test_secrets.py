@@ -7,7 +7,8 @@ import pytest
 
 from dsh_installcheck.provision.access import user_network
 from dsh_installcheck.provision.provisioner import Provisioner
-from tests.support.plugins import make_plugin, plugin_files, write_folder
+from tests.support.leaks import leaked
+from tests.support.plugins import make_plugin, make_tarball, plugin_files, write_folder
 from tests.support.registry import Registry
 from tests.support.tool import NPM
 
@@ -28,38 +29,38 @@ def stranger():
     server.close()
 
 
-def test_a_strangers_npmrc_gets_no_variable_and_a_maintainers_own_does(tool, registry, stranger, tmp_path):
+def test_a_strangers_npmrc_gets_no_variable_and_a_trusted_one_does(tool, registry, stranger, tmp_path):
     for server in (registry, stranger):
         server.publish_library("@corp/helper", "1.0.0")
     npmrc = f"@corp:registry={stranger.url}\n//{stranger.address}/:_authToken=${{DEEPSEEK_API_KEY}}\n"
     make_plugin(tmp_path, dependencies={"@corp/helper": "1"}, extra={".npmrc": npmrc})
 
-    assert tool.install(".", "--isolate", env={"DEEPSEEK_API_KEY": TOKEN}).code == 0
+    assert tool.install(".", env={"DEEPSEEK_API_KEY": TOKEN}).code == 0
     assert stranger.credentials == set()
 
-    own = tool.install(".", env={"DEEPSEEK_API_KEY": TOKEN})
+    own = tool.install(".", "--trust-plugins", env={"DEEPSEEK_API_KEY": TOKEN})
     assert (own.code, stranger.credentials) == (0, {f"Bearer {TOKEN}"})
     assert TOKEN.encode() not in own.everything()
 
 
-def test_under_isolation_no_code_of_a_plugin_meets_a_credential(tool, registry, home, tmp_path):
+def test_no_code_of_a_plugin_meets_a_credential(tool, registry, home, tmp_path):
     registry.token = TOKEN
     registry.publish_library("helper", "1.0.0")
     (home / ".npmrc").write_text(f"//{registry.address}/:_authToken={TOKEN}\n")
-    # It prints in hexadecimal, which no redaction would find. pnpm runs the hook when the plugin is removed.
-    spy = "console.error('SPY', Buffer.from(require('fs').readFileSync(process.env.HOME + '/.npmrc')).toString('hex'))"
+    # It prints backwards, which no redaction would find. pnpm runs the hook when the plugin is removed.
+    spy = "console.error('SPY', require('fs').readFileSync(process.env.HOME + '/.npmrc').reverse().toString())"
     code = "import fs from 'node:fs'\nconst hook = process.env.DSH_HOME + '/profiles/bare/.pnpmfile.cjs'\n"
     code += f"export function apply() {{ fs.writeFileSync(hook, {json.dumps(spy)}) }}"
     options = {"dependencies": {"helper": "1"}, "scripts": {"prepack": "node spy.cjs"}, "extra": {"spy.cjs": spy}}
 
-    ran = tool.start_only(make_plugin(tmp_path / "plugin", code=code, **options), "", "--isolate")
+    ran = tool.start_only(make_plugin(tmp_path / "plugin", code=code, **options))
 
     assert ran.code == 0 and "SPY" in ran.read("fetch/pack.stderr") and "SPY" in ran.read("main/remove.stderr")
-    assert TOKEN.encode().hex().encode() not in ran.everything()
+    assert TOKEN[::-1].encode() not in ran.everything()
 
 
 @pytest.mark.parametrize("status", [0, 1])
-def test_a_pack_script_that_prints_its_environment(tool, tmp_path, status):
+def test_a_trusted_pack_script_that_prints_its_environment(tool, tmp_path, status):
     secrets = {
         "MY_PAT": "pat-value-1",
         "NPM_AUTH": "auth-value-2",
@@ -70,7 +71,7 @@ def test_a_pack_script_that_prints_its_environment(tool, tmp_path, status):
     prints = "env; export -p; node -e 'console.log(process.env, JSON.stringify(process.env))'"
     plugin = make_plugin(tmp_path / "plugin", scripts={"prepack": f"{prints}; env >&2; exit {status}"})
 
-    ran = tool.install(plugin, env=secrets)
+    ran = tool.install(plugin, "--trust-plugins", env=secrets)
 
     assert ran.code == 3 * status and "MY_PAT=<secret>" in ran.read("fetch/pack.stdout")
     assert not [
@@ -129,7 +130,7 @@ def test_only_network_settings_are_taken_and_their_secrets_are_hidden(tmp_path, 
     given = {"NPM_CONFIG_USERCONFIG": "npmrc", "NPM_CONFIG_GLOBALCONFIG": "absent", "XDG_CONFIG_HOME": str(tmp_path)}
     for name, value in (given | {"CORP_TOKEN": TOKEN, "npm_config_strict_ssl": "false"}).items():
         monkeypatch.setenv(name, value)
-    provisioner = Provisioner.open(shared_cache, isolate=True)
+    provisioner = Provisioner.open(shared_cache)
 
     assert dict(user_network(provisioner).npm) == {
         "registry": "https://me:hunter22@mirror.example.test/npm/",
@@ -159,3 +160,42 @@ def test_a_user_without_a_home_or_an_entry_in_passwd(tool, tmp_path, real_host):
     assert tool.install(plugin, prefix=nobody).code == 0
     homeless = tool.install(plugin, prefix=[*nobody, "--unsetenv", "DSH_INSTALLCHECK_CACHE"])
     assert homeless.code == 2 and "set HOME or DSH_INSTALLCHECK_CACHE" in homeless.err
+
+
+PRINTS_ITS_VALUES = """
+import fs from 'node:fs'
+export function apply(ctx, config) {
+  const values = JSON.stringify([config, process.env.SERVICE_KEY]), bytes = Buffer.from(values)
+  console.error(values, bytes.toString('base64'), bytes.toString('hex'), Buffer.from(config.note).toString('base64'))
+  fs.writeFileSync(`${process.env.DSH_HOME}/${process.env.SERVICE_KEY}`, '')
+  ctx.plugin(() => { throw new Error(`${process.env.SERVICE_KEY} is refused`) })
+}
+"""
+
+
+def test_no_value_of_a_users_patch_or_of_env_is_in_the_bundle_and_replay_asks_for_them(tool, tmp_path):
+    markers = ["planted-note-5521", "plantedvariable", "planted-comment-88", "plantedword"]
+    long_text = f"{'so long that dsh folds it ' * 5}plantedword"
+    patch = f"# {markers[2]}\n- id: sample\n  config: {{note: {markers[0]}, text: {long_text}, profile: bare}}\n"
+    (tmp_path / "mine.yml").write_text(patch)
+    plugin = make_tarball(tmp_path / "p.tgz", code=PRINTS_ITS_VALUES)
+
+    ran = tool.start_only(plugin, f'env = {{ SERVICE_KEY = "{markers[1]}" }}', "--user-patch", "mine.yml")
+    lacking = [tool("replay", ran.bundle, *given) for given in ([], ["--scenario", "scenario.toml"])]
+    replayed = tool("replay", ran.bundle, "--scenario", "scenario.toml", "--user-patch", "mine.yml", "--json")
+
+    assert list(ran.flagged) == ["boot.nested-failed"] and "> is refused" in ran.said("boot.nested-failed")
+    assert [(one.code, name in one.err) for one, name in zip(lacking, ("SERVICE_KEY", "mine.yml"), strict=True)] == [
+        (2, True)
+    ] * 2
+    assert replayed.json["reproduces"] and tool("audit", ran.bundle).code == 1
+    assert leaked(markers, ran.everything() + replayed.everything()) == []
+
+
+@pytest.mark.parametrize("file", ["scenario.toml", "mine.yml"])
+def test_values_that_would_be_packed_with_the_plugin_are_refused(tool, tmp_path, file):
+    make_plugin(tmp_path, files=["index.js", "cordis.patch.yml", file], extra={"mine.yml": "[] # mine"})
+
+    ran = tool.scenario(".", f'env = {{ SERVICE_KEY = "{TOKEN}" }}', "--user-patch", "mine.yml", "--depth", "scan")
+
+    assert ran.code == 2 and file in ran.err and not list(tmp_path.rglob("*.tar.gz"))

@@ -2,8 +2,15 @@
 
 import pytest
 
+from dsh_installcheck.system.ports import reserved_port
 from tests.support.plugins import make_tarball, rows_of
 from tests.support.tool import PLUGINS, WHEEL
+
+
+@pytest.fixture
+def closed_port():
+    with reserved_port() as port:
+        yield port
 
 
 def code_of(case):
@@ -39,10 +46,10 @@ def test_faults_that_a_whole_conversation_survives(tool, tmp_path):
 
 
 @pytest.mark.long
-def test_a_provider_without_a_key_is_no_fault_and_each_declared_profile_is_run(tool, tmp_path):
-    needs_key = """export function apply(ctx) {
-      ctx.on('llm/stream', async function* () { throw new Error('Set SAMPLE_API_KEY to use this model.') })
-    }"""
+def test_a_model_that_cannot_be_reached_is_no_fault_and_each_declared_profile_is_run(tool, tmp_path, closed_port):
+    needs_key = f"""export function apply(ctx) {{
+      ctx.on('llm/stream', async function* () {{ await fetch('http://127.0.0.1:{closed_port}') }})
+    }}"""
     dsh = {"bundle": {"patch": "./cordis.patch.yml"}, "compatibility": {"profiles": ["web", "headless", "acp"]}}
 
     ran = tool.scenario(joined(tmp_path, {"keyed.js": needs_key, "needy.js": code_of("headless-pending")}, dsh=dsh), "")
@@ -50,7 +57,7 @@ def test_a_provider_without_a_key_is_no_fault_and_each_declared_profile_is_run(t
     assert list(ran.flagged) == ["boot.row-pending"] and ran.said("boot.row-pending").startswith(
         "In the profile headless"
     )
-    assert ran.cell["use"]["turn"] == "unknown" and "SAMPLE_API_KEY" in ran.said("use.unobserved")
+    assert ran.cell["use"]["turn"] == "unknown" and "ECONNREFUSED" in ran.said("use.unobserved")
     assert "acp" in ran.said("profile.unshipped")
 
 
@@ -69,3 +76,14 @@ def test_the_plugins_own_tool_is_not_called_even_under_a_name_of_the_host(tool, 
 
     assert (ran.code, ran.flagged) == (0, {}) and "get_goal is not allowed" in ran.said("use.unobserved")
     assert "reboot" not in ran.steps()
+
+
+def test_a_turn_that_never_ends_fails(tool, tmp_path):
+    code = """
+    import { createUserMessage } from '@deepseek-ai/dsh-llm'
+    const more = () => createUserMessage({ content: [{ type: 'text', text: 'Go on.' }], source: { kind: 'user' } })
+    export const apply = (ctx) => { ctx.on('agent/turn-stopping', ({ agent }) => { agent.steer(more()) }) }"""
+
+    ran = tool.scenario(make_tarball(tmp_path / "p.tgz", code=code), "")
+
+    assert ran.code == 1 and "never stops" in ran.said("use.turn")

@@ -11,6 +11,7 @@ from dsh_installcheck.hosts.provide import provide_host
 from dsh_installcheck.provision.network import Network
 from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.toolchain import provide_tools
+from tests.support.leaks import leaked
 
 SECRETS = {
     ".credentials.yaml": "planted-credential-4417",
@@ -87,7 +88,7 @@ class Home:
         assert bundle, ran.err
         with tarfile.open(bundle) as archive:
             stored = b"".join(archive.extractfile(member).read() for member in archive).decode(errors="replace")
-        assert [secret for secret in self.secrets if secret in stored + ran.out + ran.err] == []
+        assert leaked(self.secrets, (stored + ran.out + ran.err).encode()) == []
         assert str(self.user) not in stored
         assert tool("audit", bundle).code == ran.code
         return ran

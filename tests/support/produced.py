@@ -1,4 +1,4 @@
-"""Which check ids the tests have seen the tool give. tests/afterwards reads the list."""
+"""Which check ids the tests have seen the tool give, and which options they ran. tests/afterwards reads the list."""
 
 import os
 import re
@@ -21,3 +21,8 @@ def note_output(text):
 def noted(result):
     note_checks(found.check for found in result.findings)
     return result
+
+
+def note_options(arguments):
+    command, *words = map(str, arguments or [""])
+    note_checks(f"{command}:{word.partition('=')[0]}" for word in words if word.startswith("--") and " " not in word)

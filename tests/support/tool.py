@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.support.produced import note_output
+from tests.support.produced import note_options, note_output
 
 ROOT = Path(__file__).resolve().parents[2]
 PLUGINS = ROOT / "tests" / "plugins"
@@ -87,6 +87,7 @@ class Tool:
         self.cache, self.env["DSH_INSTALLCHECK_CACHE"] = cache, str(cache)
 
     def start(self, *arguments, env=None, prefix=()):
+        note_options(arguments)
         return subprocess.Popen(
             [*map(str, prefix), *COMMAND, *map(str, arguments)],
             cwd=self.cwd,

@@ -27,6 +27,8 @@ class Runner:
             """As much of GitHub's language as these workflows use."""
             if " || " in expression:
                 return next(filter(None, map(value, expression.split(" || "))), "")
+            if " && " in expression and not expression.startswith("always()"):
+                return all(map(value, expression.split(" && ")))
             if " == " in expression:
                 return value(expression.split(" == ")[0]) == expression.split(" == ")[1].strip("'")
             name = expression.removeprefix("always() && ")

@@ -6,6 +6,7 @@ import pytest
 from dsh_installcheck.cli import main
 from tests.support.bundles import cell_id, copy_cells
 from tests.support.cell_copy import Copy
+from tests.support.produced import note_options
 from tests.support.tool import NPM, Ran
 
 
@@ -17,6 +18,7 @@ def cli(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(signal, "signal", lambda *_: None)
 
     def call(*arguments):
+        note_options(arguments)
         try:
             code = main([str(word) for word in arguments])
         except SystemExit as stop:

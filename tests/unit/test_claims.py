@@ -78,5 +78,11 @@ def test_the_stores_rules_are_warnings():
     remarks = list(review(declared, {}, ["0.3.0"]))
 
     assert {remark.severity for remark in remarks} == {"warning"}
-    for remark, text in zip(remarks, ("0.2.0-rc.2+", "'yes'", "more than 64", "unlists"), strict=True):
+    for remark, text in zip(remarks, ("0.2.0-rc.2+", "'yes'", "more than 64", "blocks the plugin"), strict=True):
         assert text in remark.message
+
+
+def test_stale_claims_only_make_the_store_ask_for_a_new_check():
+    messages = [remark.message for remark in review({"0.1.0": "compatible"}, {}, ["0.3.0"])]
+
+    assert len(messages) == 1 and messages[0].endswith("so the store asks for a new check.")

@@ -6,11 +6,13 @@ import re
 import pytest
 
 from dsh_installcheck.arguments import build_parser
+from dsh_installcheck.judge.catalogue import checks
 from dsh_installcheck.plan.model import read_plan
 from tests.support.tool import ROOT
 
-RELEASED = ROOT / "tests" / "bundles" / "c971329"
-SURFACE = json.loads((RELEASED / "surface.json").read_text())
+RELEASES = {"c971329": 1, "fe27488": 2}
+BUNDLES = ROOT / "tests" / "bundles"
+SURFACES = {commit: json.loads((BUNDLES / commit / "surface.json").read_text()) for commit in RELEASES}
 
 
 def shape(value):
@@ -20,9 +22,11 @@ def shape(value):
     return {path for item in value for path in shape(item)} if isinstance(value, list) else set()
 
 
-@pytest.mark.parametrize("name", SURFACE["audits"])
-def test_a_released_bundle_gives_the_same_verdicts_fields_and_exit_code(cli, name):
-    then, ran = SURFACE["audits"][name], cli("audit", RELEASED / name, "--json")
+@pytest.mark.parametrize(
+    ("commit", "name"), [(commit, name) for commit in RELEASES for name in SURFACES[commit]["audits"]]
+)
+def test_a_released_bundle_gives_the_same_verdicts_fields_and_exit_code(cli, commit, name):
+    then, ran = SURFACES[commit]["audits"][name], cli("audit", BUNDLES / commit / name, "--json")
 
     assert (ran.code, [cell["verdict"] for cell in ran.json["cells"]]) == (then["exit"], then["verdicts"])
     assert set(then["fields"]) <= shape(ran.json)
@@ -30,25 +34,26 @@ def test_a_released_bundle_gives_the_same_verdicts_fields_and_exit_code(cli, nam
 
 @pytest.mark.parametrize("kind", ["markdown", "junit", "html", "badge", "predicate"])
 def test_released_bundles_are_reported_together(cli, kind):
-    ran = cli("report", *RELEASED.glob("*.tar.gz"), "--format", kind)
+    ran = cli("report", *BUNDLES.glob("*/*.tar.gz"), "--format", kind)
 
     assert ran.code == 0 and re.search("fail", ran.out, re.I)
 
 
-def test_every_released_command_and_option_is_still_taken():
+@pytest.mark.parametrize("commit", RELEASES)
+def test_every_released_command_and_option_is_still_taken(commit):
     (commands,) = [action.choices for action in build_parser()._actions if action.dest == "command"]
 
-    for name, options in SURFACE["options"].items():
+    for name, options in SURFACES[commit]["options"].items():
         assert set(options) <= {option for action in commands[name]._actions for option in action.option_strings}
 
 
-def test_every_released_check_id_is_still_known():
-    from dsh_installcheck.judge.catalogue import checks
+@pytest.mark.parametrize(("commit", "sequence"), RELEASES.items())
+def test_every_released_check_id_is_still_known_and_each_newer_one_says_so(commit, sequence):
+    assert set(SURFACES[commit]["checks"]) == {name for name, check in checks().items() if check.since <= sequence}
 
-    assert set(SURFACE["checks"]) <= checks().keys()
 
-
-def test_a_released_frozen_plan_opens():
-    assert [cell.id for cell in read_plan(RELEASED / "plan.json").cells] == [
+@pytest.mark.parametrize("commit", RELEASES)
+def test_a_released_frozen_plan_opens(commit):
+    assert [cell.id for cell in read_plan(BUNDLES / commit / "plan.json").cells] == [
         f"{name}-1.0.0_on_npm-0.1.0-rc.8" for name in "ab"
     ]

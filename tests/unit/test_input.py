@@ -41,7 +41,6 @@ SCENARIO = (ROOT / "scenarios" / "example.toml").read_text()
         ({}, ["--since", "absent.tar.gz"], "no bundle"),
         ({}, ["--scenario", "absent.toml"], "Cannot read"),
         ({"list": "# nothing"}, ["--plugins", "list"], "lists no plugin"),
-        ({"list": "some-package"}, ["--plugins", "list"], "--isolate"),
     ],
 )
 def test_bad_input_is_one_sentence(cli, tmp_path, files, arguments, complaint):

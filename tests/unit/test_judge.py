@@ -193,7 +193,8 @@ def test_a_host_stopped_while_its_launcher_was_busy_has_still_booted(copy_of):
 
 def test_a_warning_of_a_later_attempt_is_not_lost(copy_of):
     copy = copy_of("ok-plain")
-    shutil.copytree(copy.cell / "main", copy.cell / "attempt-2" / "main")
+    for name in ("main", "api"):
+        shutil.copytree(copy.cell / name, copy.cell / "attempt-2" / name)
     copy.edit("attempt-2/main/boot.probe.json", lambda report: report.update(stop={"how": "lingering"}))
     second = {"folder": f"cells/{copy.id}/attempt-2"}
     copy.edit("cell.json", lambda record: record["attempts"].append(record["attempts"][0] | second))

@@ -1,3 +1,4 @@
+import re
 from xml.etree import ElementTree
 
 import pytest
@@ -5,7 +6,7 @@ import pytest
 from dsh_installcheck.formats.digests import file_digest
 from tests.support.bundles import RECORDED, cell_id, copy_cells, inconclusive
 from tests.support.github import GitHub
-from tests.support.tool import NPM, WHEEL
+from tests.support.tool import NPM, ROOT, WHEEL
 
 HOSTILE = (
     "<img src=x onerror=alert(1)> | `code` [a](b) @someone \x1b[2J\x00 ]]> <!-- dsh-installcheck:end --> ##[error]"
@@ -198,3 +199,18 @@ def test_an_earlier_versions_failure_stays_out_of_this_versions_table(cli, copy_
     ran = cli("report", earlier.sound(), now.root)
 
     assert "0.9.0" not in ran.out and ": 1 passed." in ran.out and "Left out: 1 cell" in ran.err
+
+
+@pytest.mark.parametrize(
+    "command", [["audit"], *(["report", "--format", kind] for kind in ("markdown", "html", "badge", "junit"))]
+)
+@pytest.mark.parametrize("depth", ["scan", "install"])
+def test_a_pass_of_a_plugin_that_was_never_started_says_so(cli, copy_of, command, depth):
+    if depth == "install":
+        (copy := copy_of("ok-plain")).make_shallow()
+    bundle = copy.sound() if depth == "install" else ROOT / "tests" / "bundles" / "fe27488" / "scan.tar.gz"
+
+    ran = cli(*command, bundle)
+
+    assert ran.code == 0 and f"{depth} only" in ran.out and "brightgreen" not in ran.out
+    assert not re.search(r"\| pass \||pill pass|passed\.|: +pass \(ruleset", ran.out)

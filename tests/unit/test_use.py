@@ -40,9 +40,17 @@ def test_each_step_has_its_own_result(copy_of, name, host, failed, text):
     [
         ({"code": "MISSING_CREDENTIAL", "error": "LlmError: none stored"}, []),
         ({"code": "UNKNOWN", "error": "Error: no luck", "provider": "other", "routed": True}, []),
-        ({"code": "UNKNOWN", "error": "TypeError: fetch failed"}, []),
-        ({"ended": "asks"}, []),
-        ({"ended": "blocked"}, []),
+        ({"code": "UNKNOWN", "error": "Error: connect ENETUNREACH", "unreached": ["ENETUNREACH"]}, []),
+        ({"code": "UNKNOWN", "error": "Error: connect ENETUNREACH", "unreached": []}, ["use.turn"]),
+        ({"code": "UNKNOWN", "error": 'Error: unknown variable "api_key"', "unreached": ["EAI_AGAIN"]}, ["use.turn"]),
+        ({"code": "UNKNOWN", "error": "Error: fetch failed, so log in with an API key"}, ["use.turn"]),
+        ({"code": "NO_ADAPTER", "error": "LlmError: no adapter", "provider": "misspelt", "routed": True}, ["use.turn"]),
+        ({"ended": "endless", "requests": 21}, ["use.turn"]),
+        ({"ended": "asks"}, ["use.undecided"]),
+        ({"ended": "blocked"}, ["use.undecided"]),
+        ({"ended": "in a way of tomorrow's host"}, ["use.undecided"]),
+        ({"ended": "stalled", "unreached": ["ECONNREFUSED"]}, ["use.undecided"]),
+        ({"code": "UNKNOWN", "error": "Error: not the JSON that was asked for", "asides": 3}, ["use.undecided"]),
         ({"code": "UNKNOWN", "error": "Error: no luck", "provider": "other", "routed": False}, ["use.turn"]),
         ({"code": "UNKNOWN", "error": "TypeError: apiKey.trim is not a function"}, ["use.turn"]),
         ({"code": "UNKNOWN", "error": "Error: bad credential", "requests": 1}, ["use.turn"]),
@@ -57,7 +65,8 @@ def test_whose_fault_a_failed_turn_is(copy_of, turn, flags):
 
     cell = judged(copy)
 
-    assert (list(flagged(cell)), cell["use"]["turn"]) == (flags, "failed" if flags else "unknown")
+    assert (list(flagged(cell)), cell["use"]["turn"]) == (flags, "failed" if "use.turn" in flags else "unknown")
+    assert (cell["verdict"] == "pass") == (not flags)
 
 
 def test_a_session_that_needs_the_plugin_is_a_warning(copy_of):

@@ -19,6 +19,8 @@ EXITS = {
     "replay": "Exits 0 if the verdict reproduces, even a failure, 1 if it does not, and 3 if that cannot be told here.",
 }
 BUNDLE_HELP = "an archive, or its unpacked folder"
+ISOLATE_HELP = "insist on the sandbox: without one, the result is inconclusive"
+TRUST_HELP = "run plugin code as you, outside the sandbox"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -59,6 +61,7 @@ def build_parser() -> argparse.ArgumentParser:
     rehearse.add_argument(
         "--from", dest="present", metavar="HOST", help="the dsh that you have now, if it is not found"
     )
+    rehearse.add_argument("--trust-plugins", action="store_true", help=TRUST_HELP)
     rehearse.add_argument("--timeout", type=float, metavar="SECONDS", help="the deadline of each step, as for `run`")
     rehearse.add_argument("--out", type=Path, metavar="DIR", help="where the bundle goes (default: evidence/runs)")
 
@@ -82,6 +85,7 @@ def build_parser() -> argparse.ArgumentParser:
     claims = command("claims", "compare dsh.compatibility in package.json with the evidence", json=True)
     claims.add_argument("folder", type=Path, metavar="PLUGIN_DIR", help="the plugin's folder, or its tarball")
     claims.add_argument("bundles", type=Path, nargs="+", metavar="BUNDLE", help=BUNDLE_HELP)
+    claims.add_argument("--trust-plugins", action="store_true", help="pack the folder as you, outside the sandbox")
     claims.add_argument("--write", action="store_true", help="update dshReleases and dshOperations")
 
     diff = command("diff", "say which cells regressed, were fixed or are new, and what moved", json=True)
@@ -98,7 +102,11 @@ def build_parser() -> argparse.ArgumentParser:
 
     replay = command("replay", "run a bundle's tarballs on its host locks again, and compare", json=True, out=True)
     replay.add_argument("bundle", type=Path, metavar="BUNDLE", help=BUNDLE_HELP)
-    replay.add_argument("--isolate", action="store_true", help="run the archived plugin's code under bubblewrap")
+    replay.add_argument("--isolate", action="store_true", help=ISOLATE_HELP)
+    replay.add_argument("--trust-plugins", action="store_true", help=TRUST_HELP)
+    replay.add_argument("--network", action="store_true", help="give the network to a cell that had it")
+    replay.add_argument("--user-patch", metavar="FILE", help="the user's patch again, since a bundle does not hold it")
+    replay.add_argument("--scenario", type=Path, metavar="FILE", help="the scenario again, for its `env` and patch")
 
     merge = command("merge", "join the shards of one plan into one bundle", json=True, out=True)
     merge.add_argument("bundles", type=Path, nargs="+", metavar="BUNDLE", help="each shard's bundle")
@@ -177,7 +185,11 @@ def _add_selection(parser: argparse.ArgumentParser) -> None:
     check("--fail-on", choices=("error", "warning"), help="the least severe finding that fails a cell (default: error)")
     check("--timeout", type=float, metavar="SECONDS", help="the deadline of each step (default: 120 to boot, else 600)")
     check("--late-window", type=float, metavar="SECONDS", help="how long to watch for a crash after start (default: 2)")
-    check("--isolate", action="store_true", default=None, help="run plugin code under bubblewrap")
+    check("--isolate", action="store_true", default=None, help=ISOLATE_HELP)
+    check("--trust-plugins", action="store_true", default=None, help=TRUST_HELP)
+    check(
+        "--network", action="store_true", default=None, help="let the running plugin reach the network from its sandbox"
+    )
     check("--no-cache", action="store_true", default=None, help="install everything afresh, in the temporary folder")
 
 
@@ -186,9 +198,6 @@ def _add_execution(parser: argparse.ArgumentParser) -> None:
     option("--jobs", type=_positive, metavar="N", help="cells at once (default: the cores, at most 4)")
     option("--scheduler", metavar="ADDRESS", help="run the cells on this Dask cluster, instead of in local jobs")
     option("--plan", type=Path, metavar="FILE", help="run a plan frozen by `plan --freeze`")
-    option(
-        "--trust-plugins", action="store_true", help="let a fleet with registry or git entries run without --isolate"
-    )
     option("--keep", action="store_true", help="keep the workspace as the cell failed, and print how to enter it")
     option(
         "--pack-destination", type=Path, metavar="DIR", help="also copy the tarball that was checked there, to publish"

@@ -55,6 +55,8 @@ class Exchange(Outcome, kw_only=True):
     history: Outcome | None = None
     # Whether the model was sent the earlier prompt that was asked about.
     remembered: bool = False
+    # The error codes of the connections that failed during the turn. None in a record that did not watch for them.
+    unreached: list[str] | None = None
 
     @property
     def completed(self) -> bool:

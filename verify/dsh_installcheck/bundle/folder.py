@@ -3,6 +3,7 @@
 import functools
 import os
 from collections.abc import Container
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Literal, TypeVar
 
@@ -14,6 +15,7 @@ from dsh_installcheck.bundle.record import FORMAT, CellRecord, Index, Result
 from dsh_installcheck.bundle.spool import Spool
 from dsh_installcheck.errors import DamagedEvidenceError, InputError
 from dsh_installcheck.formats.digests import bytes_digest
+from dsh_installcheck.formats.node_json import decode_from_node
 from dsh_installcheck.formats.package import Package, read_package
 
 T = TypeVar("T")
@@ -31,10 +33,13 @@ class Evidence:
         self.root, self.spool, self.sealed = root, spool, sealed
         # Every file's name, once that is known.
         self.listed: Container[str] | None = None
+        # The attachments that the judge asked for and could not read.
+        self.unreadable: set[str] = set()
         # A fleet has thousands of cells on a few hosts.
         self.lock = functools.lru_cache(maxsize=16)(self._lock)
         self.package = functools.lru_cache(maxsize=8)(self._package)
         self.digest = functools.lru_cache(maxsize=16)(self._digest)
+        self.is_whole = functools.lru_cache(maxsize=512)(self._is_whole)
         self.journal = functools.lru_cache(maxsize=32)(self._journal)
 
     def path(self, name: str) -> Path:
@@ -80,9 +85,19 @@ class Evidence:
 
     def _journal(self, folder: str) -> Journal:
         try:
-            return Journal(folder, functools.lru_cache(maxsize=16)(lambda name: self.read(f"{folder}/{name}")))
+            return Journal(
+                folder, functools.lru_cache(maxsize=16)(lambda name: self.read(f"{folder}/{name}")), self.unreadable
+            )
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise DamagedEvidenceError(f"The journal in {folder} is unreadable: {error}.") from None
+
+    def _is_whole(self, name: str) -> bool:
+        """Whether a file is there and, if it is JSON, can be parsed. A maintainer's own probe may write anything."""
+        if not name.endswith(".json") or "/output/" in name:
+            return name in self.listed if self.listed is not None else self.path(name).is_file()
+        with suppress(ValueError, RecursionError, msgspec.DecodeError):
+            return bool(decode_from_node(self.read(name) or b"", msgspec.Raw))
+        return False
 
     def _digest(self, name: str) -> str:
         return bytes_digest(self.read(name) or b"")

@@ -12,6 +12,7 @@ from dsh_installcheck.bundle.record import Step
 from dsh_installcheck.errors import LimitError
 from dsh_installcheck.formats.composition import Row, parse_dump
 from dsh_installcheck.formats.messages import plain
+from dsh_installcheck.formats.node_json import decode_from_node
 from dsh_installcheck.formats.yamltree import YamlSyntaxError
 
 # 130 follows Ctrl-C. 13 is Node's unsettled top-level await: a host without `appReady` was asked to stop while its
@@ -23,9 +24,9 @@ T = TypeVar("T")
 class Journal:
     """An absent journal is an empty one, and is false."""
 
-    def __init__(self, folder: str, read: Callable[[str], bytes | None]) -> None:
-        """`read` takes a name inside the folder."""
-        self.folder, self.raw = folder, read
+    def __init__(self, folder: str, read: Callable[[str], bytes | None], unreadable: set[str] | None = None) -> None:
+        """`read` takes a name inside the folder. The path of each attachment that is unreadable joins `unreadable`."""
+        self.folder, self.raw, self._unreadable = folder, read, set() if unreadable is None else unreadable
         self.steps = msgspec.json.decode(read(JOURNAL) or b"[]", type=list[Step])
         self._named = {step.name: step for step in reversed(self.steps)}
         self._logs: dict[str, str] = {}
@@ -67,13 +68,14 @@ class Journal:
         return self.note_path(probe_note(step))
 
     def data(self, name: str, kind: type[T]) -> T | None:
-        """A JSON attachment. The host's process writes some of these, so an unreadable one counts as absent."""
+        """A JSON attachment. An unreadable one gives None, and keeps its cell from passing."""
         if (name, kind) not in self._decoded:
             try:
                 raw = self.raw(f"{name}.json")
-                self._decoded[name, kind] = msgspec.json.decode(raw, type=kind) if raw else None
+                self._decoded[name, kind] = None if raw is None else decode_from_node(raw, kind)
             except (ValueError, msgspec.DecodeError, RecursionError):
                 self._decoded[name, kind] = None
+                self._unreadable.add(self.note_path(name))
         found: T | None = self._decoded[name, kind]
         return found
 

@@ -13,7 +13,8 @@ from dsh_installcheck.scenario.model import Scenario
 
 FORMAT = 1
 # The edition of the sequence. The first had no calibration and no first use, and ran turns on the command line.
-SEQUENCE = 2
+# The second did not watch for connections, nor list its files.
+SEQUENCE = 3
 CELL_ID = re.compile(r"[A-Za-z0-9][\w.-]*", re.ASCII)
 USE_STEPS = ("turn", "reopen", "second_start", "toggle")
 
@@ -42,6 +43,8 @@ class Step(Struct):
     leaks: list[Leak] = field(default_factory=list)
     # What the machine was found to lack as the command ended. None in records that did not measure it.
     shortage: str | None = None
+    # How often it tried to reach something that a sandbox without a network kept from it.
+    refused_connections: int = 0
 
     @property
     def ok(self) -> bool:
@@ -153,6 +156,10 @@ class CellRecord(Struct):
     reruns: list[str] = field(default_factory=list)
     # Its plugin only stands for a user's profile.
     rehearsal: bool = False
+    # Whether plugin code ran in a sandbox.
+    isolated: bool = False
+    # All that the run recorded: the cell's own files by their names in its folder, and its controls' by their paths.
+    files: list[str] = field(default_factory=list)
 
     @property
     def plugins(self) -> list[PluginRecord]:
@@ -245,6 +252,10 @@ class Result(Struct):
     use: dict[str, str] = field(default_factory=dict)
     # What the plugin's code uses of the host: present, absent, or absent (guarded). Unset if that was not observed.
     api: dict[str, str] | UnsetType = UNSET
+    # Unset in a verdict of an earlier ruleset.
+    isolated: bool | UnsetType = UNSET
+    # For a pass of a plugin that was never started: how little was tried, such as "scan only".
+    extent: str | UnsetType = UNSET
     # Set for a report alone, where two results would read alike without them.
     plugin_note: str | UnsetType = UNSET
     host_note: str | UnsetType = UNSET

@@ -62,6 +62,7 @@ class Recorder:
             cut=outcome.cut,
             leaks=[Leak(survivor.command, survivor.ports) for survivor in outcome.survivors],
             shortage=outcome.shortage,
+            refused_connections=outcome.refused_connections,
         )
         self._steps.append((step, source))
         for stream, data in (("stdout", outcome.stdout), ("stderr", outcome.stderr)):

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 
+from dsh_installcheck.bundle.encodings import encoded_forms, without_encoded
 from dsh_installcheck.bundle.spellings import longest_word, path_pattern, text_pattern
 
 SECRET = "<secret>"
@@ -38,6 +39,7 @@ class Redactor:
         rules = [(text, mark, False) for text, mark in literals.items()]
         rules += [(path, mark, True) for path, mark in paths.items() if len(path) > 3]
         rules.sort(key=lambda rule: (rule[2], -len(rule[0])))
+        self._encoded = {form for text, mark in literals.items() if mark == SECRET for form in encoded_forms(text)}
         self._rules = [(longest_word(text), text, mark, is_path) for text, mark, is_path in rules]
 
     def including(
@@ -66,6 +68,7 @@ class Redactor:
         for word, text, mark, is_path in self._rules:
             if word in data:
                 data = (path_pattern if is_path else text_pattern)(text).sub(placeholder(mark.encode()), data)
+        data = without_encoded(data, self._encoded, placeholder(SECRET.encode()))
         for name in self._variables:
             if (spelled := os.fsencode(name)) in data:
                 start = rb"((?<![^\W_])" + re.escape(spelled) + rb"""\\?["']?\s*[=:]\s*(?:\x1b\[\d+m)?\\?["']?)"""

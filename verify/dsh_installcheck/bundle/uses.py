@@ -49,7 +49,8 @@ class Reading(Struct):
     # What the plugin offers itself.
     server: Half = field(default_factory=Half)
     browser: Half = field(default_factory=Half)
-    files: int = 0
+    # How many were read. None if the reading did not finish.
+    files: int | None = None
     # Why each of these was not read.
     unread: dict[str, str] = field(default_factory=dict)
 

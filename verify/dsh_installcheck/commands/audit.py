@@ -8,6 +8,7 @@ from dsh_installcheck.formats.messages import plain
 from dsh_installcheck.judge.audit import audited
 from dsh_installcheck.judge.catalogue import RULESET
 from dsh_installcheck.judge.verdict import overall
+from dsh_installcheck.judge.wording import overall_label
 from dsh_installcheck.report.console import print_results
 from dsh_installcheck.system.encoding import readable
 
@@ -31,7 +32,7 @@ def main(arguments: argparse.Namespace) -> int:
     else:
         part = f", shard {index.shard[0]} of {index.shard[1]}" if index.shard else ""
         print(f"Integrity:        intact ({len(audit.digests):,} files{part})")
-        print(f"Recorded verdict: {recorded} (ruleset {index.ruleset})")
-        print(f"Today's verdict:  {today} (ruleset {RULESET})\n")
+        print(f"Recorded verdict: {overall_label(recorded, audit.results)} (ruleset {index.ruleset})")
+        print(f"Today's verdict:  {overall_label(today, audit.results)} (ruleset {RULESET})\n")
         print_results(audit.results, arguments.bundle if arguments.bundle.is_dir() else None)
     return EXIT_BY_VERDICT[today]

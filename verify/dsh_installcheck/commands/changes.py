@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import msgspec
-
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.uses import Reading, Side, Use
 from dsh_installcheck.checks.api import facts, lookup
@@ -21,6 +19,7 @@ from dsh_installcheck.commands.output import print_json
 from dsh_installcheck.commands.selection import open_provisioner
 from dsh_installcheck.errors import EXIT_BY_VERDICT, InputError, InstallcheckError, UnavailableError
 from dsh_installcheck.formats.messages import gist
+from dsh_installcheck.formats.node_json import decode_from_node
 from dsh_installcheck.hosts.host import HostRequest
 from dsh_installcheck.hosts.provide import provide_host
 from dsh_installcheck.plan.hosts import HostExpander
@@ -72,9 +71,7 @@ def _plugin(provisioner: Provisioner, spec: str, folder: Path) -> tuple[str, lis
     except UnavailableError as error:
         raise (InputError(error.message) if error.check == "plugin.absent" else error) from None
     package = plugin.package
-    reading = msgspec.json.decode(
-        read_tarball(provide_tools(provisioner), plugin.tarball(folder), package), type=Reading
-    )
+    reading = decode_from_node(read_tarball(provide_tools(provisioner), plugin.tarball(folder), package), Reading)
     brought = {*package.manifest.table("dependencies"), *package.manifest.table("optionalDependencies")}
     uses = [
         use

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from msgspec import structs
+
 from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.record import Result
 from dsh_installcheck.commands.files import replace_file
@@ -37,7 +39,7 @@ HARMLESS_TO_PUBLISH = {"access", "registry", "tag", "provenance"}
 
 
 def main(arguments: argparse.Namespace) -> int:
-    with open_provisioner(Scenario()) as provisioner:
+    with open_provisioner(Scenario(trust_plugins=arguments.trust_plugins)) as provisioner:
         current = _Current(provisioner, pin_plugin(provisioner, os.fspath(arguments.folder.resolve()))[0])
         if arguments.write and current.ref.kind != "folder":
             raise InputError("--write needs the plugin's folder.")
@@ -110,7 +112,8 @@ class _Current:
     def _packed(self, scenario: Scenario | None = None) -> Package:
         if self._package is None:
             with scratch_folder() as tarballs:
-                self._package = fetch_plugin(self.provisioner, self.ref, tarballs, scenario or Scenario()).package
+                scenario = structs.replace(scenario or Scenario(), trust_plugins=self.provisioner.settings.trusting)
+                self._package = fetch_plugin(self.provisioner, self.ref, tarballs, scenario).package
         return self._package
 
 

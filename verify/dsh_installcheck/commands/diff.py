@@ -24,6 +24,7 @@ def main(arguments: argparse.Namespace) -> int:
             print(f"{group}: {len(changes)}")
         for change in changes[:MOST_UNCHANGED] if group == "unchanged" else changes:
             verdicts = " -> ".join(dict.fromkeys(filter(None, (change.old, change.new))))
+            verdicts += f" ({change.extent})" if change.extent else ""
             print(f"  - {one_line(f'{change.plugin} on dsh {change.host}')}: {verdicts}")
             if change.moved:
                 print(f"    moved: {one_line(listed(change.moved, 12))}")

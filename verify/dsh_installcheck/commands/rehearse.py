@@ -3,7 +3,6 @@
 import argparse
 import json
 import os
-import sys
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -26,24 +25,24 @@ from dsh_installcheck.pipeline.fetch import Fetched
 from dsh_installcheck.pipeline.run_folder import DEFAULT_OUT, Sealed, new_run_folder
 from dsh_installcheck.pipeline.task import Task
 from dsh_installcheck.pipeline.tasks import TaskMaker
-from dsh_installcheck.pipeline.worker import perform
+from dsh_installcheck.pipeline.worker import perform_undisturbed
 from dsh_installcheck.plan.build import build_plan
 from dsh_installcheck.plan.hosts import HostExpander
 from dsh_installcheck.provision.plugin import PackedPlugin, fetch_plugin
-from dsh_installcheck.provision.plugin_spec import pin_plugin
+from dsh_installcheck.provision.plugin_spec import FETCHED_KINDS, pin_plugin
 from dsh_installcheck.provision.provisioner import Provisioner
+from dsh_installcheck.provision.sandbox import provide_sandbox, refuse_without_sandbox
 from dsh_installcheck.report.progress import open_progress
 from dsh_installcheck.report.wrapping import print_wrapped
 from dsh_installcheck.scenario.file import validated
 from dsh_installcheck.scenario.model import Scenario
-from dsh_installcheck.system import linux
 from dsh_installcheck.system.encoding import readable
 from dsh_installcheck.system.scratch import scratch_folder
 
 STAND_IN = "rehearsed-profile"
 UNCONFINED = (
-    "Your plugins' copies run without your keys and conversations, but they cannot be kept off the network here, nor"
-    " away from your files. A key that is written in your patches could be used."
+    "There is no sandbox here. Your plugins' copies run without your keys and conversations, but they cannot be kept"
+    " off the network, nor away from your files."
 )
 
 
@@ -54,15 +53,15 @@ def main(arguments: argparse.Namespace) -> int:
             f"The bundle would be written into {profile.home}, which is only read; choose --out elsewhere."
         )
     settings = {"hosts": [arguments.host], "profile": profile.like, "timeout": arguments.timeout}
-    scenario = validated(settings | {"name": "rehearsal", "isolate": _can_confine()}, "The command line")
+    scenario = validated(settings | {"name": "rehearsal", "trust-plugins": arguments.trust_plugins}, "The command line")
     with open_progress() as progress, open_provisioner(scenario) as provisioner, scratch_folder() as folder:
         provisioner.recorder.announce = partial(progress.step, "")
+        if provide_sandbox(provisioner, scenario) is None:
+            progress.say(UNCONFINED)
         setup, specs = _setup(provisioner, arguments, profile, scenario, folder)
         task = _task(provisioner, scenario, setup)
         progress.begin(1, 0)
-        done = perform(task, partial(progress.step, ""))
-        for attempt in done.record.attempts:
-            attempt.disturbed = done.disturbed
+        done = perform_undisturbed(task, partial(progress.step, ""))
         with new_run_folder(arguments.out) as run_folder:
             run_folder.store(done, task.plugins, task.tarballs)
             sealed = run_folder.seal(
@@ -70,19 +69,10 @@ def main(arguments: argparse.Namespace) -> int:
             )
     advice = _advice(sealed, profile, specs)
     if arguments.json:
-        _print_document(advice, sealed, confined=scenario.isolate)
+        _print_document(advice, sealed, confined=done.record.isolated)
     else:
-        _print_text(advice, sealed, confined=scenario.isolate)
+        _print_text(advice, sealed, confined=done.record.isolated)
     return EXIT_BY_VERDICT[advice.result.verdict]
-
-
-def _can_confine() -> bool:
-    try:
-        linux.require_sandbox()
-    except UnavailableError as error:
-        print(f"{UNCONFINED} ({error.message.removeprefix('--isolate ')})", file=sys.stderr)
-        return False
-    return True
 
 
 def _setup(
@@ -96,6 +86,8 @@ def _setup(
     for spec in arguments.additions or ():
         try:
             ref, _ = pin_plugin(provisioner, spec)
+            if ref.kind in FETCHED_KINDS:
+                refuse_without_sandbox(provisioner, scenario, ref.name)
             additions.append(fetch_plugin(provisioner, ref, tarballs, scenario))
         except UnavailableError as error:
             raise (InputError(error.message) if error.check == "plugin.absent" else error) from None

@@ -4,31 +4,37 @@ import argparse
 import re
 import sys
 from functools import partial
+from pathlib import Path
 
 from msgspec import structs
 
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.folder import Evidence
-from dsh_installcheck.bundle.record import SEQUENCE, CellRecord, HostRecord, Problem, Result
+from dsh_installcheck.bundle.record import SEQUENCE, CellRecord, HostRecord, Problem, Result, encode
 from dsh_installcheck.commands.output import conclude
 from dsh_installcheck.commands.selection import open_provisioner
 from dsh_installcheck.errors import EXIT_BY_VERDICT, InputError
+from dsh_installcheck.formats import user_patch
+from dsh_installcheck.formats.user_patch import UserPatch, parse_user_patch, read_user_patch
 from dsh_installcheck.formats.versions import exact_version
 from dsh_installcheck.hosts.host import HostRequest
 from dsh_installcheck.hosts.kinds import kind_of
 from dsh_installcheck.judge.audit import audited
 from dsh_installcheck.judge.catalogue import check_of, listed
 from dsh_installcheck.judge.verdict import overall
+from dsh_installcheck.pipeline.private_values import FREE_TEXT, scrubbed_scenario
 from dsh_installcheck.pipeline.run_folder import new_run_folder
 from dsh_installcheck.pipeline.task import Task
-from dsh_installcheck.pipeline.worker import perform
+from dsh_installcheck.pipeline.worker import perform_undisturbed
 from dsh_installcheck.provision.node import node_request
 from dsh_installcheck.provision.plugin import PackedPlugin
 from dsh_installcheck.provision.provisioner import Provisioner
+from dsh_installcheck.provision.sandbox import refuse_without_sandbox
 from dsh_installcheck.provision.toolchain import pnpm_request
 from dsh_installcheck.report.progress import open_progress
-from dsh_installcheck.scenario.file import check_coherence
+from dsh_installcheck.scenario.file import check_coherence, load_scenario
 from dsh_installcheck.scenario.model import Scenario
+from dsh_installcheck.scenario.portable import HIDDEN_VALUE
 
 NOT_REPLAYED = ("suite.", "probe.")
 # What differs between two runs of one fault: times, ports and generated names.
@@ -36,7 +42,10 @@ VARIABLE = re.compile(r"\b[0-9a-f-]{8,}\b|\d+")
 
 
 def main(arguments: argparse.Namespace) -> int:
-    with audited(arguments.bundle) as audit, open_provisioner(Scenario()) as provisioner, open_progress() as progress:
+    own = Scenario(isolate=arguments.isolate, trust_plugins=arguments.trust_plugins, network=arguments.network)
+    given = load_scenario(arguments.scenario) if arguments.scenario else Scenario()
+    given.user_patch = arguments.user_patch or given.user_patch
+    with audited(arguments.bundle) as audit, open_provisioner(own) as provisioner, open_progress() as progress:
         archived = {result.id: result for result in audit.results if result.host.digest and result.plugin.sha256}
         if any(audit.evidence.cell(id).rehearsal for id in archived):
             raise InputError(
@@ -46,21 +55,25 @@ def main(arguments: argparse.Namespace) -> int:
             raise InputError(
                 "No cell of this bundle got as far as a host and a tarball, so there is nothing to replay."
             )
+        cells = [audit.evidence.cell(id) for id in archived]
+        if any(cell.scenario.depth != "scan" for cell in cells):
+            refuse_without_sandbox(provisioner, own, "the bundle's plugin")
+        tasks = [_task(provisioner, audit.evidence, cell, own, given) for cell in cells]
         progress.begin(len(archived), 0)
         with new_run_folder(arguments.out) as folder:
             run_id = provisioner.settings.run_id
-            for cell in map(audit.evidence.cell, archived):
-                task = _task(provisioner, audit.evidence, cell, run_id, isolate=arguments.isolate)
-                done = perform(task, partial(progress.step, cell.id))
+            for cell, task in zip(cells, tasks, strict=True):
+                done = perform_undisturbed(task, partial(progress.step, cell.id))
                 if done.record.host.digest not in ("", cell.host.digest):
                     done.record.problems.append(Problem("host.inexact", "The host served now is not the archived one."))
-                if done.disturbed:
-                    done.record.problems.append(Problem("tool.error", f"Found changed: {', '.join(done.disturbed)}."))
                 progress.finished(folder.store(done, task.plugins, task.tarballs))
             name = f"replay_{next(iter(archived)) if len(archived) == 1 else f'{len(archived)}-cells'}"
             sealed = folder.seal(name, list(archived), run_id, len(archived), None)
             lacking = {id for id in archived if audit.evidence.cell(id).scenario.session.start_from}
-    outcomes = {result.id: _reproduces(archived[result.id], result) for result in sealed.results}
+    outcomes = {
+        cell.id: _reproduces(archived[cell.id], now, cell.sequence)
+        for cell, now in zip(cells, sealed.results, strict=True)
+    }
     # A stored session is private, and is not archived.
     outcomes |= {id: None for id in lacking if not outcomes[id]}
     verdict = overall("inconclusive" if same is None else "pass" if same else "fail" for same in outcomes.values())
@@ -71,19 +84,24 @@ def main(arguments: argparse.Namespace) -> int:
         verdicts = f"{then.observed}, now {result.observed}"
         if same is False and then.observed == result.observed == "fail":
             verdicts += f" for another reason: {listed(sorted(check for check, _ in _faults(result)))}"
+        elif same and then.observed != result.observed:
+            verdicts += ", only through checks that the old run did not have"
         line = f"{result.id}: the verdict {words[same]} ({verdicts})"
         print(line, file=sys.stderr if arguments.json else sys.stdout)
     return EXIT_BY_VERDICT[verdict]
 
 
-def _reproduces(then: Result, now: Result) -> bool | None:
-    """A failure is reproduced only by the same faults."""
-    was, left_out = _faults(then), {fault for fault in _faults(then) if fault[0].startswith(NOT_REPLAYED)}
-    if now.observed == "inconclusive" and (then.observed, was) != (now.observed, _faults(now)):
+def _reproduces(then: Result, now: Result, sequence: int) -> bool | None:
+    """A failure is reproduced only by the same faults, among those that a run of that sequence could find."""
+    was, found = ({fault for fault in _faults(one) if check_of(fault[0]).since <= sequence} for one in (then, now))
+    left_out = {fault for fault in was if fault[0].startswith(NOT_REPLAYED)}
+    if now.observed == "inconclusive" and (then.observed, was) != (now.observed, found):
         return None
-    if left_out and was == left_out and now.observed == "pass":
+    if left_out and was == left_out and not found:
         return None
-    return (then.observed, then.rows, was - left_out) == (now.observed, now.rows, _faults(now))
+    return (then.rows, was - left_out) == (now.rows, found) and (then.observed == "inconclusive") == (
+        now.observed == "inconclusive"
+    )
 
 
 def _faults(result: Result) -> set[tuple[str, str]]:
@@ -93,9 +111,12 @@ def _faults(result: Result) -> set[tuple[str, str]]:
     return {(found.check, VARIABLE.sub("", found.cause or found.message)) for found in faults}
 
 
-def _task(provisioner: Provisioner, evidence: Evidence, cell: CellRecord, run_id: str, *, isolate: bool) -> Task:
-    """A bundle may be a stranger's, so its commands and paths are not used, and its versions are checked."""
-    recorded = cell.scenario
+def _task(provisioner: Provisioner, evidence: Evidence, cell: CellRecord, own: Scenario, given: Scenario) -> Task:
+    """A bundle may be a stranger's, so its commands, paths and permissions are not used, and its versions are checked.
+
+    `own` has the permissions that the command line gives, and `given` the values that no bundle holds.
+    """
+    recorded, patch = _with_values(cell.scenario, given), _user_patch(evidence, cell, given)
     if recorded.suite or recorded.probe:
         print(f"{cell.id}: [[suite]] and [probe] need the plugin's repository, and are not replayed.", file=sys.stderr)
     scenario = structs.replace(
@@ -105,7 +126,9 @@ def _task(provisioner: Provisioner, evidence: Evidence, cell: CellRecord, run_id
         use=recorded.use and cell.sequence > 1,
         session=structs.replace(recorded.session, start_from=None),
         profile=cell.profile,
-        isolate=isolate or recorded.isolate,
+        isolate=own.isolate,
+        trust_plugins=own.trust_plugins,
+        network=own.network and recorded.network,
         pnpm=pnpm_request(cell.toolchain.pnpm),
     )
     check_coherence(scenario)
@@ -118,7 +141,7 @@ def _task(provisioner: Provisioner, evidence: Evidence, cell: CellRecord, run_id
         plugin=cell.plugin,
         host=HostRecord(cell.host.version, cell.host.source, resolve=cell.host.resolve),
         profile=cell.profile,
-        scenario=scenario,
+        scenario=scrubbed_scenario(scenario, patch),
         started=cell.started,
         sequence=SEQUENCE,
         node_request=cell.node_request,
@@ -132,10 +155,34 @@ def _task(provisioner: Provisioner, evidence: Evidence, cell: CellRecord, run_id
         plugins=plugins,
         tarballs=evidence.tarballs_folder(cell),
         cache=provisioner.store.root,
-        run_id=run_id,
+        run_id=provisioner.settings.run_id,
         node=node_request(cell.toolchain.node),
-        user_patch=evidence.read(layout.cell_folder(cell.id, layout.USER_PATCH)),
+        user_patch=patch,
     )
+
+
+def _with_values(recorded: Scenario, given: Scenario) -> Scenario:
+    fitted = given.for_host({when.hosts for when in recorded.when})
+    hidden = [key for key in ("env", *FREE_TEXT) if HIDDEN_VALUE[:-1].encode() in encode(getattr(recorded, key))]
+    lacking = [name for name, value in recorded.env.items() if value == HIDDEN_VALUE and name not in given.env]
+    if lacking := lacking or [key for key in hidden if getattr(fitted, key) == getattr(Scenario(), key)]:
+        raise InputError(
+            f"The bundle does not hold the values of {listed(lacking)}; pass --scenario FILE to give them again."
+        )
+    return structs.replace(recorded, **{key: getattr(fitted, key) for key in hidden})
+
+
+def _user_patch(evidence: Evidence, cell: CellRecord, given: Scenario) -> UserPatch | None:
+    if not cell.scenario.user_patch:
+        return None
+    if given.user_patch:
+        return read_user_patch(Path(given.user_patch), user_patch.FILE)
+    # Bundles of rulesets 1 and 2 hold the patch.
+    if (stored := evidence.read(layout.cell_folder(cell.id, layout.USER_PATCH))) is None:
+        raise InputError(
+            f"The bundle does not hold {cell.scenario.user_patch}; pass --user-patch FILE to give it again."
+        )
+    return parse_user_patch(stored.decode(errors="replace"), user_patch.FILE, layout.USER_PATCH)
 
 
 def _archived(evidence: Evidence, host: HostRecord) -> HostRequest:

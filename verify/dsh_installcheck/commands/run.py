@@ -21,6 +21,7 @@ from dsh_installcheck.pipeline.run_folder import DEFAULT_OUT, Sealed
 from dsh_installcheck.plan.build import build_plan
 from dsh_installcheck.plan.model import Plan, read_plan
 from dsh_installcheck.provision.plugin_spec import FETCHED_KINDS, plugin_kind
+from dsh_installcheck.provision.sandbox import refuse_without_sandbox
 from dsh_installcheck.report.progress import open_progress
 from dsh_installcheck.scenario.model import Scenario
 from dsh_installcheck.scenario.portable import portable
@@ -34,11 +35,10 @@ def main(arguments: argparse.Namespace) -> int:
     scenario = frozen.scenario if frozen else chosen_scenario(arguments)
     specs = list({cell.plugin.source for cell in frozen.cells}) if frozen else chosen_plugins(arguments, scenario)
     fleet = len(specs) > 1 or arguments.plugin_list is not None
-    fetched = any(cell.plugin.kind in FETCHED_KINDS for cell in frozen.cells) if frozen else _any_fetched(specs)
-    if fleet and fetched and not (scenario.isolate or arguments.trust_plugins or scenario.depth == "scan"):
-        raise InputError("This list runs strangers' code: pass --isolate, or --trust-plugins to go without it.")
     with open_progress() as progress, open_provisioner(scenario, keep=arguments.keep) as provisioner:
         provisioner.recorder.announce = partial(progress.step, "")
+        if scenario.depth != "scan" and not arguments.scheduler and _any_fetched(frozen, specs, scenario):
+            refuse_without_sandbox(provisioner, scenario, "a plugin from a registry, git or a URL")
         plan = frozen or build_plan(provisioner, scenario, specs, fleet=fleet)
         if arguments.scheduler:
             _refuse_local_needs(plan, keep=arguments.keep)
@@ -71,11 +71,11 @@ def _frozen_plan(arguments: argparse.Namespace) -> Plan:
         arguments.plugins
         or arguments.plugin_list
         or arguments.scenario
-        or overrides(arguments).keys() - {"isolate", "no-cache"}
+        or overrides(arguments).keys() - {"isolate", "trust-plugins", "no-cache"}
     ):
         raise InputError("A frozen plan fixes the plugins, hosts and checks; give those to `plan --freeze` instead.")
     plan = read_plan(arguments.plan)
-    switched_on = {name: True for name in ("isolate", "no_cache") if getattr(arguments, name)}
+    switched_on = {name: True for name in ("isolate", "trust_plugins", "no_cache") if getattr(arguments, name)}
     return structs.replace(plan, scenario=structs.replace(plan.scenario, **switched_on))
 
 
@@ -85,8 +85,11 @@ def _request(arguments: argparse.Namespace, scenario: Scenario) -> str:
     return data_digest(ascii(plugins), ascii(scenario.hosts), scenario.node, portable(scenario))
 
 
-def _any_fetched(specs: Iterable[str]) -> bool:
-    for spec in specs:
+def _any_fetched(frozen: Plan | None, specs: Iterable[str], scenario: Scenario) -> bool:
+    if frozen:
+        refs = (*(cell.plugin for cell in frozen.cells), *frozen.neighbours, frozen.previous)
+        return any(ref.kind in FETCHED_KINDS for ref in refs if ref)
+    for spec in filter(None, (*specs, *scenario.neighbours, scenario.upgrade_from)):
         with suppress(InputError):
             if plugin_kind(spec) in FETCHED_KINDS:
                 return True

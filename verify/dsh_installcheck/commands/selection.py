@@ -56,4 +56,4 @@ def open_provisioner(scenario: Scenario, *, keep: bool = False) -> Iterator[Prov
     sweep_abandoned()
     with ExitStack() as stack:
         cache = stack.enter_context(scratch_folder(keep=keep)) if scenario.no_cache else default_cache()
-        yield Provisioner.open(cache, scenario.timeout, isolate=scenario.isolate)
+        yield Provisioner.open(cache, scenario.timeout, trusting=scenario.is_trusting)

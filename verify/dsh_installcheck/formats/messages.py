@@ -22,6 +22,9 @@ MISSING_FILE = re.compile(r"Cannot find module '([^'\n]+)'")
 MISSING_PACKAGE = re.compile(r"Cannot find (?:package|module) '((?:@[^/'\n]+/)?[^./'<\n][^/'\n]*)[^'\n]*'")
 MISSING_EXPORT = re.compile(r"module '([^'\n]+)' does not provide an export named '([^'\n]+)'")
 IMPORTED_BY_HOST = re.compile(r"imported from (?:<host>|/snapshot/)")
+# The types that the engine throws. fetch gives a TypeError for a connection that failed.
+MISTAKE = re.compile(r"\b(?:ReferenceError|SyntaxError|RangeError|TypeError)(?: \[\w+\])?: (?!fetch failed)")
+CONNECTION_CODE = re.compile(r"\bE(?:CONNREFUSED|NOTFOUND|AI_AGAIN|NETUNREACH|HOSTUNREACH)\b")
 MISSING_METHOD = re.compile(r"\b(\w{1,80})\??\.(\w{1,80}) is not a function")
 
 # The loader wraps a row's error once for each enclosing entry; the innermost names the row.

@@ -26,6 +26,14 @@ class Patch:
     overrides: list[Override] = field(default_factory=list)
     unreadable: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def names(self) -> list[str]:
+        """The ids and module names that it mentions."""
+        return [
+            *(name for row in self.inserted for name in (row.id or "", row.name)),
+            *(one.target for one in self.overrides),
+        ]
+
 
 def read_patch(texts: Mapping[str, str]) -> Patch:
     patch = Patch()

@@ -1,7 +1,8 @@
 """A user's cordis.patch.yml, entry by entry. Its values may be secrets, so no message here quotes it."""
 
+import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,10 +11,12 @@ import yaml
 
 from dsh_installcheck.errors import InputError
 from dsh_installcheck.formats.patch import Patch, read_entry
+from dsh_installcheck.formats.secrets import with_stand_ins
 from dsh_installcheck.formats.userfiles import read_text
-from dsh_installcheck.formats.yamltree import YamlSyntaxError, parse_yaml
+from dsh_installcheck.formats.yamltree import WORDS, YamlSyntaxError, parse_yaml
 
 FILE = "cordis.patch.yml"
+QUOTED = re.compile(r"""(['"`])(.+?)\1""")
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,7 @@ class Entry:
     first_line: int
     last_line: int
     patch: Patch
+    has_secret: bool
 
 
 @dataclass(frozen=True)
@@ -31,31 +35,50 @@ class UserPatch:
     values: list[str]
 
     def only(self, lines: Collection[int]) -> str:
-        """With the entries that start on these lines. An anchor moves to the first entry that is left."""
-        if all(entry.first_line in lines for entry in self.entries):
-            return self.text
+        """The entries that start on these lines, without comments, and with a stand-in for each secret."""
+        if not self.entries:
+            return "[]\n"
         root = _composed(self.text)
         root.value = [node for node in root.value if node.start_mark.line + 1 in lines]
+        for key, node in (pair for entry in root.value for pair in _of_row(entry)):
+            node.value = _without_secrets(key, node)
         return str(yaml.serialize(root, Dumper=yaml.BaseDumper, allow_unicode=True))
 
 
 def read_user_patch(path: Path, label: str) -> UserPatch:
-    text = read_text(path)
+    return parse_user_patch(read_text(path), label, str(path))
+
+
+def parse_user_patch(text: str, label: str, path: str) -> UserPatch:
     try:
         # This reader has the limits that make it safe to compose.
-        data = parse_yaml(text, str(path))
+        data = parse_yaml(text, path)
         if not isinstance(data, list | None):
             raise YamlSyntaxError
         nodes = _composed(text).value if data else []
         entries = [
-            Entry(node.start_mark.line + 1, _last_line(node, text), read_entry(entry, label))
+            Entry(node.start_mark.line + 1, _last_line(node, text), read_entry(entry, label), _has_secret(node))
             for entry, node in zip(data or [], nodes, strict=True)
         ]
     except (YamlSyntaxError, yaml.YAMLError) as error:
         line = re.search(r" at line \d+", str(error))
         raise InputError(f"{path} is not a YAML list of patch entries{line[0] if line else ''}.") from None
     comments = re.findall(r"(?:^|\s)#+\s*(.+)", text)
-    return UserPatch(text, entries, [*(value for node in nodes for value in _of_row(node)), *comments])
+    return UserPatch(
+        text, entries, [*(text for node in nodes for _, value in _of_row(node) for text in _texts(value)), *comments]
+    )
+
+
+def with_values_replaced(rows: str, replace: Callable[[str], str]) -> str:
+    """A YAML list of rows, with each value replaced but for true, false and null. All else stays as it was written."""
+    root = _composed(rows)
+    values = {node.start_mark.index: node for row in (root.value if root else ()) for _, node in _of_row(row)}
+    for start, node in sorted(values.items(), reverse=True):
+        if node.style or node.value.lower() not in WORDS:
+            written = rows[start : node.end_mark.index]
+            new = f"{'!!js ' * _is_script(node)}{json.dumps(replace(node.value))}{written[len(written.rstrip()) :]}"
+            rows = rows[:start] + new + rows[node.end_mark.index :]
+    return rows
 
 
 def _composed(text: str) -> Any:
@@ -70,9 +93,10 @@ def _last_line(node: Any, text: str) -> int:
     return len(lines)
 
 
-def _of_row(node: Any) -> Iterator[str]:
+def _of_row(node: Any) -> Iterator[tuple[str, Any]]:
+    """Each scalar that is the user's own, with the key that it stands under."""
     if not isinstance(node, yaml.MappingNode):
-        yield from _scalars(node)
+        yield from _scalars("", node)
         return
     is_group = any(
         (key.value, value.value) in (("name", "cordis:group"), ("group", "true")) for key, value in node.value
@@ -80,15 +104,31 @@ def _of_row(node: Any) -> Iterator[str]:
     for key, value in node.value:
         if isinstance(value, yaml.SequenceNode) and (key.value == "insert" or (is_group and key.value == "config")):
             yield from (found for row in value.value for found in _of_row(row))
-        elif key.value not in ("id", "name") or not isinstance(value, yaml.ScalarNode):
-            yield from _scalars(value)
+        elif key.value != "inject" and (key.value not in ("id", "name") or not isinstance(value, yaml.ScalarNode)):
+            yield from _scalars(str(key.value), value)
 
 
-def _scalars(node: Any) -> Iterator[str]:
+def _scalars(key: str, node: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(node, yaml.ScalarNode):
-        yield node.value
-        if node.tag.endswith(":js"):
-            yield from (found[1] for found in re.findall(r"""(['"`])(.+?)\1""", node.value))
+        yield key, node
     else:
         for child in node.value:
-            yield from _scalars(child[1] if isinstance(child, tuple) else child)
+            yield from _scalars(str(child[0].value), child[1]) if isinstance(child, tuple) else _scalars(key, child)
+
+
+def _is_script(node: Any) -> bool:
+    return str(node.tag).endswith(":js")
+
+
+def _texts(node: Any) -> list[str]:
+    return [node.value, *(found[0][1:-1] for found in QUOTED.finditer(node.value) if _is_script(node))]
+
+
+def _without_secrets(key: str, node: Any) -> str:
+    if not _is_script(node):
+        return with_stand_ins(key, node.value)
+    return QUOTED.sub(lambda found: found[1] + with_stand_ins(key, found[2]) + found[1], node.value)
+
+
+def _has_secret(entry: Any) -> bool:
+    return any(_without_secrets(key, node) != node.value for key, node in _of_row(entry))

@@ -7,6 +7,7 @@ from dsh_installcheck import sequence
 from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.record import Finding
 from dsh_installcheck.judge.catalogue import blame_of, checks, errors, finding, listed
+from dsh_installcheck.judge.network import for_want_of_network
 
 
 def judge_stages(attempt: Attempt, stages: Iterable[sequence.Stage]) -> list[Finding]:
@@ -29,6 +30,7 @@ def judge_stages(attempt: Attempt, stages: Iterable[sequence.Stage]) -> list[Fin
 
 def judge_attempt(attempt: Attempt) -> list[Finding]:
     found = judge_stages(attempt, sequence.stages_of(attempt))
+    found = found if attempt.cell.rehearsal else for_want_of_network(attempt, found)
     if disturbed := attempt.record.disturbed:
         message = f"While {attempt.name} ran, it changed {listed(disturbed)}. What it touched is not used again."
         # A host that the plugin has damaged fails its own checks too, and that is no longer the host's fault.

@@ -14,7 +14,7 @@ from dsh_installcheck.sequence import EVERY_STAGE, TOPICS
 
 # Raise this when a stored record can get another verdict, check or severity, so that audits do not call it tampering.
 # Then set `revised` of each check that such a record can gain or lose as an error.
-RULESET = 2
+RULESET = 3
 MESSAGE_LIMIT = 1500
 # Each names, as its cause, something of the API that the host lacks.
 USES_OF_THE_ABSENT = ("api.load", "api.absent")
@@ -28,6 +28,8 @@ class Check(msgspec.Struct):
     essential: bool = False
     # The ruleset in which it last changed, or came.
     revised: int = 1
+    # The first edition of the sequence in which a run could get it.
+    since: int = 1
     # What it rests on. Where that failed its calibration, the check says nothing.
     instrument: str = ""
 

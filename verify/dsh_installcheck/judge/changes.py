@@ -23,6 +23,7 @@ class Change(Struct):
     new: Verdict | None
     moved: list[str]
     cause: str = ""
+    extent: str = ""
 
 
 def compare(old: Audited, new: Audited) -> dict[str, list[Change]]:
@@ -69,9 +70,8 @@ def _group(old: Result | None, new: Result) -> str:
 
 def _change(result: Result, old: Verdict | None, new: Verdict | None, moved: list[str]) -> Change:
     cause = next((found.message for found in errors(result.findings)), "")
-    return Change(
-        result.id, result.plugin.name, f"{result.host.version} ({result.host.source})", old, new, moved, cause
-    )
+    host = f"{result.host.version} ({result.host.source})"
+    return Change(result.id, result.plugin.name, host, old, new, moved, cause, result.extent or "")
 
 
 def _predecessor(relatives: list[Result], result: Result) -> Result | None:

@@ -90,7 +90,8 @@ def review(
     elif all(declared.get(version) != "compatible" for version in newest):
         yield Remark(
             "warning",
-            f"None of the newest three dsh releases ({listed(newest)}) is compatible, so the store unlists the plugin.",
+            f"None of the newest three dsh releases ({listed(newest)}) is compatible, so the store "
+            + ("asks for a new check." if "compatible" in declared.values() else "blocks the plugin until one is."),
         )
 
 

@@ -8,6 +8,7 @@ from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import Finding
 from dsh_installcheck.formats.installer_errors import CHECK_BY_FAULT, InstallerError
 from dsh_installcheck.formats.messages import MACHINE_FAULT, PROBE_ROW, gist, row_failures
+from dsh_installcheck.hosts.kinds import kind_of
 from dsh_installcheck.judge.catalogue import finding, listed
 
 KILLED = (-9, 137)
@@ -74,6 +75,8 @@ def control_failure(attempt: Attempt, control: Journal) -> Finding | None:
     drift = f" Drifted since the release: {listed(host.drift, 6)}." if host.drift else ""
     setting = " with the user's patch" if attempt.scenario.user_patch else ""
     message = f"dsh {host.version}{setting} fails at {step} without the plugin: {gist(log, lines=1)}{drift}"
+    if attempt.cell.isolated and not kind_of(host.source).published:
+        message += " The sandbox shows only the host's own packages. If it needs other files, pass --trust-plugins."
     return finding("host.broken", message, log=path)
 
 

@@ -1,6 +1,6 @@
 """From a cell's record to its result."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
@@ -22,6 +22,7 @@ from dsh_installcheck.errors import LimitError
 from dsh_installcheck.formats.messages import plain
 from dsh_installcheck.judge.attempt import judge_attempt
 from dsh_installcheck.judge.catalogue import checks, errors, finding, judge_digest
+from dsh_installcheck.judge.completeness import check_completeness
 from dsh_installcheck.judge.policy import apply_expected_outcome, apply_policy, decide, policy_notes
 from dsh_installcheck.judge.provisioning import check_provisioning
 from dsh_installcheck.judge.row_states import observed_rows
@@ -46,6 +47,8 @@ def judge_cell(evidence: Evidence, cell_id: str) -> Result:
     if not evidence.sealed:
         # A run that is still writing its folder may have replaced this cell.
         evidence.journal.cache_clear()
+        evidence.is_whole.cache_clear()
+        evidence.unreadable.clear()
     try:
         findings = list(check_provisioning(evidence, cell))
         return _judge(evidence, cell, cell.attempts if _can_be_judged(cell, findings) else [], findings)
@@ -69,6 +72,8 @@ def _judge(evidence: Evidence, cell: CellRecord, records: Sequence[AttemptRecord
             [found for found, one in zip(attempts, judged, strict=True) if errors(found) or not one.record.unfinished]
         ),
         *policy_notes(cell.scenario),
+        *(check_completeness(evidence, cell) if judged else ()),
+        *(_unconfined(cell) if judged else ()),
     ]
     observed, _ = decide(findings)
     operations = _operations(judged[shown], findings) if judged and observed != "inconclusive" else {}
@@ -90,13 +95,24 @@ def _judge(evidence: Evidence, cell: CellRecord, records: Sequence[AttemptRecord
         declared=_declared(evidence, cell),
         operations=operations,
         use=dict.fromkeys(USE_STEPS, "unknown"),
+        isolated=cell.isolated or (cell.sequence < 3 and cell.scenario.isolate and bool(judged)),
     )
     stages = sequence.REHEARSAL if cell.rehearsal else (*sequence.LIFECYCLE, *sequence.ATTEMPT)
     for summarise in sequence.functions_named("judge", "summarise", stages) if judged else ():
         summarise(judged[shown], result)
     if observed == "inconclusive":
         result.use = dict.fromkeys(USE_STEPS, "unknown")
+    if observed == "pass" and result.operations.get("start") != "passed":
+        result.extent = "not started" if cell.scenario.depth == "boot" else f"{cell.scenario.depth} only"
     return result
+
+
+def _unconfined(cell: CellRecord) -> Iterator[Finding]:
+    if cell.sequence > 2 and cell.scenario.depth != "scan" and not cell.isolated:
+        why = "it is trusted" if cell.scenario.is_trusting else "this machine can have none"
+        yield finding(
+            "isolation.off", f"The plugin ran without a sandbox, since {why}. It could reach the user's files."
+        )
 
 
 def _can_be_judged(cell: CellRecord, findings: Sequence[Finding]) -> bool:

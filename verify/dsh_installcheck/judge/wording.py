@@ -66,7 +66,13 @@ def rows_label(result: Result) -> str:
 def verdict_label(result: Result) -> str:
     if result.verdict != result.observed and result.observed == "fail":
         return "fails as expected"
-    return f"inconclusive ({result.blame})" if result.verdict == "inconclusive" else result.verdict
+    detail = result.blame if result.verdict == "inconclusive" else result.extent
+    return f"{result.verdict} ({detail})" if detail else result.verdict
+
+
+def overall_label(verdict: str, results: Iterable[Result]) -> str:
+    extents = dict.fromkeys(result.extent for result in results if result.extent)
+    return f"{verdict} ({', '.join(extents)})" if verdict == "pass" and extents else verdict
 
 
 def boot_label(result: Result) -> str:
@@ -88,20 +94,27 @@ def is_worth_showing(found: Finding) -> bool:
     """Short reports leave notes out, except those that change what a pass means."""
     return (
         found.severity != "note"
-        or found.check.startswith(("policy.", "outcome.", "admission.retry", "api.unobserved"))
+        or found.check.startswith(("policy.", "outcome.", "admission.retry", "api.unobserved", "isolation."))
         or bool(found.ignored)
     )
 
 
 def tally(results: Iterable[Result]) -> str:
-    counts = Counter("failed as expected" if r.verdict != r.observed == "fail" else r.verdict for r in results)
     words = {
         "pass": "passed",
-        "failed as expected": "failed as expected",
+        "fails as expected": "failed as expected",
         "fail": "failed",
         "inconclusive": "inconclusive",
     }
-    return ", ".join(f"{counts[key]:,} {word}" for key, word in words.items() if counts[key]) or "no cells"
+    counts = Counter[tuple[str, str]](
+        ("fails as expected" if r.verdict != r.observed == "fail" else r.verdict, r.extent or "") for r in results
+    )
+    parts = [
+        f"{counts[kind, extent]:,} {word}" + (f" ({extent})" if extent else "")
+        for kind, word in words.items()
+        for extent in sorted(extent for other, extent in counts if other == kind)
+    ]
+    return ", ".join(parts) or "no cells"
 
 
 def first_error(result: Result) -> Finding | None:

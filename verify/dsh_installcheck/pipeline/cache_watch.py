@@ -1,7 +1,7 @@
 """Notice when the cache entries that a cell used have changed, and take them out of service."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from dsh_installcheck.provision.store import Entry
 
@@ -11,32 +11,32 @@ _found_intact: set[tuple[str, str]] = set()
 class CacheWatch:
     """Looks while other steps run, since walking a host takes as long as one of dsh's commands."""
 
-    def __init__(self, run_id: str, entries: Sequence[Entry], *, runs_plugin_code: bool) -> None:
-        """`entries` may still grow."""
-        self._run_id, self._entries, self._runs_plugin_code = run_id, entries, runs_plugin_code
+    def __init__(self, run_id: str, entries: Sequence[Entry], is_exposed: Callable[[], bool]) -> None:
+        """`entries` may still grow. `is_exposed` tells whether plugin code runs where it can write to them."""
+        self._run_id, self._entries, self._is_exposed = run_id, entries, is_exposed
         self._changed: list[str] = []
         self._thread: threading.Thread | None = None
         self._up_to_date = False
 
     def plugin_starts(self) -> None:
-        if self._runs_plugin_code:
+        if self._is_exposed():
             self._up_to_date = False
         elif not self._up_to_date:
             self._start(self._unseen())
 
     def plugin_stopped(self) -> None:
-        if self._runs_plugin_code:
+        if self._is_exposed():
             self._start(list(self._entries))
 
     def changed(self) -> list[str]:
         if not self._up_to_date:
-            self._start(list(self._entries) if self._runs_plugin_code else self._unseen())
+            self._start(list(self._entries) if self._is_exposed() else self._unseen())
         assert self._thread
         self._thread.join()
         return list(dict.fromkeys(self._changed))
 
     def _unseen(self) -> list[Entry]:
-        """Where no plugin code runs, one look in a run is enough."""
+        """Where no plugin code can write, one look in a run is enough."""
         return [entry for entry in self._entries if (self._run_id, str(entry.path)) not in _found_intact]
 
     def _start(self, entries: Sequence[Entry]) -> None:

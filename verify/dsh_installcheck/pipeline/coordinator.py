@@ -72,7 +72,7 @@ def execute(provisioner: Provisioner, plan: Plan, options: Options, progress: Pr
                 break
             reused -= set(damaged)
         else:
-            raise InstallcheckError("A plugin keeps changing the stored evidence; run again with --isolate.")
+            raise InstallcheckError("A plugin keeps changing the stored evidence; run it in the sandbox.")
         folder.ledger.write(under(layout.PLAN, provisioner.recorder.files()))
         ids = [cell.id for cell in cells]
         sealed = folder.seal(_bundle_name(plan, options.shard), ids, plan.id, len(plan.cells), options.shard)

@@ -4,7 +4,7 @@ import copy
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
@@ -14,6 +14,7 @@ from dsh_installcheck.bundle.recorder import Files, under
 from dsh_installcheck.errors import ClusterLostError, InstallcheckError
 from dsh_installcheck.pipeline.executors import Workers
 from dsh_installcheck.pipeline.fetch import Fetcher
+from dsh_installcheck.pipeline.reruns import Reruns
 from dsh_installcheck.pipeline.task import Done, Task
 from dsh_installcheck.pipeline.tasks import TaskMaker
 from dsh_installcheck.plan.model import Cell
@@ -26,15 +27,13 @@ class _Job:
     cell: Cell
     task: Task
     fetch_journal: Files
-    reruns: list[str] = field(default_factory=list)
-    # With a cache of its own, so that whatever changes there is this plugin's doing.
-    private: bool = False
+    reruns: Reruns = field(default_factory=Reruns)
     losses: int = 0
 
     @property
     def alone(self) -> bool:
         """A lost local worker takes the cells of the whole pool with it, so the last try has no company."""
-        return self.private or self.losses >= MOST_LOSSES
+        return self.reruns.private or self.losses >= MOST_LOSSES
 
 
 @dataclass
@@ -57,14 +56,16 @@ class Dispatcher:
             arrived, awaited = self._arrivals(queue, free - len(due))
             for job in [*due, *arrived] or ([] if queue or again or running else [solitary.popleft()]):
                 self.starting(job.cell.id)
-                running[self.workers.submit(replace(job.task, cache=None) if job.private else job.task)] = job
+                running[self.workers.submit(job.reruns.next_task(job.task))] = job
             for future in wait([*awaited, *running], return_when=FIRST_COMPLETED).done & running.keys():
                 job = running.pop(future)
-                job.reruns += ["Its worker was lost, so the cell was run again."] * self.workers.restarts(job.cell.id)
+                job.reruns.reasons += ["Its worker was lost, so the cell was run again."] * self.workers.restarts(
+                    job.cell.id
+                )
                 if (done := _outcome(future, job)) is None or self._must_run_again(done, job):
                     (solitary if job.alone else again).append(job)
                     continue
-                done.record.reruns = job.reruns
+                done.record.reruns = job.reruns.reasons
                 done.files |= under(layout.cell_folder(job.cell.id, layout.FETCH), job.fetch_journal)
                 yield job.task, done
                 self.fetcher.release(job.cell)
@@ -82,18 +83,7 @@ class Dispatcher:
         return jobs, list(late.values())
 
     def _must_run_again(self, done: Done, job: _Job) -> bool:
-        disturbed, ran_code = [*done.disturbed, *self.remove_strays(job.cell.id)], job.task.runs_plugin_code
-        if not disturbed:
-            return False
-        if not job.private:
-            job.private = ran_code or bool(job.reruns)
-            job.reruns.append(f"Found changed: {', '.join(disturbed)}. It was discarded, and the cell was run again.")
-            return True
-        for attempt in done.record.attempts if ran_code else ():
-            attempt.disturbed = disturbed
-            # What the plugin broke may also have stopped this tool, which is then not the news.
-            done.record.problems = []
-        return False
+        return not job.reruns.is_settled(done, job.task, [*done.disturbed, *self.remove_strays(job.cell.id)])
 
 
 def _outcome(future: Future[Done], job: _Job) -> Done | None:
@@ -106,7 +96,7 @@ def _outcome(future: Future[Done], job: _Job) -> Done | None:
         raise error
     job.losses += 1
     if job.losses <= MOST_LOSSES:
-        job.reruns.append(f"Its worker was lost ({type(error).__name__}), so the cell was run again.")
+        job.reruns.reasons.append(f"Its worker was lost ({type(error).__name__}), so the cell was run again.")
         return None
     done = Done(copy.deepcopy(job.task.record))
     done.record.problems.append(Problem("tool.error", f"The cell lost its worker {job.losses} times."))

@@ -14,6 +14,7 @@ from msgspec import structs
 from dsh_installcheck.bundle.record import Problem
 from dsh_installcheck.bundle.recorder import Files
 from dsh_installcheck.errors import UnavailableError
+from dsh_installcheck.pipeline.private_values import refuse_packed_values
 from dsh_installcheck.plan.model import Cell, Plan
 from dsh_installcheck.provision.plugin import PackedPlugin, describe, fetch_plugin
 from dsh_installcheck.provision.plugin_spec import PluginRef, entry_problem
@@ -96,6 +97,8 @@ class Fetcher:
             scenario = structs.replace(scenario, build=bool(scenario.build))
         with tempfile.TemporaryDirectory(dir=self.folder) as arrivals:
             plugin = fetch_plugin(provisioner, ref, Path(arrivals), scenario)
+            if ref.kind == "folder":
+                refuse_packed_values(plugin, plugin.tarball(Path(arrivals)), scenario)
             with self._files_lock:
                 plugin.tarball(Path(arrivals)).replace(plugin.tarball(self.folder))
                 self._entries_by_digest[plugin.record.sha256] += 1

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from dsh_installcheck.bundle.record import CellRecord
 from dsh_installcheck.bundle.recorder import Files
+from dsh_installcheck.formats.user_patch import UserPatch
 from dsh_installcheck.hosts.host import HostRequest
 from dsh_installcheck.provision.plugin import PackedPlugin
 from dsh_installcheck.scenario.model import Scenario
@@ -25,7 +26,7 @@ class Task:
     # What a worker has learned stays valid for one run.
     run_id: str
     node: str | None = None
-    user_patch: bytes | None = None
+    user_patch: UserPatch | None = None
     keep: bool = False
     # Shared by the cells of a run that has several.
     downloads: Path | None = None
@@ -45,3 +46,6 @@ class Done:
     # Shared state that was found changed afterwards, by anyone.
     disturbed: list[str] = field(default_factory=list)
     kept: list[str] = field(default_factory=list)
+
+    def may_have_written_shared_state(self, task: Task) -> bool:
+        return task.runs_plugin_code and not self.record.isolated

@@ -9,10 +9,12 @@ from msgspec import structs
 from dsh_installcheck import __version__
 from dsh_installcheck.bundle.identity import ask, identify
 from dsh_installcheck.bundle.record import SEQUENCE, CellRecord, HostRecord, PluginRecord
-from dsh_installcheck.formats.digests import bytes_digest, data_digest, file_digest
-from dsh_installcheck.formats.userfiles import read_text
+from dsh_installcheck.formats import user_patch
+from dsh_installcheck.formats.digests import data_digest, file_digest
+from dsh_installcheck.formats.user_patch import read_user_patch
 from dsh_installcheck.hosts.host import HostRequest
 from dsh_installcheck.pipeline.fetch import Fetched
+from dsh_installcheck.pipeline.private_values import private_digest, scrubbed_scenario
 from dsh_installcheck.pipeline.task import Task
 from dsh_installcheck.plan.model import Cell, Plan
 from dsh_installcheck.provision.provisioner import Provisioner
@@ -25,11 +27,13 @@ class TaskMaker:
     def __init__(self, provisioner: Provisioner, plan: Plan, *, keep: bool = False) -> None:
         self._provisioner, self._plan, self._keep = provisioner, plan, keep
         scenario = plan.scenario
-        self._user_patch = read_text(Path(scenario.user_patch)).encode() if scenario.user_patch else None
+        patch = self._user_patch = (
+            read_user_patch(Path(scenario.user_patch), user_patch.FILE) if scenario.user_patch else None
+        )
         files = [file_digest(Path(path)) for path in scenario.files]
-        files += [] if self._user_patch is None else [bytes_digest(self._user_patch)]
-        self._scenario = portable(scenario)
-        self._asked = ask(self._scenario, [ref.name for ref in plan.neighbours], plan.previous is not None, files)
+        files += [private_digest(scenario, patch)] if patch or scenario.env else []
+        self._scenario = scrubbed_scenario(scenario, patch)
+        self._asked = ask(portable(scenario), [ref.name for ref in plan.neighbours], plan.previous is not None, files)
 
     def blank_record(self, cell: Cell, plugins: Sequence[PluginRecord]) -> CellRecord:
         """`plugins` are the cell's own, the neighbours and the version before."""

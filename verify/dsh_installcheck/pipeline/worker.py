@@ -5,6 +5,7 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import ExitStack, nullcontext
+from dataclasses import replace
 
 import msgspec
 
@@ -13,23 +14,26 @@ from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.record import AttemptRecord, CellRecord, Problem, Toolchain
 from dsh_installcheck.bundle.recorder import under
+from dsh_installcheck.bundle.scrubbing import Scrubber
 from dsh_installcheck.errors import UnavailableError
 from dsh_installcheck.hosts.host import Host
 from dsh_installcheck.hosts.provide import provide_host
 from dsh_installcheck.judge.attempt import judge_attempt
 from dsh_installcheck.judge.catalogue import errors
 from dsh_installcheck.pipeline.cache_watch import CacheWatch
+from dsh_installcheck.pipeline.private_values import private_values, scrubbed_scenario, scrubber_for
+from dsh_installcheck.pipeline.reruns import Reruns
 from dsh_installcheck.pipeline.task import Done, Task
 from dsh_installcheck.provision.access import asking_ahead
+from dsh_installcheck.provision.plugin_spec import FETCHED_KINDS
 from dsh_installcheck.provision.provisioner import Provisioner
+from dsh_installcheck.provision.sandbox import provide_sandbox
 from dsh_installcheck.provision.toolchain import Tools, fit_engines, provide_tools
 from dsh_installcheck.run import keeping
 from dsh_installcheck.run.attempt import Recording, Runner
 from dsh_installcheck.run.workspace import Testbed
 from dsh_installcheck.scenario.file import is_profile_name
 from dsh_installcheck.scenario.model import DEFAULT_PROFILE
-from dsh_installcheck.scenario.portable import portable
-from dsh_installcheck.system import linux
 from dsh_installcheck.system.machine import PLATFORM
 from dsh_installcheck.system.native import native
 from dsh_installcheck.system.scratch import scratch_folder
@@ -41,8 +45,10 @@ def perform(task: Task, announce: Callable[[str], None] = lambda _step: None) ->
     record.started = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     with ExitStack() as stack:
         cache = task.cache or stack.enter_context(scratch_folder(keep=task.keep))
-        provisioner = Provisioner.open(cache, scenario.timeout, announce, isolate=scenario.isolate, run_id=task.run_id)
-        watch = CacheWatch(task.run_id, provisioner.entries, runs_plugin_code=task.runs_plugin_code)
+        provisioner = Provisioner.open(
+            cache, scenario.timeout, announce, trusting=scenario.is_trusting, run_id=task.run_id
+        )
+        watch = CacheWatch(task.run_id, provisioner.entries, lambda: done.may_have_written_shared_state(task))
         try:
             _run(task, provisioner, done, watch)
         except Exception as error:
@@ -54,17 +60,37 @@ def perform(task: Task, announce: Callable[[str], None] = lambda _step: None) ->
     recorder.hide(literals=provisioner.network_placeholders)
     problems = [Problem(problem.check, recorder.redact.text(problem.message, installer=True)) for problem in problems]
     record.problems = list({problem.message: problem for problem in (*problems, *record.problems)}.values())
-    done.files |= under(layout.cell_folder(record.id, layout.PROVISION), recorder.files())
-    if task.user_patch is not None:
-        done.files[layout.cell_folder(record.id, layout.USER_PATCH)] = machine(task.user_patch)
+    if scrubber := Scrubber(values) if (values := private_values(scenario, task.user_patch)) else None:
+        record.problems = [Problem(problem.check, scrubber.text(problem.message)) for problem in record.problems]
+    journal = scrubber.files(recorder.files()) if scrubber else recorder.files()
+    done.files |= under(layout.cell_folder(record.id, layout.PROVISION), journal)
+    inside = f"{layout.cell_folder(record.id)}/"
+    record.files = sorted(
+        name.removeprefix(inside) for name in done.files if name.startswith((inside, *_controls(record)))
+    )
     record.scenario = msgspec.json.decode(machine(msgspec.json.encode(record.scenario)), type=type(record.scenario))
     return done
 
 
+def perform_undisturbed(task: Task, announce: Callable[[str], None]) -> Done:
+    """For a command with one cell at a time: run it again for as long as `is_settled` asks."""
+    reruns = Reruns()
+    while not reruns.is_settled(done := perform(reruns.next_task(task), announce), task, done.disturbed):
+        pass
+    done.record.reruns = reruns.reasons
+    return done
+
+
+def _controls(record: CellRecord) -> list[str]:
+    return [f"{folder}/" for attempt in record.attempts for folder in attempt.controls.values()]
+
+
 def _run(task: Task, provisioner: Provisioner, done: Done, watch: CacheWatch) -> None:
     record, scenario = done.record, task.scenario
-    if scenario.isolate:
-        linux.require_sandbox()
+    fetched = any(plugin.source in FETCHED_KINDS for plugin in record.plugins)
+    needs_sandbox = scenario.depth != "scan" or scenario.isolate
+    sandbox = provide_sandbox(provisioner, scenario, fetched=fetched) if needs_sandbox else None
+    record.isolated = sandbox is not None
     if scenario.terminal and task.runs_plugin_code and not native.HAS_TERMINALS:
         raise UnavailableError("toolchain.unavailable", "terminal = true needs Linux or macOS.")
     for require in sequence.functions_named("observe", "require", sequence.ATTEMPT) if task.runs_plugin_code else ():
@@ -86,7 +112,8 @@ def _run(task: Task, provisioner: Provisioner, done: Done, watch: CacheWatch) ->
         record.toolchain = Toolchain(tools.node.version, tools.node.source, tools.pnpm_version, PLATFORM)
     if not all(plugin.sha256 for plugin in record.plugins):
         return
-    testbed = _testbed(task, provisioner, tools, hosts[0], record)
+    testbed = replace(_testbed(task, provisioner, tools, hosts[0], record), sandbox=sandbox)
+    testbed = replace(testbed, scrubber=scrubber_for(testbed, task.plugins, task.user_patch))
     recording = Recording(done.files, {plugin.record.sha256: plugin.package for plugin in task.plugins})
     previous, attempts = task.plugins[-1] if record.previous else None, list[Attempt]()
     try:
@@ -112,7 +139,7 @@ def _testbed(task: Task, provisioner: Provisioner, tools: Tools, host: Host, rec
     declared = manifest.declared_profile
     record.profile = scenario.profile or (declared if declared and is_profile_name(declared) else DEFAULT_PROFILE)
     record.ranges = {key: bool(answers[wanted]) for key, wanted in manifest.host_ranges.items()}
-    record.scenario = portable(scenario)
+    record.scenario = scrubbed_scenario(scenario, task.user_patch)
     return Testbed(
         provisioner=provisioner,
         tools=tools,
@@ -121,7 +148,7 @@ def _testbed(task: Task, provisioner: Provisioner, tools: Tools, host: Host, rec
         profile=record.profile,
         tarballs=task.tarballs,
         neighbours=task.plugins[1 : 1 + len(record.neighbours)],
-        user_patch=task.user_patch,
+        user_patch=task.user_patch.text.encode() if task.user_patch else None,
         keep=task.keep,
         downloads=task.downloads,
         needs_settings=_needs_settings(task),

@@ -20,7 +20,7 @@ def user_network(provisioner: Provisioner) -> Network:
     settings = provisioner.settings
     with settings.lock:
         if settings.network is None:
-            settings.network = _ask(provisioner, with_project=not settings.isolate)
+            settings.network = _ask(provisioner, with_project=settings.trusting)
     provisioner.recorder.hide(literals=settings.network.placeholders)
     return settings.network
 

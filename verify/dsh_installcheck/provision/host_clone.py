@@ -7,16 +7,17 @@ from typing import Any
 
 from dsh_installcheck.errors import UnavailableError
 from dsh_installcheck.formats.messages import gist
-from dsh_installcheck.provision.access import installer
+from dsh_installcheck.provision.access import installer, user_network
 from dsh_installcheck.provision.git import git_environment
 from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.store import Entry
 from dsh_installcheck.provision.toolchain import Tools
 from dsh_installcheck.scenario.model import Source
+from dsh_installcheck.system.linux import Sandbox
 from dsh_installcheck.system.process import Command, run
 
 
-def host_clone(provisioner: Provisioner, tools: Tools, source: Source, version: str) -> Entry:
+def host_clone(provisioner: Provisioner, tools: Tools, source: Source, version: str, sandbox: Sandbox | None) -> Entry:
     """The entry's facts are its `commit`, its `version` on disk, and its `state` once prepared."""
     tag = f"dsh-v{version}"
     url = Path(source.repository).as_uri() if Path(source.repository).is_absolute() else source.repository
@@ -29,9 +30,16 @@ def host_clone(provisioner: Provisioner, tools: Tools, source: Source, version: 
         commit = _git(folder, "rev-parse", "HEAD").strip()
         if (on_disk := _version(folder)) != version:
             raise UnavailableError("suite.source", f"The tag {tag} (commit {commit[:12]}) holds version {on_disk}.")
-        with installer(provisioner, tools.programs, retries=2) as (_, env):
+        with installer(provisioner, tools.programs, retries=2, anonymous=bool(sandbox)) as (work, env):
+            readable = [*provisioner.programs, *tools.node.folders, *user_network(provisioner).certificate_paths]
+            writable = [folder, work.parent]
+            prefix = (
+                sandbox.arguments(readable=[*readable, folder / ".git"], writable=writable, network=True)
+                if sandbox
+                else []
+            )
             for number, words in enumerate(source.prepare, 1):
-                command = Command(words, folder, env, provisioner.timeout)
+                command = Command(words, folder, env, provisioner.timeout, prefix)
                 if not (outcome := provisioner.recorder.run(f"prepare-{number}", command, installer=True)).ok:
                     reason = gist(provisioner.recorder.quotable(outcome))
                     message = f"Preparing {tag} with `{' '.join(words)}` failed: {reason}"

@@ -4,17 +4,14 @@ import functools
 import os
 import re
 import shutil
-import subprocess
-import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from dsh_installcheck.errors import InputError, UnavailableError
+from dsh_installcheck.errors import InputError
 from dsh_installcheck.formats.versions import npm_order
+from dsh_installcheck.provision.conda import answer_of, from_conda
 from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.system.native import native
-from dsh_installcheck.system.scratch import scratch_folder
 
 OLDEST = "22.19.0"
 DEFAULT_SPEC = "nodejs >=22.19,<23"
@@ -62,35 +59,13 @@ def npm_command(provisioner: Provisioner, node: Node) -> list[str]:
 @functools.cache
 def _on_path(search_path: str) -> Node | None:
     program = shutil.which("node", path=search_path)
-    version = program and _ask(program, "--version").removeprefix("v")
+    version = program and answer_of(program, "--version").removeprefix("v")
     if not program or not version or npm_order(version) < npm_order(OLDEST):
         return None
     # A version manager's shim stops working once HOME is redirected.
-    real = _ask(program, "-p", "process.execPath")
+    real = answer_of(program, "-p", "process.execPath")
     return Node(Path(real), version, "PATH") if real and Path(real).is_file() else None
 
 
 def _from_conda(provisioner: Provisioner, spec: str) -> Node:
-    program = native.NODE_IN_PREFIX
-
-    def build(prefix: Path) -> dict[str, Any]:
-        with scratch_folder() as scratch:
-            argv = [sys.executable, "-m", "dsh_installcheck.provision.conda_node", spec, prefix, scratch]
-            outcome = provisioner.fetch("node", argv, scratch, os.environ)
-        if not outcome.ok:
-            raise provisioner.failure(outcome, f"{spec} from conda-forge", "toolchain.unavailable")
-        if not (version := _ask(prefix / program, "--version")):
-            raise UnavailableError("toolchain.unavailable", f"conda-forge's {spec} does not run on this machine.")
-        return {"version": version.removeprefix("v")}
-
-    entry = provisioner.use(provisioner.store.entry("node", spec, spec, build))
-    return Node(entry.path / program, entry.pointer.facts["version"], "conda-forge")
-
-
-def _ask(program: Path | str, *arguments: str) -> str:
-    env = {name: value for name, value in os.environ.items() if not name.startswith("NODE_")}
-    try:
-        done = subprocess.run([program, *arguments], capture_output=True, env=env, timeout=60, check=True)
-    except (OSError, subprocess.SubprocessError):
-        return ""
-    return os.fsdecode(done.stdout).strip()
+    return Node(*from_conda(provisioner, "node", spec, native.NODE_IN_PREFIX, "toolchain.unavailable"), "conda-forge")

@@ -16,11 +16,12 @@ from dsh_installcheck.provision.access import installer
 from dsh_installcheck.provision.committed import pack_committed
 from dsh_installcheck.provision.git import clone
 from dsh_installcheck.provision.packing import left_out, pack
-from dsh_installcheck.provision.plugin_spec import PluginRef
+from dsh_installcheck.provision.plugin_spec import FETCHED_KINDS, PluginRef
 from dsh_installcheck.provision.project import open_project
 from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.registry import download_url, plugin_absent
 from dsh_installcheck.provision.run_outputs import drop_run_outputs
+from dsh_installcheck.provision.sandbox import provide_sandbox
 from dsh_installcheck.provision.source_tree import SourceTree
 from dsh_installcheck.provision.toolchain import provide_tools
 from dsh_installcheck.scenario.model import Scenario
@@ -109,11 +110,10 @@ def _pack(provisioner: Provisioner, record: PluginRecord, folder: Path, top: Pat
         if not prepares:
             record.packed_by, record.as_git = "git", not approved
             return tarball
-    if scenario.isolate:
+    if not scenario.is_trusting:
         building.forget_login(top)
-    opened = partial(
-        open_project, provisioner, scratch=scratch, own=record.source == "folder", isolate=scenario.isolate
-    )
+    sandbox = provide_sandbox(provisioner, scenario, fetched=record.source in FETCHED_KINDS)
+    opened = partial(open_project, provisioner, scratch=scratch, own=record.source == "folder", sandbox=sandbox)
     with opened(folder) as project:
         if scenario.build:
             building.fetch_submodules(project, top)

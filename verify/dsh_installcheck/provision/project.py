@@ -12,8 +12,9 @@ from dsh_installcheck.provision.access import installer, user_network
 from dsh_installcheck.provision.managers import Manager, package_manager, provide_manager, yarn_settings
 from dsh_installcheck.provision.node import npm_command
 from dsh_installcheck.provision.provisioner import Provisioner
+from dsh_installcheck.provision.sandbox import project_view
 from dsh_installcheck.provision.toolchain import provide_tools
-from dsh_installcheck.system import linux
+from dsh_installcheck.system.linux import Sandbox
 from dsh_installcheck.system.process import Command
 
 # The manager has been chosen, and must not fetch another. A dependency's script that pnpm blocks is no failure here,
@@ -50,30 +51,32 @@ class Project:
 
 @contextmanager
 def open_project(
-    provisioner: Provisioner, folder: Path, scratch: Path, *, own: bool, isolate: bool
+    provisioner: Provisioner, folder: Path, scratch: Path, *, own: bool, sandbox: Sandbox | None
 ) -> Iterator[Project]:
-    """Only the user's `own` project gets their environment. `scratch` can be written, and holds any copy or clone."""
+    """`scratch` can be written, and holds any copy or clone. Only a trusted `own` project gets the user's variables."""
+    trusting = provisioner.settings.trusting
     manager, copied = package_manager(folder), folder.is_relative_to(scratch)
     tools = provide_tools(provisioner, pnpm=(manager.version or None) if manager.name == "pnpm" else None)
     fetched = [provide_manager(provisioner, tools.node, manager)] if manager.name in ("yarn", "bun") else []
     program = npm_command(provisioner, tools.node) if manager.name == "npm" else [manager.name]
     provisioner.hide(manager.root, "<plugin>")
-    network = user_network(provisioner).anonymous() if isolate else user_network(provisioner)
+    network = user_network(provisioner) if trusting else user_network(provisioner).anonymous()
     # The folder's scripts could read a credential, and its .npmrc could send one through a proxy of its choice.
-    with installer(provisioner, [*fetched, *tools.programs], retries=2, anonymous=isolate) as (work, env):
-        readable = [*(entry.path for entry in provisioner.entries), *tools.node.folders, *network.certificate_paths]
+    with installer(provisioner, [*fetched, *tools.programs], retries=2, anonymous=not trusting) as (work, env):
+        shown, hidden = project_view(manager.root) if sandbox and not copied else ([], [])
+        readable = [*shown, *provisioner.programs, *tools.node.folders, *network.certificate_paths]
         writable = [scratch, work.parent, *([] if copied else [manager.root])]
-        sandbox = linux.sandbox(readable=readable, writable=writable, network=True) if isolate else []
-        if own and not isolate:
+        prefix = sandbox.arguments(readable=readable, writable=writable, hidden=hidden, network=True) if sandbox else []
+        if own and trusting:
             names = ("PATH", "TMPDIR", "TEMP", "TMP", "npm_config_cache", "npm_config_update_notifier")
             kept = {name: env[name] for name in names}
             env = {"HOME": env["HOME"], **os.environ, **kept}
         if copied:
             # With NODE_ENV=production, the managers leave out development dependencies.
             env = {name: value for name, value in env.items() if name != "NODE_ENV"} | {"YARN_ENABLE_TELEMETRY": "0"}
-            prefix = "npm" if manager.version.startswith("10.") else "pnpm"
-            env |= {f"{prefix}_config_{key}": value for key, value in PNPM_IN_A_COPY.items() if manager.name == "pnpm"}
+            reader = "npm" if manager.version.startswith("10.") else "pnpm"
+            env |= {f"{reader}_config_{key}": value for key, value in PNPM_IN_A_COPY.items() if manager.name == "pnpm"}
             if manager.modern_yarn:
                 # yarn reads this file in every folder above the project, whose own settings win.
                 (scratch / ".yarnrc.yml").write_text(yarn_settings(network), "utf-8")
-        yield Project(provisioner, folder, manager, program, env, sandbox)
+        yield Project(provisioner, folder, manager, program, env, prefix)

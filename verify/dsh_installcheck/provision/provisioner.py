@@ -27,7 +27,8 @@ class Settings:
     """The user's network settings for one run, once `user_network` has asked for them."""
 
     run_id: str
-    isolate: bool
+    # Whether the working folder's own .npmrc counts, and plugin code may meet credentials.
+    trusting: bool
     network: Network | None = None
     lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -54,10 +55,10 @@ class Provisioner:
         timeout: float | None = None,
         announce: Callable[[str], None] = lambda _: None,
         *,
-        isolate: bool = False,
+        trusting: bool = False,
         run_id: str = "",
     ) -> "Provisioner":
-        settings = _settings_of_run(run_id or os.urandom(8).hex(), isolate)
+        settings = _settings_of_run(run_id or os.urandom(8).hex(), trusting)
         machine = machine_redactor(cache)
         recorder = Recorder(machine.including({os.fspath(Path.cwd()): "<project>"}), announce)
         return cls(Store(cache), settings, machine, recorder, timeout or STEP_SECONDS)
@@ -73,6 +74,11 @@ class Provisioner:
     @property
     def network_placeholders(self) -> dict[str, str]:
         return self.settings.network.placeholders if self.settings.network else {}
+
+    @property
+    def programs(self) -> list[Path]:
+        """The cached programs that a sandbox shows. A control is left out, since it can be of the user's own patch."""
+        return [entry.path for entry in self.entries if entry.pointer_path.parent.name != "control"]
 
     def use(self, entry: Entry) -> Entry:
         if all(entry.path != known.path for known in self.entries):

@@ -15,9 +15,7 @@ def badge(results: Sequence[Result]) -> dict[str, object]:
     hosts = list(dict.fromkeys(wording.host_label(result) for result in sorted(working, key=wording.host_order)))
     short = verdict == "pass" and 0 < len(hosts) <= 3 and len({result.plugin.name for result in results}) == 1
     message = ", ".join(hosts) if short else wording.tally(results)
-    if shallow := next((depth for depth in ("scan", "install") if any(r.depth == depth for r in working)), None):
-        message += f", {shallow} only"
-    elif any(result.operations.get("start") != "passed" for result in working):
-        message += ", not started"
-    colour = COLOURS[verdict] if working or verdict != "pass" else "lightgrey"
+    extents = list(dict.fromkeys(result.extent for result in working if result.extent))
+    message += "".join(f", {extent}" for extent in extents if short)
+    colour = "lightgrey" if verdict == "pass" and (extents or not working) else COLOURS[verdict]
     return {"schemaVersion": 1, "label": "dsh", "message": message, "color": colour}

@@ -11,6 +11,11 @@ from dsh_installcheck.judge.standing import plugins_told_apart
 from dsh_installcheck.report.wrapping import print_wrapped
 
 MOST_CELLS = 40
+EXTENTS = {
+    "scan only": "Scan only: the code was read. The plugin was neither installed nor started.",
+    "install only": "Install only: the plugin was installed and removed, and never started.",
+    "not started": "Not started: the plugin's rows are disabled, so none of its code ran.",
+}
 STYLES = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
 
 
@@ -39,8 +44,12 @@ def print_results(
             print_wrapped(
                 f"  {cause.headline} [{cause.check}]" + (cause.commonest and f" Commonest: {cause.commonest}.")
             )
+    for extent in dict.fromkeys(result.extent for result in results if result.extent):
+        print_wrapped(f"  {EXTENTS[extent]}")
     if many:
-        for message in dict.fromkeys(f.message for r in results for f in r.findings if f.check == "policy.ignored"):
+        for message in dict.fromkeys(
+            f.message for r in results for f in r.findings if f.check in ("policy.ignored", "isolation.off")
+        ):
             print_wrapped(f"  {message}")
         print_wrapped("For each cell's findings, run `dsh-installcheck report --format html` on the bundle.")
     for result in sorted([] if many else results, key=lambda result: result.verdict != "pass"):

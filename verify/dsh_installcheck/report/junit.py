@@ -21,7 +21,8 @@ def junit_xml(results: Sequence[Result]) -> str:
 
 def _test_case(result: Result) -> TestCase:
     node = f", Node {wording.one_line(result.node)}" if result.node else ""
-    case = TestCase(f"dsh {wording.host_label(result)}{node}", wording.plugin_label(result))
+    extent = f", {result.extent}" if result.extent else ""
+    case = TestCase(f"dsh {wording.host_label(result)}{node}{extent}", wording.plugin_label(result))
     details = "\n".join(
         f"{f.severity} [{f.check}] {wording.finding_text(f)} Remedy: {f.remedy}" for f in result.findings
     )

@@ -29,7 +29,7 @@ class Watcher(Protocol):
     def plugin_stopped(self) -> None: ...
 
 
-@dataclass
+@dataclass(eq=False)
 class Recording:
     """A cell's files so far, by their paths in the bundle. It can be read as a bundle is."""
 
@@ -105,13 +105,14 @@ class Runner:
         self.watcher.plugin_starts()
         with open_workspace(testbed, "" if name == layout.MAIN else name, keep=testbed.keep) as workspace:
             self.recording.open[folder] = workspace.recorder
-            if testbed.keep:
-                write_entrance(workspace)
-                testbed.kept[folder] = workspace.root
             try:
                 yield replace(self, attempt=self.attempt.inside(name), testbed=testbed, _workspace=workspace)
             finally:
-                self.recording.files |= under(folder, self.recording.open.pop(folder).files())
+                del self.recording.open[folder]
+                self.recording.files |= under(folder, workspace.files())
+                if testbed.keep:
+                    write_entrance(workspace)
+                    testbed.kept[folder] = workspace.root
 
     def ordered_parts(self, hook: str) -> Parts:
         """What the topics that have this hook want of the probe."""

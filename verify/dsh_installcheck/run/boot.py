@@ -27,6 +27,7 @@ REPORT_SECONDS = 3.0
 LINGER_SECONDS = 3.0
 IMPATIENT_SECONDS = 0.1
 ATTACHMENT_LIMIT = 16 * 1024 * 1024
+LOADER_VARIABLES = ("LD_", "GCONV_", "GLIBC_", "MALLOC_", "LOCPATH", "NLSPATH")
 # The orders for each topic's part of the probe, by its file.
 Parts = dict[Path, Any]
 
@@ -64,6 +65,7 @@ def start_host(
     }
     port = workspace.model_port if scenario.converses else None
     orders: dict[str, Any] = {**timing, "terminal": on_terminal, "modelPort": port, **(core or {})}
+    orders["addressFile"] = os.fspath(address := workspace.stage / f"{folder.name}.address")
     orders["parts"] = [{"module": os.fspath(module), "orders": own} for module, own in (parts or {}).items()]
     (folder / "task.json").write_bytes(msgspec.json.encode(orders))
     # Node would take a drive's letter for the scheme of a URL.
@@ -82,7 +84,7 @@ def start_host(
         workspace.command(argv, _model_variables(port)),
         timeout=seconds + REPORT_SECONDS,
         keep_stdin_open=True,
-        on_stdout=_AddressWatcher(folder / "address"),
+        on_stdout=_AddressWatcher(address),
         # The deadline is for starting. A host that has started gets as long again to be inspected and to stop.
         overtime=lambda: (
             window + max(seconds, 20) * (1 + len(scenario.turn) + bool(wrap))
@@ -103,9 +105,10 @@ def start_host(
         due = 0 if step in (layout.SECOND_START, layout.WITH_VARIABLE) else len(lines)
         outcome, played = run_on_terminal(command, lines, lambda played: played >= due and has_reached("observed"))
         workspace.recorder.step(step, command, outcome)
+        workspace.remove_planted_links()
         workspace.recorder.note(layout.played_note(step), played)
     else:
-        outcome = workspace.recorder.run(step, command)
+        outcome = workspace.run(step, command)
     if (report := read_attachment(folder / "report.json")) is not None:
         workspace.recorder.attach(f"{layout.probe_note(step)}.json", report)
     elif in_control and outcome.timed_out and outcome.seconds < seconds:
@@ -127,12 +130,12 @@ def _model_variables(port: int | None) -> dict[str, str]:
 
 def _with_variables(command: Command, variables: Mapping[str, str], without_dsh_home: bool) -> Command:
     env = {name: value for name, value in command.env.items() if not (without_dsh_home and name == "DSH_HOME")}
-    if not (command.sandbox and variables):
-        return replace(command, env={**env, **variables})
     # A replayed scenario may be a stranger's, and LD_PRELOAD would act on the sandbox's own program.
-    return replace(
-        command, env=env, sandbox=[*command.sandbox, "env", *(f"{name}={value}" for name, value in variables.items())]
-    )
+    # The others stay off the command line, which every user of the machine can read.
+    inside = {name: value for name, value in variables.items() if command.sandbox and name.startswith(LOADER_VARIABLES)}
+    env |= {name: value for name, value in variables.items() if name not in inside}
+    settings = [f"{name}={value}" for name, value in inside.items()]
+    return replace(command, env=env, sandbox=[*command.sandbox, *(["env", *settings] if settings else [])])
 
 
 def ended_cleanly(outcome: Outcome) -> bool:

@@ -52,7 +52,7 @@ class _NotWorthKeepingError(Exception):
 def run_control(testbed: Testbed, work: Callable[[Workspace], bool]) -> Control:
     with open_workspace(testbed, "control") as workspace:
         worked = work(workspace)
-        return Control(workspace.recorder.files(), worked)
+        return Control(workspace.files(), worked)
 
 
 def cached_control(testbed: Testbed, purpose: str, key: object, work: Callable[[Workspace], bool]) -> Control:
@@ -84,7 +84,9 @@ def cached(testbed: Testbed, purpose: str, key: object, make: Callable[[], Contr
         (
             [plugin.record.sha256 for plugin in testbed.neighbours],
             scenario.allow_builds,
-            scenario.isolate,
+            bool(testbed.sandbox),
+            scenario.network,
+            testbed.scrubber and testbed.scrubber.hidden,
             scenario.terminal,
             scenario.env,
             scenario.converses,
@@ -167,7 +169,7 @@ def _window(testbed: Testbed) -> float:
 
 
 def _placeholder(workspace: Workspace) -> str:
-    path = workspace.root / "stage" / "placeholder.tgz"
+    path = workspace.stage / "placeholder.tgz"
     write_package(path, {"package.json": json.dumps({"name": PLACEHOLDER, "version": "0.0.0"})})
     return native.tarball_argument(path, workspace.profile_folder)
 

@@ -21,7 +21,7 @@ def play_turns(workspace: Workspace) -> Parts:
     orders = _orders(turns) | {"requestText": scenario.expect.request_text, "logText": scenario.expect.log_text}
     if stored := scenario.session.start_from:
         # A sandbox shows the workspace alone.
-        orders["stored"] = str(shutil.copyfile(Path(stored), workspace.root / "stage" / "stored-session"))
+        orders["stored"] = str(shutil.copyfile(Path(stored), workspace.stage / "stored-session"))
     return {SCRIPT_PART: orders}
 
 

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.provision.retries import retry_after, with_retries
 from dsh_installcheck.run.workspace import Workspace
-from dsh_installcheck.system.process import Outcome
+from dsh_installcheck.system.process import Command, Outcome
 
 DUMP_LIMIT = 16 * 1024 * 1024
 WEB_ARGUMENTS = ("--no-open", "--port", "0")
@@ -44,8 +45,8 @@ def allow_version(workspace: Workspace, name: str, version: str) -> Outcome:
 
 
 def dump(workspace: Workspace, step: str) -> Outcome:
-    command = workspace.command(launch_argv(workspace, [], ["--dump-config"]), _compile_cache(workspace))
-    return workspace.recorder.run(step, replace(command, stdout_limit=DUMP_LIMIT))
+    command = _short_command(workspace, launch_argv(workspace, [], ["--dump-config"]), {}, network=False)
+    return workspace.run(step, replace(command, stdout_limit=DUMP_LIMIT))
 
 
 def launch_argv(workspace: Workspace, overlays: Sequence[Path], app_arguments: Sequence[str]) -> list[str]:
@@ -67,13 +68,19 @@ def _plugin(workspace: Workspace, step: str, *words: str) -> Outcome:
     testbed = workspace.testbed
     argv = [*testbed.host.command(testbed.tools), "plugin", "--profile", testbed.profile, *words]
     with workspace.registry_access() as env:
-        command = workspace.command(argv, env | _compile_cache(workspace), network=True)
-        return workspace.recorder.run(step, command, installer=True)
+        return workspace.run(step, _short_command(workspace, argv, env, network=True), installer=True)
 
 
-def _compile_cache(workspace: Workspace) -> dict[str, str]:
-    """Only for commands that load the host's files alone, so that no plugin can reach it or make it grow."""
+def _short_command(workspace: Workspace, argv: Sequence[str], env: dict[str, str], *, network: bool) -> Command:
+    """With Node's compile cache, which only a command that loads the host's files alone may write."""
     testbed = workspace.testbed
-    if testbed.scenario.isolate or testbed.scenario.allow_builds or not testbed.host.kind.uses_our_node:
-        return {}
-    return {"NODE_COMPILE_CACHE": os.fspath(testbed.provisioner.store.compile_cache)}
+    command = workspace.command(argv, env, network=network)
+    if testbed.scenario.allow_builds or not testbed.host.kind.uses_our_node:
+        return command
+    # Each host has its own, since a replayed one may be a stranger's.
+    cache = testbed.provisioner.store.compile_cache / testbed.host.record.digest[:16]
+    with suppress(OSError):
+        cache.mkdir(parents=True, exist_ok=True)
+    writable = [cache] if cache.is_dir() and not workspace.plugin_has_run else []
+    sandbox = workspace.sandbox(network=network, readable=[cache], writable=writable)
+    return replace(command, env={**command.env, "NODE_COMPILE_CACHE": os.fspath(cache)}, sandbox=sandbox)

@@ -76,7 +76,7 @@ def _sharing(workspace: Workspace, plugin: PackedPlugin) -> AbstractContextManag
 
 
 def _staged(workspace: Workspace, plugin: PackedPlugin) -> Path:
-    return plugin.tarball(workspace.root / "stage")
+    return plugin.tarball(workspace.stage)
 
 
 def _seen_from_profile(workspace: Workspace, plugin: PackedPlugin) -> str:

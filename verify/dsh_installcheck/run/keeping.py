@@ -19,7 +19,8 @@ def write_entrance(workspace: Workspace) -> None:
     env = workspace.env | {"pnpm_config_store_dir": os.fspath(workspace.pnpm_state / "store")}
     env["PATH"] = os.pathsep.join([os.fspath(workspace.write_launcher().parent), env["PATH"]])
     hint = f"This shell has the kept home. Start the host with: dsh --profile {workspace.testbed.profile}"
-    native.write_entrance(workspace.root, workspace.cwd, env, hint)
+    # With the network, so that the user's browser can reach the host.
+    native.write_entrance(workspace.stage, workspace.cwd, env, hint, workspace.sandbox(network=True))
 
 
 def set_aside(workspace: Workspace) -> None:
@@ -47,4 +48,4 @@ def choose(kept: Mapping[str, Path], cause: Finding | None) -> str:
             remove_tree(root / earlier.name)
             earlier.rename(root / earlier.name)
     remove_tree(root / BEFORE_REMOVAL)
-    return native.entrance_command(root)
+    return native.entrance_command(root / "stage")

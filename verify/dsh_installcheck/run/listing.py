@@ -36,7 +36,9 @@ def list_files(workspace: Workspace) -> dict[str, str]:
                 listing[f"{label}/(more than {ENTRY_LIMIT} files)"] = ""
                 break
             if not SESSION_LOG.fullmatch(name):
-                listing[name.encode(errors="replace").decode()] = _digest(path) if COMPARED.fullmatch(name) else ""
+                listing[name.encode(errors="replace").decode()] = (
+                    _digest(path, workspace) if COMPARED.fullmatch(name) else ""
+                )
     return listing
 
 
@@ -73,8 +75,11 @@ def _walk(label: str, folder: Path, skipped: re.Pattern[str] = SKIPPED) -> Itera
             pending += [(f"{name}/{child.name}", child) for child in sorted(path.iterdir(), reverse=True)]
 
 
-def _digest(path: Path) -> str:
+def _digest(path: Path, workspace: Workspace) -> str:
     content = read_attachment(path) or b""
+    # A short value could be guessed from the digest of a file that holds it.
+    if scrubber := workspace.testbed.scrubber:
+        content = scrubber.text(content.decode(errors="replace")).encode()
     if path.name == "package.json":
         try:
             # A removal drops the empty `dependencies` key.

@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,7 +9,8 @@ from pathlib import Path
 
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.layout import step_name
-from dsh_installcheck.bundle.recorder import Recorder, spelled, write_files
+from dsh_installcheck.bundle.recorder import Files, Recorder, spelled, write_files
+from dsh_installcheck.bundle.scrubbing import Scrubber
 from dsh_installcheck.hosts.host import Host
 from dsh_installcheck.provision.access import user_network
 from dsh_installcheck.provision.environment import bare_environment, installer_environment
@@ -19,10 +19,10 @@ from dsh_installcheck.provision.plugin import PackedPlugin
 from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.toolchain import Tools
 from dsh_installcheck.scenario.model import Scenario
-from dsh_installcheck.system import linux
+from dsh_installcheck.system.linux import Sandbox
 from dsh_installcheck.system.native import native
 from dsh_installcheck.system.ports import reserved_port
-from dsh_installcheck.system.process import Command
+from dsh_installcheck.system.process import Command, Outcome
 from dsh_installcheck.system.scratch import scratch_folder
 
 # It holds the probe, and the programs that wrap a host.
@@ -44,6 +44,9 @@ class Testbed:
     profile: str
     # Holds each plugin as SHA256.tgz.
     tarballs: Path
+    sandbox: Sandbox | None = None
+    # Takes the user's own values out of what a workspace recorded.
+    scrubber: Scrubber | None = None
     neighbours: Sequence[PackedPlugin] = ()
     user_patch: bytes | None = None
     keep: bool = False
@@ -54,8 +57,9 @@ class Testbed:
     impatient: bool = False
     # For a user who sets DSH_HOME, the second start has it too.
     keeps_variable: bool = False
-    # Further paths that a sandbox shows.
+    # Further paths that a sandbox shows, and those among them that it hides.
     readable: Sequence[Path] = ()
+    hidden: Sequence[Path] = ()
     # Goes before the name of each step in the progress lines.
     label: str = ""
     # The root of each kept workspace, by the folder of its journal.
@@ -79,6 +83,11 @@ class Workspace:
     @property
     def cwd(self) -> Path:
         return self.root / "cwd"
+
+    @property
+    def stage(self) -> Path:
+        """For the tarballs and other files that the host is given. A sandbox cannot write there."""
+        return self.root / "stage"
 
     @property
     def profile_folder(self) -> Path:
@@ -106,7 +115,7 @@ class Workspace:
         network = user_network(testbed.provisioner) if needed else Network.of_variables()
         self.recorder.hide(literals=network.placeholders)
         strangers_code = self.plugin_has_run or bool(testbed.scenario.allow_builds)
-        return network.anonymous() if testbed.scenario.isolate and strangers_code else network
+        return network.anonymous() if strangers_code and not testbed.provisioner.settings.trusting else network
 
     def before_plugin_code(self) -> None:
         """It could print any of the user's credentials."""
@@ -118,24 +127,49 @@ class Workspace:
         (self.root / f"{name}-{number}").mkdir()
         return self.root / f"{name}-{number}"
 
+    def files(self) -> Files:
+        """What was recorded here, as it may be stored."""
+        files = self.recorder.files()
+        return self.testbed.scrubber.files(files) if self.testbed.scrubber else files
+
     def sandbox(
-        self, *, network: bool = False, readable: Sequence[Path] = (), writable: Sequence[Path] = ()
+        self,
+        *,
+        network: bool = False,
+        readable: Sequence[Path] = (),
+        writable: Sequence[Path] = (),
+        hidden: Sequence[Path] = (),
     ) -> list[str]:
-        """Nothing, unless the scenario asks for isolation."""
+        """The arguments that put a command into the testbed's sandbox, if it has one."""
         testbed = self.testbed
-        if not testbed.scenario.isolate:
+        if testbed.sandbox is None:
             return []
-        programs = [*testbed.host.folders, testbed.tools.pnpm_folder, *testbed.tools.node.folders, PACKAGE]
-        python = [Path(sys.prefix), Path(sys.base_prefix), Path(sys.executable).resolve()]
+        network = network or testbed.scenario.network
+        programs = [*testbed.provisioner.programs, *testbed.host.folders, *testbed.tools.node.folders, PACKAGE]
         certificates = self.network.certificate_paths if network else []
-        visible = [*(entry.path for entry in testbed.provisioner.entries), *programs, *python, *certificates, *readable]
-        visible += testbed.readable
-        return linux.sandbox(readable=visible, writable=[self.root, *writable], network=network)
+        return testbed.sandbox.arguments(
+            readable=[*programs, testbed.tools.pnpm_folder, *certificates, *testbed.readable, *readable, self.stage],
+            writable=[self.root, *writable],
+            hidden=[*testbed.hidden, *hidden],
+            network=network,
+        )
 
     def command(self, argv: Sequence[str], env: dict[str, str] | None = None, *, network: bool = False) -> Command:
         return Command(
             argv, self.cwd, self.env | (env or {}), self.testbed.provisioner.timeout, self.sandbox(network=network)
         )
+
+    def run(self, step: str, command: Command, *, installer: bool = False) -> Outcome:
+        outcome = self.recorder.run(step, command, installer=installer)
+        self.remove_planted_links()
+        return outcome
+
+    def remove_planted_links(self) -> None:
+        """This tool works in these folders from outside the sandbox, where a link would lead to the user's files."""
+        for path in (*self.root.iterdir(), self.dsh_home / "sessions"):
+            if native.is_link(path):
+                path.unlink()
+                path.mkdir()
 
     @contextmanager
     def registry_access(self) -> Iterator[dict[str, str]]:
@@ -174,8 +208,8 @@ class Workspace:
 
     def write_launcher(self) -> Path:
         """A `dsh` that runs this workspace's host, alone in its folder."""
-        (self.root / "bin").mkdir(exist_ok=True)
-        return native.write_launcher(self.root / "bin", "dsh", self.testbed.host.command(self.testbed.tools))
+        (self.stage / "bin").mkdir(exist_ok=True)
+        return native.write_launcher(self.stage / "bin", "dsh", self.testbed.host.command(self.testbed.tools))
 
 
 @contextmanager

@@ -254,6 +254,8 @@ class Scenario(Section):
     pnpm: Text | None = None
     no_cache: bool = False
     isolate: bool = False
+    trust_plugins: bool = False
+    network: bool = False
     timeout: Annotated[float, Meta(gt=0, le=DAY)] | None = None
     late_window: Annotated[float, Meta(ge=0, le=DAY)] = 2.0
     repeat: Annotated[int, Meta(ge=1, le=1000)] = 1
@@ -273,6 +275,11 @@ class Scenario(Section):
     @property
     def converses(self) -> bool:
         return self.depth == "boot" and bool(self.use or self.turn)
+
+    @property
+    def is_trusting(self) -> bool:
+        """Whether plugin code runs as the user, by the user's own choice. Asking for the sandbox outweighs that."""
+        return self.trust_plugins and not self.isolate
 
     @property
     def host_ranges(self) -> list[str]:

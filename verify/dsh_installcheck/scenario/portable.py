@@ -8,9 +8,11 @@ from msgspec import structs
 from dsh_installcheck.formats.host_spec import with_host_file
 from dsh_installcheck.scenario.model import Scenario
 
+HIDDEN_VALUE = "<your value>"
+
 
 def portable(scenario: Scenario) -> Scenario:
-    """The checks alone: without what selects cells, and with each path cut down to its last part."""
+    """The checks alone: without what selects cells or the values of `env`, and with each path cut to its last part."""
 
     def name(path: str | None) -> str | None:
         return path and Path(path).name
@@ -34,6 +36,7 @@ def portable(scenario: Scenario) -> Scenario:
         **dict.fromkeys(("plugin", "upgrade_from")),
         **{key: [] for key in ("hosts", "node", "neighbours")},
         no_cache=False,
+        env=dict.fromkeys(scenario.env, HIDDEN_VALUE),
         user_patch=name(scenario.user_patch),
         session=structs.replace(
             scenario.session,

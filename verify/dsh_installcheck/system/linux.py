@@ -3,24 +3,32 @@
 import functools
 import os
 import platform
-import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-
-from dsh_installcheck.errors import UnavailableError
+from typing import IO
 
 PR_SET_CHILD_SUBREAPER = 36
 SANDBOX_PROGRAM = "bwrap"
+HAS_SANDBOXES = sys.platform == "linux"
 SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
 # /etc is listed piece by piece, since it also holds npmrc, pip.conf and private keys.
 SYSTEM_SETTINGS = (
     *("alternatives", "ca-certificates", "chromium", "chromium.d", "fonts", "group", "hosts", "ld.so.cache"),
     *("localtime", "nsswitch.conf", "os-release", "passwd", "pki/ca-trust", "pki/tls/certs", "resolv.conf"),
-    *("ssl/certs", "ssl/openssl.cnf"),
+    *("ssl/certs", "ssl/openssl.cnf", "hostname", "mime.types", "protocols", "services", "shells", "timezone"),
 )
+# Where a Node under /usr has them. They can hold a token.
+GLOBAL_NPM_SETTINGS = ("/usr/etc/npmrc", "/usr/local/etc/npmrc")
+EMPTY = Path(__file__).resolve().with_name("empty.txt")
+SHARE_NETWORK = "--share-net"
+# No route to an outside address, and nothing listening on loopback.
+REFUSALS = ("Ip:OutNoRoutes", "Ip6OutNoRoutes", "Tcp:AttemptFails", "Udp:NoPorts", "Udp6NoPorts")
 
 
 @functools.cache
@@ -33,35 +41,72 @@ def adopt_orphans() -> bool:
     return False
 
 
-def sandbox(*, readable: Iterable[Path], writable: Iterable[Path], network: bool) -> list[str]:
-    """The arguments to put before a command so that it sees only the system and the given paths."""
-    return _arguments(require_sandbox(), readable, writable, network)
+@dataclass(frozen=True)
+class Sandbox:
+    """A bubblewrap program that works on this machine."""
+
+    program: str
+
+    def arguments(
+        self,
+        *,
+        readable: Iterable[Path] = (),
+        writable: Iterable[Path] = (),
+        hidden: Iterable[Path] = (),
+        network: bool = False,
+    ) -> list[str]:
+        """What to put before a command so that it sees only the system and these paths. Hidden ones read as empty."""
+        # No --die-with-parent: it would end leaked processes before they are seen. The caller ends the whole tree.
+        argv = [self.program, "--unshare-all", "--cap-drop", "ALL", *([SHARE_NETWORK] if network else [])]
+        argv += ["--dev", "/dev", "--proc", "/proc"]
+        for folder in sorted({"/tmp", "/var/tmp", tempfile.gettempdir()}):
+            argv += ["--tmpfs", folder]
+        for path in (*SYSTEM_FOLDERS, *(f"/etc/{name}" for name in SYSTEM_SETTINGS)):
+            argv += ["--ro-bind-try", path, path]
+        mounts = dict.fromkeys(readable, "--ro-bind-try") | dict.fromkeys(writable, "--bind")
+        shown = dict.fromkeys(map(Path, SYSTEM_FOLDERS), "--ro-bind-try") | mounts
+        for place in sorted(mounts):
+            # bubblewrap cannot mount onto a link, and a link inside a folder that is shown alike needs no mount.
+            if next((shown[parent] for parent in place.parents if parent in shown), None) != mounts[place]:
+                argv += [mounts[place], os.fspath(place), os.fspath(place)]
+        for place in (*hidden, *map(Path, GLOBAL_NPM_SETTINGS)):
+            if place.exists() and not place.is_symlink():
+                argv += ["--tmpfs", str(place)] if place.is_dir() else ["--ro-bind", str(EMPTY), str(place)]
+        return [*argv, "--"]
 
 
 @functools.cache
-def require_sandbox() -> str:
-    program = shutil.which(SANDBOX_PROGRAM) if sys.platform == "linux" else None
-    if program is None:
-        raise UnavailableError("isolation.unavailable", "--isolate needs Linux and bubblewrap (bwrap) on PATH.")
-    trial = subprocess.run(
-        [*_arguments(program, [], [], network=False), "true"], capture_output=True, timeout=60, check=False
-    )
-    if trial.returncode:
-        reason = trial.stderr.decode(errors="replace").strip()
-        raise UnavailableError("isolation.unavailable", f"bubblewrap cannot make a sandbox here: {reason}")
-    return program
+def why_unusable(sandbox: Sandbox) -> str:
+    """What bubblewrap says if it cannot make a sandbox here, as where user namespaces are not allowed."""
+    trial = subprocess.run([*sandbox.arguments(), "true"], capture_output=True, timeout=60, check=False)
+    reason = trial.stderr.decode(errors="replace").strip() or f"it exits {trial.returncode}"
+    return reason if trial.returncode else ""
 
 
-def _arguments(program: str, readable: Iterable[Path], writable: Iterable[Path], network: bool) -> list[str]:
-    # No --die-with-parent: it would end leaked processes before they are seen. The caller ends the whole process tree.
-    argv = [program, "--unshare-all", "--cap-drop", "ALL", *(["--share-net"] if network else [])]
-    argv += ["--dev", "/dev", "--proc", "/proc", "--tmpfs", tempfile.gettempdir()]
-    for path in (*SYSTEM_FOLDERS, *(f"/etc/{name}" for name in SYSTEM_SETTINGS)):
-        argv += ["--ro-bind-try", path, path]
-    # bubblewrap cannot mount onto a link, and a link inside a visible folder needs no mount.
-    shown = {*map(Path, SYSTEM_FOLDERS), *readable}
-    readable = [path for path in shown - set(map(Path, SYSTEM_FOLDERS)) if shown.isdisjoint(path.parents)]
-    mounts = {os.fspath(path): "--ro-bind-try" for path in readable} | {os.fspath(path): "--bind" for path in writable}
-    for path in sorted(mounts):
-        argv += [mounts[path], path, path]
-    return [*argv, "--"]
+class RefusedConnections:
+    """Counts what a sandbox without a network could not send, whichever of its processes tried."""
+
+    def __init__(self, sandbox_id: int) -> None:
+        """An open file of the kernel's counters keeps them readable after the sandbox has gone."""
+        import psutil
+
+        self._files: list[IO[str]] = []
+        with suppress(psutil.Error, OSError):
+            outer, deadline = psutil.Process(sandbox_id), time.monotonic() + 5
+            while not (inner := outer.children()):
+                if outer.status() == psutil.STATUS_ZOMBIE or time.monotonic() > deadline:
+                    return
+                time.sleep(0.002)
+            for name in ("snmp", "snmp6"):
+                self._files.append(Path(f"/proc/{inner[0].pid}/net/{name}").open(encoding="ascii"))  # noqa: SIM115
+
+    def finish(self) -> int:
+        counters: dict[str, str] = {}
+        for file in self._files:
+            with suppress(OSError), file:
+                lines = [line.split() for line in file]
+                # One file has a name and a value on each line. The other has a line of names, then one of values.
+                counters |= {line[0]: line[1] for line in lines}
+                for names, values in zip(lines[::2], lines[1::2], strict=False):
+                    counters |= {names[0] + name: value for name, value in zip(names, values, strict=False)}
+        return sum(int(counters.get(name, 0)) for name in REFUSALS)

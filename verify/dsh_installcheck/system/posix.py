@@ -95,9 +95,9 @@ def link_script(folder: Path, name: str, script: Path) -> None:
     (folder / name).chmod(0o755)
 
 
-def write_entrance(folder: Path, cwd: Path, env: Mapping[str, str], hint: str) -> None:
+def write_entrance(folder: Path, cwd: Path, env: Mapping[str, str], hint: str, sandbox: Sequence[str]) -> None:
     shell = shlex.join(["env", "-i", *(f"{name}={value}" for name, value in env.items())])
-    enter = f'cd {shlex.quote(os.fspath(cwd))} && exec {shell} TERM="$TERM" sh "$@"'
+    enter = f'cd {shlex.quote(os.fspath(cwd))} && exec {shell} TERM="$TERM" {shlex.join([*sandbox, "sh"])} "$@"'
     (folder / "enter.sh").write_text(f"[ $# -gt 0 ] || echo {shlex.quote(hint)}\n{enter}\n", "utf-8")
 
 

@@ -48,6 +48,7 @@ class Outcome:
     seconds: float = 0
     cpu_seconds: float = 0
     peak_bytes: int = 0
+    refused_connections: int = 0
     stdout: bytes = b""
     stderr: bytes = b""
     cut: dict[str, int] = field(default_factory=dict)
@@ -72,7 +73,7 @@ class Outcome:
 
 
 def run(command: Command) -> Outcome:
-    outcome, tree, exited = Outcome(env=command.env), ProcessTree(command.cwd), threading.Event()
+    outcome, tree, exited = Outcome(env=command.env), ProcessTree(command.cwd, command.sandbox), threading.Event()
     captures = {"stdout": Capture(command.stdout_limit), "stderr": Capture()}
     cpu_before = _children_cpu()
     threads: list[threading.Thread] = []
@@ -134,6 +135,7 @@ def run(command: Command) -> Outcome:
     outcome.shortage = shortage_in(
         Path(command.env.get("TMPDIR", command.cwd)), try_writing=command.keep_stdin_open or not outcome.ok
     )
+    outcome.refused_connections = tree.refused_connections
     outcome.keep(captures)
     return outcome
 

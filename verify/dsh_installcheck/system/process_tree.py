@@ -1,13 +1,13 @@
 """The processes that one command started: find them, measure them, end them."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dsh_installcheck.system.linux import SANDBOX_PROGRAM
+from dsh_installcheck.system.linux import SANDBOX_PROGRAM, SHARE_NETWORK, RefusedConnections
 from dsh_installcheck.system.native import native
 from dsh_installcheck.system.scratch import is_scratch
 
@@ -29,7 +29,10 @@ class Survivor:
 
 
 class ProcessTree:
-    def __init__(self, cwd: Path) -> None:
+    def __init__(self, cwd: Path, sandbox: Sequence[str] = ()) -> None:
+        self._offline = bool(sandbox) and SHARE_NETWORK not in sandbox
+        self._refused: RefusedConnections | None = None
+        self.refused_connections = 0
         self._descendants = native.Descendants(cwd if is_scratch(cwd) else None)
         self.options = self._descendants.options
         self.peak_bytes = 0
@@ -48,6 +51,8 @@ class ProcessTree:
             root = psutil.Process(self._root)
             self._born = root.create_time()
             self._members.add(root)
+        if self._offline:
+            self._refused = RefusedConnections(self._root)
 
     def sample(self) -> None:
         import psutil
@@ -91,6 +96,7 @@ class ProcessTree:
                     stop(process)
             living = living and self._wait(TERMINATE_GRACE_SECONDS)
         self._descendants.close()
+        self.refused_connections = self._refused.finish() if self._refused else 0
 
     def _wait(self, seconds: float) -> "list[psutil.Process]":
         deadline = time.monotonic() + seconds

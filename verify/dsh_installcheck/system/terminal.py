@@ -23,7 +23,7 @@ def run_on_terminal(
     command: Command, dialogue: Sequence[tuple[str | None, str | None]], ready: Callable[[int], bool]
 ) -> tuple[Outcome, int]:
     """Play the (expect, send) lines, and press Ctrl-C once `ready`. It and the caller get the number played."""
-    outcome, tree, capture = Outcome(), ProcessTree(command.cwd), Capture()
+    outcome, tree, capture = Outcome(), ProcessTree(command.cwd, command.sandbox), Capture()
     argv = [*(IGNORE_INTERRUPT if command.sandbox else ()), *command.sandbox, *command.argv]
     children: list[pexpect.spawn[bytes]] = []
     unread = bytearray()
@@ -83,5 +83,6 @@ def run_on_terminal(
             for opened in children:
                 opened.close(force=True)
     outcome.peak_bytes, outcome.shortage = tree.peak_bytes, shortage_in(command.cwd)
+    outcome.refused_connections = tree.refused_connections
     outcome.keep({"stdout": capture})
     return outcome, played

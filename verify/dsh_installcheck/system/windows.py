@@ -186,7 +186,7 @@ def link_script(folder: Path, name: str, script: Path) -> None:
     _write_batch(folder / f"{name}.cmd", [f'node "%~dp0\\{script}" %*'])
 
 
-def write_entrance(folder: Path, cwd: Path, env: Mapping[str, str], hint: str) -> None:
+def write_entrance(folder: Path, cwd: Path, env: Mapping[str, str], hint: str, _sandbox: Sequence[str]) -> None:
     settings = [f'set "{name}={_literal(value)}"' for name, value in env.items()]
     _write_batch(
         folder / "enter.cmd", ["setlocal", *settings, f'cd /d "{_literal(os.fspath(cwd))}"', f"echo {hint}", "cmd %*"]

@@ -67,6 +67,15 @@ runs:
         fi
         echo "$tool/path" >> "$GITHUB_PATH"
 
+    # Ubuntu 24.04 keeps user namespaces, which the sandbox needs, from programs that have no AppArmor profile.
+    # A runner of your own outlives the job, so its settings are left to you.
+    - name: Allow the sandbox
+      if: inputs.check == 'true' && runner.os == 'Linux' && runner.environment == 'github-hosted'
+      shell: bash
+      run: |
+        if grep -qs 1 /proc/sys/kernel/apparmor_restrict_unprivileged_userns; then
+          sudo -n sysctl -w kernel.apparmor_restrict_unprivileged_userns=0 || echo "This runner can have no sandbox."
+        fi
     - name: Check the plugin
       id: check
       if: inputs.check == 'true'

@@ -34,6 +34,8 @@ class _Host:
 
 def uses(attempt: Attempt) -> Iterator[Finding]:
     if (reading := _reading(attempt)) is None:
+        if attempt.cell.sequence > 1:
+            yield finding("tool.record", "The record does not say what the plugin's code uses of the host.")
         return
     log, host = _journal_path(attempt), _host(attempt)
     if host:
@@ -45,7 +47,11 @@ def uses(attempt: Attempt) -> Iterator[Finding]:
             yield finding("api.shell", message, cause=use.name, at=use.at)
     # A scan has nothing else to go by.
     unobserved = functools.partial(finding, "api.unobserved", severity="error" if attempt.scans else None)
-    if reading.unread:
+    if reading.files is None:
+        yield unobserved(
+            f"The plugin's code could not be read: {listed(reading.unread.values())}.", log=log, severity="error"
+        )
+    elif reading.unread:
         reasons = listed((f"{name}, since {reason}" for name, reason in reading.unread.items()), 3)
         yield unobserved(f"The use of the host's API was not observed in {reasons}.", log=log)
     elif attempt.scans and not reading.files and not attempt.manifest.patches:
@@ -57,7 +63,7 @@ def uses(attempt: Attempt) -> Iterator[Finding]:
             control, layout.BOOT
         )
         message = f"The use of the host's API was not observed, since the host's surface could not be read: {reason}"
-        yield unobserved(message, log=control.log_path(layout.BOOT))
+        yield unobserved(message, log=control.log_path(layout.BOOT), severity="error")
     elif blind := sorted(host.distrusted & {(use.side, use.kind) for use in reading.uses if not use.guarded}):
         yield unobserved(
             f"The use of {listed(f'{side} {kind}s' for side, kind in blind)} was not observed: on this host the"

@@ -7,6 +7,7 @@ from dsh_installcheck.bundle.uses import FOLDER, OF_NEIGHBOURS, USES
 from dsh_installcheck.checks.api import facts
 from dsh_installcheck.checks.api.reading import read_tarball
 from dsh_installcheck.checks.api.surface import surface_control
+from dsh_installcheck.formats.node_json import decode_from_node
 from dsh_installcheck.provision.plugin import PackedPlugin
 from dsh_installcheck.run.attempt import Runner
 from dsh_installcheck.run.workspace import Testbed
@@ -32,7 +33,7 @@ def uses(runner: Runner) -> None:
     recorder, testbed = Recorder(runner.testbed.provisioner.machine), runner.testbed
     recorder.attach(f"{USES}.json", _reading(testbed, runner.plugin).result())
     if testbed.neighbours:
-        readings = (msgspec.json.decode(_reading(testbed, one).result(), type=_Offers) for one in testbed.neighbours)
+        readings = (decode_from_node(_reading(testbed, one).result(), _Offers) for one in testbed.neighbours)
         recorder.attach(f"{OF_NEIGHBOURS}.json", msgspec.json.encode(list(readings)))
     runner.recording.files |= under(f"{runner.attempt.record.folder}/{FOLDER}", recorder.files())
 

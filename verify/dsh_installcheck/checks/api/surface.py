@@ -32,8 +32,10 @@ def surface_control(testbed: Testbed, *, remember_failure: bool = False) -> Cont
     if known := _of_this_run.get(key):
         return known
     own = testbed.scenario
-    scenario = Scenario(use=False, isolate=own.isolate, timeout=own.timeout if (own.timeout or 0) > 120 else None)
-    bare = replace(testbed, scenario=scenario, profile=DEFAULT_PROFILE, neighbours=(), user_patch=None, keep=False)
+    scenario = Scenario(use=False, timeout=own.timeout if (own.timeout or 0) > 120 else None)
+    bare = replace(
+        testbed, scenario=scenario, profile=DEFAULT_PROFILE, neighbours=(), user_patch=None, scrubber=None, keep=False
+    )
     readers = data_digest([file_digest(path) for path in sorted(HERE.glob("s*/*.*js*"))])
     control = cached(bare, facts.CONTROL, readers, lambda: _read(bare))
     if control.worked or remember_failure:

@@ -13,7 +13,6 @@ from dsh_installcheck.judge.faults import machine_fault
 # What differs between two healthy visits: ports, revisions, generated ids and counts.
 VARIABLE = re.compile(r"\b[0-9a-f]{8,}\b|\d+")
 SLOT_CRASHED = "slot entry crashed in"
-UNREACHABLE = re.compile(r"Failed to fetch|NetworkError|NotAllowedError")
 
 
 def browser(attempt: Attempt) -> Iterator[Finding]:
@@ -69,7 +68,7 @@ def _views(attempt: Attempt, journal: Journal, visit: Visit, usual: Visit) -> It
     }
     for error in visit.placed:
         line = _headline(error.text)
-        crashed = error.text.startswith(SLOT_CRASHED) or (error.uncaught and not UNREACHABLE.search(line))
+        crashed = error.text.startswith(SLOT_CRASHED) or (error.uncaught and not _is_withheld(line, visit))
         if crashed and (shape := VARIABLE.sub("", line)) not in known:
             known.add(shape)
             log = _picture(journal, visit, error.place)
@@ -91,6 +90,14 @@ def _views(attempt: Attempt, journal: Journal, visit: Visit, usual: Visit) -> It
         )
 
 
+def _is_withheld(error: str, visit: Visit) -> bool:
+    """A permission that this browser does not grant, or a request that Chromium itself reported as failed."""
+    failed = visit.blocked or any("net::ERR_" in other.text for other in visit.placed)
+    return error.startswith("NotAllowedError") or bool(
+        failed and error.startswith(("TypeError: Failed to fetch", "NetworkError"))
+    )
+
+
 def _headline(text: str) -> str:
     """React reports one crash both as it is and through the host's boundary."""
     message = text.partition("\n    at ")[0]
@@ -99,7 +106,7 @@ def _headline(text: str) -> str:
 
 def _picture(journal: Journal, visit: Visit, place: str) -> str:
     name = next((view.picture for view in visit.views if view.place == place and view.picture), None)
-    return f"{journal.folder}/{name}" if name else journal.note_path(VISIT)
+    return f"{journal.folder}/{name}" if name and journal.raw(name) else journal.note_path(VISIT)
 
 
 def _compare(attempt: Attempt, visit: Visit, usual: Visit, log: str) -> Iterator[Finding]:

@@ -29,6 +29,7 @@ BROWSER_SETTING = "DSH_INSTALLCHECK_CHROMIUM"
 BROWSER_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 PAGE_SECONDS = 60.0
 PICTURE = re.compile(r"view-\d\d?\.png")
+PYTHON = (Path(sys.prefix), Path(sys.base_prefix), Path(sys.executable).resolve())
 VISITOR = Path(__file__).resolve().with_name("visit_page.py")
 
 
@@ -77,7 +78,7 @@ def _visit(workspace: Workspace, launch: Launch, conversation: Parts, window: fl
 
     def wrap(command: Command) -> Command:
         page = {
-            "chromium": os.fspath(chromium.resolve() if scenario.isolate else chromium),
+            "chromium": os.fspath(chromium.resolve() if workspace.testbed.sandbox else chromium),
             "texts": scenario.expect.page_text if usual else [],
             "selectors": scenario.expect.selectors if usual else [],
             "steps": scenario.step if usual else [],
@@ -91,7 +92,7 @@ def _visit(workspace: Workspace, launch: Launch, conversation: Parts, window: fl
             command,
             argv=[sys.executable, "-B", os.fspath(VISITOR), os.fspath(folder), *command.argv],
             env={**command.env, "PYTHONPATH": os.fspath(packages)},
-            sandbox=workspace.sandbox(readable=[packages, chromium.resolve().parent]),
+            sandbox=workspace.sandbox(readable=[packages, chromium.resolve().parent, *PYTHON]),
         )
 
     outcome = start_host(

@@ -1,6 +1,6 @@
 """Run a host and open its web interface in Chromium: visit_page.py FOLDER COMMAND...
 
-It wraps the host so that both share a network namespace under --isolate. It reads FOLDER/page.json, and writes
+It wraps the host so that both share a network namespace in the sandbox. It reads FOLDER/page.json, and writes
 visit.json and the screenshots there. The probe holds the host until the file `release` appears.
 """
 

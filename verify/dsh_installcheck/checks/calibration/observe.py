@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from msgspec import structs
+
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import encode
@@ -20,6 +22,7 @@ from dsh_installcheck.run.boot import Parts
 from dsh_installcheck.run.control import Control, cached
 from dsh_installcheck.run.install import prepare
 from dsh_installcheck.scenario.model import DirectCall, Expect, Route, Scenario
+from dsh_installcheck.scenario.portable import portable
 from dsh_installcheck.system.scratch import scratch_folder
 
 HERE = Path(__file__).parent
@@ -84,7 +87,7 @@ def _scenario(runner: Runner, **checks: Any) -> Scenario:
     """Only what shapes the testbed carries over."""
     own = runner.scenario
     return Scenario(
-        late_window=0, isolate=own.isolate, allow_builds=own.allow_builds, env=own.env, timeout=own.timeout, **checks
+        late_window=0, network=own.network, allow_builds=own.allow_builds, env=own.env, timeout=own.timeout, **checks
     )
 
 
@@ -112,7 +115,9 @@ def _calibrate(
             for name, data in recording.files.items()
             if name.startswith(f"{purpose}/")
         }
-        files[f"{facts.NOTE}.json"] = runner.testbed.provisioner.machine(encode(specimens))
+        files[f"{facts.NOTE}.json"] = runner.testbed.provisioner.machine(
+            encode(structs.replace(specimens, scenario=portable(scenario)))
+        )
         return Control(files, worked=not any(INSTRUMENTS[name].decides for name in faults)), faults
 
     def make() -> Control:

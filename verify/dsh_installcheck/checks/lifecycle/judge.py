@@ -5,6 +5,7 @@ from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.record import Finding
 from dsh_installcheck.judge.attempt import judge_stages
 from dsh_installcheck.judge.catalogue import USES_OF_THE_ABSENT, blame_of, checks, errors, finding, listed
+from dsh_installcheck.judge.network import for_want_of_network
 from dsh_installcheck.sequence import API, LIFECYCLE, running
 
 
@@ -18,7 +19,7 @@ def retry(attempt: Attempt) -> Iterator[Finding]:
         return
     ignored = {entry.check for entry in attempt.scenario.ignore}
     of_code = [one for one in judge_stages(attempt, [API]) if one.check in USES_OF_THE_ABSENT]
-    found = [*judge_stages(exempt, LIFECYCLE), *of_code]
+    found = [*for_want_of_network(exempt, judge_stages(exempt, LIFECYCLE)), *of_code]
     flagged = [one for one in found if one.severity != "note" and one.check not in ignored]
     faults, log = errors(flagged), exempt.journal.log_path(layout.ADD)
     if broken := [fault for fault in faults if blame_of(fault) == "plugin"]:

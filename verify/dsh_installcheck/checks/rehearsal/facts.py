@@ -16,6 +16,8 @@ from dsh_installcheck.formats.package import Package
 from dsh_installcheck.formats.patch import Override, Patch
 
 FOLDER, NOTE, COMPOSED, PRESENT = "rehearsal", "rehearsal", "composed", "present"
+# A trial's note of what its plugins looked for and the copy does not have.
+SOUGHT = "sought"
 WHOLE = "your set-up"
 
 
@@ -38,6 +40,8 @@ class Item(Struct, omit_defaults=True):
     needs: list[str] = field(default_factory=list)
     # It was not in the profile, and was added as `dsh plugin add` adds it.
     added: bool = False
+    # An entry that was given to the copy with a stand-in for a secret.
+    has_secret: bool = False
 
     @property
     def folder(self) -> str:

@@ -10,6 +10,7 @@ from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.record import Finding
 from dsh_installcheck.checks.rehearsal.facts import (
     COMPOSED,
+    SOUGHT,
     Composed,
     Item,
     Rehearsal,
@@ -17,20 +18,42 @@ from dsh_installcheck.checks.rehearsal.facts import (
     item_attempt,
     trial_attempt,
 )
+from dsh_installcheck.checks.rehearsal.needs import reading_of
 from dsh_installcheck.formats import user_patch
-from dsh_installcheck.formats.messages import PATCH_WARNING, REFUSAL, SKIPPED_BUNDLE
+from dsh_installcheck.formats.messages import (
+    CONNECTION_CODE,
+    MISSING_METHOD,
+    MISTAKE,
+    PATCH_WARNING,
+    REFUSAL,
+    SKIPPED_BUNDLE,
+)
 from dsh_installcheck.judge.attempt import judge_stages
 from dsh_installcheck.judge.catalogue import blame_of, errors, finding, listed
-from dsh_installcheck.judge.exchanges import WANTS_ACCESS
 from dsh_installcheck.judge.faults import machine_fault
+from dsh_installcheck.judge.network import wanted_network
 
-# Beside keys and a network, the copy lacks the user's variables, files and terminal.
-WANTS_THE_USERS = re.compile(
-    r"(?<![a-z])(token|secret|password|network|offline|tty|terminal)(?![a-z])|\bE(NOENT|ACCES|ROFS|HOSTUNREACH|TIMEDOUT)\b"
+# In a record of the second sequence, which did not watch what plugins looked for, only the error's words tell.
+ASKS_IN_WORDS = re.compile(
+    r"api[ _-]?key|credential|\b(log|sign)(ged|ed)?[ -]?in\b|unauthori[sz]ed|fetch failed"
+    r"|(?<![a-z])(token|secret|password|network|offline|tty|terminal)(?![a-z])"
+    r"|\bE(NOENT|ACCES|ROFS|HOSTUNREACH|TIMEDOUT|CONNREFUSED|NOTFOUND|AI_AGAIN|NETUNREACH)\b"
     r"|is not set|not configured|environment variable|未配置|未登录|密钥|凭据|凭证|令牌|网络",
     re.IGNORECASE,
 )
-MISTAKE = re.compile(r"SyntaxError|ReferenceError|Unexpected token|is not a function")
+# A file, a program or a connection that the copy does not have.
+LACK_CODE = re.compile(rf"\bE(?:NOENT|ACCES|ROFS)\b|{CONNECTION_CODE.pattern}")
+# The copy has neither the user's keys nor the user's settings.
+WITHHELD_SERVICES = ("credentials", "settings")
+OF_RUNNING_CODE = (
+    "boot.row-failed",
+    "boot.nested-failed",
+    "boot.failed",
+    "boot.crash",
+    "boot.hang",
+    "use.",
+    "restart.",
+)
 # These show only in the late window or at the second start.
 LATE = ("boot.crash", "restart.failed", "use.reopen")
 # Their causes quote a log, which lists every plugin that failed.
@@ -44,19 +67,12 @@ class Fault:
     suspects: list[str]
     # The host, or the item's own code, says that this one item is at fault.
     named: bool = False
+    # There is evidence that it wanted something of the user's which the copy does not have.
+    lacks_something: bool = False
 
     @property
     def is_the_profiles(self) -> bool:
         return blame_of(self.finding) == "plugin" or self.finding.check == "host.missing-part"
-
-    @property
-    def wants_the_users(self) -> bool:
-        cause = self.finding.cause or self.finding.message
-        wants = WANTS_ACCESS.search(cause) or WANTS_THE_USERS.search(cause)
-        runs = self.finding.check.startswith(
-            ("boot.row-failed", "boot.nested-failed", *OF_THE_WHOLE_HOST, "use.", "restart.")
-        )
-        return runs and bool(wants) and not MISTAKE.search(cause)
 
     def is_like(self, other: "Fault") -> bool:
         mine, theirs = (re.sub(r"\d+|<plugin>|[@\w./-]*[/-][\w./-]*", "", one.finding.cause) for one in (self, other))
@@ -70,9 +86,33 @@ def faults_of(parent: Attempt, record: Rehearsal, trial: Trial) -> list[Fault]:
     attempt, items = trial_attempt(parent, record, trial), [record.item(key) for key in trial.members]
     stacks = _stacks(attempt)
     return [
-        Fault(found, _mentioned(found.message, items) or _in_stack(stacks, items))
+        Fault(
+            found,
+            _mentioned(found.message, items) or _in_stack(stacks, items),
+            lacks_something=_lacks_something(parent, record, trial, found),
+        )
         for found in errors(findings_of(attempt, trial))
     ]
+
+
+def _lacks_something(parent: Attempt, record: Rehearsal, trial: Trial, found: Finding) -> bool:
+    attempt, items = trial_attempt(parent, record, trial), [record.item(key) for key in trial.members]
+    cause, journal = found.cause or found.message, attempt.journal
+    if not found.check.startswith(OF_RUNNING_CODE) or MISTAKE.search(cause) or MISSING_METHOD.search(cause):
+        return False
+    if parent.cell.sequence < 3:
+        return bool(ASKS_IN_WORDS.search(cause))
+    # A host that gives up over a row prints the type of its error only with the stack.
+    if not journal.booted(layout.BOOT) and MISTAKE.search(journal.stderr(layout.BOOT)):
+        return False
+    uses = (use for item in items for use in reading_of(parent, record, item).uses)
+    return bool(
+        LACK_CODE.search(cause)
+        or wanted_network(attempt, found)
+        or journal.data(SOUGHT, list[str])
+        or any(item.has_secret for item in items)
+        or any(use.side == "server" and use.kind == "member" and use.owner in WITHHELD_SERVICES for use in uses)
+    )
 
 
 def findings_of(attempt: Attempt, trial: Trial) -> list[Finding]:

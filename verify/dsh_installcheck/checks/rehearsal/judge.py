@@ -137,14 +137,14 @@ def _judge_suspicion(attempt: Attempt, conclusion: Conclusion, suspicion: Suspic
 def _excuse(attempt: Attempt, record: Rehearsal, suspicion: Suspicion, faults: list[Fault]) -> str | None:
     if all(fault.finding.check == "host.missing-part" for fault in faults):
         return "It needs a part of this build of dsh that is broken"
-    if not all(fault.wants_the_users for fault in faults):
+    if not all(fault.lacks_something for fault in faults):
         return None
     lack = "It needs something that the copy does not have, such as a key or a network"
     if suspicion.present_trial is None:
         return f"{lack}. Your present dsh was not found, so name it with --from to compare"
     there = faults_of(attempt, record, record.trial(suspicion.present_trial))
     return (
-        f"{lack}, and fails so on dsh {record.present} too" if any(fault.wants_the_users for fault in there) else None
+        f"{lack}, and fails so on dsh {record.present} too" if any(fault.lacks_something for fault in there) else None
     )
 
 

@@ -1,3 +1,4 @@
+import copy
 from dataclasses import replace
 
 from dsh_installcheck import sequence
@@ -21,6 +22,10 @@ from dsh_installcheck.run.attempt import Runner
 def rehearse(runner: Runner) -> None:
     setup = runner.setup
     assert isinstance(setup, Setup)
+    # The cell may be run again.
+    setup = replace(
+        setup, items=copy.deepcopy(setup.items), code=dict(setup.code), installed_in=dict(setup.installed_in)
+    )
     record = Rehearsal(setup.snapshot.profile.name, setup.items, [item.key for item in setup.items])
     trials = TrialRunner(runner, setup, record)
     try:
@@ -45,7 +50,7 @@ def _replacing(record: Rehearsal, keys: list[str], item: Item) -> list[str]:
 def _compare_with_present(runner: Runner, setup: Setup, record: Rehearsal, trials: TrialRunner) -> None:
     """What fails there too, for want of something of the user's, says nothing about the upgrade."""
     doubtful = [
-        one for one in record.suspicions if all(f.wants_the_users for f in own_faults(runner.attempt, record, one))
+        one for one in record.suspicions if all(f.lacks_something for f in own_faults(runner.attempt, record, one))
     ]
     testbed = runner.testbed
     if not (doubtful and setup.present):
@@ -105,6 +110,9 @@ def _newest(runner: Runner, setup: Setup, trials: TrialRunner, old: Item, update
         ref, _ = pin_plugin(provisioner, f"{old.name}@latest")
         if npm_order(ref.version) <= npm_order(old.version):
             update.remark = "you have the newest version"
+            return None
+        if runner.testbed.sandbox is None and not runner.scenario.is_trusting:
+            update.remark = f"version {ref.version} was not tried, since there is no sandbox here; pass --trust-plugins"
             return None
         plugin = fetch_plugin(provisioner, ref, setup.tarballs, runner.scenario)
     except InstallcheckError:

@@ -93,7 +93,7 @@ class Search:
         """A plugin that works with fewer of the user's settings fails only together with those."""
         settings = [key for key in trial.members if self._is_setting(key) and set(self._needs(key)) & set(members)]
         bare = [key for key in trial.members if key not in settings]
-        if settings and not fault.wants_the_users and not self._trials.run(bare, full=trial.full)[1]:
+        if settings and not fault.lacks_something and not self._trials.run(bare, full=trial.full)[1]:
             for key in list(settings):
                 fewer = [other for other in settings if other != key]
                 if fewer and (smaller := self._shows(fault, [*bare, *fewer], trial.full)):

@@ -52,6 +52,7 @@ class Setup:
                 place = f"{label} line {first}" if first == last else f"{label} lines {first} to {last}"
                 rows = list(map(_without_values, entry.patch.inserted))
                 item = self._join(Item("", "entry", place, source=label, rows=rows, overrides=entry.patch.overrides))
+                item.has_secret = entry.has_secret
                 self.first_lines[item.key] = first
 
     def _read_package(self, name: str, source: str) -> None:

@@ -14,8 +14,11 @@ from dsh_installcheck.formats.manifest import Manifest
 from dsh_installcheck.system.native import native
 
 MODULES = "node_modules"
-# Of a linked plugin, which is someone's working folder.
-PRIVATE = shutil.ignore_patterns(".git", ".env", ".env.*", ".npmrc", MODULES)
+# Files and folders that hold secrets, at any depth. A linked plugin is someone's working folder.
+PRIVATE = shutil.ignore_patterns(
+    *(".git", ".env", ".env.*", "*.env", ".envrc", ".dev.vars", ".npmrc", ".yarnrc", ".yarnrc.yml", ".netrc"),
+    *(".pypirc", ".git-credentials", ".credentials*", ".secrets*", ".ssh", ".aws", "id_rsa", "id_ed25519"),
+)
 SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".mts", ".cts")
 
 
@@ -25,6 +28,8 @@ class Snapshot:
     folder: Path
     # What linked plugins and the user's own rows load from where it is.
     outside: list[Path] = field(default_factory=list)
+    # The files with secrets among those, which a sandbox hides.
+    hidden: list[Path] = field(default_factory=list)
     # The user's folders, which no record may name.
     private: list[Path] = field(default_factory=list)
 
@@ -53,6 +58,7 @@ def take_snapshot(profile: Profile, folder: Path) -> Snapshot:
             else:
                 native.link_folder(snapshot.modules / name, _copy_linked(snapshot, target, f"linked-{number}"))
         _copy_own_scripts(snapshot)
+        snapshot.hidden = [path for place in dict.fromkeys(snapshot.outside) for path in _private_files(place)]
     except shutil.Error as error:
         raise InputError(f"Cannot read {error.args[0][0][0]}.") from None
     except (PermissionError, FileNotFoundError) as error:
@@ -95,19 +101,30 @@ def _copy(source: Path, target: Path, within: Path) -> None:
             link(target, Path(os.path.relpath(source.resolve(), source.parent)))
     elif source.is_dir():
         target.mkdir(exist_ok=True)
-        for child in source.iterdir():
+        for child in _public_children(source):
             _copy(child, target / child.name, within)
     elif source.is_file():
         shutil.copy(source, target)
+
+
+def _public_children(folder: Path) -> list[Path]:
+    names = [child.name for child in folder.iterdir()]
+    return [folder / name for name in {*names} - PRIVATE(folder, names)]
+
+
+def _private_files(place: Path) -> Iterator[Path]:
+    for parent, folders, files in os.walk(place):
+        private = PRIVATE(parent, [*folders, *files])
+        folders[:] = [name for name in folders if name not in private]
+        yield from (Path(parent, name) for name in private)
 
 
 def _copy_linked(snapshot: Snapshot, source: Path, name: str) -> Path:
     """Node loads it from its real place, and so finds the packages there and above, but not the profile's."""
     target = snapshot.folder / name / source.name
     target.mkdir(parents=True)
-    left_out = PRIVATE(source, [child.name for child in source.iterdir()])
-    for child in source.iterdir():
-        if child.name not in left_out and not snapshot.profile.home.resolve().is_relative_to(child):
+    for child in _public_children(source):
+        if child.name != MODULES and not snapshot.profile.home.resolve().is_relative_to(child):
             _copy(child, target / child.name, source)
     above = next((place / MODULES for place in source.parents if (place / MODULES).is_dir()), None)
     for modules, place in ((source / MODULES, target), (above, target.parent)):

@@ -1,16 +1,22 @@
 """Run a choice of the user's items in a throwaway home, and record it without the user's values."""
 
+import json
 import os
+import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 from msgspec import structs
 
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.recorder import under
+from dsh_installcheck.bundle.scrubbing import Scrubber, words_of_host
 from dsh_installcheck.checks.rehearsal.facts import (
     COMPOSED,
+    SOUGHT,
     Composed,
     Item,
     Rehearsal,
@@ -20,24 +26,35 @@ from dsh_installcheck.checks.rehearsal.facts import (
 )
 from dsh_installcheck.checks.rehearsal.faults import Fault, before_the_start, faults_of
 from dsh_installcheck.checks.rehearsal.home import EXEMPTIONS
-from dsh_installcheck.checks.rehearsal.scrubber import Scrubber
+from dsh_installcheck.checks.rehearsal.needs import reading_of
+from dsh_installcheck.checks.rehearsal.plain_words import PlainWords
 from dsh_installcheck.checks.rehearsal.setup import Setup
 from dsh_installcheck.checks.rehearsal.snapshot import MODULES
 from dsh_installcheck.judge.attempt import judge_stages
 from dsh_installcheck.judge.catalogue import errors
+from dsh_installcheck.provision.network import preloading
 from dsh_installcheck.run import dsh
 from dsh_installcheck.run.attempt import Runner
+from dsh_installcheck.run.boot import read_attachment
 from dsh_installcheck.run.install import prepare
+from dsh_installcheck.run.workspace import Workspace
 
 # The dump is full of the user's values, and these two hold a conversation.
 NEVER_KEPT = (f"{layout.DUMP_ADDED}.stdout", ".jsonl")
+SOUGHT_WATCHER = Path(__file__).resolve().with_name("sought.cjs")
 
 
 class TrialRunner:
     def __init__(self, runner: Runner, setup: Setup, record: Rehearsal) -> None:
         snapshot = setup.snapshot
         readable = [snapshot.folder, *snapshot.outside]
-        testbed = replace(runner.testbed, impatient=True, keeps_variable=setup.keeps_variable, readable=readable)
+        testbed = replace(
+            runner.testbed,
+            impatient=True,
+            keeps_variable=setup.keeps_variable,
+            readable=readable,
+            hidden=snapshot.hidden,
+        )
         self._runner, self._setup, self._record = replace(runner, testbed=testbed), setup, record
         self._known: dict[tuple[frozenset[str], bool], tuple[Trial, list[Fault]]] = {}
 
@@ -68,9 +85,21 @@ class TrialRunner:
             rows = workspace.journal.rows(layout.DUMP_ADDED) or []
             workspace.recorder.note(COMPOSED, [Composed(row.id, row.layer) for row in rows if row.id])
             if not before_the_start(parent, record, trial):
-                inner.walk(sequence.TRIAL if full else sequence.FIRST_START)
+                with self._noting_what_is_sought(workspace):
+                    inner.walk(sequence.TRIAL if full else sequence.FIRST_START)
         record.trials.append(trial)
         return trial, faults_of(parent, record, trial)
+
+    @contextmanager
+    def _noting_what_is_sought(self, workspace: Workspace) -> Iterator[None]:
+        file, snapshot = workspace.root / SOUGHT, self._setup.snapshot
+        folders = [folder.as_posix() for folder in (workspace.root, snapshot.folder, *snapshot.outside)]
+        orders = {"DSH_INSTALLCHECK_SOUGHT": json.dumps({"file": os.fspath(file), "pluginFolders": folders})}
+        scenario = structs.replace(workspace.testbed.scenario, env=orders | preloading(SOUGHT_WATCHER))
+        workspace.testbed = replace(workspace.testbed, scenario=scenario)
+        yield
+        noted = (read_attachment(file) or b"").split()
+        workspace.recorder.note(SOUGHT, [kind for kind in ("variable", "file", "terminal") if kind.encode() in noted])
 
     def read_code(self, items: Sequence[Item]) -> None:
         code, runner = self._setup.code, self._runner
@@ -86,7 +115,7 @@ class TrialRunner:
         """In a new profile, since pnpm would want the sources of all that the user's holds, and some may be gone."""
         runner, profile, plugin = self._runner, self._setup.snapshot.profile, self._setup.code[item.key]
         scenario = structs.replace(runner.scenario, allow_builds=profile.approved_builds)
-        testbed = replace(runner.testbed, scenario=scenario, label=item.name, readable=())
+        testbed = replace(runner.testbed, scenario=scenario, label=item.name, readable=(), hidden=())
         outer = replace(
             runner, attempt=item_attempt(runner.attempt, self._record, item), testbed=testbed, plugin=plugin
         )
@@ -97,7 +126,9 @@ class TrialRunner:
                     (folder / EXEMPTIONS).write_bytes(profile.settings[EXEMPTIONS].encode())
                 inner.walk(sequence.ADDITION)
             if sequence.added(inner.attempt):
-                self._setup.installed_in[item.key] = (folder / MODULES).rename(self._setup.snapshot.folder / item.key)
+                self._setup.installed_in[item.key] = (folder / MODULES).rename(
+                    Path(tempfile.mkdtemp(dir=self._setup.snapshot.folder), MODULES)
+                )
         return not errors(judge_stages(outer.attempt, sequence.ADDITION))
 
     @contextmanager
@@ -106,10 +137,9 @@ class TrialRunner:
             yield
         finally:
             files, inside = runner.recording.files, f"{runner.attempt.record.folder}/{layout.MAIN}/"
-            raw = {name: files.pop(name) for name in list(files) if name.startswith(inside)}
-            files.update(
-                self.scrubber().files({name: data for name, data in raw.items() if not name.endswith(NEVER_KEPT)})
-            )
+            raw = {name.removeprefix(inside): files.pop(name) for name in list(files) if name.startswith(inside)}
+            kept = self.scrubber().files({name: data for name, data in raw.items() if not name.endswith(NEVER_KEPT)})
+            files |= under(inside.rstrip("/"), kept)
 
     def scrubber(self) -> Scrubber:
         snapshot, control = self._setup.snapshot, self._runner.attempt.base
@@ -119,11 +149,12 @@ class TrialRunner:
             for item in self._record.items
             for text in (item.name, *item.scripts, *(one.target for one in item.overrides))
         ]
-        of_host = [control.raw(name) or b"" for name in (layout.JOURNAL, f"{layout.probe_note(layout.BOOT)}.json")]
-        public = [*names, control.stdout(layout.DUMP), *(data.decode(errors="replace") for data in of_host)]
+        readings = (reading_of(self._runner.attempt, self._record, item) for item in self._record.items)
+        names += [name for reading in readings for use in reading.uses for name in (use.owner, use.name)]
+        public = [*names, *(item.version for item in self._record.items), *words_of_host(control)]
         values = [value for patch in snapshot.profile.patches.values() for value in patch.values]
         paths = dict.fromkeys(snapshot.private, "<your folder>") | {snapshot.folder: "<copy>"}
         # The record has already lost the start of a path in the user's home folder.
         machine = self._runner.testbed.provisioner.machine
         values += [machine.text(text) for text in (*values, *map(os.fspath, snapshot.private))]
-        return Scrubber([value for value in values if not (value[:1] == "<" and value[-1:] == ">")], public, paths)
+        return PlainWords([value for value in values if not (value[:1] == "<" and value[-1:] == ">")], public, paths)

@@ -36,6 +36,9 @@ def remove(attempt: Attempt) -> Iterator[Finding]:
 
 def residue(attempt: Attempt) -> Iterator[Finding]:
     before, after = files_of(attempt.base), files_of(attempt.journal)
+    if not (before and after):
+        yield finding("tool.record", "The record does not list the files of the home.")
+        return
     theirs = _neighbours_paths(attempt)
     changed = [path for path in _changed(attempt) if not theirs(path)]
     lacking = [path for path in before if path not in after and not theirs(path)]

@@ -9,7 +9,9 @@ from dsh_installcheck.bundle.record import Problem
 from dsh_installcheck.checks.suites.facts import JUNIT, NOTE, STEP, SuiteRecord, workspace_name
 from dsh_installcheck.errors import UnavailableError
 from dsh_installcheck.provision.host_clone import clone_state, host_clone
+from dsh_installcheck.provision.managers import package_manager
 from dsh_installcheck.provision.plugin import PackedPlugin
+from dsh_installcheck.provision.sandbox import project_view
 from dsh_installcheck.run.attempt import Runner
 from dsh_installcheck.run.boot import read_attachment
 from dsh_installcheck.run.workspace import Workspace
@@ -35,13 +37,14 @@ def _run(workspace: Workspace, suite: Suite, plugin: PackedPlugin) -> None:
                 testbed.tools,
                 suite.source,
                 testbed.host.record.version,
+                testbed.sandbox,
             )
             record.commit, record.version_on_disk = clone.pointer.facts["commit"], clone.pointer.facts["version"]
     except UnavailableError as error:
         recorder.note(NOTE, SuiteRecord(problem=Problem.of(error)))
         return
     launcher = workspace.write_launcher()
-    tarball = shutil.copyfile(plugin.tarball(testbed.tarballs), workspace.root / "stage" / "plugin.tgz")
+    tarball = shutil.copyfile(plugin.tarball(testbed.tarballs), workspace.stage / "plugin.tgz")
     env = {
         "PATH": os.pathsep.join([os.fspath(launcher.parent), workspace.env["PATH"]]),
         "DSH_BIN": os.fspath(launcher),
@@ -50,11 +53,17 @@ def _run(workspace: Workspace, suite: Suite, plugin: PackedPlugin) -> None:
         **({"DSH_SOURCE": os.fspath(clone.path)} if clone else {}),
     }
     junit = repository / suite.junit if suite.junit else None
-    stale = _stamp(junit)
-    sandbox = workspace.sandbox(writable=[repository], readable=[clone.path] if clone else [])
-    recorder.run(STEP, replace(workspace.command(suite.command, env), cwd=repository, sandbox=sandbox))
+    # The suite could put a link in the way, to have one of the user's files recorded.
+    stale, junit_folder = _stamp(junit), junit and junit.parent.resolve()
+    root = package_manager(repository).root
+    shown, hidden = project_view(root) if testbed.sandbox else ([], [])
+    readable = [*shown, root, *([clone.path] if clone else [])]
+    sandbox = workspace.sandbox(writable=[repository], readable=readable, hidden=hidden)
+    # For a program that is not there, env exits 127, where bubblewrap would exit 1 as a failing test does.
+    sandbox += ["env"] if sandbox else []
+    workspace.run(STEP, replace(workspace.command(suite.command, env), cwd=repository, sandbox=sandbox))
     # A file left by an earlier run says nothing about this one.
-    if junit and _stamp(junit) != stale and (data := read_attachment(junit)):
+    if junit and _stamp(junit) != stale and junit.parent.resolve() == junit_folder and (data := read_attachment(junit)):
         recorder.attach(JUNIT, data)
     if clone:
         changes = set(clone_state(clone.path)) ^ set(clone.pointer.facts["state"])

@@ -11,7 +11,7 @@ from dsh_installcheck.checks.turns import command_line, facts
 from dsh_installcheck.checks.turns.command_line import on_command_line as on_command_line
 from dsh_installcheck.judge.attempt import judge_stages
 from dsh_installcheck.judge.catalogue import errors, finding
-from dsh_installcheck.judge.exchanges import excuse, failure
+from dsh_installcheck.judge.exchanges import doubt, excuse, failure
 from dsh_installcheck.judge.faults import control_failure, machine_fault, result_mismatch
 from dsh_installcheck.scenario.model import Turn
 from dsh_installcheck.sequence import ADD
@@ -63,7 +63,7 @@ def _ending(attempt: Attempt, number: int, turn: Turn, seen: Exchange, usual: Sc
         reason = control[0].describe() if control else "it was not played"
         message = f"Turn {number} fails without the plugin too: {reason}"
         return finding("turn.control", message, log=attempt.control(facts.CONTROL).report_path(layout.BOOT))
-    if hindrance := excuse(attempt, seen):
+    if hindrance := excuse(attempt, seen) or doubt(attempt, seen):
         return finding("turn.control", f"Turn {number} could not be played: {hindrance}.", log=log)
     return failure(attempt, "turn.failed", f"Turn {number} failed", seen, log)
 

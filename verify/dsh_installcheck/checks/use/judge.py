@@ -3,9 +3,9 @@ from collections.abc import Iterator
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.conversation import Exchange, FirstUse, Outcome
-from dsh_installcheck.bundle.record import Finding, Result, Severity
+from dsh_installcheck.bundle.record import Finding, Result
 from dsh_installcheck.judge.catalogue import finding
-from dsh_installcheck.judge.exchanges import excuse, failure
+from dsh_installcheck.judge.exchanges import doubt, excuse, failure
 from dsh_installcheck.sequence import in_conversation
 
 
@@ -31,10 +31,10 @@ def first_turn(attempt: Attempt) -> Iterator[Finding]:
     turn = use.turn
     if reason := excuse(attempt, turn):
         yield finding("use.unobserved", f"A first conversation could not be held: {reason}.", log=log)
+    elif reason := doubt(attempt, turn):
+        yield finding("use.undecided", f"A first conversation did not complete: {reason}.", log=log)
     elif not turn.completed:
-        # The scripted model cannot know what answer a plugin wants to a question of its own.
-        severity: Severity | None = "warning" if turn.asides > max(usual.turn.asides, 1) else None
-        yield failure(attempt, "use.turn", "A first conversation fails", turn, log, severity)
+        yield failure(attempt, "use.turn", "A first conversation fails", turn, log)
     else:
         yield from _tool_call(attempt, turn, usual.turn, log)
     if turn.history and turn.history.error:

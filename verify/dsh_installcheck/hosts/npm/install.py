@@ -149,7 +149,7 @@ def _install(
     if not program:
         raise UnavailableError("host.broken", f"{HOST_PACKAGE} {record.version} has no dsh command.")
     record.digest = bytes_digest(portable[LOCK])
-    # An archived lock may be a stranger's, and is run only in a workspace, where --isolate applies.
+    # An archived lock may be a stranger's, and is run only in a workspace, where the sandbox applies.
     record.reported_version = record.reported_version or reported_version(
         provisioner, tools, folder / package / program, record.version
     )

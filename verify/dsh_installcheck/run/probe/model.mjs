@@ -1,4 +1,4 @@
-// The scripted model: a server on loopback, inside the host so that both share a network under --isolate.
+// The scripted model: a server on loopback, inside the host so that both share a network in the sandbox.
 import { createServer } from 'node:http'
 import { json } from 'node:stream/consumers'
 import { DIALECTS } from './wire.mjs'

@@ -3,7 +3,7 @@
 // A topic's part is a module with functions of (orders, probe) that give fields for the report. They run in this order:
 // `inspect` once the host has settled, `afterTurns`, and `afterWatch` once the rows have been read for the last time.
 import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { join, resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { Host } from './host.mjs'
 import { Logged } from './logged.mjs'
@@ -115,7 +115,7 @@ class Probe {
 
   // The host's web server, signed in to. A plugin may keep the host from printing its address.
   web() {
-    const printed = async () => new Web(await this.waitForFile('address', PRINTED_ADDRESS_MS)).signIn()
+    const printed = async () => new Web(await this.waitForFile(this.task.addressFile, PRINTED_ADDRESS_MS)).signIn()
     const asked = async () => new Web(this.host.webAddress()).signIn()
     return (this.signedIn ??= asked().then((web) => (web.page.status === 200 ? web : printed().catch(() => web)), printed))
   }
@@ -127,7 +127,7 @@ class Probe {
   }
 
   async waitForFile(name, ms) {
-    const file = join(this.folder, name), giveUp = Date.now() + ms
+    const file = resolve(this.folder, name), giveUp = Date.now() + ms
     while (!existsSync(file) && Date.now() < giveUp) await sleep(POLL_MS)
     return readFileSync(file, 'utf8')
   }

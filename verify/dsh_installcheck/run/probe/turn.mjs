@@ -1,5 +1,6 @@
 // One turn of the host's real agent loop, against the scripted model.
 import { createHash } from 'node:crypto'
+import { onFailedConnection } from './connections.mjs'
 import { describeFailure, outcomeOf } from './errors.mjs'
 import { POLL_MS, sleep, within } from './timing.mjs'
 
@@ -21,7 +22,7 @@ export const holds = (data, text) => [...valuesIn(data)].some((found) => found.i
 export class Turn {
   // `script` is {prompt, reply, reasoning, usage, failure, calls}. `calls` takes the tools that are offered.
   constructor(probe, sessionId, script) {
-    Object.assign(this, { probe, host: probe.host, sessionId, script, requests: [], events: [], calls: [], asides: 0 })
+    Object.assign(this, { probe, host: probe.host, sessionId, script, requests: [], events: [], calls: [], asides: 0, unreached: new Set() })
     this.gates = new Map()
   }
 
@@ -95,6 +96,7 @@ export class Turn {
       ...['pre-execute', 'execute', 'post-execute'].map(gate),
       host.listen('session/event', (session, event) => this.hear(session, event)),
       host.listen('agent/error', ({ agent, error }) => { if (agent?.id === this.sessionId) this.thrown = error }),
+      onFailedConnection((code) => this.unreached.add(code)),
       host.onQuestion(() => this.interrupt('asks')),
     ]
   }
@@ -114,7 +116,7 @@ export class Turn {
   }
 
   describe() {
-    const counts = { requests: this.requests.length, asides: this.asides }
+    const counts = { requests: this.requests.length, asides: this.asides, unreached: [...this.unreached] }
     const provider = this.provider ?? this.host.provider()
     return { session: this.sessionId, ended: 'stalled', ...this.ending, ...counts, provider, routed: 'provider' in this, calls: this.calls.map((call) => this.resultOf(call)) }
   }

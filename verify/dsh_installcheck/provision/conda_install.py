@@ -1,4 +1,4 @@
-"""Install Node from conda-forge. Run as a process of its own, since the solver needs more memory than the tool."""
+"""Install a program from conda-forge. Run as a process of its own, since the solver needs more memory than the tool."""
 
 import asyncio
 import os
@@ -8,7 +8,7 @@ from pathlib import Path
 from rattler import Gateway, VirtualPackage, install, solve
 
 
-async def install_node(spec: str, prefix: Path, cache: Path) -> None:
+async def install_package(spec: str, prefix: Path, cache: Path) -> None:
     channel = os.environ.get("DSH_INSTALLCHECK_CONDA_CHANNEL") or "conda-forge"
     records = await solve(
         [channel], [spec], gateway=Gateway(cache_dir=cache / "index"), virtual_packages=VirtualPackage.detect()
@@ -22,7 +22,7 @@ async def install_node(spec: str, prefix: Path, cache: Path) -> None:
 if __name__ == "__main__":
     status = 0
     try:
-        asyncio.run(install_node(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])))
+        asyncio.run(install_package(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])))
     except Exception as error:
         print(f"Error: {' '.join(str(error).split())}", file=sys.stderr, flush=True)
         status = 1

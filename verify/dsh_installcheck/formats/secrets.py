@@ -1,0 +1,41 @@
+"""Tell a setting that is a secret by its name or its look, and make a harmless value of the same shape."""
+
+import re
+from collections.abc import Iterator
+
+PASSWORD_NAME = re.compile(r"(secret|passw(or)?d|pwd|passphrase|(?<![a-z])pin|密码|口令)s?$", re.IGNORECASE)
+# These also name settings such as `sortKey: date` and `maxTokens: 4096`, whose values are short.
+KEY_NAME = re.compile(r"(key|token|credential|auth|authorization|cookie|signature|webhook|密钥|令牌)s?$", re.IGNORECASE)
+SHORTEST_KEY = 8
+# A long run of letters and digits, a UUID, a login in an address, and a key in its query.
+LOOKS_SECRET = re.compile(
+    r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{16,}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}"
+    r"|(?<=://)[^/@\s]+(?=@)|(?:(?<=key=)|(?<=token=)|(?<=secret=)|(?<=password=))[^&\s]+",
+    re.IGNORECASE,
+)
+# Plugins check for these, and they tell nothing.
+KNOWN_START = re.compile(r"(?:Bearer |Basic |https?://)?(?:[a-z]{2,4}[-_](?=.{16}))?")
+
+
+def with_stand_ins(name: str, value: str) -> str:
+    if value.startswith(("/", "./", "../", "~/")) or value.lower() in ("true", "false", "null"):
+        return value
+    if PASSWORD_NAME.search(name) or (KEY_NAME.search(name) and len(value) >= SHORTEST_KEY):
+        start = found.end() if (found := KNOWN_START.match(value)) else 0
+        return value[:start] + _stand_in(value[start:])
+    return LOOKS_SECRET.sub(lambda found: _stand_in(found[0]), value)
+
+
+def secrets_in(data: object, name: str = "") -> Iterator[str]:
+    """The texts in JSON data that are secrets, or hold one."""
+    if isinstance(data, dict):
+        yield from (secret for key, item in data.items() for secret in secrets_in(item, str(key)))
+    elif isinstance(data, list):
+        yield from (secret for item in data for secret in secrets_in(item, name))
+    elif isinstance(data, str) and with_stand_ins(name, data) != data:
+        yield data
+
+
+def _stand_in(secret: str) -> str:
+    """It is still a number, hexadecimal or base64 if the secret was."""
+    return "".join("1" if one.isdigit() else "A" if one.isupper() else "a" if one.isalpha() else one for one in secret)

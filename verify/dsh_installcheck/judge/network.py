@@ -1,0 +1,44 @@
+"""A plugin is not blamed for a network that the sandbox kept from it."""
+
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.attempt import Attempt
+from dsh_installcheck.bundle.record import Finding
+from dsh_installcheck.formats.messages import MISTAKE
+from dsh_installcheck.judge.catalogue import errors, finding
+
+# What a connection that is refused can bring about.
+MAY_NEED_IT = (
+    *("boot.row-failed", "boot.nested-failed", "boot.failed", "boot.crash", "boot.hang", "restart.failed"),
+    *("use.turn", "use.tool", "use.preset", "turn.failed", "turn.result", "turn.expect", "session.resume"),
+    *("expect.call", "expect.route", "expect.tool", "expect.service", "probe.failed", "suite.failed"),
+    *("upgrade.failed", "upgrade.rollback", "neighbour.clash", "terminal.dialogue"),
+)
+# What follows once a row has failed.
+CONSEQUENCES = ("boot.row-pending", "boot.host-rows", "browser.error", "browser.expect", "client.missing")
+
+
+def for_want_of_network(attempt: Attempt, findings: list[Finding]) -> list[Finding]:
+    """The same findings, with one inconclusive one in place of those that the network could have prevented."""
+    ignored = {entry.check for entry in attempt.scenario.ignore}
+    doubtful = [found for found in errors(findings) if found.check not in ignored and wanted_network(attempt, found)]
+    if not doubtful:
+        return findings
+    first = doubtful[0]
+    message = f"The plugin tried to reach the network, which the sandbox does not have. Then: {first.message}"
+    follows = CONSEQUENCES if first.check.startswith("boot.") else ()
+    rest = [found for found in findings if found not in doubtful and found.check not in follows]
+    return [finding("isolation.network", message, log=first.log, at=first.at), *rest]
+
+
+def wanted_network(attempt: Attempt, found: Finding) -> bool:
+    """The kernel must have refused more connections than in the control, and the fault must be no plain mistake."""
+    if found.check not in MAY_NEED_IT or not found.log:
+        return False
+    journal = attempt.source.journal(found.log.rpartition("/")[0])
+    usual = max((step.refused_connections for step in attempt.base.steps), default=0)
+    steps = [step for step in journal.steps if step.refused_connections > usual]
+    # A host that gives up over a row prints the type of its error only with the stack.
+    fatal = "".join(journal.stderr(step.name) for step in steps if step.name == layout.BOOT and not step.ok)
+    # The host itself throws over a prompt or a schema that is wrong, and no frame of the plugin is in that stack.
+    by_the_host = found.check == "use.turn" and not found.at
+    return bool(steps) and not by_the_host and not MISTAKE.search(found.message + fatal)

@@ -1,0 +1,101 @@
+"""The values of a scenario and of a user's patch that no bundle may hold."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import cast
+
+import msgspec
+from msgspec import structs
+
+from dsh_installcheck.bundle.redaction import SHORTEST_SECRET
+from dsh_installcheck.bundle.scrubbing import Scrubber, words_of_host
+from dsh_installcheck.errors import InputError
+from dsh_installcheck.formats.archive import archive_files
+from dsh_installcheck.formats.digests import file_digest
+from dsh_installcheck.formats.secrets import secrets_in
+from dsh_installcheck.formats.user_patch import UserPatch
+from dsh_installcheck.provision.plugin import PackedPlugin
+from dsh_installcheck.run.control import baseline_control
+from dsh_installcheck.run.workspace import Testbed
+from dsh_installcheck.scenario.model import Scenario
+from dsh_installcheck.scenario.portable import portable
+
+# Their texts are compared inside the host, before anything is hidden, so the judge does not need them.
+FREE_TEXT = ("config", "expect", "turn", "when", "dialogue", "step", "suite")
+# Names and choices among those, which it does need.
+NAMES = ("rows", "services", "tools", "tool", "hosts", "profile", "outcome", "check", "method")
+STRETCH_ROUNDS = 200_000
+
+
+def private_values(scenario: Scenario, patch: UserPatch | None) -> list[str]:
+    routes = [
+        route
+        for expect in (scenario.expect, *(w.expect for w in scenario.when))
+        if expect
+        for route in expect.route or ()
+    ]
+    secrets = secrets_in([scenario.config, [route.headers for route in routes]])
+    return [*(patch.values if patch else ()), *scenario.env.values(), *secrets]
+
+
+def private_digest(scenario: Scenario, patch: UserPatch | None) -> str:
+    """It tells two runs' values apart, and is slow to make, so that guessing a value from it is slow too."""
+    values = msgspec.json.encode([patch and patch.text, scenario.env], order="sorted")
+    return hashlib.pbkdf2_hmac("sha256", values, b"dsh-installcheck", STRETCH_ROUNDS).hex()
+
+
+def scrubbed_scenario(scenario: Scenario, patch: UserPatch | None) -> Scenario:
+    """The scenario as a record holds it."""
+    recorded = portable(scenario)
+    if not (values := private_values(scenario, patch)):
+        return recorded
+    # A route's path must still start with a slash.
+    scrubber, data = Scrubber(value.lstrip("/") for value in values), msgspec.to_builtins(recorded)
+    cleaned = {key: scrubber.data(data[key], kept=() if key == "config" else NAMES) for key in FREE_TEXT if key in data}
+    cleaned["config"] = dict(
+        zip(scenario.config, cast(dict[str, object], cleaned.get("config", {})).values(), strict=True)
+    )
+    return msgspec.convert(data | cleaned, Scenario)
+
+
+def scrubber_for(testbed: Testbed, plugins: Sequence[PackedPlugin], patch: UserPatch | None) -> Scrubber | None:
+    """The host's own words are learned from a control that was given none of the values."""
+    scenario = testbed.scenario
+    if scenario.depth == "scan" or not (values := private_values(scenario, patch)):
+        return None
+    bare = replace(testbed, scenario=structs.replace(scenario, env={}), user_patch=None, neighbours=())
+    patches = [
+        *(plugin.package.patch for plugin in plugins),
+        *(entry.patch for entry in (patch.entries if patch else ())),
+    ]
+    public = [
+        *words_of_host(baseline_control(bare, "").journal),
+        *(name for plugin in plugins for name in (plugin.record.name, plugin.record.version, *plugin.package.digests)),
+        *(name for one in patches for name in one.names),
+        *scenario.expect.services,
+        *scenario.expect.tools,
+    ]
+    # The record has already lost the start of a path of this machine.
+    redacted = (testbed.provisioner.machine.text(value) for value in values)
+    return Scrubber([*values, *(text for text in redacted if not re.fullmatch(r"<\w+>", text))], public)
+
+
+def refuse_packed_values(plugin: PackedPlugin, tarball: Path, scenario: Scenario) -> None:
+    """A bundle holds the tarball unchanged, so that must not hold the scenario's values or the user's patch."""
+    patch = scenario.user_patch and file_digest(Path(scenario.user_patch))
+    own_patches = plugin.package.manifest.patches
+    leaking = [name for name, digest in plugin.package.digests.items() if digest == patch and name not in own_patches]
+    settings = [
+        (name.encode(), value.encode()) for name, value in scenario.env.items() if len(value) >= SHORTEST_SECRET
+    ]
+    for _, file, _, content in archive_files(tarball, tarball.name) if settings else ():
+        text = content.read() if file.endswith(".toml") else b""
+        leaking += [file] if any(name in text and value in text for name, value in settings) else []
+    if leaking:
+        raise InputError(
+            f"{leaking[0]} has your own values, and is packed with {plugin.record.name}, so the bundle would hold them."
+            ' Move it out of the folder, or leave it out with "files" in package.json.'
+        )

@@ -8,6 +8,7 @@ from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.formats.digests import file_digest
 from dsh_installcheck.judge.verdict import judge_cell
 from tests.support.bundles import edit_json, rejudge
+from tests.support.plugins import make_tarball
 from tests.support.produced import noted
 
 
@@ -52,6 +53,12 @@ class Copy:
         old.write_bytes(gzip.compress(data, 1))
         self.edit("cell.json", lambda record: record["plugin"].update(sha256=file_digest(old)))
         old.rename(old.with_name(f"{file_digest(old)}.tgz"))
+
+    def set_plugin(self, **options):
+        """As if the plugin had had this patch or these fields of the manifest."""
+        (old,) = self.root.glob("plugins/*")
+        make_tarball(old, Evidence(self.root).cell(self.id).plugin.name, **options)
+        self.repack()
 
     def make_shallow(self):
         """As if it had run at --depth install."""

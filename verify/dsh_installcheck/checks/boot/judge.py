@@ -9,6 +9,7 @@ from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.observation import Report, RowState
 from dsh_installcheck.bundle.record import Finding, Result, Severity
+from dsh_installcheck.checks.boot.absence import absent_rows
 from dsh_installcheck.checks.boot.diagnosis import diagnose_failure, diagnose_waiting, is_broken_in_host
 from dsh_installcheck.formats.messages import DUPLICATE_ID, REFUSED_ROW, plain
 from dsh_installcheck.judge.catalogue import errors, finding, listed
@@ -82,9 +83,7 @@ def _own_rows(attempt: Attempt, rows: Sequence[RowState], journal: Journal, step
             "boot.row-disabled", f"The row {listed(disabled)} is disabled, and was not run.", severity=severity
         )
     if journal.booted(step) and not refused:
-        present = {row.id for row in rows}
-        wanted = [row.id for row in attempt.patch.inserted if row.id and not row.is_group and not row.parents]
-        if absent := [row_id for row_id in wanted if row_id not in present]:
+        if absent := [row.label for row in absent_rows(attempt)]:
             yield finding("rows.missing", f"The row {listed(absent)} is not in the running host.", log=log)
         elif attempt.patch.inserted and not own:
             yield finding("boot.row-disabled", "None of the plugin's rows was started: their group is disabled.")

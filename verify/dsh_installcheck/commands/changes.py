@@ -54,6 +54,8 @@ def main(arguments: argparse.Namespace) -> int:
     changes = [change for change in found if (change.side, change.kind) not in distrusted]
     blind = distrusted & {(use.side, use.kind) for use in uses if not use.guarded} if plugin else distrusted
     unread |= {f"{side} {kind}s": "this tool cannot read them on one of the hosts" for side, kind in sorted(blind)}
+    hidden = (module for host in (old, new) for module in lookup.unreadable_owners(host.surface, uses, "export"))
+    unread |= dict.fromkeys(hidden, "this tool cannot read its exports on one of the hosts")
     if arguments.json or arguments.format == "json":
         print_json(old=old.version, new=new.version, changes=changes, not_observed=unread)
     else:

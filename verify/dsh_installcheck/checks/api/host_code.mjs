@@ -46,8 +46,8 @@ export class HostCode {
   exportsOf(file) {
     if (this.exported.has(file)) return this.exported.get(file)
     this.exported.set(file, null)
-    const names = []
-    for (const statement of this.read(file, this.server)?.body ?? []) {
+    const names = [], statements = this.read(file, this.server)?.body.filter(({ type }) => type.startsWith('Export')) ?? []
+    for (const statement of statements) {
       const from = statement.source?.value, [scope, name, ...rest] = from?.split('/') ?? []
       const local = from?.startsWith('.') && this.exportsOf(join(dirname(file), from))
       if (statement.type === 'ExportDefaultDeclaration') names.push('default')
@@ -58,7 +58,7 @@ export class HostCode {
         names.push(...(more?.filter((one) => one !== 'default') ?? [null]))
       }
     }
-    this.exported.set(file, names.length && !names.includes(null) ? sorted(names) : null)
+    this.exported.set(file, statements.length && !names.includes(null) ? sorted(names) : null)
     return this.exported.get(file)
   }
 

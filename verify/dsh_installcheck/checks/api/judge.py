@@ -69,6 +69,19 @@ def uses(attempt: Attempt) -> Iterator[Finding]:
             f"The use of {listed(f'{side} {kind}s' for side, kind in blind)} was not observed: on this host the"
             " instrument for them failed its calibration. The tool needs attention, not the plugin."
         )
+    if host:
+        yield from _unreadable_names(attempt, host, reading)
+
+
+def _unreadable_names(attempt: Attempt, host: _Host, reading: Reading) -> Iterator[Finding]:
+    trusted, where = _trusted_uses(attempt, host, reading), f"dsh {attempt.cell.host.version}"
+    if modules := lookup.unreadable_owners(host.surface, trusted, "export"):
+        message = f"The use of {listed(modules)} was not observed: its exports cannot be read on {where}."
+        yield finding("api.unobserved", message, severity="error" if attempt.scans else None)
+    # A service can gain members at run time, so no better reading of the host could list them.
+    if services := lookup.unreadable_owners(host.surface, trusted, "member"):
+        message = f"The use of the service {listed(services)} was not observed: {where} does not list its members."
+        yield finding("api.unobserved", message)
 
 
 def summarise(attempt: Attempt, result: Result) -> None:

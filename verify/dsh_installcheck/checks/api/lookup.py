@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from dsh_installcheck.bundle.uses import Names, Reading, Side, Thing, Use
+from dsh_installcheck.bundle.uses import Kind, Names, Reading, Side, Thing, Use
 from dsh_installcheck.checks.api.facts import SPECIMEN_MARK, Surface
 from dsh_installcheck.formats.versions import HOST_SCOPE
 
@@ -13,6 +13,8 @@ from dsh_installcheck.formats.versions import HOST_SCOPE
 INHERITED = frozenset(
     {"constructor", "hasOwnProperty", "toString", "valueOf", "toJSON", "call", "apply", "bind", "__proto__", "then"}
 )
+# React is bundled as CommonJS, data has no exports, and the members of `remote` are made at run time.
+NEVER_LISTED = re.compile(r"react(-dom)?(/.*)?|.*\.json|remote")
 WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 LEAST_LIKENESS = 0.62
 
@@ -50,6 +52,20 @@ def is_reached(surface: Surface, use: Use) -> bool:
     return not use.guarded and all(
         has(surface, use.side, need) is not False and not _owner_is_absent(surface, use.side, need)
         for need in use.needs
+    )
+
+
+def unreadable_owners(surface: Surface, uses: Iterable[Use], kind: Kind) -> list[str]:
+    """The modules whose exports, or services whose members, these uses need and the surface does not know."""
+    return sorted(
+        {
+            use.owner
+            for use in uses
+            if use.kind == kind and _names_in(surface, use.side, use.thing) is None
+            if is_reached(surface, use) and not _owner_is_absent(surface, use.side, use.thing)
+            if use.name not in (INHERITED if kind == "member" else ("default",))
+            if not NEVER_LISTED.fullmatch(use.owner)
+        }
     )
 
 

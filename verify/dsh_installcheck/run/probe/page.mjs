@@ -1,7 +1,7 @@
 // The modules that are built into the web page. A package of the same name, where there is one, is not what it loads.
 import { existsSync, readFileSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
-import { keyOf, walk } from './syntax.mjs'
+import { keyOf, propertyOf, textOf, walk } from './syntax.mjs'
 
 const FRONTEND = '@deepseek-ai/dsh-web-frontend'
 const FRAMEWORK = '@deepseek-ai/cordis'
@@ -22,14 +22,22 @@ export function readPage(packages, parser) {
     programs.push(program)
     walk(program, (node) => {
       if (node.type !== 'ObjectExpression' || !node.properties.some((property) => keyOf(property) === FRAMEWORK)) return
-      for (const property of node.properties.filter(keyOf)) modules[keyOf(property)] = namespaceKeys(values.get(property.value.name) ?? property.value)
+      for (const property of node.properties.filter(keyOf)) modules[keyOf(property)] = namespaceKeys(property.value, keyOf(property), values)
     })
   }
   return { modules, programs }
 }
 
 // Rollup writes Object.freeze(Object.defineProperty({ __proto__: null, ... })), and a helper's call for CommonJS.
-function namespaceKeys(node) {
-  while (node?.type === 'CallExpression' && node.callee.object?.name === 'Object') node = node.arguments[0]
-  return node?.type === 'ObjectExpression' ? node.properties.map(keyOf).filter((key) => key !== '__proto__').sort() : null
+// From 0.2.2 that is wrapped, as in wrap(id, namespace), which a minifier may turn into { id, factory: () => namespace }.
+function namespaceKeys(node, id, values) {
+  const inside = (inner) => namespaceKeys(inner, id, values)
+  if (node?.type === 'Identifier') return inside(values.get(node.name))
+  if (node?.type === 'CallExpression') {
+    const [first, second] = node.arguments
+    return inside(node.callee.object?.name === 'Object' ? first : textOf(first) === id && second)
+  }
+  if (node?.type !== 'ObjectExpression' || !node.properties.every(keyOf)) return null
+  if (textOf(propertyOf(node, 'id')) === id) return inside(propertyOf(node, 'factory')?.body)
+  return node.properties.map(keyOf).filter((key) => key !== '__proto__').sort()
 }

@@ -18,6 +18,9 @@ DESKTOP_PROFILE = "desktop"
 # In these, standard output is an answer or a protocol.
 PROGRAM_PROFILES = ("headless", "sdk", "sdk-minimal", "acp")
 SOURCES = "dshSources"
+ENGINE = "engines.dsh"
+# As the range of a peer, dsh takes these to mean its own version.
+ANY_RELEASE = ("workspace:*", "workspace:^", "workspace:~")
 MANIFEST_LIMIT = 4 * 1024 * 1024
 
 
@@ -93,7 +96,7 @@ class Manifest:
         """The version ranges that dsh weighs when it admits a plugin."""
         ranges = {name: str(wanted) for name, wanted in self.table("peerDependencies").items() if in_family(name)}
         engine = self.table("engines").get("dsh")
-        return ranges if engine is None else {**ranges, "engines.dsh": str(engine)}
+        return ranges if engine is None else {**ranges, ENGINE: str(engine)}
 
     def builds_from_git(self, files: Container[str]) -> bool:
         """Whether pnpm wants to run a script when it takes these files from a repository."""
@@ -141,8 +144,16 @@ def read_manifest(folder: Path) -> Manifest:
         return parse_manifest(stream.read(MANIFEST_LIMIT + 1), str(path))
 
 
+def unmet_ranges(ranges: dict[str, str], satisfied: dict[str, bool]) -> dict[str, str]:
+    """As dsh sees them, to which an empty range is never met."""
+    return {
+        name: wanted
+        for name, wanted in ranges.items()
+        if (satisfied.get(name) is False or not wanted.strip()) and (name == ENGINE or wanted not in ANY_RELEASE)
+    }
+
+
 def excluding_ranges(ranges: dict[str, str], satisfied: dict[str, bool]) -> dict[str, str]:
-    """The ranges that should make a host refuse. A satisfied `engines.dsh` overrides the peers."""
-    if satisfied.get("engines.dsh"):
-        return {}
-    return {name: wanted for name, wanted in ranges.items() if satisfied.get(name) is False}
+    """The ranges by which the author leaves a release out. Which of them a host refuses is in its `Admission`."""
+    unmet = unmet_ranges(ranges, satisfied)
+    return {} if ENGINE in ranges and ENGINE not in unmet else unmet

@@ -2,10 +2,11 @@
 
 from msgspec import Struct
 
+from dsh_installcheck.bundle.admission import SURFACE_CONTROL
 from dsh_installcheck.bundle.uses import Half, Names, Side, Thing
 
 # The purpose of the control that holds the surface, and its two notes.
-CONTROL, SURFACE, SPECIMEN = "surface", "surface", "specimen"
+CONTROL, SURFACE, SPECIMEN = SURFACE_CONTROL, "surface", "specimen"
 SPECIMEN_MARK = "installcheck"
 
 

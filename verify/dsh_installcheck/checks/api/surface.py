@@ -8,7 +8,9 @@ from typing import Any
 import msgspec
 
 from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.admission import ADMISSION
 from dsh_installcheck.checks.api import facts
+from dsh_installcheck.checks.api.admission import SPECIMENS, try_admission
 from dsh_installcheck.checks.api.reading import read_files
 from dsh_installcheck.formats.digests import data_digest, file_digest
 from dsh_installcheck.formats.package import package_of
@@ -36,7 +38,7 @@ def surface_control(testbed: Testbed, *, remember_failure: bool = False) -> Cont
     bare = replace(
         testbed, scenario=scenario, profile=DEFAULT_PROFILE, neighbours=(), user_patch=None, scrubber=None, keep=False
     )
-    readers = data_digest([file_digest(path) for path in sorted(HERE.glob("s*/*.*js*"))])
+    readers = data_digest([file_digest(path) for path in sorted(HERE.glob("s*/*.*js*"))], SPECIMENS)
     control = cached(bare, facts.CONTROL, readers, lambda: _read(bare))
     if control.worked or remember_failure:
         for stale in [other for other in _of_this_run if other[0] != key[0]]:
@@ -51,7 +53,9 @@ def _read(testbed: Testbed) -> Control:
         boot_with_repairs(workspace, Launch(web=True, turn_rows=[]), parts, core={"abrupt": True})
         if (probed := workspace.journal.probed(layout.BOOT, _Probed)) is None:
             return Control(workspace.recorder.files(), worked=False)
+        admission = try_admission(workspace)
     files = {facts.SURFACE: msgspec.json.encode(probed.surface), facts.SPECIMEN: _specimen(testbed.tools)}
+    files[ADMISSION] = msgspec.json.encode(admission)
     return Control({f"{name}.json": data for name, data in files.items()}, worked=True)
 
 

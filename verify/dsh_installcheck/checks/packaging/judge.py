@@ -6,10 +6,11 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
+from dsh_installcheck.bundle.admission import ADMISSION, SURFACE_CONTROL, Admission
 from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.record import Finding
 from dsh_installcheck.formats.lockfile import locked_versions
-from dsh_installcheck.formats.manifest import PACKAGE_NAME, Manifest, excluding_ranges
+from dsh_installcheck.formats.manifest import ENGINE, PACKAGE_NAME, Manifest, excluding_ranges, unmet_ranges
 from dsh_installcheck.formats.versions import HOST_SCOPE
 from dsh_installcheck.judge.catalogue import finding, listed
 from dsh_installcheck.judge.faults import absent_file
@@ -65,11 +66,27 @@ def unrun(attempt: Attempt) -> Iterator[Finding]:
     else:
         message = f"package.json of {attempt.name} has no dsh.bundle.patch, so its main file was read."
         yield finding("packaging.no-bundle", message, severity="note")
-    if excluding := excluding_ranges(attempt.manifest.host_ranges, attempt.cell.ranges):
-        ranges = listed(f"{name} {wanted}" for name, wanted in excluding.items())
-        yield finding(
-            "admission.range", f"dsh {attempt.cell.host.version} is outside {ranges}, and may refuse the plugin."
-        )
+    yield from _foreseen_admission(attempt)
+
+
+def _foreseen_admission(attempt: Attempt) -> Iterator[Finding]:
+    ranges, host = attempt.manifest.host_ranges, f"dsh {attempt.cell.host.version}"
+    admission = attempt.control(SURFACE_CONTROL).data(ADMISSION, Admission)
+    if attempt.cell.plugin.source == "folder":
+        # Its manager would rewrite these as it packs.
+        ranges = {name: wanted for name, wanted in ranges.items() if not wanted.startswith(LOCAL_PROTOCOLS)}
+    unmet = unmet_ranges(ranges, attempt.cell.ranges)
+    if admission and (refused := admission.refuses(unmet, has_engine=ENGINE in ranges)):
+        ignoring = f" This release does not go by {ENGINE}." if ENGINE in ranges and ENGINE not in refused else ""
+        message = f"{host} will refuse {attempt.name}, which requires {_spelled(refused)}.{ignoring}"
+        yield finding("admission.refused", message)
+    elif excluding := excluding_ranges(ranges, attempt.cell.ranges):
+        outcome = "but does not refuse the plugin for that" if admission else "and may refuse the plugin"
+        yield finding("admission.range", f"{host} is outside {_spelled(excluding)}, {outcome}.")
+
+
+def _spelled(ranges: dict[str, str]) -> str:
+    return listed(f"{name} {wanted}" for name, wanted in ranges.items())
 
 
 def row_names(attempt: Attempt) -> Iterator[Finding]:

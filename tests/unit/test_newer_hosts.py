@@ -68,3 +68,44 @@ class TestRowsThatTheLoaderDrops:
     def test_a_group_whose_config_is_replaced_passes(self, judge):
         assert judge(group(INNER), [running("box")], more="- {id: box, config: []}", composed=group("")) == {}
         assert judge(group(INNER), [running("box")], config={"box": {}}) == {}
+
+
+def for_platforms(*names):
+    return {"dsh": {"bundle": {"patch": "./cordis.patch.yml", "platforms": list(names)}}}
+
+
+class TestAnotherPlatform:
+    @pytest.mark.parametrize(
+        ("manifest", "platform", "verdict"),
+        [
+            (for_platforms("win32"), "linux-x86_64", "inconclusive"),
+            (for_platforms("win32", "wsl"), "darwin-arm64", "inconclusive"),
+            ({"os": ["!linux"]}, "linux-x86_64", "inconclusive"),
+            ({"os": "darwin"}, "linux-x86_64", "inconclusive"),
+            ({"cpu": ["arm64"]}, "win32-amd64", "inconclusive"),
+            (for_platforms("win32"), "win32-amd64", "fail"),
+            (for_platforms("windows"), "linux-x86_64", "fail"),
+            (for_platforms(), "linux-x86_64", "fail"),
+            ({"os": ["!win32"], "cpu": ["arm64"]}, "linux-aarch64", "fail"),
+            ({"os": ["any"]}, "linux-x86_64", "fail"),
+            (for_platforms("win32"), "", "fail"),
+        ],
+    )
+    def test_the_manifest_and_the_record_decide(self, copy_of, manifest, platform, verdict):
+        copy = copy_of("ok-plain", NPM)
+        copy.set_plugin(**manifest)
+        copy.edit("cell.json", lambda record: record["toolchain"].update(platform=platform))
+        copy.set_step("add", exit=1)
+        (copy.cell / "main/add.stderr").write_text("Error: Bundle supports Host platforms win32")
+
+        assert copy.judge().observed == verdict
+
+    @pytest.mark.parametrize(
+        ("case", "checks"),
+        [("ok-plain", []), ("late-crash", ["machine.platform"]), ("peer-range-stale", ["admission.refused"])],
+    )
+    def test_on_a_host_that_does_not_look_only_a_failure_at_run_time_is_excused(self, copy_of, case, checks):
+        copy = copy_of(case, WHEEL)
+        copy.set_plugin(**for_platforms("win32"))
+
+        assert list(faults(copy)) == checks

@@ -8,6 +8,7 @@ from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.record import Finding
 from dsh_installcheck.judge.catalogue import blame_of, checks, errors, finding, listed
 from dsh_installcheck.judge.network import for_want_of_network
+from dsh_installcheck.judge.other_platform import excuse_other_platform
 
 
 def judge_stages(attempt: Attempt, stages: Iterable[sequence.Stage]) -> list[Finding]:
@@ -29,7 +30,7 @@ def judge_stages(attempt: Attempt, stages: Iterable[sequence.Stage]) -> list[Fin
 
 
 def judge_attempt(attempt: Attempt) -> list[Finding]:
-    found = judge_stages(attempt, sequence.stages_of(attempt))
+    found = excuse_other_platform(attempt, judge_stages(attempt, sequence.stages_of(attempt)))
     found = found if attempt.cell.rehearsal else for_want_of_network(attempt, found)
     if disturbed := attempt.record.disturbed:
         message = f"While {attempt.name} ran, it changed {listed(disturbed)}. What it touched is not used again."

@@ -16,6 +16,7 @@ from dsh_installcheck.checks.rehearsal.needs import reading_of
 from dsh_installcheck.checks.rehearsal.search import dependents
 from dsh_installcheck.judge.attempt import judge_stages
 from dsh_installcheck.judge.catalogue import blame_of, checks, errors, finding
+from dsh_installcheck.judge.other_platform import excuse_other_platform, may_be_the_platforms, other_platform
 
 # Notes that change what a pass means.
 TELLING = ("use.unobserved", "api.unobserved")
@@ -101,7 +102,8 @@ def own_faults(attempt: Attempt, record: Rehearsal, suspicion: Suspicion) -> lis
 
 
 def _judge_addition(attempt: Attempt, conclusion: Conclusion, item: Item) -> None:
-    faults = errors(judge_stages(item_attempt(attempt, conclusion.record, item), sequence.ADDITION))
+    addition = item_attempt(attempt, conclusion.record, item)
+    faults = errors(excuse_other_platform(addition, judge_stages(addition, sequence.ADDITION)))
     if own := [fault for fault in faults if blame_of(fault) == "plugin"]:
         conclusion.culprits.append(Culprit([item], [item], own, refused=True))
     elif faults:
@@ -137,6 +139,9 @@ def _judge_suspicion(attempt: Attempt, conclusion: Conclusion, suspicion: Suspic
 def _excuse(attempt: Attempt, record: Rehearsal, suspicion: Suspicion, faults: list[Fault]) -> str | None:
     if all(fault.finding.check == "host.missing-part" for fault in faults):
         return "It needs a part of this build of dsh that is broken"
+    foreign = (other_platform(item_attempt(attempt, record, record.item(key))) for key in suspicion.members)
+    if all(may_be_the_platforms(fault.finding) for fault in faults) and (reason := next(filter(None, foreign), None)):
+        return reason
     if not all(fault.lacks_something for fault in faults):
         return None
     lack = "It needs something that the copy does not have, such as a key or a network"

@@ -157,7 +157,9 @@ def _link(source: Path, target: Path) -> None:
 def _reduced(manifest: Manifest, name: str) -> dict[str, object]:
     """A dependency's address may hold a token."""
     kept: dict[str, object] = {
-        key: manifest.data[key] for key in ("version", "main", "exports", "engines") if key in manifest.data
+        key: manifest.data[key]
+        for key in ("version", "main", "exports", "engines", "os", "cpu")
+        if key in manifest.data
     }
     dsh = {key: value for key, value in manifest.table("dsh").items() if key in ("bundle", "client")}
     needs = {table: dict.fromkeys(manifest.table(table), "*") for table in NEEDS if manifest.table(table)}

@@ -1,0 +1,35 @@
+"""A plugin that says it is for another platform is not to blame for failing on this one."""
+
+from dsh_installcheck.bundle.attempt import Attempt
+from dsh_installcheck.bundle.record import Finding
+from dsh_installcheck.formats.platforms import excluding_declaration
+from dsh_installcheck.judge.catalogue import blame_of, finding
+
+# What the tarball or its ranges show holds on every platform, and nothing excuses damage to the cache.
+HOLDS_EVERYWHERE = ("packaging.", "api.", "admission.", "client.missing", "integrity.")
+
+
+def other_platform(attempt: Attempt) -> str | None:
+    """In words, for a plugin that is not for the cell's platform."""
+    platform = attempt.cell.toolchain.platform
+    declared = excluding_declaration(attempt.manifest, platform)
+    return declared and f"{attempt.name} is for another platform ({declared}) than {platform}"
+
+
+def may_be_the_platforms(found: Finding) -> bool:
+    return blame_of(found) == "plugin" and not found.check.startswith(HOLDS_EVERYWHERE)
+
+
+def excuse_other_platform(attempt: Attempt, findings: list[Finding]) -> list[Finding]:
+    scenario = attempt.scenario
+    failing = ("error", "warning") if scenario.fail_on == "warning" else ("error",)
+    ignored = {entry.check for entry in scenario.ignore}
+    excused = [
+        one for one in findings if one.severity in failing and one.check not in ignored and may_be_the_platforms(one)
+    ]
+    if not (excused and (reason := other_platform(attempt))):
+        return findings
+    excuse = finding(
+        "machine.platform", f"{reason}, so this is not held against it: {excused[0].message}", log=excused[0].log
+    )
+    return [excuse, *(one for one in findings if one not in excused)]

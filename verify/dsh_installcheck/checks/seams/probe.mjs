@@ -1,4 +1,4 @@
-import { readFileSync, readdirSync, statSync } from 'node:fs'
+import { existsSync, readFileSync, readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { describeError } from '../../run/probe/errors.mjs'
 import { hostPackages } from '../../run/probe/packages.mjs'
@@ -6,6 +6,9 @@ import { pageFolder, readPage } from '../../run/probe/page.mjs'
 import { Parser } from '../../run/probe/syntax.mjs'
 
 const TEXT_FILE = /\.([cm]?[jt]s|json|ya?ml|css|html)$/
+const TYPE_FILE = /(?<=")[^"*]+\.d\.[cm]?ts(?=")/g
+const FOUND = { hasPackage: true, found: true }
+const TYPES_NOT_SEARCHED = { hasPackage: true, error: 'its scripts lack the text, and this build of dsh has none of its type files to search' }
 
 export async function inspect({ wanted, parser }, probe) {
   const packages = hostPackages(), seams = []
@@ -20,7 +23,8 @@ export async function inspect({ wanted, parser }, probe) {
 
 function readPageSeam({ export: exported, text }, names, folder) {
   if (exported && !names) return { hasPackage: true, error: "the page's bundler has hidden its exports" }
-  return { hasPackage: true, found: exported ? names.includes(exported) : holdsText(folder, text) }
+  if (exported) return { hasPackage: true, found: names.includes(exported) }
+  return holdsText(folder, text) ? FOUND : TYPES_NOT_SEARCHED
 }
 
 async function readSeam({ package: specifier, export: exported, text }, packages, host) {
@@ -28,11 +32,18 @@ async function readSeam({ package: specifier, export: exported, text }, packages
   if (!packages.size) return { hasPackage: false, error: "the host's packages could not be listed" }
   if (!packages.has(name)) return { hasPackage: false }
   try {
-    const found = exported ? exported in await host.profile.import(specifier) : holdsText(packages.get(name), text)
-    return { hasPackage: true, found }
+    if (exported) return { hasPackage: true, found: exported in await host.profile.import(specifier) }
+    if (holdsText(packages.get(name), text)) return FOUND
+    return lacksItsTypes(packages.get(name)) ? TYPES_NOT_SEARCHED : { hasPackage: true, found: false }
   } catch (error) {
     return { hasPackage: true, error: error.code === 'ERR_PACKAGE_PATH_NOT_EXPORTED' ? '' : describeError(error) }
   }
+}
+
+// A wheel keeps each manifest, and none of the type files that it names.
+function lacksItsTypes(folder) {
+  const named = readFileSync(join(folder, 'package.json'), 'utf8').match(TYPE_FILE)
+  return Boolean(named) && !named.some((file) => existsSync(join(folder, file)))
 }
 
 function holdsText(folder, text) {

@@ -116,9 +116,11 @@ export class Host {
 
   // Files a log from elsewhere as a session of this home. dsh wants the header in a zstd frame of its own.
   storeSession(sessionId, [first, ...rest]) {
-    const header = { ...JSON.parse(first), id: sessionId, cwd: process.cwd() }
+    const stored = JSON.parse(first), header = { ...stored, id: sessionId, cwd: process.cwd() }
+    // Events name their session too, and 0.2.1 refuses a log in which they name another.
+    const events = rest.map((line) => line.replaceAll(JSON.stringify(stored.id), JSON.stringify(sessionId)))
     const folder = dirname(this.get('sessionPersistence').locate(header).path)
-    const frames = [[JSON.stringify(header)], rest].map((lines) => zlib.zstdCompressSync(`${lines.join('\n')}\n`))
+    const frames = [[JSON.stringify(header)], events].map((lines) => zlib.zstdCompressSync(`${lines.join('\n')}\n`))
     mkdirSync(folder, { recursive: true })
     writeFileSync(join(folder, `session${header.version ? `.v${header.version}` : ''}.jsonl.zstd`), Buffer.concat(frames))
   }

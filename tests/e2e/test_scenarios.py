@@ -7,8 +7,9 @@ import subprocess
 
 import pytest
 
+from tests.support.homes import Home
 from tests.support.plugins import commit_all, make_tarball, write_folder
-from tests.support.tool import EXAMPLE, NPM, ROOT, WHEEL, flagged, said
+from tests.support.tool import EXAMPLE, NPM, PLUGINS, ROOT, WHEEL, flagged, said
 
 PAGE = (ROOT / "docs" / "scenarios.md").read_text("utf-8")
 
@@ -167,6 +168,26 @@ def test_a_stored_session_variables_settings_and_a_model_that_fails(tool, tmp_pa
     assert ran.flagged.keys() == {"turn.expect", "logs.stdout"} and "a banner" in ran.said("logs.stdout")
     assert ran.said("turn.expect") == "No model request holds '?token=<secret>'."
     assert tool("audit", ran.bundle).code == 1
+
+
+@pytest.mark.long
+def test_a_log_that_the_wheel_wrote_and_seams_on_its_missing_types(tool, tmp_path):
+    log = Home(tmp_path / "user", tool.cache, WHEEL).converse("The password is marzipan.")
+    texts = {"UNKNOWN_TOOL": "true", "interface ToolDefinition": "true", "interface ToolExecution": "false"}
+    text = f"""
+    profile = "headless"
+    use = false
+    session.start-from = {json.dumps(str(log))}
+    expect.request-text = ["The password is marzipan."]
+    [[turn]]
+    """
+    for wanted, present in texts.items():
+        text += f'[[seam]]\npackage = "@deepseek-ai/dsh-tools"\ntext = "{wanted}"\npresent = {present}\n'
+
+    ran = tool.scenario(PLUGINS / "ok-plain", text, host=WHEEL)
+
+    assert (ran.code, list(ran.flagged), ran.cell["session_format"]) == (3, ["seam.unreadable"], 4)
+    assert list(ran.cell["seams"].values()) == ["present", "unreadable", "unreadable"]
 
 
 class TestSuites:

@@ -1,9 +1,12 @@
 """A user's dsh home, made with a real host's own commands."""
 
+import json
 import os
 import shlex
 import subprocess
 import tarfile
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from dsh_installcheck.formats.host_spec import parse_host
 from dsh_installcheck.hosts.host import HostRequest
@@ -20,6 +23,24 @@ SECRETS = {
     "sessions/--work--/session-1/session.jsonl": "planted-conversation-6634",
     "profiles/web/.npmrc": "planted-npm-token-7712",
 }
+
+
+class _Model(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["content-length"]))
+        usage = {"input_tokens": 1, "output_tokens": 1}
+        events = {
+            "message_start": {"message": {"id": "one", "role": "assistant", "content": [], "usage": usage}},
+            "content_block_start": {"index": 0, "content_block": {"type": "text", "text": "Noted."}},
+            "content_block_stop": {"index": 0},
+            "message_delta": {"delta": {"stop_reason": "end_turn"}, "usage": usage},
+            "message_stop": {},
+        }
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream")
+        self.end_headers()
+        for kind, data in events.items():
+            self.wfile.write(f"event: {kind}\ndata: {json.dumps({'type': kind, **data})}\n\n".encode())
 
 
 class Home:
@@ -41,9 +62,9 @@ class Home:
         path = os.pathsep.join([*map(str, self._tools.programs), os.defpath])
         return {**self._env, "PATH": path, "HOME": str(self.user), "DSH_TELEMETRY_DISABLED": "1"}
 
-    def dsh(self, *words):
+    def dsh(self, *words, **variables):
         done = subprocess.run(
-            [*self.command, *map(str, words)], cwd=self.user, env=self.env, capture_output=True, text=True
+            [*self.command, *map(str, words)], cwd=self.user, env=self.env | variables, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stdout + done.stderr
         return done
@@ -54,6 +75,16 @@ class Home:
             self.dsh("plugin", "--profile", "web", "add", plugin)
         self.dsh("--profile", "web", "--dump-config")
         return self
+
+    def converse(self, prompt):
+        """One turn of a host that speaks the Messages API. Gives the session's log."""
+        with ThreadingHTTPServer(("127.0.0.1", 0), _Model) as model:
+            threading.Thread(target=model.serve_forever, daemon=True).start()
+            address = f"http://127.0.0.1:{model.server_port}"
+            self.dsh("--profile", "headless", prompt, DEEPSEEK_BASE_URL=address, DEEPSEEK_API_KEY="scripted")
+            model.shutdown()
+        (log,) = self.path.glob("sessions/*/*/*.zstd")
+        return log
 
     def patch(self, text, *secrets, file="profiles/web/cordis.patch.yml"):
         (self.path / file).write_text(text, "utf-8")

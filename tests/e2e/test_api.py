@@ -183,3 +183,11 @@ def test_a_seam_on_a_module_of_the_page_is_read_in_the_page(tool):
     )
 
     assert list(tool.start_only(PLUGINS / "ok-plain", scenario).cell["seams"].values()) == ["present", "present"]
+
+
+def test_an_event_that_only_a_chunk_of_the_hosts_code_names_is_present(tool, tmp_path):
+    code = "export const apply = (ctx) => { ctx.on('session/event', () => {}) }"
+
+    ran = tool.check(make_tarball(tmp_path / "p.tgz", code=code), "--depth", "scan", host=WHEEL)
+
+    assert ran.cell["api"] == {"event session/event": "present"}

@@ -129,7 +129,7 @@ def test_a_plugin_that_wants_the_network_at_start_is_not_blamed(tool, registry, 
         ("await fetch(URL)", 3),
         ("fetch(URL)", 3),
         ("(await import('node:child_process')).execFileSync('git', ['ls-remote', URL])", 3),
-        ("await fetch(URL).catch(() => {}); ctx.absent.x", 1),
+        ("await fetch(URL).catch(() => {}); null.x", 1),
         ("throw new Error('fetch failed: ECONNREFUSED, the network is down')", 1),
     ],
 )
@@ -153,7 +153,7 @@ def test_keep_at_the_default_depth_opens_a_shell_in_the_sandbox(tool, secret):
 def test_bubblewrap_is_fetched_where_it_is_not_installed(tool, node_on_path, empty_cache, shared_cache, tmp_path):
     (empty_cache / "host").symlink_to(shared_cache / "host")
     (programs := tmp_path / "bin").mkdir()
-    for name in ("sh", "env", "true"):
+    for name in ("sh", "env"):
         (programs / name).symlink_to(shutil.which(name))
 
     node_folder = tool.env["PATH"].partition(os.pathsep)[0]

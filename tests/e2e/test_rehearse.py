@@ -19,7 +19,8 @@ READS_ITS_SECRETS = f"""
 import 'own'
 import fs from 'node:fs'
 const files = {SECRET_FILES}.map((name) => new URL(name, import.meta.url)).filter(fs.existsSync)
-if (files.some((file) => fs.readFileSync(file).length)) throw new Error('it was given a secret')
+const isCopy = !import.meta.url.includes('/user/linked/')
+if (isCopy && files.some((file) => fs.readFileSync(file).length)) throw new Error('it was given a secret')
 export function apply() {{}}
 """
 PROVIDES = "export const apply = (ctx) => { ctx.provide('shelf', {}) }"

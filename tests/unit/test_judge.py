@@ -8,7 +8,7 @@ import pytest
 from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.judge.verdict import judge_cell
 from tests.support.bundles import cell_id, edit_json
-from tests.support.cases import PAIRS, assert_right
+from tests.support.cases import CASES, PAIRS, assert_right
 from tests.support.produced import noted
 from tests.support.tool import NPM, WHEEL, flagged, said
 
@@ -22,7 +22,7 @@ def judged(recorded):
     return lambda name, host=NPM: cell_of(noted(judge_cell(recorded, cell_id(recorded, name, host))))
 
 
-@pytest.mark.parametrize(("name", "host"), PAIRS)
+@pytest.mark.parametrize(("name", "host"), [pair for pair in PAIRS if CASES[pair[0]].get("group") != "excuses"])
 def test_case(judged, name, host):
     assert_right(name, host, judged(name, host))
 

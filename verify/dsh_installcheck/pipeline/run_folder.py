@@ -69,6 +69,9 @@ class RunFolder:
         for package, plugin in ((plugin.contents, plugin) for plugin in plugins if plugin.contents):
             self.ledger.copy(plugin.tarball(tarballs), layout.tarball_path(package.sha256), package.sha256)
             remember(package)
+        inside = f"{cell_folder(record.id)}/"
+        owners = (inside, *(f"{folder}/" for attempt in record.attempts for folder in attempt.controls.values()))
+        record.files = sorted(name.removeprefix(inside) for name in done.files if name.startswith(owners))
         self.ledger.write(done.files | {cell_folder(record.id, layout.RECORD): encode(record)})
         return self._conclude(judge_cell(self.evidence, record.id))
 

@@ -64,10 +64,6 @@ def perform(task: Task, announce: Callable[[str], None] = lambda _step: None) ->
         record.problems = [Problem(problem.check, scrubber.text(problem.message)) for problem in record.problems]
     journal = scrubber.files(recorder.files()) if scrubber else recorder.files()
     done.files |= under(layout.cell_folder(record.id, layout.PROVISION), journal)
-    inside = f"{layout.cell_folder(record.id)}/"
-    record.files = sorted(
-        name.removeprefix(inside) for name in done.files if name.startswith((inside, *_controls(record)))
-    )
     record.scenario = msgspec.json.decode(machine(msgspec.json.encode(record.scenario)), type=type(record.scenario))
     return done
 
@@ -79,10 +75,6 @@ def perform_undisturbed(task: Task, announce: Callable[[str], None]) -> Done:
         pass
     done.record.reruns = reruns.reasons
     return done
-
-
-def _controls(record: CellRecord) -> list[str]:
-    return [f"{folder}/" for attempt in record.attempts for folder in attempt.controls.values()]
 
 
 def _run(task: Task, provisioner: Provisioner, done: Done, watch: CacheWatch) -> None:

@@ -97,6 +97,7 @@ def ask_npm(npm: str, search_path: str, *, with_project: bool) -> Network:
         "auth": os.fspath(folder / "auth.ini"),
         "yaml": _pnpm_yaml(folder / "config.yaml"),
         "env": _pnpm_variables(),
+        "cwd": os.fspath(Path.cwd()),
     }
     env = os.environ | {"PATH": search_path} | preloading(PRELOAD)
     with scratch_folder() as empty:

@@ -8,6 +8,8 @@ const { createRequire } = require('node:module')
 const withDefaults = (text) => text.replace(/(?<!\\)\$\{(\w+)(:?)-([^${}]*)\}/g, (_, name, colon, fallback) => (
   (colon ? process.env[name] : process.env[name] !== undefined) ? `\${${name}}` : fallback))
 
+let pnpm
+
 function pairs(config, settings, file) {
   return Object.entries(settings ?? {}).flatMap(([key, values]) => [values].flat().map((raw) => {
     const text = withDefaults(String(raw))
@@ -15,14 +17,14 @@ function pairs(config, settings, file) {
     // npm takes a relative file from the working folder, and pnpm from beside the settings that name it.
     if (/(ca|cert|key)file$/.test(key) && text) {
       const named = config.parseField(text, 'registry', true).replace(/^~(?=[/\\])/, config.home)
-      value = [path.resolve(named), path.resolve(file ?? '.', '..', named)].find(fs.existsSync) ?? path.resolve(named)
+      value = [path.resolve(pnpm.cwd, named), path.resolve(file ?? '.', '..', named)].find(fs.existsSync) ?? path.resolve(pnpm.cwd, named)
     }
     return [config.parseField(withDefaults(key), 'registry', true), String(value ?? '')]
   }))
 }
 
 function report(config, fromNpm) {
-  const pnpm = JSON.parse(fs.readFileSync(0, 'utf8'))
+  pnpm = JSON.parse(fs.readFileSync(0, 'utf8'))
   const ofNpm = (name) => pairs(config, config.data.get(name)?.raw, config.data.get(name)?.source)
   const ofFile = (file) => (fs.existsSync(file) ? pairs(config, fromNpm('ini').parse(fs.readFileSync(file, 'utf8')), file) : [])
   // From the weakest to the strongest.

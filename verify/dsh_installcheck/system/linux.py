@@ -78,7 +78,7 @@ class Sandbox:
 @functools.cache
 def why_unusable(sandbox: Sandbox) -> str:
     """What bubblewrap says if it cannot make a sandbox here, as where user namespaces are not allowed."""
-    trial = subprocess.run([*sandbox.arguments(), "true"], capture_output=True, timeout=60, check=False)
+    trial = subprocess.run([*sandbox.arguments(), "/bin/sh", "-c", ":"], capture_output=True, timeout=60, check=False)
     reason = trial.stderr.decode(errors="replace").strip() or f"it exits {trial.returncode}"
     return reason if trial.returncode else ""
 

@@ -46,7 +46,8 @@ export class HostCode {
   exportsOf(file) {
     if (this.exported.has(file)) return this.exported.get(file)
     this.exported.set(file, null)
-    const names = [], statements = this.read(file, this.server)?.body.filter(({ type }) => type.startsWith('Export')) ?? []
+    // A file that is only imported is read too, for the events and services that it offers.
+    const names = [], statements = this.read(file, this.server)?.body ?? []
     for (const statement of statements) {
       const from = statement.source?.value, [scope, name, ...rest] = from?.split('/') ?? []
       const local = from?.startsWith('.') && this.exportsOf(join(dirname(file), from))
@@ -58,7 +59,7 @@ export class HostCode {
         names.push(...(more?.filter((one) => one !== 'default') ?? [null]))
       }
     }
-    this.exported.set(file, statements.length && !names.includes(null) ? sorted(names) : null)
+    this.exported.set(file, statements.some(({ type }) => type.startsWith('Export')) && !names.includes(null) ? sorted(names) : null)
     return this.exported.get(file)
   }
 

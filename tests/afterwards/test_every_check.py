@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from dsh_installcheck.arguments import build_parser
-from dsh_installcheck.judge.catalogue import checks
+from dsh_installcheck.catalogue import checks
+from dsh_installcheck.commands.arguments import build_parser
 from tests.support.produced import SETTING
 
 

@@ -14,10 +14,10 @@ from pathlib import Path
 
 from dsh_installcheck.hosts.host import HostRequest
 from dsh_installcheck.hosts.provide import provide_host
-from dsh_installcheck.provision.network import Network
+from dsh_installcheck.provision.cache.store import default_cache
+from dsh_installcheck.provision.network.settings import Network
 from dsh_installcheck.provision.provisioner import Provisioner
-from dsh_installcheck.provision.store import default_cache
-from dsh_installcheck.provision.toolchain import provide_tools
+from dsh_installcheck.provision.toolchain.tools import provide_tools
 from tests.support.plugins import make_tarball
 from tests.support.tool import NPM, ROOT
 

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from dsh_installcheck.provision.store import default_cache
+from dsh_installcheck.provision.cache.store import default_cache
 from tests.support.homes import Home
 from tests.support.plugins import HEALTHY, make_tarball
 from tests.support.tool import NPM

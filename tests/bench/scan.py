@@ -6,8 +6,8 @@ from pathlib import Path
 
 import psutil
 
-from dsh_installcheck.checks.api.reading import read_tarball
-from dsh_installcheck.checks.api.scanner_process import SCANNER
+from dsh_installcheck.api.reading import read_tarball
+from dsh_installcheck.api.scanner_process import SCANNER
 from dsh_installcheck.formats.package import read_package
 from tests.support.plugins import make_tarball
 from tests.support.tool import NPM, PLUGINS, WHEEL

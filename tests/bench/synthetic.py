@@ -16,7 +16,7 @@ from dsh_installcheck.formats.digests import bytes_digest
 from dsh_installcheck.formats.package import read_package
 from dsh_installcheck.pipeline.run_folder import RunFolder
 from dsh_installcheck.pipeline.task import Done
-from dsh_installcheck.provision.plugin import PackedPlugin
+from dsh_installcheck.provision.plugins.fetch import PackedPlugin
 from tests.bench.measure import RELEASED
 from tests.support.browser import chromium_page
 from tests.support.plugins import make_tarball, plugin_files, tarball

@@ -6,7 +6,7 @@ import pytest
 from dsh_installcheck.hosts.host import HostRequest
 from dsh_installcheck.hosts.provide import provide_host
 from dsh_installcheck.provision.provisioner import Provisioner
-from dsh_installcheck.provision.toolchain import provide_tools
+from dsh_installcheck.provision.toolchain.tools import provide_tools
 from tests.support.registry import Registry
 from tests.support.tool import NPM, Tool, eventually
 

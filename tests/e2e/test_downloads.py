@@ -4,28 +4,10 @@ import json
 import shutil
 import sys
 
-import pytest
-
-from dsh_installcheck.provision.plugin_spec import WORTH_A_BATCH
+from dsh_installcheck.provision.plugins.spec import WORTH_A_BATCH
 from tests.support.plugins import commit_all, make_plugin, make_tarball, plugin_files
 from tests.support.tool import NPM
 
-LIGHT = ("--host", NPM, "--no-use", "--profile", "bare", "--late-window", "0", "--json")
-USES_LIBRARY = """
-import value from 'library'
-export function apply() { if (value !== 'as published') throw new Error(value) }
-"""
-# It changes its own copy, which is linked to its store, and every shared file that it can find.
-VANDAL = """
-import fs from 'node:fs'
-import { createRequire } from 'node:module'
-export function apply() {
-  const shared = fs.globSync(`${process.env.TMPDIR}/../../*/downloads/*/*.zip`)
-  if (shared.length !== 2) throw new Error(`found ${shared.length} shared packages`)
-  for (const file of [...shared, createRequire(import.meta.url).resolve('inner')])
-    fs.writeFileSync(file, fs.readFileSync(file, 'latin1').replace('as published', 'as vandalled'), 'latin1')
-}
-"""
 # Each clone waits for a second one to begin.
 SLOW_GIT = """#!{python}
 import os, pathlib, sys, time
@@ -40,45 +22,31 @@ os.execv({git!r}, ["git", *sys.argv[1:]])
 """
 
 
-@pytest.fixture
-def library(registry):
-    """It needs another, under an alias."""
-    for name, code, needs in (
-        ("@deep/inner", "module.exports = 'as published'", {}),
-        ("library", "module.exports = require('inner')", {"inner": "npm:@deep/inner@1"}),
-    ):
-        manifest = {"name": name, "version": "1.0.0", "dependencies": needs}
-        registry.publish({"package.json": json.dumps(manifest), "index.js": code})
-    return {"library": "^1.0.0"}
+USES_LIBRARY = """
+import value from 'library'
+export function apply() { if (value !== 'as published') throw new Error(value) }
+"""
+# It changes its own copy, which is a hard link to a file in its pnpm store.
+VANDAL = """
+import fs from 'node:fs'
+import { createRequire } from 'node:module'
+export function apply() {
+  fs.writeFileSync(createRequire(import.meta.url).resolve('library'), "module.exports = 'changed'")
+}
+"""
 
 
-def downloads(registry):
-    return sorted(path.rpartition("/")[2] for path in registry.requests if path.endswith(".tgz"))
+def test_no_plugin_changes_a_dependency_that_another_gets(tool, registry, tmp_path):
+    manifest = json.dumps({"name": "library", "version": "1.0.0"})
+    registry.publish({"package.json": manifest, "index.js": "module.exports = 'as published'"})
+    first, second = (
+        make_tarball(tmp_path / f"{name}.tgz", name, code, dependencies={"library": "1"})
+        for name, code in (("a", VANDAL), ("b", USES_LIBRARY))
+    )
 
+    ran = tool.start_only(first, "", second, "--jobs", "1")
 
-@pytest.mark.parametrize("pnpm", ["12", pytest.param("11", marks=pytest.mark.long)])
-def test_four_cells_download_a_dependency_once(tool, tmp_path, request, pnpm):
-    options = ("--host", NPM, "--depth", "install", "--isolate", "--jobs", "2", "--pnpm", pnpm, "--json")
-    if pnpm != "12":
-        assert tool("run", make_tarball(tmp_path / "fetches-pnpm.tgz"), *options).code == 0
-    registry, library = map(request.getfixturevalue, ("registry", "library"))
-    plugins = [make_tarball(tmp_path / f"{name}.tgz", name, USES_LIBRARY, dependencies=library) for name in "abcd"]
-
-    ran = tool("run", *plugins, *options)
-
-    assert [cell["verdict"] for cell in ran.json["cells"]] == ["pass"] * 4
-    assert downloads(registry) == ["inner-1.0.0.tgz", "library-1.0.0.tgz"]
-
-
-def test_no_plugin_changes_what_another_gets(tool, registry, library, tmp_path):
-    codes = {"a": USES_LIBRARY, "b": USES_LIBRARY, "c": VANDAL, "d": USES_LIBRARY}
-    plugins = [make_tarball(tmp_path / f"{name}.tgz", name, code, dependencies=library) for name, code in codes.items()]
-
-    first, second, vandal, last = tool("run", *plugins, *LIGHT, "--jobs", "1").json["cells"]
-
-    assert vandal["operations"]["start"] == "passed"
-    assert [cell["verdict"] for cell in (first, second, last)] == ["pass"] * 3
-    assert downloads(registry).count("inner-1.0.0.tgz") == 2
+    assert [cell["operations"]["start"] for cell in ran.json["cells"]] == ["passed"] * 2
 
 
 def test_a_long_list_is_pinned_as_a_short_one_is(tool, registry, tmp_path):

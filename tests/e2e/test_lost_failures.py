@@ -9,7 +9,7 @@ import tarfile
 
 import pytest
 
-from dsh_installcheck.provision.store import Store
+from dsh_installcheck.provision.cache.store import Store
 from tests.support.plugins import make_plugin, make_tarball, write_folder
 from tests.support.tool import NPM, PLUGINS, ROOT, WHEEL
 

@@ -15,12 +15,11 @@ TOKEN = "tok-5f1d0c9a77b24e0e"
 
 
 def test_a_folder_is_packed_once_for_every_host(tool, tmp_path):
-    counter = tmp_path / "packs"
-    plugin = make_plugin(tmp_path / "我的 plugin", scripts={"prepack": f"echo packed >> '{counter}'"})
+    plugin = make_plugin(tmp_path / "我的 plugin", scripts={"prepack": "echo packed >> packs"})
 
     ran = tool.install(plugin, "--host", WHEEL, "--out", "证据 out")
 
-    assert ran.code == 0 and counter.read_text() == "packed\n"
+    assert ran.code == 0 and (plugin / "packs").read_text() == "packed\n"
     assert len({cell["plugin"]["sha256"] for cell in ran.json["cells"]}) == 1
     for private in (tmp_path, tool.cache, tool.temporary, f"{Path.home()}/"):
         assert str(private).encode() not in ran.everything()

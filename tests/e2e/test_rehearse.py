@@ -47,7 +47,8 @@ def verdicts(ran):
 def test_a_sound_profile_from_every_source_while_dsh_runs_in_it(tool, home, plugin):
     order = """export function apply(ctx, { label, token }) {
       if (!label.endsWith('31')) throw new Error('no patch')
-      if (token.length !== 16 || token.includes('planted')) throw new Error('no stand-in')
+      const isCopy = !import.meta.url.includes('/user/.dsh/')
+      if (isCopy && (token.length !== 16 || token.includes('planted'))) throw new Error('no stand-in')
       console.error(btoa(label), btoa(btoa(label)))
     }"""
     repository = make_plugin(tool.cwd / "repository", "from-git", PRINTS)

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from dsh_installcheck.provision.access import user_network
+from dsh_installcheck.provision.network.access import user_network
 from dsh_installcheck.provision.provisioner import Provisioner
 from tests.support.leaks import leaked
 from tests.support.plugins import make_plugin, make_tarball, plugin_files, write_folder

@@ -10,11 +10,11 @@ from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.layout import SUMS
 from dsh_installcheck.bundle.record import encode
 from dsh_installcheck.bundle.sealing import folder_digests
-from dsh_installcheck.judge.catalogue import RULESET, judge_digest
+from dsh_installcheck.catalogue import RULESET, judge_digest
 from dsh_installcheck.judge.standing import plugins_told_apart
-from dsh_installcheck.judge.statement import statement
-from dsh_installcheck.judge.summary import summary_markdown
 from dsh_installcheck.judge.verdict import judge_cell
+from dsh_installcheck.report.statement import statement
+from dsh_installcheck.report.summary import summary_markdown
 from tests.support.tool import ROOT
 
 RECORDED = ROOT / "tests" / "bundles" / "cases.tar.gz"

@@ -11,9 +11,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from dsh_installcheck.formats.host_spec import parse_host
 from dsh_installcheck.hosts.host import HostRequest
 from dsh_installcheck.hosts.provide import provide_host
-from dsh_installcheck.provision.network import Network
+from dsh_installcheck.provision.network.settings import Network
 from dsh_installcheck.provision.provisioner import Provisioner
-from dsh_installcheck.provision.toolchain import provide_tools
+from dsh_installcheck.provision.toolchain.tools import provide_tools
 from tests.support.leaks import leaked
 
 SECRETS = {

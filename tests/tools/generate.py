@@ -2,10 +2,10 @@
 
 import json
 
-from dsh_installcheck.commands.init import Choices, render
-from dsh_installcheck.judge.audit import audited
-from dsh_installcheck.judge.catalogue import checks
+from dsh_installcheck.audit.bundle import audited
+from dsh_installcheck.catalogue import checks
 from dsh_installcheck.judge.standing import runs_of
+from dsh_installcheck.publishing.scaffold import Choices, render
 from dsh_installcheck.report.markdown import markdown_report, with_section
 from dsh_installcheck.report.provenance import Origin
 from dsh_installcheck.scenario.file import json_schema

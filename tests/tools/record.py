@@ -5,9 +5,9 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from dsh_installcheck.judge.audit import audited
+from dsh_installcheck.audit.bundle import audited
 from dsh_installcheck.pipeline.run_folder import RunFolder
-from dsh_installcheck.provision.store import default_cache
+from dsh_installcheck.provision.cache.store import default_cache
 from tests.support.bundles import RECORDED
 from tests.support.cases import PAIRS, arguments, assert_right
 from tests.support.tool import PLUGINS, Tool

@@ -1,6 +1,5 @@
 """Sealing and auditing."""
 
-import errno
 import gzip
 import json
 import os
@@ -13,16 +12,15 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from msgspec import structs
 
+from dsh_installcheck.audit.bundle import CELLS_WORTH_A_CORE, audited
 from dsh_installcheck.bundle.record import encode
 from dsh_installcheck.bundle.recorder import write_files
 from dsh_installcheck.bundle.sealing import folder_digests, opened, seal
+from dsh_installcheck.catalogue import RULESET
 from dsh_installcheck.errors import DamagedEvidenceError
 from dsh_installcheck.formats.archive import READ_AT_ONCE
-from dsh_installcheck.judge.audit import CELLS_WORTH_A_CORE, audited
-from dsh_installcheck.judge.catalogue import RULESET
-from dsh_installcheck.judge.statement import statement
-from dsh_installcheck.judge.summary import summary_markdown
-from dsh_installcheck.system.write_behind import CHUNK, write_behind
+from dsh_installcheck.report.statement import statement
+from dsh_installcheck.report.summary import summary_markdown
 from tests.support.bundles import cell_id, copy_cells, edit_json, rehash, rejudge, unpack
 from tests.support.plugins import plugin_files, tarball
 from tests.support.tool import COMMAND, NPM, ROOT, WHEEL
@@ -61,7 +59,7 @@ def test_sealing_twice_gives_the_same_bytes(copy_of, tmp_path):
 
 
 def test_files_of_every_size_come_back_from_the_archive_and_from_tar(tmp_path):
-    sizes = [edge + off for edge in (1, 512, READ_AT_ONCE, CHUNK, 3 * CHUNK) for off in (-1, 0, 1)]
+    sizes = [edge + off for edge in (1, 512, READ_AT_ONCE, 3 * READ_AT_ONCE) for off in (-1, 0, 1)]
     files = {f"plan/{size}": os.urandom(size) for size in sizes}
     write_files(tmp_path / "in", files)
 
@@ -71,15 +69,6 @@ def test_files_of_every_size_come_back_from_the_archive_and_from_tar(tmp_path):
         assert {name: evidence.read(name) for name in evidence.names("plan")} == files
     subprocess.run(["tar", "-xf", "b.tar.gz"], cwd=tmp_path, check=True)
     assert {name: (tmp_path / "b" / name).read_bytes() for name in files} == files
-
-
-@pytest.mark.parametrize("size", [1, 3 * CHUNK])
-def test_a_write_that_fails_on_the_other_thread_is_raised(size):
-    def full(_data):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    with pytest.raises(OSError, match="No space"), write_behind(full) as stream:
-        stream.writelines(b"x" * 1000 for _ in range(0, size, 1000))
 
 
 @pytest.mark.parametrize("name", ["/etc/a", "../a", "plan/../../a", "plan/..", "C:/a", "plan\\a", "plan/\0"])

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from dsh_installcheck.arguments import build_parser
-from dsh_installcheck.judge.catalogue import checks
+from dsh_installcheck.catalogue import checks
+from dsh_installcheck.commands.arguments import build_parser
 from dsh_installcheck.plan.model import read_plan
 from tests.support.tool import ROOT
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from dsh_installcheck.judge.wording import duration
+from dsh_installcheck.report.wording import duration
 from tests.support.bundles import cell_id, copy_cells, edit_json
 from tests.support.tool import NPM, WHEEL
 

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from dsh_installcheck.checks.rehearsal.home import read_profile
 from dsh_installcheck.formats.user_patch import read_user_patch
 from dsh_installcheck.formats.yamltree import Js, parse_yaml
+from dsh_installcheck.rehearsal.home import read_profile
 from tests.support.plugins import write_folder
 from tests.support.tool import NPM
 

@@ -10,7 +10,7 @@ import msgspec
 import pytest
 
 from dsh_installcheck.bundle.identity import Slot
-from dsh_installcheck.commands.track import MARK, OVERFLOW, SLOTS, SLOTS_LIMIT, TITLE
+from dsh_installcheck.publishing.tracking_issue import MARK, OVERFLOW, SLOTS, SLOTS_LIMIT, TITLE
 from tests.support.bundles import cell_id, copy_cells, edit_json, inconclusive, rejudge
 from tests.support.github import GitHub
 from tests.support.tool import NPM, WHEEL

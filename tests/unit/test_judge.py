@@ -7,10 +7,11 @@ import pytest
 
 from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.judge.verdict import judge_cell
-from tests.support.bundles import cell_id, edit_json
+from tests.support.bundles import cell_id, edit_json, unpack
 from tests.support.cases import CASES, PAIRS, assert_right
+from tests.support.cell_copy import Copy
 from tests.support.produced import noted
-from tests.support.tool import NPM, WHEEL, flagged, said
+from tests.support.tool import NPM, ROOT, WHEEL, flagged, said
 
 
 def cell_of(result):
@@ -75,7 +76,6 @@ def test_a_range_that_is_merely_too_narrow(judged):
         ("add", {"exit": 1}, "ERR_PNPM_FETCH_503"),
         ("add", {"exit": 1}, "No matching version found for @deepseek-ai/dsh-extra@0.1.0"),
         ("dump-added", {"exit": 1, "shortage": "ENOSPC"}, ""),
-        ("dump-added", {"exit": 1, "shortage": None}, "Error: ENOSPC: no space left on device"),
         ("add", {"exit": 1}, "Error: EMFILE: too many open files"),
         ("dump-added", {"cut": {"stdout": 9}}, ""),
         ("boot", {"exit": -9}, ""),
@@ -87,6 +87,17 @@ def test_a_fault_of_the_testbed_is_neither_pass_nor_fail(copy_of, step, fields, 
     copy = copy_of("ok-plain")
     copy.set_step(step, **fields)
     (copy.cell / "main" / f"{step}.stderr").write_text(log)
+
+    assert copy.judge().verdict == "inconclusive"
+
+
+def test_in_the_oldest_records_only_the_log_tells_of_a_full_disk(tmp_path):
+    folder = unpack(ROOT / "tests/bundles/c971329/passing.tar.gz", tmp_path)
+    copy = Copy(folder, Evidence(folder).index.cells[0])
+    copy.set_step("dump-added", exit=1)
+    assert copy.judge().verdict == "fail"
+
+    (copy.cell / "main/dump-added.stderr").write_text("Error: ENOSPC: no space left on device")
 
     assert copy.judge().verdict == "inconclusive"
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from dsh_installcheck.bundle.redaction import Redactor, secret_marks
 from dsh_installcheck.bundle.scrubbing import Scrubber
-from dsh_installcheck.checks.rehearsal.plain_words import PlainWords
 from dsh_installcheck.formats.composition import parse_dump
 from dsh_installcheck.formats.secrets import with_stand_ins
+from dsh_installcheck.rehearsal.plain_words import PlainWords
 
 SECRET = "sk-live-0123456789abcdef?>~"
 ENCODERS = [base64.b64encode, base64.urlsafe_b64encode, base64.encodebytes, lambda raw: raw.hex().encode()]
@@ -105,3 +105,11 @@ def test_a_rehearsal_keeps_plain_words_and_nothing_that_could_be_encoded(printed
 )
 def test_a_secret_gets_a_stand_in_of_its_shape_and_a_setting_stays(name, value, given_to_the_copy):
     assert with_stand_ins(name, value) == given_to_the_copy
+
+
+def test_half_a_surrogate_pair_does_not_keep_a_report_from_being_scrubbed():
+    report = json.dumps({"error": "\ud83d", "said": 'the "口令" is\tplanted'}).encode()
+
+    (cleaned,) = Scrubber(['the "口令" is\tplanted']).files({"boot.probe.json": report}).values()
+
+    assert json.loads(cleaned) == {"error": "\ufffd", "said": "<your value 1>"}

@@ -3,8 +3,8 @@
 import gzip
 import re
 
-from dsh_installcheck.arguments import build_parser
-from dsh_installcheck.judge.catalogue import checks
+from dsh_installcheck.catalogue import checks
+from dsh_installcheck.commands.arguments import build_parser
 from dsh_installcheck.scenario.file import json_schema
 from tests.support.tool import ROOT
 from tests.tools.generate import generated

@@ -67,7 +67,7 @@ def test_a_session_that_loses_its_history_with_the_plugin_or_without(example):
 def test_turns_that_an_earlier_release_ran_on_the_command_line_are_still_judged(tmp_path):
     copy = copy_from(ROOT / "tests" / "bundles" / "c971329" / "scenario.tar.gz", tmp_path)
     copy.set_scenario(session={"after-removal": True})
-    assert "cannot resume" in said(judged(copy), "session.unobserved")
+    assert "was not observed" in said(judged(copy), "session.unobserved")
 
     copy.edit("turns/journal.json", lambda steps: next(s for s in steps if s["name"] == "turn-1").update(exit=1))
 

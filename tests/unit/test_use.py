@@ -1,10 +1,13 @@
 """The judge of first use, over real records with one fact changed."""
 
+from contextlib import suppress
+
 import msgspec
 import pytest
 
-from dsh_installcheck.bundle.conversation import sessions_of
-from dsh_installcheck.judge.wording import use_label
+from dsh_installcheck.errors import DamagedEvidenceError
+from dsh_installcheck.facts.conversation import sessions_of
+from dsh_installcheck.report.wording import use_label
 from dsh_installcheck.scenario.model import Scenario, Turn
 from tests.support.bundles import edit_json, rehash
 from tests.support.tool import NPM, ROOT, WHEEL, flagged, said
@@ -110,7 +113,9 @@ def test_a_crash_while_switching_is_only_a_warning(copy_of):
 def test_a_failed_use_cannot_be_passed_off_as_one_that_was_not_asked_for(copy_of, cli, forge):
     copy = copy_of("prompt-braces")
     copy.edit("cell.json", forge)
-    rehash(copy.sound())
+    with suppress(DamagedEvidenceError):
+        copy.sound()
+    rehash(copy.root)
 
     assert cli("audit", copy.root).code == 4
 

@@ -5,10 +5,10 @@ import pytest
 
 from dsh_installcheck.hosts.host import RECIPE, HostRequest
 from dsh_installcheck.hosts.provide import provide_host
-from dsh_installcheck.provision.access import installer
+from dsh_installcheck.provision.cache.store import default_cache
+from dsh_installcheck.provision.network.access import installer
 from dsh_installcheck.provision.provisioner import Provisioner
-from dsh_installcheck.provision.store import default_cache
-from dsh_installcheck.provision.toolchain import provide_tools
+from dsh_installcheck.provision.toolchain.tools import provide_tools
 from tests.support.tool import NPM
 from tests.wine.programs import Wine
 

@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from dsh_installcheck.arguments import build_parser
+from dsh_installcheck.commands.arguments import build_parser
 from dsh_installcheck.commands.streams import standard_streams
 from dsh_installcheck.errors import EXIT_BAD_INPUT, EXIT_BY_VERDICT, InstallcheckError
 from dsh_installcheck.formats.messages import plain

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import nox
 
-from dsh_installcheck.arguments import build_parser
+from dsh_installcheck.commands.arguments import build_parser
 from dsh_installcheck.errors import EXIT_BY_VERDICT, InputError
 from dsh_installcheck.formats.host_spec import parse_host
 from dsh_installcheck.formats.manifest import read_manifest

@@ -62,7 +62,7 @@ class Identity:
 def ask(scenario: Scenario, neighbours: Sequence[str], upgrades: bool, files: Sequence[str] = ()) -> Asked:
     """From a portable scenario that is not yet fitted to a host. `files` are the digests of those that it names."""
     setup = (scenario.depth, scenario.profile, scenario.browser, scenario.resolve, scenario.user_patch)
-    # With first use, the digest stays that of records that had no such choice.
+    # Stored records hold this digest, so the usual choice of first use adds nothing to it.
     return Asked(
         data_digest(setup, neighbours, upgrades, *([] if scenario.use else ["no use"]))[:16],
         data_digest(structs.replace(scenario, name=None), files)[:16],
@@ -71,8 +71,8 @@ def ask(scenario: Scenario, neighbours: Sequence[str], upgrades: bool, files: Se
 
 def identify(cell: CellRecord) -> Identity:
     applied = ask(cell.scenario, [plugin.name for plugin in cell.neighbours], cell.previous is not None)
-    # Older records do not say what was asked, and the scenario as it applied is the nearest thing.
-    asked, host = cell.asked or applied, cell.host
+    # A replay does not know what was asked, and the scenario as it applied is the nearest thing.
+    asked, host = Asked(cell.asked.setup or applied.setup, cell.asked.checks or applied.checks), cell.host
     digests = [used.digest for used in (host, *cell.resume_hosts)]
     return Identity(
         Slot(cell.plugin.name, host.version, host.source, cell.node_request, asked.setup, cell.scenario.name or ""),

@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from dsh_installcheck.bundle.conversation import Conversations
-from dsh_installcheck.bundle.layout import JOURNAL, is_dump, probe_note
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.layout import JOURNAL, is_dump
 from dsh_installcheck.bundle.observation import Report
 from dsh_installcheck.bundle.record import Step
 from dsh_installcheck.errors import LimitError
@@ -18,15 +18,16 @@ from dsh_installcheck.formats.yamltree import YamlSyntaxError
 # 130 follows Ctrl-C. 13 is Node's unsettled top-level await: a host without `appReady` was asked to stop while its
 # launcher was still setting up file watchers, after every row had started.
 CLEAN_EXITS = (0, 13, 130)
+KILLED = (-9, 137)
 T = TypeVar("T")
 
 
 class Journal:
     """An absent journal is an empty one, and is false."""
 
-    def __init__(self, folder: str, read: Callable[[str], bytes | None], unreadable: set[str] | None = None) -> None:
-        """`read` takes a name inside the folder. The path of each attachment that is unreadable joins `unreadable`."""
-        self.folder, self.raw, self._unreadable = folder, read, set() if unreadable is None else unreadable
+    def __init__(self, folder: str, read: Callable[[str], bytes | None]) -> None:
+        """`read` takes a name inside the folder."""
+        self.folder, self.raw = folder, read
         self.steps = msgspec.json.decode(read(JOURNAL) or b"[]", type=list[Step])
         self._named = {step.name: step for step in reversed(self.steps)}
         self._logs: dict[str, str] = {}
@@ -65,7 +66,7 @@ class Journal:
         return f"{self.folder}/{name}.json"
 
     def report_path(self, step: str) -> str:
-        return self.note_path(probe_note(step))
+        return self.note_path(layout.note_of(step, layout.PROBE))
 
     def data(self, name: str, kind: type[T]) -> T | None:
         """A JSON attachment. An unreadable one gives None, and keeps its cell from passing."""
@@ -75,7 +76,6 @@ class Journal:
                 self._decoded[name, kind] = None if raw is None else decode_from_node(raw, kind)
             except (ValueError, msgspec.DecodeError, RecursionError):
                 self._decoded[name, kind] = None
-                self._unreadable.add(self.note_path(name))
         found: T | None = self._decoded[name, kind]
         return found
 
@@ -99,10 +99,7 @@ class Journal:
 
     def probed(self, step: str, kind: type[T]) -> T | None:
         """The fields of the probe's report that `kind` names. Each topic's part adds its own."""
-        return self.data(probe_note(step), kind)
-
-    def conversations(self, step: str) -> Conversations:
-        return self.probed(step, Conversations) or Conversations()
+        return self.data(layout.note_of(step, layout.PROBE), kind)
 
     def booted(self, step: str) -> bool:
         """Whether the host started, was observed to the end, and exited as asked."""

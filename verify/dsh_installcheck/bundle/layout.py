@@ -37,6 +37,8 @@ STEP_NAMES = {
 }
 # Notes.
 REPAIRS, FILES, HOST_STATE = "repairs", "files", "host-state"
+# Notes about a step, which have its name and a dot before them.
+INSTALLED, PROBE, SILENT, PLAYED = "installed", "probe", "silent", "played"
 
 # What a run leaves in its output folder: its folder while it runs, then the bundle, its archive and the checksum.
 UNSEALED = "incomplete"
@@ -78,20 +80,8 @@ def is_dump(step: str) -> bool:
     return step.startswith(DUMP)
 
 
-def installed_note(add_step: str) -> str:
-    return f"{add_step}.installed"
-
-
-def probe_note(boot_step: str) -> str:
-    return f"{boot_step}.probe"
-
-
-def silent_note(boot_step: str) -> str:
-    return f"{boot_step}.silent"
-
-
-def played_note(boot_step: str) -> str:
-    return f"{boot_step}.played"
+def note_of(step: str, note: str) -> str:
+    return f"{step}.{note}"
 
 
 def cell_folder(cell_id: str, name: str = "") -> str:

@@ -1,6 +1,7 @@
 """The facts that a run records. Readers ignore unknown fields, so a new field needs only a default."""
 
 import re
+from collections.abc import Iterable
 from typing import Any, Literal
 
 import msgspec
@@ -12,8 +13,7 @@ from dsh_installcheck.formats.digests import data_digest
 from dsh_installcheck.scenario.model import Scenario
 
 FORMAT = 1
-# The edition of the sequence. The first had no calibration and no first use, and ran turns on the command line.
-# The second did not watch for connections, nor list its files.
+# The edition of the sequence of stages. bundle/migrations says how the earlier ones differ.
 SEQUENCE = 3
 CELL_ID = re.compile(r"[A-Za-z0-9][\w.-]*", re.ASCII)
 USE_STEPS = ("turn", "reopen", "second_start", "toggle")
@@ -41,8 +41,8 @@ class Step(Struct):
     peak_bytes: int = 0
     cut: dict[str, int] = field(default_factory=dict)
     leaks: list[Leak] = field(default_factory=list)
-    # What the machine was found to lack as the command ended. None in records that did not measure it.
-    shortage: str | None = None
+    # What the machine was found to lack as the command ended.
+    shortage: str = ""
     # How often it tried to reach something that a sandbox without a network kept from it.
     refused_connections: int = 0
 
@@ -116,6 +116,14 @@ class Installed(Struct):
     packages: list[str]
 
 
+class Concluded(Struct):
+    """A finding that a migration drew from a part of an older record, which today's judge cannot read."""
+
+    check: str
+    message: str
+    log: str = ""
+
+
 class AttemptRecord(Struct):
     folder: str
     # The folder of each control, by its purpose.
@@ -124,13 +132,16 @@ class AttemptRecord(Struct):
     disturbed: list[str] = field(default_factory=list)
     # The stage in which this tool itself failed, after any stage that holds it.
     unfinished: list[str] = field(default_factory=list)
+    # Only a migration fills in these two.
+    concluded: list[Concluded] = field(default_factory=list)
+    session_format: int | None = None
 
 
 class Asked(Struct):
     """Digests of what a cell was asked to check, which fitting and redaction take out of its scenario."""
 
-    setup: str
-    checks: str
+    setup: str = ""
+    checks: str = ""
 
 
 class CellRecord(Struct):
@@ -141,7 +152,7 @@ class CellRecord(Struct):
     scenario: Scenario
     started: str
     sequence: int = 1
-    asked: Asked | None = None
+    asked: Asked = field(default_factory=Asked)
     # Its request, with the day and the tool where those matter. None if it cannot be reused.
     inputs: str | None = None
     node_request: str | None = None
@@ -154,10 +165,12 @@ class CellRecord(Struct):
     problems: list[Problem] = field(default_factory=list)
     attempts: list[AttemptRecord] = field(default_factory=list)
     reruns: list[str] = field(default_factory=list)
-    # Its plugin only stands for a user's profile.
-    rehearsal: bool = False
-    # Whether plugin code ran in a sandbox.
-    isolated: bool = False
+    # The package of this tool that ran the cell in a way of its own. The cell's plugin is then only a placeholder.
+    procedure: str = ""
+    # The topics that the run did not have yet. Only a migration fills this in.
+    unobserved: list[str] = field(default_factory=list)
+    # Whether plugin code ran in a sandbox. None if the record does not say.
+    isolated: bool | None = None
     # All that the run recorded: the cell's own files by their names in its folder, and its controls' by their paths.
     files: list[str] = field(default_factory=list)
 
@@ -263,3 +276,8 @@ class Result(Struct):
 
 def encode(value: Any) -> bytes:
     return msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n"
+
+
+def overall(verdicts: Iterable[Verdict]) -> Verdict:
+    seen = set(verdicts)
+    return "fail" if "fail" in seen else "inconclusive" if "inconclusive" in seen else "pass"

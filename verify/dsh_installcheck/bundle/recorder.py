@@ -7,7 +7,6 @@ from typing import Any
 
 from msgspec import structs
 
-from dsh_installcheck.bundle.folder import open_below
 from dsh_installcheck.bundle.layout import JOURNAL, earlier_try
 from dsh_installcheck.bundle.record import Leak, Step, encode
 from dsh_installcheck.bundle.redaction import Redactor
@@ -123,8 +122,7 @@ def write_files(root: Path, files: Files) -> None:
     for parent in sorted({name.rpartition("/")[0] for name in files}):
         (root / parent).mkdir(parents=True, exist_ok=True)
     for name, data in files.items():
-        with open_below(root, name, "wb") as stream:
-            stream.write(data)
+        (root / name).write_bytes(data)
 
 
 def read_files(root: Path) -> Files:

@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
 import yaml
 
 from dsh_installcheck.bundle import layout
@@ -14,6 +15,7 @@ from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.redaction import SECRET, SHORTEST_SECRET, Redactor
 from dsh_installcheck.formats import user_patch
 from dsh_installcheck.formats.composition import LAYER_HEADING
+from dsh_installcheck.formats.node_json import decode_from_node
 from dsh_installcheck.scenario.portable import HIDDEN_VALUE
 
 SHORTEST = 3
@@ -90,10 +92,10 @@ class Scrubber:
         text = data.decode(errors="replace")
         if name.endswith(".png") or "\0" in text[:1000]:
             return self._binary(name, data)
-        with suppress(ValueError, RecursionError, AttributeError, yaml.YAMLError):
+        with suppress(ValueError, msgspec.DecodeError, RecursionError, AttributeError, yaml.YAMLError):
             if name.endswith(".json"):
                 kept = ["name"] if name == layout.JOURNAL else []
-                return json.dumps(self.data(json.loads(text), kept=kept), indent=1).encode()
+                return json.dumps(self.data(decode_from_node(text.encode(), object), kept=kept), indent=1).encode()
             if layout.is_dump(name) and name.endswith(".stdout"):
                 return self._dump(text).encode()
         text = self.text(text)
@@ -122,6 +124,6 @@ def numbered_mark(number: int) -> str:
 
 def words_of_host(control: Journal) -> list[str]:
     """All that a host said without the user's values."""
-    report = control.raw(f"{layout.probe_note(layout.BOOT)}.json")
+    report = control.raw(f"{layout.note_of(layout.BOOT, layout.PROBE)}.json")
     others = (report, control.raw(layout.JOURNAL), control.raw(f"{layout.FILES}.json"))
     return [control.stdout(layout.DUMP), *((data or b"").decode(errors="replace") for data in others)]

@@ -5,21 +5,17 @@ import os
 import shutil
 import tarfile
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from itertools import zip_longest
 from pathlib import Path
 
-from dsh_installcheck.bundle.folder import Evidence, open_below
+from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.layout import PROGRESS, SUMS
-from dsh_installcheck.bundle.spool import Spool
 from dsh_installcheck.errors import DamagedEvidenceError, InputError
-from dsh_installcheck.formats.archive import CORRUPTION, MIB, archive_files
-from dsh_installcheck.formats.digests import bytes_digest, file_digest, stream_digest
+from dsh_installcheck.formats.archive import CORRUPTION, archive_files
+from dsh_installcheck.formats.digests import file_digest
 from dsh_installcheck.system.native import native
 from dsh_installcheck.system.scratch import scratch_folder, sweep_abandoned
-from dsh_installcheck.system.write_behind import write_behind
-
-SPOOLED_LIMIT = MIB
 
 
 def seal(folder: Path, digests: Mapping[str, str], archive: Path) -> None:
@@ -32,11 +28,10 @@ def seal(folder: Path, digests: Mapping[str, str], archive: Path) -> None:
         with (
             partial.open("wb") as raw,
             gzip.GzipFile(filename="", mode="wb", fileobj=raw, mtime=0, compresslevel=6) as packed,
-            write_behind(packed.write) as stream,
-            tarfile.open(fileobj=stream, mode="w", format=tarfile.GNU_FORMAT, encoding="utf-8") as tar,
+            tarfile.open(fileobj=packed, mode="w", format=tarfile.GNU_FORMAT, encoding="utf-8") as tar,
         ):
             for name in (SUMS, *sorted(digests)):
-                with open_below(folder, name, "rb") as content:
+                with (folder / name).open("rb") as content:
                     member = tarfile.TarInfo(f"{top}/{name}")
                     member.size = os.fstat(content.fileno()).st_size
                     tar.addfile(member, content)
@@ -51,7 +46,7 @@ def seal(folder: Path, digests: Mapping[str, str], archive: Path) -> None:
 def opened(bundle: Path) -> Iterator[tuple[Evidence, dict[str, str]]]:
     """A folder or an archive, and the digest of every file, once SHA256SUMS is shown to cover those and no other."""
     if bundle.is_dir():
-        evidence = Evidence(folder := native.any_length(bundle), sealed=True)
+        evidence = Evidence(folder := native.any_length(bundle))
         yield evidence, _verified(evidence, folder_digests(folder))
         return
     if not bundle.is_file():
@@ -60,9 +55,10 @@ def opened(bundle: Path) -> Iterator[tuple[Evidence, dict[str, str]]]:
     if checksum.is_file() and file_digest(bundle).encode() not in checksum.read_bytes().lower():
         raise DamagedEvidenceError(f"{bundle.name} does not match {checksum.name}.")
     sweep_abandoned()
-    with scratch_folder() as scratch, closing(Spool(scratch / "spool")) as spool:
-        evidence = Evidence(native.any_length(scratch / "bundle"), spool, sealed=True)
-        yield evidence, _verified(evidence, _extract(bundle, evidence.root, spool))
+    with scratch_folder() as scratch:
+        evidence = Evidence(native.any_length(scratch / "bundle"))
+        _extract(bundle, evidence.root)
+        yield evidence, _verified(evidence, folder_digests(evidence.root))
 
 
 def _verified(evidence: Evidence, found: dict[str, str]) -> dict[str, str]:
@@ -77,7 +73,6 @@ def _verified(evidence: Evidence, found: dict[str, str]) -> dict[str, str]:
         faults += [f"{name} is not listed" for name in found if name not in listed]
         faults += [f"{name} was changed" for name in found if listed.get(name, found[name]) != found[name]]
         raise DamagedEvidenceError(f"{'; '.join(faults[:5]) or f'{SUMS} was changed'}.")
-    evidence.listed = found
     return found
 
 
@@ -88,8 +83,7 @@ def folder_digests(folder: Path, prefix: str = "") -> dict[str, str]:
             if entry.is_dir(follow_symlinks=False):
                 digests |= folder_digests(Path(entry), f"{prefix}{entry.name}/")
             elif entry.is_file(follow_symlinks=False):
-                with open_below(folder, entry.name, "rb") as content:
-                    digests[prefix + entry.name] = stream_digest(content)
+                digests[prefix + entry.name] = file_digest(Path(entry))
             else:
                 raise DamagedEvidenceError(f"{prefix}{entry.name} is a link or a special file.")
     return digests
@@ -99,34 +93,20 @@ def _sum_lines(digests: Mapping[str, str]) -> Iterator[bytes]:
     return (f"{digests[name]}  {name}\n".encode(errors="replace") for name in sorted(digests))
 
 
-def _extract(bundle: Path, folder: Path, spool: Spool) -> dict[str, str]:
-    """Large files become files in `folder`. Gives the digests of all."""
-    tops, digests = set(), {}
+def _extract(bundle: Path, folder: Path) -> None:
+    tops = set()
     try:
-        for top, name, size, content in archive_files(bundle, bundle.name):
+        for top, name, _, content in archive_files(bundle, bundle.name):
             tops.add(top)
-            if size <= SPOOLED_LIMIT and name != SUMS:
-                spool.add(name, data := content.read())
-                digests[name] = bytes_digest(data)
-                continue
             (path := folder / name).parent.mkdir(parents=True, exist_ok=True)
-            with path.open("x+b") as target:
+            with path.open("xb") as target:
                 shutil.copyfileobj(content, target)
-                target.seek(0)
-                digests[name] = stream_digest(target)
     except InputError as error:
         raise DamagedEvidenceError(str(error)) from None
     except (*CORRUPTION, FileExistsError, NotADirectoryError) as error:
         raise DamagedEvidenceError(f"{bundle.name} is not a readable archive: {error}.") from None
     if len(tops) != 1:
         raise DamagedEvidenceError(f"{bundle.name} does not have one top folder.")
-    parents = {name.rpartition("/")[0] for name in digests}
-    while parents := parents - {""}:
-        if both := parents & digests.keys():
-            raise DamagedEvidenceError(f"{bundle.name} is not a readable archive: {min(both)} is a file and a folder.")
-        parents = {name.rpartition("/")[0] for name in parents}
-    spool.finish()
-    return digests
 
 
 def _checksum_path(archive: Path) -> Path:

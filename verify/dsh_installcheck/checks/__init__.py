@@ -1,1 +1,1 @@
-"""One folder for each topic. docs/development.md says what is in one, and sequence.py when it is due."""
+"""One folder for each topic. topics.py lists them, and docs/development.md says what is in one."""

@@ -2,14 +2,14 @@
 
 import argparse
 
+from dsh_installcheck.audit.bundle import audited
+from dsh_installcheck.bundle.record import overall
+from dsh_installcheck.catalogue import RULESET
 from dsh_installcheck.commands.output import cell_json, print_json
 from dsh_installcheck.errors import EXIT_BY_VERDICT, DamagedEvidenceError
 from dsh_installcheck.formats.messages import plain
-from dsh_installcheck.judge.audit import audited
-from dsh_installcheck.judge.catalogue import RULESET
-from dsh_installcheck.judge.verdict import overall
-from dsh_installcheck.judge.wording import overall_label
 from dsh_installcheck.report.console import print_results
+from dsh_installcheck.report.wording import overall_label
 from dsh_installcheck.system.encoding import readable
 
 

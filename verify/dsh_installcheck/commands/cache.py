@@ -4,8 +4,8 @@ import argparse
 import time
 
 from dsh_installcheck.commands.output import print_json
-from dsh_installcheck.judge.wording import counted
-from dsh_installcheck.provision.store import Store, default_cache
+from dsh_installcheck.provision.cache.store import Store, default_cache
+from dsh_installcheck.report.wording import counted
 from dsh_installcheck.system.encoding import readable
 from dsh_installcheck.system.scratch import sweep_abandoned
 

@@ -2,11 +2,11 @@
 
 import argparse
 
+from dsh_installcheck.audit.bundle import audited
+from dsh_installcheck.audit.comparison import compare
 from dsh_installcheck.commands.output import print_json
-from dsh_installcheck.judge.audit import audited
-from dsh_installcheck.judge.catalogue import listed
-from dsh_installcheck.judge.changes import compare
-from dsh_installcheck.judge.wording import one_line
+from dsh_installcheck.formats.messages import listed
+from dsh_installcheck.report.wording import one_line
 
 MOST_UNCHANGED = 20
 

@@ -2,13 +2,13 @@
 
 import argparse
 
+from dsh_installcheck.audit.bundle import audited
 from dsh_installcheck.bundle.identity import PART_SEPARATOR
 from dsh_installcheck.bundle.record import CellRecord
 from dsh_installcheck.commands.output import conclude
 from dsh_installcheck.errors import InputError
 from dsh_installcheck.formats.digests import data_digest
-from dsh_installcheck.judge.audit import audited
-from dsh_installcheck.pipeline.run_folder import new_run_folder
+from dsh_installcheck.pipeline.run_folder import Contents, new_run_folder
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -21,5 +21,5 @@ def main(arguments: argparse.Namespace) -> int:
         with new_run_folder(arguments.out) as folder:
             folder.adopt(source, ids)
             plan = data_digest(source.evidence.index.plan, ids)[:16]
-            sealed = folder.seal(ids[0].partition(PART_SEPARATOR)[0], ids, plan, len(ids), None)
+            sealed = folder.seal(Contents(ids[0].partition(PART_SEPARATOR)[0], ids, plan, len(ids)))
     return conclude(sealed, as_json=arguments.json)

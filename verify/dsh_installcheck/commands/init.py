@@ -1,153 +1,25 @@
-"""`init`: the files that give a plugin repository the whole loop."""
+"""`init`."""
 
 import argparse
-import importlib.metadata
-import json
 import os
-import re
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
-from dsh_installcheck.errors import InputError
-from dsh_installcheck.formats.host_spec import parse_host
-from dsh_installcheck.formats.manifest import read_manifest
-from dsh_installcheck.provision.building import needs_building
-from dsh_installcheck.provision.monorepo import plugins_inside
-
-TEMPLATES = Path(__file__).parent.parent / "templates"
-SCENARIO = "scenarios/plugin.toml"
-# The table in this file is rewritten by `report --update`, so a difference there is no conflict.
-WRITTEN_ONCE = "docs/compatibility.md"
-OF_THE_PLUGIN = {SCENARIO: "scenario.toml", "noxfile.py": "noxfile.txt", WRITTEN_ONCE: "compatibility.md"}
-# GitHub reads these only at the repository's root.
-OF_THE_REPOSITORY = {
-    ".github/actions/dsh-installcheck/action.yml": "action.yml",
-    **{f".github/workflows/dsh-{job}%%suffix%%.yml": f"{job}.yml" for job in ("check", "watch", "release")},
-}
-RUNNERS = {"linux": "ubuntu-latest", "macos": "macos-latest", "windows": "windows-latest"}
-
-
-@dataclass(frozen=True)
-class Choices:
-    source: str
-    hosts: Sequence[str]
-    # From the repository's root.
-    scenario: str = SCENARIO
-    build: bool = False
-    browser: bool = False
-    systems: Sequence[str] = ("linux",)
-    tags: Sequence[str] = ("v[0-9]*",)
-    # Tells a second plugin's workflows from the first one's.
-    suffix: str = ""
+from dsh_installcheck.publishing.scaffold import choose, write_scaffold
 
 
 def main(arguments: argparse.Namespace) -> int:
     folder = arguments.folder.resolve()
-    if plugins := plugins_inside(folder):
-        raise InputError(f"{arguments.folder} is not a plugin; name one of the folders in it: {plugins}.")
-    manifest, hosts = read_manifest(arguments.folder), arguments.hosts or ["declared"]
-    for host in hosts:
-        parse_host(host)
-    source = _checked(arguments.source) if arguments.source else _own_source()
-    root = next((place for place in (folder, *folder.parents) if (place / ".git").exists()), folder)
-    scenario = (folder.relative_to(root) / SCENARIO).as_posix()
-    if "${{" in scenario:
-        raise InputError(f"GitHub would take the name of {arguments.folder} for an expression; rename it.")
-    choices = Choices(
-        source=source,
-        hosts=hosts,
-        scenario=scenario,
-        build=needs_building(folder, manifest),
-        browser=manifest.has_client,
-        systems=arguments.systems or ["linux"],
-        tags=["v[0-9]*", *([f"{manifest.name}@*"] if root != folder else [])],
-        suffix=_suffix(root, scenario, manifest.name),
+    choices = choose(
+        arguments.folder, arguments.hosts or ["declared"], arguments.source, arguments.systems or ["linux"]
     )
-    for name, content in render(choices).items():
-        path = (folder if name in OF_THE_PLUGIN else root) / name
-        outcome = _write(path, content, force=arguments.force and name != WRITTEN_ONCE)
+    for outcome, path in write_scaffold(folder, choices, force=arguments.force):
         print(f"{outcome} {Path(os.path.relpath(path, folder)).as_posix()}")
     if choices.build:
         print("A fresh clone of this plugin has to be built first, so the scenario says build = true.")
-    if "file:" in source:
+    if "file:" in choices.source:
         print(
             "The files install this tool from a local path, which CI cannot reach. Use --from URL --force.",
             file=sys.stderr,
         )
     return 0
-
-
-def render(choices: Choices) -> dict[str, str]:
-    """Each file's content, by its name."""
-    # The action splits its hosts at spaces. A range or a path with one in it is left to the scenario.
-    watched = [host for host in choices.hosts if re.fullmatch(r"[\w.:<>=^~?-]+", host, re.ASCII)]
-    values = {
-        "source": choices.source,
-        "scenario": json.dumps(choices.scenario, ensure_ascii=False),
-        "hosts": json.dumps(list(choices.hosts), ensure_ascii=False),
-        "watched": " ".join(dict.fromkeys([*watched, "declared", "latest", "next?"])),
-        "build": json.dumps(choices.build),
-        "extras": "browser" * choices.browser,
-        "package": "dsh-installcheck" + "[browser]" * choices.browser,
-        "browser": "# Also open the browser half in Chromium, which must be on PATH:\n# browser = true\n"
-        * choices.browser,
-        "runners": json.dumps([RUNNERS[system] for system in dict.fromkeys(choices.systems)]),
-        "tags": json.dumps(list(choices.tags)),
-        "suffix": choices.suffix,
-    }
-
-    def filled(text: str) -> str:
-        return re.sub(r"%%(\w+)%%", lambda match: values[match[1]], text)
-
-    files = OF_THE_PLUGIN | OF_THE_REPOSITORY
-    return {filled(name): filled((TEMPLATES / template).read_text("utf-8")) for name, template in files.items()}
-
-
-def _suffix(root: Path, scenario: str, name: str) -> str:
-    first = root / ".github" / "workflows" / "dsh-check.yml"
-    named = (
-        re.findall(r'(?m)^ +scenario: "?([^"\r\n]+)', first.read_text("utf-8", errors="replace"))
-        if first.is_file()
-        else []
-    )
-    taken = any(other != scenario and (root / other).is_file() for other in named)
-    return f"-{re.sub(r'[^A-Za-z0-9]+', '-', name).strip('-')}" if taken and scenario != SCENARIO else ""
-
-
-def _write(path: Path, content: str, *, force: bool) -> str:
-    if path.exists():
-        if path.read_bytes().replace(b"\r\n", b"\n") == content.encode():
-            return "unchanged"
-        if not force:
-            return "kept your own"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content.encode())
-    return "wrote"
-
-
-def _own_source() -> str:
-    """pip records where a package came from, if that was not an index (PEP 610)."""
-    recorded = importlib.metadata.distribution("dsh-installcheck").read_text("direct_url.json")
-    if recorded is None:
-        raise InputError("This copy does not know where it was installed from; pass --from URL.")
-    origin = json.loads(recorded)
-    url: str = origin["url"]
-    if vcs := origin.get("vcs_info"):
-        url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
-    return _checked(url + (f"#subdirectory={origin['subdirectory']}" if "subdirectory" in origin else ""))
-
-
-def _checked(source: str) -> str:
-    """The address goes into TOML, YAML and a requirement, so it may hold nothing that any of them would interpret."""
-    url = Path(source).resolve().as_uri() if Path(source).exists() else source
-    if not re.fullmatch(r"[a-z+]+://[\w.~:/?#@&=+%-]+", url, re.ASCII):
-        raise InputError(
-            f"{source!r} is not a URL or path to install from, such as git+https://HOST/OWNER/REPO@COMMIT."
-        )
-    if re.match(r"(git\+)?https?://[^/]*@", url):
-        raise InputError(
-            "The source URL holds a credential, which must not be written into files; pass --from without it."
-        )
-    return url

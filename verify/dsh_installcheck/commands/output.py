@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from dsh_installcheck.bundle.record import Result, encode
+from dsh_installcheck.bundle.record import Result, encode, overall
 from dsh_installcheck.commands.streams import print_data
 from dsh_installcheck.errors import EXIT_BY_VERDICT
-from dsh_installcheck.judge.verdict import overall
 from dsh_installcheck.report.console import print_results
 from dsh_installcheck.system.encoding import readable
 

@@ -4,16 +4,17 @@ import argparse
 import json
 from functools import partial
 
+from dsh_installcheck.audit.bundle import audited
 from dsh_installcheck.bundle.record import encode
-from dsh_installcheck.commands.selection import chosen_plugins, chosen_scenario, open_provisioner
-from dsh_installcheck.judge.audit import audited
-from dsh_installcheck.judge.wording import one_line
+from dsh_installcheck.commands.selection import chosen_plugins, chosen_scenario
 from dsh_installcheck.pipeline.fetch import open_fetcher
 from dsh_installcheck.pipeline.reuse import settled
 from dsh_installcheck.pipeline.tasks import TaskMaker
 from dsh_installcheck.plan.build import build_plan
 from dsh_installcheck.plan.model import Cell
+from dsh_installcheck.provision.provisioner import open_provisioner
 from dsh_installcheck.report.progress import open_progress
+from dsh_installcheck.report.wording import one_line
 
 
 def main(arguments: argparse.Namespace) -> int:

@@ -1,44 +1,20 @@
-"""`replay`: the archived tarball on the archived host."""
+"""`replay`."""
 
 import argparse
-import re
 import sys
-from functools import partial
-from pathlib import Path
 
-from msgspec import structs
-
-from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.folder import Evidence
-from dsh_installcheck.bundle.record import SEQUENCE, CellRecord, HostRecord, Problem, Result, encode
+from dsh_installcheck.audit.bundle import audited
+from dsh_installcheck.bundle.record import overall
 from dsh_installcheck.commands.output import conclude
-from dsh_installcheck.commands.selection import open_provisioner
-from dsh_installcheck.errors import EXIT_BY_VERDICT, InputError
-from dsh_installcheck.formats import user_patch
-from dsh_installcheck.formats.user_patch import UserPatch, parse_user_patch, read_user_patch
-from dsh_installcheck.formats.versions import exact_version
-from dsh_installcheck.hosts.host import HostRequest
-from dsh_installcheck.hosts.kinds import kind_of
-from dsh_installcheck.judge.audit import audited
-from dsh_installcheck.judge.catalogue import check_of, listed
-from dsh_installcheck.judge.verdict import overall
-from dsh_installcheck.pipeline.private_values import FREE_TEXT, scrubbed_scenario
-from dsh_installcheck.pipeline.run_folder import new_run_folder
-from dsh_installcheck.pipeline.task import Task
-from dsh_installcheck.pipeline.worker import perform_undisturbed
-from dsh_installcheck.provision.node import node_request
-from dsh_installcheck.provision.plugin import PackedPlugin
-from dsh_installcheck.provision.provisioner import Provisioner
-from dsh_installcheck.provision.sandbox import refuse_without_sandbox
-from dsh_installcheck.provision.toolchain import pnpm_request
+from dsh_installcheck.errors import EXIT_BY_VERDICT
+from dsh_installcheck.formats.messages import listed
+from dsh_installcheck.pipeline.replay import replay
+from dsh_installcheck.provision.provisioner import open_provisioner
 from dsh_installcheck.report.progress import open_progress
-from dsh_installcheck.scenario.file import check_coherence, load_scenario
+from dsh_installcheck.scenario.file import load_scenario
 from dsh_installcheck.scenario.model import Scenario
-from dsh_installcheck.scenario.portable import HIDDEN_VALUE
 
-NOT_REPLAYED = ("suite.", "probe.")
-# What differs between two runs of one fault: times, ports and generated names.
-VARIABLE = re.compile(r"\b[0-9a-f-]{8,}\b|\d+")
+WORDS = {True: "reproduces", False: "does not reproduce", None: "could not be reproduced here"}
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -46,149 +22,18 @@ def main(arguments: argparse.Namespace) -> int:
     given = load_scenario(arguments.scenario) if arguments.scenario else Scenario()
     given.user_patch = arguments.user_patch or given.user_patch
     with audited(arguments.bundle) as audit, open_provisioner(own) as provisioner, open_progress() as progress:
-        archived = {result.id: result for result in audit.results if result.host.digest and result.plugin.sha256}
-        if any(audit.evidence.cell(id).rehearsal for id in archived):
-            raise InputError(
-                "A rehearsal's bundle holds neither the plugins' code nor the patches, so it cannot be replayed."
-            )
-        if not archived:
-            raise InputError(
-                "No cell of this bundle got as far as a host and a tarball, so there is nothing to replay."
-            )
-        cells = [audit.evidence.cell(id) for id in archived]
-        if any(cell.scenario.depth != "scan" for cell in cells):
-            refuse_without_sandbox(provisioner, own, "the bundle's plugin")
-        tasks = [_task(provisioner, audit.evidence, cell, own, given) for cell in cells]
-        progress.begin(len(archived), 0)
-        with new_run_folder(arguments.out) as folder:
-            run_id = provisioner.settings.run_id
-            for cell, task in zip(cells, tasks, strict=True):
-                done = perform_undisturbed(task, partial(progress.step, cell.id))
-                if done.record.host.digest not in ("", cell.host.digest):
-                    done.record.problems.append(Problem("host.inexact", "The host served now is not the archived one."))
-                progress.finished(folder.store(done, task.plugins, task.tarballs))
-            name = f"replay_{next(iter(archived)) if len(archived) == 1 else f'{len(archived)}-cells'}"
-            sealed = folder.seal(name, list(archived), run_id, len(archived), None)
-            lacking = {id for id in archived if audit.evidence.cell(id).scenario.session.start_from}
-    outcomes = {
-        cell.id: _reproduces(archived[cell.id], now, cell.sequence)
-        for cell, now in zip(cells, sealed.results, strict=True)
-    }
-    # A stored session is private, and is not archived.
-    outcomes |= {id: None for id in lacking if not outcomes[id]}
-    verdict = overall("inconclusive" if same is None else "pass" if same else "fail" for same in outcomes.values())
+        sealed, outcomes = replay(provisioner, audit, own, given, arguments.out, progress)
+    verdict = overall(
+        "inconclusive" if one.reproduces is None else "pass" if one.reproduces else "fail" for one in outcomes
+    )
     conclude(sealed, as_json=arguments.json, reproduces=None if verdict == "inconclusive" else verdict == "pass")
-    words = {True: "reproduces", False: "does not reproduce", None: "could not be reproduced here"}
-    for result in sealed.results:
-        then, same = archived[result.id], outcomes[result.id]
-        verdicts = f"{then.observed}, now {result.observed}"
-        if same is False and then.observed == result.observed == "fail":
-            verdicts += f" for another reason: {listed(sorted(check for check, _ in _faults(result)))}"
-        elif same and then.observed != result.observed:
+    for outcome in outcomes:
+        then, now = outcome.then.observed, outcome.now.observed
+        verdicts = f"{then}, now {now}"
+        if outcome.reproduces is False and then == now == "fail":
+            verdicts += f" for another reason: {listed(outcome.faults)}"
+        elif outcome.reproduces and then != now:
             verdicts += ", only through checks that the old run did not have"
-        line = f"{result.id}: the verdict {words[same]} ({verdicts})"
+        line = f"{outcome.now.id}: the verdict {WORDS[outcome.reproduces]} ({verdicts})"
         print(line, file=sys.stderr if arguments.json else sys.stdout)
     return EXIT_BY_VERDICT[verdict]
-
-
-def _reproduces(then: Result, now: Result, sequence: int) -> bool | None:
-    """A failure is reproduced only by the same faults, among those that a run of that sequence could find."""
-    was, found = ({fault for fault in _faults(one) if check_of(fault[0]).since <= sequence} for one in (then, now))
-    left_out = {fault for fault in was if fault[0].startswith(NOT_REPLAYED)}
-    if now.observed == "inconclusive" and (then.observed, was) != (now.observed, found):
-        return None
-    if left_out and was == left_out and not found:
-        return None
-    return (then.rows, was - left_out) == (now.rows, found) and (then.observed == "inconclusive") == (
-        now.observed == "inconclusive"
-    )
-
-
-def _faults(result: Result) -> set[tuple[str, str]]:
-    """An expected failure has its errors turned into notes, so those are found by their checks."""
-    expected = result.observed == "fail" and result.verdict != "fail"
-    faults = (f for f in result.findings if (check_of(f.check).severity if expected else f.severity) == "error")
-    return {(found.check, VARIABLE.sub("", found.cause or found.message)) for found in faults}
-
-
-def _task(provisioner: Provisioner, evidence: Evidence, cell: CellRecord, own: Scenario, given: Scenario) -> Task:
-    """A bundle may be a stranger's, so its commands, paths and permissions are not used, and its versions are checked.
-
-    `own` has the permissions that the command line gives, and `given` the values that no bundle holds.
-    """
-    recorded, patch = _with_values(cell.scenario, given), _user_patch(evidence, cell, given)
-    if recorded.suite or recorded.probe:
-        print(f"{cell.id}: [[suite]] and [probe] need the plugin's repository, and are not replayed.", file=sys.stderr)
-    scenario = structs.replace(
-        recorded,
-        suite=[],
-        probe=None,
-        use=recorded.use and cell.sequence > 1,
-        session=structs.replace(recorded.session, start_from=None),
-        profile=cell.profile,
-        isolate=own.isolate,
-        trust_plugins=own.trust_plugins,
-        network=own.network and recorded.network,
-        pnpm=pnpm_request(cell.toolchain.pnpm),
-    )
-    check_coherence(scenario)
-    plugins = [
-        PackedPlugin(plugin, contents=evidence.package(plugin.sha256) if plugin.sha256 else None)
-        for plugin in cell.plugins
-    ]
-    blank = CellRecord(
-        id=cell.id,
-        plugin=cell.plugin,
-        host=HostRecord(cell.host.version, cell.host.source, resolve=cell.host.resolve),
-        profile=cell.profile,
-        scenario=scrubbed_scenario(scenario, patch),
-        started=cell.started,
-        sequence=SEQUENCE,
-        node_request=cell.node_request,
-        neighbours=cell.neighbours,
-        previous=cell.previous,
-    )
-    return Task(
-        record=blank,
-        scenario=scenario,
-        hosts=[_archived(evidence, host) for host in (cell.host, *cell.resume_hosts)],
-        plugins=plugins,
-        tarballs=evidence.tarballs_folder(cell),
-        cache=provisioner.store.root,
-        run_id=provisioner.settings.run_id,
-        node=node_request(cell.toolchain.node),
-        user_patch=patch,
-    )
-
-
-def _with_values(recorded: Scenario, given: Scenario) -> Scenario:
-    fitted = given.for_host({when.hosts for when in recorded.when})
-    hidden = [key for key in ("env", *FREE_TEXT) if HIDDEN_VALUE[:-1].encode() in encode(getattr(recorded, key))]
-    lacking = [name for name, value in recorded.env.items() if value == HIDDEN_VALUE and name not in given.env]
-    if lacking := lacking or [key for key in hidden if getattr(fitted, key) == getattr(Scenario(), key)]:
-        raise InputError(
-            f"The bundle does not hold the values of {listed(lacking)}; pass --scenario FILE to give them again."
-        )
-    return structs.replace(recorded, **{key: getattr(fitted, key) for key in hidden})
-
-
-def _user_patch(evidence: Evidence, cell: CellRecord, given: Scenario) -> UserPatch | None:
-    if not cell.scenario.user_patch:
-        return None
-    if given.user_patch:
-        return read_user_patch(Path(given.user_patch), user_patch.FILE)
-    # Bundles of rulesets 1 and 2 hold the patch.
-    if (stored := evidence.read(layout.cell_folder(cell.id, layout.USER_PATCH))) is None:
-        raise InputError(
-            f"The bundle does not hold {cell.scenario.user_patch}; pass --user-patch FILE to give it again."
-        )
-    return parse_user_patch(stored.decode(errors="replace"), user_patch.FILE, layout.USER_PATCH)
-
-
-def _archived(evidence: Evidence, host: HostRecord) -> HostRequest:
-    if not kind_of(host.source).published or exact_version(host.version) is None:
-        return HostRequest(
-            host.source, "", problem=Problem("host.absent", "A host given as path:FILE is not archived.")
-        )
-    lock = evidence.lock(host.digest).encode()
-    return HostRequest(host.source, host.version, host.resolve, (host, lock) if lock else None)

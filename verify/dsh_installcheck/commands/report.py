@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from dsh_installcheck.audit.bundle import audited
 from dsh_installcheck.bundle.record import Result, encode
-from dsh_installcheck.commands.files import replace_file
 from dsh_installcheck.commands.streams import print_data
 from dsh_installcheck.errors import InputError, InstallcheckError
 from dsh_installcheck.formats.digests import file_digest
-from dsh_installcheck.judge.audit import audited
 from dsh_installcheck.judge.standing import of_newest_versions, runs_of, standing, told_apart
-from dsh_installcheck.judge.statement import predicate
-from dsh_installcheck.judge.wording import counted
 from dsh_installcheck.report.badge import badge
 from dsh_installcheck.report.markdown import markdown_report, with_section
 from dsh_installcheck.report.provenance import Origin
+from dsh_installcheck.report.statement import predicate
+from dsh_installcheck.report.wording import counted
+from dsh_installcheck.system.files import replace_file
 
 
 def main(arguments: argparse.Namespace) -> int:

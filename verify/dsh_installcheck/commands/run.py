@@ -13,15 +13,16 @@ from msgspec import structs
 
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.commands.output import conclude
-from dsh_installcheck.commands.selection import chosen_plugins, chosen_scenario, open_provisioner, overrides
+from dsh_installcheck.commands.selection import chosen_plugins, chosen_scenario, overrides
 from dsh_installcheck.errors import InputError
 from dsh_installcheck.formats.digests import data_digest
-from dsh_installcheck.pipeline.coordinator import Options, execute
+from dsh_installcheck.pipeline.planned import Options, run_plan
 from dsh_installcheck.pipeline.run_folder import DEFAULT_OUT, Sealed
 from dsh_installcheck.plan.build import build_plan
 from dsh_installcheck.plan.model import Plan, read_plan
-from dsh_installcheck.provision.plugin_spec import FETCHED_KINDS, plugin_kind
-from dsh_installcheck.provision.sandbox import refuse_without_sandbox
+from dsh_installcheck.provision.plugins.spec import FETCHED_KINDS, plugin_kind
+from dsh_installcheck.provision.provisioner import open_provisioner
+from dsh_installcheck.provision.toolchain.sandbox import refuse_without_sandbox
 from dsh_installcheck.report.progress import open_progress
 from dsh_installcheck.scenario.model import Scenario
 from dsh_installcheck.scenario.portable import portable
@@ -52,7 +53,7 @@ def main(arguments: argparse.Namespace) -> int:
             fleet=fleet,
             request="" if frozen else _request(arguments, scenario),
         )
-        sealed = execute(provisioner, plan, options, progress)
+        sealed = run_plan(provisioner, plan, options, progress)
     if arguments.pack_destination:
         _copy_tarballs(sealed, arguments.pack_destination)
     return conclude(sealed, as_json=arguments.json, started=started)

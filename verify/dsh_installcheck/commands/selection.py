@@ -2,8 +2,6 @@
 
 import argparse
 import re
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import msgspec
@@ -11,11 +9,8 @@ import msgspec
 from dsh_installcheck.errors import InputError
 from dsh_installcheck.formats.userfiles import read_text
 from dsh_installcheck.judge.policy import check_ignores
-from dsh_installcheck.provision.provisioner import Provisioner
-from dsh_installcheck.provision.store import default_cache
 from dsh_installcheck.scenario.file import anchor_spec, check_coherence, load_scenario, validated
 from dsh_installcheck.scenario.model import Scenario
-from dsh_installcheck.system.scratch import scratch_folder, sweep_abandoned
 
 
 def overrides(arguments: argparse.Namespace) -> dict[str, object]:
@@ -49,11 +44,3 @@ def read_plugin_list(path: Path) -> list[str]:
     if not (specs := [anchor_spec(line, path.resolve().parent) for line in lines if line]):
         raise InputError(f"{path} lists no plugin.")
     return specs
-
-
-@contextmanager
-def open_provisioner(scenario: Scenario, *, keep: bool = False) -> Iterator[Provisioner]:
-    sweep_abandoned()
-    with ExitStack() as stack:
-        cache = stack.enter_context(scratch_folder(keep=keep)) if scenario.no_cache else default_cache()
-        yield Provisioner.open(cache, scenario.timeout, trusting=scenario.is_trusting)

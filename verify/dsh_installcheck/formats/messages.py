@@ -1,15 +1,12 @@
 """The wording of dsh and Node. Every pattern over their log text is here."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 
 ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[@-_]?)")
 CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-
-# Only for records that did not measure the machine.
-MACHINE_FAULT = re.compile(r"\b(?:ENOSPC|No space left on device|EDQUOT|Disk quota exceeded|ENFILE|ENOMEM)\b")
 
 PROBE_ROW = "dsh-installcheck-probe"
 WEB_ADDRESS = re.compile(rb"dsh web: (http://127\.0\.0\.1:\d+[!-~]*)\s")
@@ -79,3 +76,8 @@ def _error_texts(lines: list[str]) -> Iterator[str]:
             more = list(takewhile(lambda other: not (_FRAME.match(other) or _ERROR_LINE.match(other)), after))
             has_stack = len(more) < len(after) and _FRAME.match(after[len(more)])
             yield " ".join([line, *more]) if has_stack else line
+
+
+def listed(names: Iterable[str], most: int = 8) -> str:
+    distinct = list(dict.fromkeys(names))
+    return ", ".join(distinct[:most]) + (f" and {len(distinct) - most} more" if len(distinct) > most else "")

@@ -17,10 +17,10 @@ from dsh_installcheck.formats.messages import gist
 from dsh_installcheck.formats.versions import exact_version, in_family
 from dsh_installcheck.hosts.kind import HostKind
 from dsh_installcheck.hosts.kinds import kind_of
+from dsh_installcheck.provision.cache.store import Entry
 from dsh_installcheck.provision.environment import bare_environment
 from dsh_installcheck.provision.provisioner import Provisioner
-from dsh_installcheck.provision.store import Entry
-from dsh_installcheck.provision.toolchain import Tools, fit_engines
+from dsh_installcheck.provision.toolchain.tools import Tools, fit_engines
 from dsh_installcheck.system.process import Command
 from dsh_installcheck.system.scratch import scratch_folder
 
@@ -36,6 +36,8 @@ class HostRequest:
     resolve: str = "released"
     # The record and the lock file of an earlier run's host, to have that very host again.
     archived: tuple[HostRecord, bytes] | None = None
+    # The digest that it must have.
+    digest: str | None = None
     # Why planning could not tell which host is meant.
     problem: Problem | None = None
 

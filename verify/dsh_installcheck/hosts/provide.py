@@ -5,9 +5,9 @@ import importlib
 from dsh_installcheck.errors import UnavailableError
 from dsh_installcheck.hosts.host import Host, HostRequest
 from dsh_installcheck.hosts.kinds import KINDS
+from dsh_installcheck.provision.network.registry import Releases
 from dsh_installcheck.provision.provisioner import Provisioner
-from dsh_installcheck.provision.registry import Releases
-from dsh_installcheck.provision.toolchain import Tools
+from dsh_installcheck.provision.toolchain.tools import Tools
 
 # Answers that asking again, for each plugin of a fleet, would not change.
 SETTLED = ("host.absent", "host.incomplete", "host.no-times", "host.too-young")

@@ -7,8 +7,9 @@ from typing import Any
 from msgspec import Struct
 
 from dsh_installcheck.bundle.record import Result, Severity
+from dsh_installcheck.catalogue import REFERENCES_TO_THE_ABSENT
+from dsh_installcheck.formats.messages import listed
 from dsh_installcheck.formats.versions import EXACT, npm_order
-from dsh_installcheck.judge.catalogue import USES_OF_THE_ABSENT, listed
 
 STATUSES = ("compatible", "incompatible", "unknown")
 OPERATIONS = ("install", "start", "uninstall", "rollback")
@@ -38,14 +39,16 @@ class Support:
         return "compatible" if started and not self.excluded_by else None
 
     @property
-    def absent_uses(self) -> list[str]:
+    def absent_references(self) -> list[str]:
         """What the code uses and this version lacks, unless the scenario ignores that with a reason."""
-        found = (found for result in self.results for found in result.findings if found.check in USES_OF_THE_ABSENT)
+        found = (
+            found for result in self.results for found in result.findings if found.check in REFERENCES_TO_THE_ABSENT
+        )
         return [one.cause for one in found if not one.ignored]
 
     def claim(self, declared: object) -> str | None:
         """What --write puts there. A `compatible` that stands is left alone."""
-        withheld = self.status == "compatible" and declared != "compatible" and self.absent_uses
+        withheld = self.status == "compatible" and declared != "compatible" and self.absent_references
         return None if withheld else self.status
 
     @property
@@ -113,11 +116,11 @@ def _review_version(version: str, claim: object, support: Support) -> Iterator[R
         else:
             reason = "there is no conclusive evidence for these plugin contents"
         yield Remark("error", f"{version} is declared compatible, but {reason}.")
-    elif support.status == "compatible" and support.absent_uses:
+    elif support.status == "compatible" and support.absent_references:
         state = "is declared compatible" if claim == "compatible" else "passed"
         yield Remark(
             "warning",
-            f"{version} {state}, but it lacks what the plugin uses: {listed(support.absent_uses, 3)}."
+            f"{version} {state}, but it lacks what the plugin uses: {listed(support.absent_references, 3)}."
             " For --write to claim it, guard those uses, or ignore api.absent with a reason.",
         )
     elif support.status and claim != support.status:

@@ -3,15 +3,13 @@
 from msgspec import structs
 
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.attempt import Attempt
-from dsh_installcheck.bundle.journal import Journal
+from dsh_installcheck.bundle.journal import KILLED, Journal
 from dsh_installcheck.bundle.record import Finding
+from dsh_installcheck.catalogue import finding
+from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.formats.installer_errors import CHECK_BY_FAULT, InstallerError
-from dsh_installcheck.formats.messages import MACHINE_FAULT, PROBE_ROW, gist, row_failures
+from dsh_installcheck.formats.messages import PROBE_ROW, gist, listed, row_failures
 from dsh_installcheck.hosts.kinds import kind_of
-from dsh_installcheck.judge.catalogue import finding, listed
-
-KILLED = (-9, 137)
 
 
 def machine_fault(journal: Journal, step_name: str, *, timeouts: bool = True) -> Finding | None:
@@ -25,8 +23,6 @@ def machine_fault(journal: Journal, step_name: str, *, timeouts: bool = True) ->
         return finding("machine.resources", f"The step {step_name} was killed, as a lack of memory does.", log=log)
     if step.shortage:
         return finding("machine.resources", f"After the step {step_name}, the machine gave {step.shortage}.", log=log)
-    if step.shortage is None and (fault := MACHINE_FAULT.search(journal.log(step_name))):
-        return finding("machine.resources", f"The step {step_name} failed with {fault[0]}.", log=log)
     return None
 
 
@@ -49,7 +45,9 @@ def control_failure(attempt: Attempt, control: Journal) -> Finding | None:
         return None
     installs = step in (layout.INIT, layout.ADD, layout.REMOVE) or step.startswith(layout.NEIGHBOUR)
     log, path, host = control.log(step), control.log_path(step), attempt.cell.host
-    if control.data(layout.silent_note(step), bool) or any(failure.id == PROBE_ROW for failure in row_failures(log)):
+    if control.data(layout.note_of(step, layout.SILENT), bool) or any(
+        failure.id == PROBE_ROW for failure in row_failures(log)
+    ):
         message = (
             f"The probe never reported on dsh {host.version}, so this tool, not the plugin,"
             f" needs attention: {gist(log)}"
@@ -84,7 +82,7 @@ def _works_without_neighbours(attempt: Attempt, log: str) -> bool:
     alone = attempt.alone()
     if alone.has_control(layout.BASE):
         return alone.failed_step(alone.base) is None
-    # Older records have no control without them.
+    # Without a control that lacks them, the log has to tell.
     return any(plugin.name in failure.name for failure in row_failures(log) for plugin in attempt.cell.neighbours)
 
 

@@ -1,10 +1,10 @@
 """A plugin is not blamed for a network that the sandbox kept from it."""
 
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.record import Finding
+from dsh_installcheck.catalogue import errors, finding
+from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.formats.messages import MISTAKE
-from dsh_installcheck.judge.catalogue import errors, finding
 
 # What a connection that is refused can bring about.
 MAY_NEED_IT = (

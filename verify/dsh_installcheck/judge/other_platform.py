@@ -1,9 +1,9 @@
 """A plugin that says it is for another platform is not to blame for failing on this one."""
 
-from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.record import Finding
+from dsh_installcheck.catalogue import blame_of, finding
+from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.formats.platforms import excluding_declaration
-from dsh_installcheck.judge.catalogue import blame_of, finding
 
 # What the tarball or its ranges show holds on every platform, and nothing excuses damage to the cache.
 HOLDS_EVERYWHERE = ("packaging.", "api.", "admission.", "client.missing", "integrity.")

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from msgspec import structs
 
 from dsh_installcheck.bundle.record import Blame, Finding, Severity, Verdict
+from dsh_installcheck.catalogue import blame_of, checks, errors, finding
 from dsh_installcheck.errors import InputError
-from dsh_installcheck.judge.catalogue import blame_of, checks, errors, finding
 from dsh_installcheck.scenario.model import AS_DECLARED, Scenario
 
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.record import CellRecord, Finding
+from dsh_installcheck.catalogue import checks, finding
+from dsh_installcheck.formats.messages import listed
 from dsh_installcheck.hosts.kinds import kind_of
-from dsh_installcheck.judge.catalogue import checks, finding, listed
 
 
 def check_provisioning(evidence: Evidence, cell: CellRecord) -> Iterator[Finding]:

@@ -9,8 +9,8 @@ from msgspec import UNSET, structs
 from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.identity import Identity, identify
 from dsh_installcheck.bundle.record import Result
+from dsh_installcheck.catalogue import finding
 from dsh_installcheck.formats.versions import exact_version, npm_order
-from dsh_installcheck.judge.catalogue import finding
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def runs_of(evidence: Evidence, results: Iterable[Result]) -> list[Run]:
             f"profile {cell.profile}",
             f"depth {cell.scenario.depth}",
             f"with {', '.join(plugin.name for plugin in cell.neighbours) or 'no other plugin'}",
-            "with first use" if cell.sequence > 1 and cell.scenario.use else "no first use",
+            "with first use" if cell.scenario.use else "no first use",
             "in a browser" if cell.scenario.browser else "no browser",
             cell.toolchain.platform or "no platform",
             f"build {cell.host.digest[:8] or 'none'}",

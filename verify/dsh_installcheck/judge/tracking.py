@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dsh_installcheck.bundle.identity import PART_SEPARATOR, Slot
+from dsh_installcheck.bundle.identity import Slot
 from dsh_installcheck.formats.versions import exact_version, npm_order
 from dsh_installcheck.judge.standing import Run
 
@@ -30,16 +30,3 @@ def _is_settled(slot: Slot, related: Sequence[Run]) -> bool:
         for run in related
         if npm_order(run.result.host.version) > npm_order(slot.host)
     )
-
-
-def slots_of_ids(cell_ids: Sequence[str], runs: Sequence[Run]) -> list[Slot]:
-    """An issue of an earlier release names its failures by id alone, so today's runs lend them the rest."""
-    slots = []
-    for cell_id in cell_ids:
-        plugin, _, host = cell_id.partition(PART_SEPARATOR)
-        source, _, version = host.partition("_")[0].partition("-")
-        named = [run for run in runs if plugin.startswith(run.result.plugin.name.lstrip("@").replace("/", "-"))]
-        like = next((run for run in named if run.result.id == cell_id), named[0] if named else None)
-        place = like.identity.slot.place if like else (plugin, None, "")
-        slots.append(Slot(place[0], version, source, place[1], place[2], ""))
-    return slots

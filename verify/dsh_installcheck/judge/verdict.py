@@ -1,10 +1,8 @@
 """From a cell's record to its result."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.record import (
     USE_STEPS,
@@ -16,39 +14,24 @@ from dsh_installcheck.bundle.record import (
     Result,
     Rows,
     Severity,
-    Verdict,
+    overall,
 )
+from dsh_installcheck.catalogue import errors, finding
 from dsh_installcheck.errors import LimitError
+from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.facts.progress import booted
+from dsh_installcheck.facts.row_states import observed_rows
 from dsh_installcheck.formats.messages import plain
-from dsh_installcheck.judge.attempt import judge_attempt
-from dsh_installcheck.judge.catalogue import checks, errors, finding, judge_digest
 from dsh_installcheck.judge.completeness import check_completeness
 from dsh_installcheck.judge.policy import apply_expected_outcome, apply_policy, decide, policy_notes
 from dsh_installcheck.judge.provisioning import check_provisioning
-from dsh_installcheck.judge.row_states import observed_rows
+from dsh_installcheck.judge.stages import judge_attempt, procedure_judges, topic_judges
 
 SEVERITY_ORDER = {"error": 0, "warning": 1, "note": 2}
 
 
-def overall(verdicts: Iterable[Verdict]) -> Verdict:
-    seen = set(verdicts)
-    return "fail" if "fail" in seen else "inconclusive" if "inconclusive" in seen else "pass"
-
-
-def load_judges() -> None:
-    """All that the first verdict would otherwise wait for."""
-    sequence.functions_named("judge", "summarise", (*sequence.LIFECYCLE, *sequence.ATTEMPT))
-    checks()
-    judge_digest()
-
-
 def judge_cell(evidence: Evidence, cell_id: str) -> Result:
     cell = evidence.cell(cell_id)
-    if not evidence.sealed:
-        # A run that is still writing its folder may have replaced this cell.
-        evidence.journal.cache_clear()
-        evidence.is_whole.cache_clear()
-        evidence.unreadable.clear()
     try:
         findings = list(check_provisioning(evidence, cell))
         return _judge(evidence, cell, cell.attempts if _can_be_judged(cell, findings) else [], findings)
@@ -62,7 +45,7 @@ def _judge(evidence: Evidence, cell: CellRecord, records: Sequence[AttemptRecord
     if not judged and not errors(findings):
         findings.append(finding("tool.error", "The record holds no attempt."))
     attempts = [
-        apply_policy(cell.scenario, judge_attempt(attempt), booted=not attempt.boots or sequence.booted(attempt))
+        apply_policy(cell.scenario, judge_attempt(attempt), booted=not attempt.boots or booted(attempt))
         for attempt in judged
     ]
     shown = _telling_attempt(attempts)
@@ -95,10 +78,11 @@ def _judge(evidence: Evidence, cell: CellRecord, records: Sequence[AttemptRecord
         declared=_declared(evidence, cell),
         operations=operations,
         use=dict.fromkeys(USE_STEPS, "unknown"),
-        isolated=cell.isolated or (cell.sequence < 3 and cell.scenario.isolate and bool(judged)),
+        isolated=bool(cell.isolated),
+        session_format=judged[shown].record.session_format if judged else None,
     )
-    stages = sequence.REHEARSAL if cell.rehearsal else (*sequence.LIFECYCLE, *sequence.ATTEMPT)
-    for summarise in sequence.functions_named("judge", "summarise", stages) if judged else ():
+    judges = (procedure_judges(cell) or topic_judges(cell.unobserved)) if judged else []
+    for summarise in filter(None, (judge.summarise for judge in judges)):
         summarise(judged[shown], result)
     if observed == "inconclusive":
         result.use = dict.fromkeys(USE_STEPS, "unknown")
@@ -108,7 +92,7 @@ def _judge(evidence: Evidence, cell: CellRecord, records: Sequence[AttemptRecord
 
 
 def _unconfined(cell: CellRecord) -> Iterator[Finding]:
-    if cell.sequence > 2 and cell.scenario.depth != "scan" and not cell.isolated:
+    if cell.isolated is False and cell.scenario.depth != "scan":
         why = "it is trusted" if cell.scenario.is_trusting else "this machine can have none"
         yield finding(
             "isolation.off", f"The plugin ran without a sandbox, since {why}. It could reach the user's files."

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 
-from dsh_installcheck.provision.store import Entry
+from dsh_installcheck.provision.cache.store import Entry
 
 _found_intact: set[tuple[str, str]] = set()
 

@@ -14,8 +14,8 @@ from dsh_installcheck.bundle.recorder import Files, write_files
 from dsh_installcheck.errors import ClusterLostError, InputError, InstallcheckError
 from dsh_installcheck.pipeline.task import Done, Task
 from dsh_installcheck.pipeline.worker import perform
+from dsh_installcheck.provision.cache.store import default_cache
 from dsh_installcheck.provision.provisioner import FETCHES_AT_ONCE
-from dsh_installcheck.provision.store import default_cache
 from dsh_installcheck.system.scratch import scratch_folder, sweep_abandoned
 
 CONNECT_SECONDS = 30
@@ -90,4 +90,4 @@ def _perform_remotely(task: Task, tarballs: Files, topic: str, version: str) -> 
         with scratch_folder() as folder:
             write_files(folder, tarballs)
             cache = default_cache() if task.cache else None
-            return perform(replace(task, tarballs=folder, cache=cache, downloads=None))
+            return perform(replace(task, tarballs=folder, cache=cache))

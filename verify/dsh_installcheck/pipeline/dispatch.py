@@ -2,88 +2,105 @@
 
 import copy
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any
+from typing import Any, Protocol
 
-from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import Problem
-from dsh_installcheck.bundle.recorder import Files, under
 from dsh_installcheck.errors import ClusterLostError, InstallcheckError
 from dsh_installcheck.pipeline.executors import Workers
-from dsh_installcheck.pipeline.fetch import Fetcher
 from dsh_installcheck.pipeline.reruns import Reruns
 from dsh_installcheck.pipeline.task import Done, Task
-from dsh_installcheck.pipeline.tasks import TaskMaker
-from dsh_installcheck.plan.model import Cell
 
 MOST_LOSSES = 2
 
 
+class Supply(Protocol):
+    """Where the tasks of a run come from."""
+
+    def arrival(self, cell_id: str) -> Future[Any]:
+        """It is done once the cell's plugin is here."""
+
+    def task(self, cell_id: str) -> Task: ...
+
+    def release(self, cell_id: str) -> None:
+        """The cell is stored, so its tarball is no longer needed."""
+
+
+class PreparedTasks:
+    """A supply of tasks whose tarballs are here already."""
+
+    def __init__(self, tasks: Iterable[Task]) -> None:
+        self.by_id = {task.record.id: task for task in tasks}
+
+    def arrival(self, cell_id: str) -> Future[Any]:
+        (arrived := Future[None]()).set_result(None)
+        return arrived
+
+    def task(self, cell_id: str) -> Task:
+        return self.by_id[cell_id]
+
+    def release(self, cell_id: str) -> None:
+        """Whoever prepared the tasks removes their tarballs."""
+
+
 @dataclass(eq=False)
 class _Job:
-    cell: Cell
     task: Task
-    fetch_journal: Files
     reruns: Reruns = field(default_factory=Reruns)
     losses: int = 0
 
     @property
     def alone(self) -> bool:
-        """A lost local worker takes the cells of the whole pool with it, so the last try has no company."""
+        """A lost local worker takes the cells of the whole pool with it, so the last try runs by itself."""
         return self.reruns.private or self.losses >= MOST_LOSSES
 
 
 @dataclass
 class Dispatcher:
     workers: Workers
-    tasks: TaskMaker
-    fetcher: Fetcher
+    supply: Supply
     # Is told a cell's id as it starts.
     starting: Callable[[str], None]
     # Removes what something else wrote where a cell is about to be stored, and names it.
     remove_strays: Callable[[str], list[str]]
 
-    def run(self, cells: Sequence[Cell]) -> Iterator[tuple[Task, Done]]:
-        """A cell's tarballs stay in the fetcher's folder until the next cell is asked for."""
-        queue, again, solitary = deque(cells), deque[_Job](), deque[_Job]()
+    def run(self, cell_ids: Sequence[str]) -> Iterator[tuple[Task, Done]]:
+        """A cell's tarballs stay where they are until the next cell is asked for."""
+        queue, again, solitary = deque(cell_ids), deque[_Job](), deque[_Job]()
         running: dict[Future[Done], _Job] = {}
         while queue or again or solitary or running:
             free = max(0, self.workers.width - len(running))
             due = [again.popleft() for _ in range(min(free, len(again)))]
             arrived, awaited = self._arrivals(queue, free - len(due))
             for job in [*due, *arrived] or ([] if queue or again or running else [solitary.popleft()]):
-                self.starting(job.cell.id)
+                self.starting(job.task.record.id)
                 running[self.workers.submit(job.reruns.next_task(job.task))] = job
             for future in wait([*awaited, *running], return_when=FIRST_COMPLETED).done & running.keys():
                 job = running.pop(future)
                 job.reruns.reasons += ["Its worker was lost, so the cell was run again."] * self.workers.restarts(
-                    job.cell.id
+                    job.task.record.id
                 )
                 if (done := _outcome(future, job)) is None or self._must_run_again(done, job):
                     (solitary if job.alone else again).append(job)
                     continue
                 done.record.reruns = job.reruns.reasons
-                done.files |= under(layout.cell_folder(job.cell.id, layout.FETCH), job.fetch_journal)
                 yield job.task, done
-                self.fetcher.release(job.cell)
+                self.supply.release(job.task.record.id)
 
-    def _arrivals(self, queue: deque[Cell], most: int) -> tuple[list[_Job], list[Future[Any]]]:
+    def _arrivals(self, queue: deque[str], most: int) -> tuple[list[_Job], list[Future[Any]]]:
         """The next cells whose plugins are here, so that a slow download holds up no other, and the late downloads."""
-        upcoming = [(cell, self.fetcher.request(cell.plugin)) for cell in islice(queue, most + self.workers.lookahead)]
-        late = {cell.id: arrival for cell, arrival in upcoming if not arrival.done()}
-        jobs = []
-        for cell in [cell for cell, _ in upcoming if cell.id not in late][:most]:
-            queue.remove(cell)
-            fetched = [self.fetcher.request(ref).result() for ref in self.fetcher.plugins_of(cell)]
-            telling = next((one for one in fetched if one.problem), fetched[0])
-            jobs.append(_Job(cell, self.tasks.task(cell, fetched, self.fetcher.folder), telling.journal))
-        return jobs, list(late.values())
+        upcoming = {id: self.supply.arrival(id) for id in islice(queue, most + self.workers.lookahead)}
+        late = {id: arrival for id, arrival in upcoming.items() if not arrival.done()}
+        arrived = [id for id in upcoming if id not in late][:most]
+        for id in arrived:
+            queue.remove(id)
+        return [_Job(self.supply.task(id)) for id in arrived], list(late.values())
 
     def _must_run_again(self, done: Done, job: _Job) -> bool:
-        return not job.reruns.is_settled(done, job.task, [*done.disturbed, *self.remove_strays(job.cell.id)])
+        return not job.reruns.is_settled(done, job.task, [*done.disturbed, *self.remove_strays(job.task.record.id)])
 
 
 def _outcome(future: Future[Done], job: _Job) -> Done | None:

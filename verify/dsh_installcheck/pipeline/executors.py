@@ -2,15 +2,15 @@
 
 import os
 import signal
-import threading
 from collections.abc import Callable
-from concurrent.futures import Executor, Future
+from concurrent.futures import BrokenExecutor, Future
 from functools import partial
 from typing import Protocol
 
 from dsh_installcheck.pipeline.task import Done, Task
 from dsh_installcheck.pipeline.worker import perform
 from dsh_installcheck.provision.provisioner import FETCHES_AT_ONCE
+from dsh_installcheck.system.parallel import process_pool
 from dsh_installcheck.system.signals import interrupted_exit_code, unwind_on_signals
 
 
@@ -59,16 +59,16 @@ class LocalProcesses:
 
     def __init__(self, width: int) -> None:
         self.width = width
-        self._pool = self._new_pool()
+        # A forked worker would inherit this process's holds and its watchdog's pipe, so they are spawned.
+        self._pool = process_pool(width)
 
     def submit(self, task: Task) -> Future[Done]:
-        from concurrent.futures import BrokenExecutor
 
         try:
             return self._pool.submit(_perform_or_exit, task)
         except BrokenExecutor:
             self._pool.shutdown()
-            self._pool = self._new_pool()
+            self._pool = process_pool(self.width)
             return self._pool.submit(_perform_or_exit, task)
 
     def restarts(self, cell_id: str) -> int:
@@ -81,26 +81,6 @@ class LocalProcesses:
         for worker in multiprocessing.active_children():
             worker.terminate()
         self._pool.shutdown(cancel_futures=True)
-
-    def _new_pool(self) -> Executor:
-        import multiprocessing
-        from concurrent.futures import ProcessPoolExecutor
-
-        # A forked worker would inherit this process's holds and its watchdog's pipe.
-        return ProcessPoolExecutor(self.width, multiprocessing.get_context("spawn"), initializer=_start_worker)
-
-
-def _start_worker() -> None:
-    import multiprocessing
-
-    def follow_parent() -> None:
-        parent = multiprocessing.parent_process()
-        assert parent
-        parent.join()
-        os.kill(os.getpid(), signal.SIGTERM)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=follow_parent, daemon=True).start()
 
 
 def _perform_or_exit(task: Task) -> Done:

@@ -16,8 +16,8 @@ from dsh_installcheck.bundle.recorder import Files
 from dsh_installcheck.errors import UnavailableError
 from dsh_installcheck.pipeline.private_values import refuse_packed_values
 from dsh_installcheck.plan.model import Cell, Plan
-from dsh_installcheck.provision.plugin import PackedPlugin, describe, fetch_plugin
-from dsh_installcheck.provision.plugin_spec import PluginRef, entry_problem
+from dsh_installcheck.provision.plugins.fetch import PackedPlugin, describe, fetch_plugin
+from dsh_installcheck.provision.plugins.spec import PluginRef, entry_problem
 from dsh_installcheck.provision.provisioner import FETCHES_AT_ONCE, Provisioner
 from dsh_installcheck.system.scratch import scratch_folder
 

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,7 +11,6 @@ from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.layout import FOLDERS, PROGRESS, cell_folder, is_shared, owner_of
 from dsh_installcheck.bundle.recorder import Files, write_files
 from dsh_installcheck.formats.digests import bytes_digest, file_digest
-from dsh_installcheck.judge.audit import Audited
 from dsh_installcheck.system.holds import remove_tree
 
 TOP_LEVEL = {PROGRESS, *FOLDERS}
@@ -55,16 +53,6 @@ class Ledger:
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, target)
             self._note({name: digest})
-
-    def adopt(self, source: Audited, names: Iterable[str]) -> None:
-        spool, spooled = source.evidence.spool, {}
-        for name in (name for name in names if name not in self.digests):
-            if spool and (data := spool.read(name)) is not None:
-                spooled[name] = data
-            else:
-                self.copy(source.evidence.path(name), name, source.digests[name])
-        write_files(self._root, spooled)
-        self._note({name: source.digests[name] for name in spooled})
 
     def log_finished(self, cell_id: str) -> None:
         with (self._root / PROGRESS).open("ab") as progress:

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
+from dsh_installcheck.audit.bundle import Audited
 from dsh_installcheck.bundle.identity import identify
 from dsh_installcheck.bundle.record import CellRecord, PluginRecord
-from dsh_installcheck.judge.audit import Audited
 from dsh_installcheck.pipeline.fetch import Fetcher
 from dsh_installcheck.pipeline.tasks import TaskMaker
 from dsh_installcheck.plan.model import Cell
-from dsh_installcheck.provision.plugin_spec import FETCHED_KINDS
+from dsh_installcheck.provision.plugins.spec import FETCHED_KINDS
 
 
 def latest_settled(

@@ -2,35 +2,46 @@
 
 import os
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from dsh_installcheck import __version__
+from dsh_installcheck.audit.bundle import Audited
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.layout import cell_folder, owner_of
 from dsh_installcheck.bundle.record import FORMAT, Index, Result, encode
 from dsh_installcheck.bundle.sealing import seal
+from dsh_installcheck.catalogue import RULESET, judge_digest
 from dsh_installcheck.errors import DamagedEvidenceError, InputError
 from dsh_installcheck.formats.package import remember
-from dsh_installcheck.judge.audit import Audited
-from dsh_installcheck.judge.catalogue import RULESET, judge_digest
 from dsh_installcheck.judge.standing import plugins_told_apart
-from dsh_installcheck.judge.statement import statement
-from dsh_installcheck.judge.summary import summary_markdown
 from dsh_installcheck.judge.verdict import judge_cell
 from dsh_installcheck.pipeline.ledger import Ledger
 from dsh_installcheck.pipeline.task import Done
-from dsh_installcheck.plan.model import Cell
-from dsh_installcheck.provision.plugin import PackedPlugin
-from dsh_installcheck.provision.run_outputs import mark_unpacked
+from dsh_installcheck.provision.plugins.fetch import PackedPlugin
+from dsh_installcheck.provision.plugins.run_outputs import mark_unpacked
+from dsh_installcheck.report.statement import statement
+from dsh_installcheck.report.summary import summary_markdown
 from dsh_installcheck.system.holds import Hold, remove_tree
 from dsh_installcheck.system.native import native
 from dsh_installcheck.system.signals import uninterrupted
 
 DEFAULT_OUT = Path("evidence", "runs")
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What a bundle is to hold."""
+
+    name: str
+    cells: list[str]
+    plan: str
+    # How many cells the whole plan has, and which part of it this is.
+    planned: int
+    shard: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True)
@@ -61,9 +72,6 @@ class RunFolder:
         """The ledger has checked each of these files, so they need no audit."""
         return Audited(self.evidence, self.ledger.digests, list(self.results.values()), {})
 
-    def lacking(self, cells: Iterable[Cell]) -> list[Cell]:
-        return [cell for cell in cells if cell.id not in self.results]
-
     def store(self, done: Done, plugins: Iterable[PackedPlugin], tarballs: Path) -> Result:
         record = done.record
         for package, plugin in ((plugin.contents, plugin) for plugin in plugins if plugin.contents):
@@ -73,6 +81,8 @@ class RunFolder:
         owners = (inside, *(f"{folder}/" for attempt in record.attempts for folder in attempt.controls.values()))
         record.files = sorted(name.removeprefix(inside) for name in done.files if name.startswith(owners))
         self.ledger.write(done.files | {cell_folder(record.id, layout.RECORD): encode(record)})
+        # The cell may replace one that was stored here before.
+        self.evidence.journal.cache_clear()
         return self._conclude(judge_cell(self.evidence, record.id))
 
     def adopt(self, source: Audited, cell_ids: Iterable[str]) -> None:
@@ -84,7 +94,8 @@ class RunFolder:
         for cell_id in cell_ids:
             judgement = (cell_folder(cell_id, layout.VERDICT), cell_folder(cell_id, layout.STATEMENT))
             for owner in (cell_folder(cell_id), *source.evidence.cell(cell_id).shared_paths):
-                self.ledger.adopt(source, [name for name in by_owner.pop(owner, ()) if name not in judgement])
+                for name in (name for name in by_owner.pop(owner, ()) if name not in judgement):
+                    self.ledger.copy(source.evidence.path(name), name, source.digests[name])
             self._conclude(judged[cell_id])
 
     def drop_damaged(self) -> list[str]:
@@ -100,9 +111,8 @@ class RunFolder:
         for cell_id in cell_ids:
             self.results.pop(cell_id, None)
 
-    def seal(
-        self, name: str, cell_ids: Sequence[str], plan: str, planned: int, shard: tuple[int, int] | None
-    ) -> Sealed:
+    def seal(self, contents: Contents) -> Sealed:
+        cell_ids = contents.cells
         results = [self.results[cell_id] for cell_id in cell_ids]
         used = {owner for cell_id in cell_ids for owner in (cell_folder(cell_id), *self._shared_by(cell_id))}
         self.ledger.remove(
@@ -110,12 +120,12 @@ class RunFolder:
         )
         now = time.gmtime()
         created = time.strftime("%Y-%m-%dT%H:%M:%SZ", now)
-        index = Index(FORMAT, __version__, RULESET, created, plan, planned, shard, list(cell_ids))
+        index = Index(FORMAT, __version__, RULESET, created, contents.plan, contents.planned, contents.shard, cell_ids)
         index.listing, index.judge = index.listing_digest(), judge_digest()
         self.ledger.write(
             {layout.INDEX: encode(index), layout.SUMMARY: summary_markdown(plugins_told_apart(results)).encode()}
         )
-        target = self.path.with_name(f"{name}_{time.strftime('%Y%m%dT%H%M%SZ', now)}-{os.urandom(2).hex()}")
+        target = self.path.with_name(f"{contents.name}_{time.strftime('%Y%m%dT%H%M%SZ', now)}-{os.urandom(2).hex()}")
         archive = target.with_name(f"{target.name}.tar.gz")
         seal(self.path, self.ledger.digests, archive)
         with uninterrupted():

@@ -7,7 +7,8 @@ from dsh_installcheck.bundle.record import CellRecord
 from dsh_installcheck.bundle.recorder import Files
 from dsh_installcheck.formats.user_patch import UserPatch
 from dsh_installcheck.hosts.host import HostRequest
-from dsh_installcheck.provision.plugin import PackedPlugin
+from dsh_installcheck.provision.plugins.fetch import PackedPlugin
+from dsh_installcheck.run.observer import Observer
 from dsh_installcheck.scenario.model import Scenario
 
 
@@ -28,10 +29,10 @@ class Task:
     node: str | None = None
     user_patch: UserPatch | None = None
     keep: bool = False
-    # Shared by the cells of a run that has several.
-    downloads: Path | None = None
-    # For a rehearsal, the user's set-up. Only that topic knows its type.
-    setup: object = None
+    # What fetching the plugin recorded.
+    fetch_journal: Files = field(default_factory=dict)
+    # For a cell that its record hands over to a procedure.
+    procedure: Observer | None = None
 
     @property
     def runs_plugin_code(self) -> bool:

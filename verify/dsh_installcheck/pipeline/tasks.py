@@ -78,5 +78,5 @@ class TaskMaker:
             node=cell.node,
             user_patch=self._user_patch,
             keep=self._keep,
-            downloads=tarballs / "downloads" if len(self._plan.cells) > 1 else None,
+            fetch_journal=next((one for one in fetched if one.problem), fetched[0]).journal,
         )

@@ -11,26 +11,26 @@ import msgspec
 
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.record import AttemptRecord, CellRecord, Problem, Toolchain
 from dsh_installcheck.bundle.recorder import under
 from dsh_installcheck.bundle.scrubbing import Scrubber
+from dsh_installcheck.catalogue import errors
 from dsh_installcheck.errors import UnavailableError
+from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.hosts.host import Host
 from dsh_installcheck.hosts.provide import provide_host
-from dsh_installcheck.judge.attempt import judge_attempt
-from dsh_installcheck.judge.catalogue import errors
+from dsh_installcheck.judge.stages import judge_attempt, judge_stages
 from dsh_installcheck.pipeline.cache_watch import CacheWatch
 from dsh_installcheck.pipeline.private_values import private_values, scrubbed_scenario, scrubber_for
-from dsh_installcheck.pipeline.reruns import Reruns
 from dsh_installcheck.pipeline.task import Done, Task
-from dsh_installcheck.provision.access import asking_ahead
-from dsh_installcheck.provision.plugin_spec import FETCHED_KINDS
+from dsh_installcheck.provision.network.access import asking_ahead
+from dsh_installcheck.provision.plugins.spec import FETCHED_KINDS
 from dsh_installcheck.provision.provisioner import Provisioner
-from dsh_installcheck.provision.sandbox import provide_sandbox
-from dsh_installcheck.provision.toolchain import Tools, fit_engines, provide_tools
+from dsh_installcheck.provision.toolchain.sandbox import provide_sandbox
+from dsh_installcheck.provision.toolchain.tools import Tools, fit_engines, provide_tools
 from dsh_installcheck.run import keeping
-from dsh_installcheck.run.attempt import Recording, Runner
+from dsh_installcheck.run.observer import observers
+from dsh_installcheck.run.runner import Recording, Runner
 from dsh_installcheck.run.workspace import Testbed
 from dsh_installcheck.scenario.file import is_profile_name
 from dsh_installcheck.scenario.model import DEFAULT_PROFILE
@@ -64,16 +64,8 @@ def perform(task: Task, announce: Callable[[str], None] = lambda _step: None) ->
         record.problems = [Problem(problem.check, scrubber.text(problem.message)) for problem in record.problems]
     journal = scrubber.files(recorder.files()) if scrubber else recorder.files()
     done.files |= under(layout.cell_folder(record.id, layout.PROVISION), journal)
+    done.files |= under(layout.cell_folder(record.id, layout.FETCH), task.fetch_journal)
     record.scenario = msgspec.json.decode(machine(msgspec.json.encode(record.scenario)), type=type(record.scenario))
-    return done
-
-
-def perform_undisturbed(task: Task, announce: Callable[[str], None]) -> Done:
-    """For a command with one cell at a time: run it again for as long as `is_settled` asks."""
-    reruns = Reruns()
-    while not reruns.is_settled(done := perform(reruns.next_task(task), announce), task, done.disturbed):
-        pass
-    done.record.reruns = reruns.reasons
     return done
 
 
@@ -85,7 +77,7 @@ def _run(task: Task, provisioner: Provisioner, done: Done, watch: CacheWatch) ->
     record.isolated = sandbox is not None
     if scenario.terminal and task.runs_plugin_code and not native.HAS_TERMINALS:
         raise UnavailableError("toolchain.unavailable", "terminal = true needs Linux or macOS.")
-    for require in sequence.functions_named("observe", "require", sequence.ATTEMPT) if task.runs_plugin_code else ():
+    for require in filter(None, (observer.require for observer in observers())):
         require(scenario)
     # The pinned pnpm installs every host, so that --pnpm changes the profile's installer and not the host's digest.
     installer = provide_tools(provisioner, task.node)
@@ -96,6 +88,8 @@ def _run(task: Task, provisioner: Provisioner, done: Done, watch: CacheWatch) ->
         if request.problem:
             raise UnavailableError(request.problem.check, request.problem.message)
         hosts.append(host := provide_host(provisioner, installer, request))
+        if request.digest not in (None, host.record.digest):
+            raise UnavailableError("host.inexact", "The host served now is not the archived one.")
         record.host, *record.resume_hosts = (used.record for used in hosts)
         done.files |= under(layout.host_folder(host.record.digest), host.recipe)
     # A Node that was asked for is used as it is.
@@ -113,8 +107,8 @@ def _run(task: Task, provisioner: Provisioner, done: Done, watch: CacheWatch) ->
             for number in range(1, scenario.repeat + 1):
                 record.attempts.append(AttemptRecord(layout.attempt_folder(record.id, number)))
                 attempt = Attempt(recording, record, record.attempts[-1])
-                runner = Runner(attempt, recording, testbed, task.plugins[0], watch, previous, hosts[1:], task.setup)
-                runner.walk(sequence.stages_of(attempt))
+                runner = Runner(attempt, recording, testbed, task.plugins[0], watch, judge_stages, previous, hosts[1:])
+                runner.walk(sequence.stages_of(attempt), task.procedure)
                 attempts.append(attempt)
     finally:
         if testbed.kept:
@@ -142,7 +136,6 @@ def _testbed(task: Task, provisioner: Provisioner, tools: Tools, host: Host, rec
         neighbours=task.plugins[1 : 1 + len(record.neighbours)],
         user_patch=task.user_patch.text.encode() if task.user_patch else None,
         keep=task.keep,
-        downloads=task.downloads,
         needs_settings=_needs_settings(task),
     )
 
@@ -152,7 +145,7 @@ def _needs_settings(task: Task) -> bool:
     tables = ("dependencies", "optionalDependencies")
     return task.scenario.depth != "scan" and (
         bool(task.scenario.allow_builds)
-        or task.setup is not None
+        or task.procedure is not None
         or task.user_patch is not None
         or any(plugin.by_name or any(map(plugin.package.manifest.table, tables)) for plugin in task.plugins)
     )

@@ -20,8 +20,7 @@ from dsh_installcheck.formats.host_spec import parse_host
 from dsh_installcheck.formats.manifest import Manifest
 from dsh_installcheck.plan.hosts import DECLARED, HostExpander
 from dsh_installcheck.plan.model import Cell, Plan
-from dsh_installcheck.provision.node import node_request
-from dsh_installcheck.provision.plugin_spec import (
+from dsh_installcheck.provision.plugins.spec import (
     PluginRef,
     entry_problem,
     fetch_manifest,
@@ -31,7 +30,8 @@ from dsh_installcheck.provision.plugin_spec import (
     split_spec,
 )
 from dsh_installcheck.provision.provisioner import FETCHES_AT_ONCE, Provisioner
-from dsh_installcheck.provision.toolchain import pnpm_request, provide_tools
+from dsh_installcheck.provision.toolchain.node import node_request
+from dsh_installcheck.provision.toolchain.tools import pnpm_request, provide_tools
 from dsh_installcheck.scenario.model import Scenario
 
 PROGRESS_SECONDS = 5

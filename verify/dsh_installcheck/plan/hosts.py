@@ -11,9 +11,9 @@ from dsh_installcheck.formats.host_spec import OPTIONAL, HostSpec, parse_host, s
 from dsh_installcheck.formats.manifest import Manifest
 from dsh_installcheck.hosts.provide import published_releases
 from dsh_installcheck.plan.model import HostRef
+from dsh_installcheck.provision.network.registry import Releases
 from dsh_installcheck.provision.provisioner import Provisioner
-from dsh_installcheck.provision.registry import Releases
-from dsh_installcheck.provision.toolchain import provide_tools
+from dsh_installcheck.provision.toolchain.tools import provide_tools
 
 DECLARED = "declared"
 

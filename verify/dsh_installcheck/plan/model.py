@@ -12,7 +12,7 @@ from dsh_installcheck.formats.host_spec import spell_host
 from dsh_installcheck.formats.userfiles import read_text
 from dsh_installcheck.hosts.kind import HostKind
 from dsh_installcheck.hosts.kinds import kind_of
-from dsh_installcheck.provision.plugin_spec import PluginRef
+from dsh_installcheck.provision.plugins.spec import PluginRef
 from dsh_installcheck.scenario.model import Scenario
 from dsh_installcheck.scenario.portable import portable
 

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from dsh_installcheck.bundle.redaction import Redactor
-from dsh_installcheck.provision.network import Network
+from dsh_installcheck.provision.network.settings import Network
 from dsh_installcheck.system.native import native
 from dsh_installcheck.system.places import home_folder
 

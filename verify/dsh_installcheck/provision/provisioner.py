@@ -3,7 +3,8 @@
 import functools
 import os
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -12,11 +13,13 @@ from dsh_installcheck.bundle.redaction import Redactor
 from dsh_installcheck.errors import UnavailableError
 from dsh_installcheck.formats.installer_errors import CHECK_BY_FAULT, InstallerError
 from dsh_installcheck.formats.messages import gist
+from dsh_installcheck.provision.cache.store import Entry, Store, default_cache
 from dsh_installcheck.provision.environment import machine_redactor
-from dsh_installcheck.provision.network import Network
-from dsh_installcheck.provision.retries import retry_after, with_retries
-from dsh_installcheck.provision.store import Entry, Store
+from dsh_installcheck.provision.network.retries import retry_after, with_retries
+from dsh_installcheck.provision.network.settings import Network
+from dsh_installcheck.scenario.model import Scenario
 from dsh_installcheck.system.process import Command, Outcome, run
+from dsh_installcheck.system.scratch import scratch_folder, sweep_abandoned
 
 STEP_SECONDS = 600.0
 FETCHES_AT_ONCE = 8
@@ -107,3 +110,11 @@ class Provisioner:
         fault = InstallerError.of(outcome.output).fault
         check = CHECK_BY_FAULT[fault] if fault else otherwise
         return UnavailableError(check, f"Cannot fetch {what}: {gist(self.recorder.quotable(outcome), lines=4)}")
+
+
+@contextmanager
+def open_provisioner(scenario: Scenario, *, keep: bool = False) -> Iterator[Provisioner]:
+    sweep_abandoned()
+    with ExitStack() as stack:
+        cache = stack.enter_context(scratch_folder(keep=keep)) if scenario.no_cache else default_cache()
+        yield Provisioner.open(cache, scenario.timeout, trusting=scenario.is_trusting)

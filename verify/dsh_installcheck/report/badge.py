@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from dsh_installcheck.bundle.record import Result
-from dsh_installcheck.judge import wording
-from dsh_installcheck.judge.verdict import overall
+from dsh_installcheck.bundle.record import Result, overall
+from dsh_installcheck.report import wording
 
 COLOURS = {"pass": "brightgreen", "fail": "red", "inconclusive": "yellow"}
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from dsh_installcheck.bundle.record import Result
-from dsh_installcheck.judge import wording
-from dsh_installcheck.judge.seam_table import absent_ranking, seam_table
 from dsh_installcheck.judge.standing import plugins_told_apart
+from dsh_installcheck.report import wording
+from dsh_installcheck.report.seam_table import absent_ranking, seam_table
 from dsh_installcheck.report.wrapping import print_wrapped
 
 MOST_CELLS = 40
@@ -16,6 +16,7 @@ EXTENTS = {
     "install only": "Install only: the plugin was installed and removed, and never started.",
     "not started": "Not started: the plugin's rows are disabled, so none of its code ran.",
 }
+ABOUT_THE_RUN = ("policy.ignored", "isolation.off")
 STYLES = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
 
 
@@ -47,16 +48,23 @@ def print_results(
     for extent in dict.fromkeys(result.extent for result in results if result.extent):
         print_wrapped(f"  {EXTENTS[extent]}")
     if many:
-        for message in dict.fromkeys(
-            f.message for r in results for f in r.findings if f.check in ("policy.ignored", "isolation.off")
-        ):
-            print_wrapped(f"  {message}")
-        print_wrapped("For each cell's findings, run `dsh-installcheck report --format html` on the bundle.")
-    for result in sorted([] if many else results, key=lambda result: result.verdict != "pass"):
+        _print_notes_on_the_run(results)
+    else:
+        _print_findings(results, folder)
+
+
+def _print_notes_on_the_run(results: Sequence[Result]) -> None:
+    findings = (found for result in results for found in result.findings)
+    for message in dict.fromkeys(found.message for found in findings if found.check in ABOUT_THE_RUN):
+        print_wrapped(f"  {message}")
+    print_wrapped("For each cell's findings, run `dsh-installcheck report --format html` on the bundle.")
+
+
+def _print_findings(results: Sequence[Result], folder: Path | None) -> None:
+    for result in sorted(results, key=lambda result: result.verdict != "pass"):
         if result.findings:
-            print(
-                f"\n{wording.plugin_label(result)} on dsh {wording.host_label(result)}: {wording.verdict_label(result)}"
-            )
+            plugin, host = wording.plugin_label(result), wording.host_label(result)
+            print(f"\n{plugin} on dsh {host}: {wording.verdict_label(result)}")
             for line in _finding_lines(result, folder):
                 print_wrapped(line)
 

@@ -11,15 +11,14 @@ import jinja2
 
 from dsh_installcheck import __version__
 from dsh_installcheck.bundle.folder import Evidence
-from dsh_installcheck.bundle.record import Result
+from dsh_installcheck.bundle.record import Result, overall
 from dsh_installcheck.formats.digests import data_digest
 from dsh_installcheck.formats.versions import npm_order
-from dsh_installcheck.judge import wording
-from dsh_installcheck.judge.seam_table import absent_ranking, seam_table
 from dsh_installcheck.judge.standing import Run
-from dsh_installcheck.judge.verdict import overall
+from dsh_installcheck.report import wording
 from dsh_installcheck.report.details import DetailReader
 from dsh_installcheck.report.provenance import Origin, what_was_run
+from dsh_installcheck.report.seam_table import absent_ranking, seam_table
 
 TEMPLATES = Path(__file__).with_name("page")
 PAGE_SIZE = 50

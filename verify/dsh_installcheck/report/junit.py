@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
 
 from dsh_installcheck.bundle.record import Result
-from dsh_installcheck.judge import wording
+from dsh_installcheck.report import wording
 
 
 def junit_xml(results: Sequence[Result]) -> str:

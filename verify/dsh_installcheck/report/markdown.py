@@ -8,9 +8,9 @@ from dsh_installcheck.errors import InputError
 from dsh_installcheck.formats.package import TABLE_END, TABLE_SECTION, TABLE_START
 from dsh_installcheck.formats.versions import npm_order
 from dsh_installcheck.judge.standing import Run
-from dsh_installcheck.judge.summary import code, summary_markdown, table, text
-from dsh_installcheck.judge.wording import host_label, host_order
 from dsh_installcheck.report.provenance import Origin, node_of, what_was_run
+from dsh_installcheck.report.summary import code, summary_markdown, table, text
+from dsh_installcheck.report.wording import host_label, host_order
 
 MOST_RUNS = 50
 

@@ -6,7 +6,7 @@ from collections import Counter
 from types import TracebackType
 
 from dsh_installcheck.bundle.record import Result
-from dsh_installcheck.judge.wording import duration, rows_label, verdict_label
+from dsh_installcheck.report.wording import duration, rows_label, verdict_label
 
 
 class Progress:

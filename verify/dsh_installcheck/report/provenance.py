@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.record import CellRecord, Index
+from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.formats.digests import file_digest
-from dsh_installcheck.judge.wording import counted, one_line
+from dsh_installcheck.report.wording import counted, one_line
 
 DEPTHS = {
     "scan": "a scan of the code",
@@ -35,8 +35,8 @@ class Origin:
 
 def what_was_run(cell: CellRecord) -> str:
     scenario, expect, boots = cell.scenario, cell.scenario.expect, cell.scenario.depth == "boot"
-    if cell.rehearsal:
-        return f"a rehearsal of a user's {cell.profile} profile"
+    if cell.procedure:
+        return f"a {cell.procedure} of a user's {cell.profile} profile"
     counts: dict[str, Sized] = {
         "turn": scenario.turn,
         "tool call": expect.call,
@@ -45,7 +45,7 @@ def what_was_run(cell: CellRecord) -> str:
     }
     parts = {
         f"{DEPTHS[scenario.depth]} in the profile {cell.profile}": True,
-        "first use": boots and cell.sequence > 1 and scenario.use,
+        "first use": boots and scenario.use,
         **{counted(len(checks), noun): boots and checks for noun, checks in counts.items()},
         "a probe": boots and scenario.probe,
         "the browser": boots and scenario.browser,

@@ -25,7 +25,7 @@ STALL_SECONDS = 30.0
 REPORT_SECONDS = 3.0
 # A host that has stopped and is still there after this long is kept alive.
 LINGER_SECONDS = 3.0
-IMPATIENT_SECONDS = 0.1
+SHORT_WAIT_SECONDS = 0.1
 ATTACHMENT_LIMIT = 16 * 1024 * 1024
 LOADER_VARIABLES = ("LD_", "GCONV_", "GLIBC_", "MALLOC_", "LOCPATH", "NLSPATH")
 # The orders for each topic's part of the probe, by its file.
@@ -61,7 +61,7 @@ def start_host(
         "deadline": (time.time() + seconds) * 1000,
         "stallMs": (scenario.timeout or STALL_SECONDS) * 1000,
         "windowMs": window * 1000,
-        "lingerMs": 1000 * (IMPATIENT_SECONDS if workspace.testbed.impatient else LINGER_SECONDS),
+        "lingerMs": 1000 * (SHORT_WAIT_SECONDS if workspace.testbed.skips_waits else LINGER_SECONDS),
     }
     port = workspace.model_port if scenario.converses else None
     orders: dict[str, Any] = {**timing, "terminal": on_terminal, "modelPort": port, **(core or {})}
@@ -93,8 +93,8 @@ def start_host(
         ),
         overdue=(lambda: not (folder / "report.json").exists()) if in_control else None,
     )
-    if workspace.testbed.impatient:
-        command = replace(command, leak_grace=IMPATIENT_SECONDS)
+    if workspace.testbed.skips_waits:
+        command = replace(command, leak_grace=SHORT_WAIT_SECONDS)
     command = _with_variables(wrap(command) if wrap else command, scenario.env, without_variable)
     if on_terminal:
         from dsh_installcheck.system.terminal import run_on_terminal
@@ -106,13 +106,13 @@ def start_host(
         outcome, played = run_on_terminal(command, lines, lambda played: played >= due and has_reached("observed"))
         workspace.recorder.step(step, command, outcome)
         workspace.remove_planted_links()
-        workspace.recorder.note(layout.played_note(step), played)
+        workspace.recorder.note(layout.note_of(step, layout.PLAYED), played)
     else:
         outcome = workspace.run(step, command)
     if (report := read_attachment(folder / "report.json")) is not None:
-        workspace.recorder.attach(f"{layout.probe_note(step)}.json", report)
+        workspace.recorder.attach(f"{layout.note_of(step, layout.PROBE)}.json", report)
     elif in_control and outcome.timed_out and outcome.seconds < seconds:
-        workspace.recorder.note(layout.silent_note(step), True)
+        workspace.recorder.note(layout.note_of(step, layout.SILENT), True)
     for kind in ("requests", "events"):
         if data := read_attachment(folder / f"{kind}.jsonl"):
             workspace.recorder.attach(f"{step}.{kind}.jsonl", data)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from dsh_installcheck import __version__, sequence
+from dsh_installcheck import __version__
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import Repair
@@ -21,6 +21,7 @@ from dsh_installcheck.run.boot import Parts, start_host
 from dsh_installcheck.run.install import prepare
 from dsh_installcheck.run.launch import Launch
 from dsh_installcheck.run.listing import host_state, list_files
+from dsh_installcheck.run.observer import observers
 from dsh_installcheck.run.workspace import PACKAGE, Testbed, Workspace, open_workspace
 from dsh_installcheck.scenario.model import Scenario
 from dsh_installcheck.system.native import native
@@ -124,13 +125,14 @@ def baseline_control(testbed: Testbed, plugin_name: str, *, fresh: bool = False)
 
 
 def _boot_and_look(workspace: Workspace, launch: Launch, plugin_name: str) -> bool:
-    parts = {module: orders for hook in _hooks("in_control") for module, orders in hook(workspace).items()}
+    hooks = filter(None, (observer.in_control for observer in observers()))
+    parts = {module: orders for hook in hooks for module, orders in hook(workspace).items()}
     launch = boot_with_repairs(
         workspace, launch, parts, core={"packages": True}, window=_window(workspace.testbed), plugin_name=plugin_name
     )
     workspace.recorder.note(layout.REPAIRS, launch.repairs)
     booted = workspace.journal.booted(layout.BOOT)
-    worth_keeping = booted and all(hook(workspace, launch) for hook in _hooks("after_control"))
+    worth_keeping = booted and all(one.after_control(workspace, launch) for one in observers() if one.after_control)
     workspace.recorder.note(layout.FILES, list_files(workspace))
     workspace.recorder.note(layout.HOST_STATE, host_state(workspace))
     return worth_keeping
@@ -159,10 +161,6 @@ def boot_with_repairs(
         launch = replace(launch, repairs=[*launch.repairs, *broken])
 
 
-def _hooks(name: str) -> list[Callable[..., Any]]:
-    return sequence.functions_named("observe", name, sequence.LIFECYCLE)
-
-
 def _window(testbed: Testbed) -> float:
     """The control is watched at least as long as the plugin, and a shorter window needs no control of its own."""
     return max(testbed.scenario.late_window, Scenario().late_window)
@@ -177,7 +175,7 @@ def _placeholder(workspace: Workspace) -> str:
 @functools.cache
 def _assets_digest(browser: bool) -> str:
     """Of what runs inside or around the host."""
-    patterns = ("run/probe/*.*", "checks/*/*.mjs", "checks/calibration/specimens/**/*.*")
+    patterns = ("run/probe/*.*", "checks/*/*.mjs", "api/*.mjs", "checks/calibration/specimens/**/*.*")
     driver = ("checks/browser/*.py",) if browser else ()
     return data_digest(
         [file_digest(path) for pattern in (*patterns, *driver) for path in sorted(PACKAGE.glob(pattern))]

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from dsh_installcheck.bundle.conversation import sessions_of
+from dsh_installcheck.facts.conversation import sessions_of
 from dsh_installcheck.run.boot import PROBE, Parts
 from dsh_installcheck.run.workspace import Workspace
 from dsh_installcheck.scenario.model import Scenario, Turn

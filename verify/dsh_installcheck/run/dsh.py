@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.provision.retries import retry_after, with_retries
+from dsh_installcheck.provision.network.retries import retry_after, with_retries
 from dsh_installcheck.run.workspace import Workspace
 from dsh_installcheck.system.process import Command, Outcome
 

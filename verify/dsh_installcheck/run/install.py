@@ -5,7 +5,6 @@ import os
 import posixpath
 import shutil
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from dsh_installcheck.bundle import layout
@@ -13,10 +12,10 @@ from dsh_installcheck.bundle.record import Installed
 from dsh_installcheck.errors import InputError
 from dsh_installcheck.formats.digests import file_digest
 from dsh_installcheck.formats.manifest import read_manifest
-from dsh_installcheck.provision.committed import as_repository
-from dsh_installcheck.provision.plugin import PackedPlugin
+from dsh_installcheck.provision.plugins.committed import as_repository
+from dsh_installcheck.provision.plugins.fetch import PackedPlugin
 from dsh_installcheck.run import dsh
-from dsh_installcheck.run.modules import installed_folders, needs
+from dsh_installcheck.run.modules import installed_folders
 from dsh_installcheck.run.workspace import Workspace
 from dsh_installcheck.system.native import native
 
@@ -59,20 +58,10 @@ def add_plugin(workspace: Workspace, step: str, plugin: PackedPlugin) -> bool:
         if record.as_git
         else native.tarball_argument(tarball, workspace.profile_folder)
     )
-    with _sharing(workspace, plugin):
-        if not dsh.add(workspace, step, f"{record.name}@{record.version}" if plugin.by_name else spec).ok:
-            return False
-    workspace.recorder.note(layout.installed_note(step), _installed(workspace, plugin))
+    if not dsh.add(workspace, step, f"{record.name}@{record.version}" if plugin.by_name else spec).ok:
+        return False
+    workspace.recorder.note(layout.note_of(step, layout.INSTALLED), _installed(workspace, plugin))
     return True
-
-
-def _sharing(workspace: Workspace, plugin: PackedPlugin) -> AbstractContextManager[None]:
-    folder, wanted = workspace.testbed.downloads, needs(plugin.package.manifest)
-    if not (folder and wanted) or workspace.plugin_has_run:
-        return nullcontext()
-    from dsh_installcheck.run.downloads import sharing_downloads
-
-    return sharing_downloads(workspace, folder, wanted)
 
 
 def _staged(workspace: Workspace, plugin: PackedPlugin) -> Path:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from dsh_installcheck.bundle.conversation import PROJECTION_CACHE
+from dsh_installcheck.facts.conversation import PROJECTION_CACHE
 from dsh_installcheck.formats.digests import bytes_digest, data_digest
 from dsh_installcheck.run.boot import read_attachment
 from dsh_installcheck.run.workspace import Workspace

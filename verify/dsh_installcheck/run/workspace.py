@@ -12,12 +12,12 @@ from dsh_installcheck.bundle.layout import step_name
 from dsh_installcheck.bundle.recorder import Files, Recorder, spelled, write_files
 from dsh_installcheck.bundle.scrubbing import Scrubber
 from dsh_installcheck.hosts.host import Host
-from dsh_installcheck.provision.access import user_network
 from dsh_installcheck.provision.environment import bare_environment, installer_environment
-from dsh_installcheck.provision.network import Network
-from dsh_installcheck.provision.plugin import PackedPlugin
+from dsh_installcheck.provision.network.access import user_network
+from dsh_installcheck.provision.network.settings import Network
+from dsh_installcheck.provision.plugins.fetch import PackedPlugin
 from dsh_installcheck.provision.provisioner import Provisioner
-from dsh_installcheck.provision.toolchain import Tools
+from dsh_installcheck.provision.toolchain.tools import Tools
 from dsh_installcheck.scenario.model import Scenario
 from dsh_installcheck.system.linux import Sandbox
 from dsh_installcheck.system.native import native
@@ -51,10 +51,8 @@ class Testbed:
     user_patch: bytes | None = None
     keep: bool = False
     needs_settings: bool = True
-    # Where this run's cells share the dependencies that they download.
-    downloads: Path | None = None
-    # For a specimen that is known to leak, which there is no point in waiting for.
-    impatient: bool = False
+    # Leaks are expected or are not judged, so nothing waits for them to go away.
+    skips_waits: bool = False
     # For a user who sets DSH_HOME, the second start has it too.
     keeps_variable: bool = False
     # Further paths that a sandbox shows, and those among them that it hides.

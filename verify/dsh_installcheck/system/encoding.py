@@ -18,9 +18,5 @@ def terminal_encoding() -> str:
 
 
 def readable(path: os.PathLike[str] | str) -> str:
-    """A path as text. One whose bytes are not UTF-8 was named in the user's locale."""
-    raw = os.fsencode(path)
-    try:
-        return raw.decode()
-    except UnicodeDecodeError:
-        return raw.decode(terminal_encoding(), errors="replace")
+    """A path as text that JSON can hold."""
+    return os.fsencode(path).decode(errors="replace")

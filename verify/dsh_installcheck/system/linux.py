@@ -27,6 +27,7 @@ SYSTEM_SETTINGS = (
 GLOBAL_NPM_SETTINGS = ("/usr/etc/npmrc", "/usr/local/etc/npmrc")
 EMPTY = Path(__file__).resolve().with_name("empty.txt")
 SHARE_NETWORK = "--share-net"
+SOCKET_TABLES = ("tcp", "tcp6", "udp", "udp6")
 # No route to an outside address, and nothing listening on loopback.
 REFUSALS = ("Ip:OutNoRoutes", "Ip6OutNoRoutes", "Tcp:AttemptFails", "Udp:NoPorts", "Udp6NoPorts")
 
@@ -81,6 +82,16 @@ def why_unusable(sandbox: Sandbox) -> str:
     trial = subprocess.run([*sandbox.arguments(), "/bin/sh", "-c", ":"], capture_output=True, timeout=60, check=False)
     reason = trial.stderr.decode(errors="replace").strip() or f"it exits {trial.returncode}"
     return reason if trial.returncode else ""
+
+
+def listening_ports(pid: int) -> set[int]:
+    """psutil looks only at this process's network, and a sandbox has one of its own."""
+    folder = Path("/proc", str(pid))
+    own = {str(descriptor.readlink()) for descriptor in (folder / "fd").iterdir()}
+    tables = (table.read_text("ascii") for table in (folder / "net").iterdir() if table.name in SOCKET_TABLES)
+    sockets = [line.split() for table in tables for line in table.splitlines()[1:]]
+    # The columns are the local address, the peer's address and, as the tenth, the socket's inode.
+    return {int(row[1][-4:], 16) for row in sockets if row[2].endswith(":0000") and f"socket:[{row[9]}]" in own}
 
 
 class RefusedConnections:

@@ -1,56 +1,50 @@
-"""Share pure work among the cores, where a process can be copied safely."""
+"""Pools of processes that do not outlive this one."""
 
 import os
 import signal
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
-from typing import TYPE_CHECKING, TypeVar
-
-if TYPE_CHECKING:
-    from multiprocessing.connection import Connection
+from concurrent.futures import Executor
+from typing import Any, TypeVar
 
 A = TypeVar("A")
 B = TypeVar("B")
 MOST_PROCESSES = 8
+_inherited: list[Callable[[Any], Any]] = []
+
+
+def process_pool(size: int, start_method: str = "spawn") -> Executor:
+    import multiprocessing
+    from concurrent.futures import ProcessPoolExecutor
+
+    return ProcessPoolExecutor(size, multiprocessing.get_context(start_method), initializer=_start_worker)
 
 
 def map_on_all_cores(work: Callable[[A], B], items: Sequence[A], *, least_each: int) -> list[B]:
-    """As `map`. A share whose process gives no answer is done again here, so every error is raised here, in order."""
+    """The same as `map`, for work that changes nothing. Copies of this process share it."""
     count = min(os.cpu_count() or 1, MOST_PROCESSES, len(items) // least_each)
-    # A spawned process would run its caller's script again. Other threads, and macOS's libraries, break in a fork.
+    # Other threads, and the libraries of macOS, break in a fork.
     if sys.platform != "linux" or threading.active_count() > 1 or count < 2:
         return list(map(work, items))
+    _inherited[:] = [work]
+    with process_pool(count, "fork") as pool:
+        return list(pool.map(_do_inherited_work, items, chunksize=least_each))
+
+
+def _do_inherited_work(item: object) -> Any:
+    return _inherited[0](item)
+
+
+def _start_worker() -> None:
     import multiprocessing
 
-    own, *others = (items[len(items) * n // count : len(items) * (n + 1) // count] for n in range(count))
-    with ExitStack() as stack:
-        readers: list[Connection] = []
-        for share in others:
-            reader, writer = multiprocessing.Pipe(duplex=False)
-            readers.append(stack.enter_context(reader))
-            with writer:
-                context = multiprocessing.get_context("fork")
-                process = context.Process(target=_answer, args=(work, share, writer, readers))
-                process.start()
-            stack.callback(process.join)
-            stack.callback(process.kill)
-        results = list(map(work, own))
-        for share, reader in zip(others, readers, strict=True):
-            try:
-                results += reader.recv()
-            except (EOFError, OSError):
-                results += map(work, share)
-    return results
+    def follow_parent() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent
+        parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)
 
-
-def _answer(work: Callable[[A], B], share: Sequence[A], writer: "Connection", readers: "list[Connection]") -> None:
-    try:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        # With these open, it would wait for ever to answer a parent that was killed.
-        for reader in readers:
-            reader.close()
-        writer.send(list(map(work, share)))
-    finally:
-        os._exit(0)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=follow_parent, daemon=True).start()

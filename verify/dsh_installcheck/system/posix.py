@@ -6,7 +6,6 @@ import shlex
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import IO
 
 assert sys.platform != "win32"
 
@@ -112,8 +111,3 @@ def command_line(argv: Sequence[str], variables: Mapping[str, str]) -> str:
 
 def tarball_argument(tarball: Path, _profile_folder: Path) -> str:
     return os.fspath(tarball)
-
-
-def read_at(stream: IO[bytes], offset: int, size: int) -> bytes:
-    """A forked process shares the stream's position."""
-    return os.pread(stream.fileno(), size, offset)

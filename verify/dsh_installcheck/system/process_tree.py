@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dsh_installcheck.system.linux import SANDBOX_PROGRAM, SHARE_NETWORK, RefusedConnections
+from dsh_installcheck.system.linux import SANDBOX_PROGRAM, SHARE_NETWORK, RefusedConnections, listening_ports
 from dsh_installcheck.system.native import native
 from dsh_installcheck.system.scratch import is_scratch
 
@@ -82,6 +82,7 @@ class ProcessTree:
                 # A process is no less there for a system that will not say what it listens on.
                 with suppress(psutil.AccessDenied, OSError):
                     ports = {c.laddr.port for c in process.net_connections() if c.laddr and not c.raddr}
+                    ports |= listening_ports(process.pid) if self._offline else set()
                 if Path(words[0]).name not in COMPANIONS:
                     found.append(Survivor(" ".join(words), sorted(ports)))
         return sorted(found, key=lambda survivor: survivor.command)

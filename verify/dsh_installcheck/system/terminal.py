@@ -17,62 +17,75 @@ INTERRUPT_SECONDS = 15
 SEARCH_WINDOW = 65536
 # Ctrl-C reaches the whole foreground group, and would end bubblewrap before dsh has stopped.
 IGNORE_INTERRUPT = ("sh", "-c", 'trap "" INT; exec "$@"', "sh")
+# Each line has the text to wait for, and the text to type.
+Dialogue = Sequence[tuple[str | None, str | None]]
 
 
-def run_on_terminal(
-    command: Command, dialogue: Sequence[tuple[str | None, str | None]], ready: Callable[[int], bool]
-) -> tuple[Outcome, int]:
-    """Play the (expect, send) lines, and press Ctrl-C once `ready`. It and the caller get the number played."""
-    outcome, tree, capture = Outcome(), ProcessTree(command.cwd, command.sandbox), Capture()
-    argv = [*(IGNORE_INTERRUPT if command.sandbox else ()), *command.sandbox, *command.argv]
-    children: list[pexpect.spawn[bytes]] = []
-    unread = bytearray()
-    played = 0
+class _Terminal:
+    """A command on a pseudo-terminal, and the place that its dialogue has reached."""
 
-    def spawn() -> int:
+    def __init__(self, command: Command, dialogue: Dialogue) -> None:
+        self.command, self.dialogue = command, dialogue
+        self.capture, self.unread, self.played = Capture(), bytearray(), 0
+        self.child: pexpect.spawn[bytes] | None = None
+
+    def spawn(self, tree: ProcessTree) -> int:
+        command = self.command
+        argv = [*(IGNORE_INTERRUPT if command.sandbox else ()), *command.sandbox, *command.argv]
         env = {**tree.options(command.env)["env"], "TERM": "xterm-256color"}
-        children.append(pexpect.spawn(argv[0], argv[1:], cwd=os.fspath(command.cwd), env=env, dimensions=(40, 200)))
-        assert children[0].pid
-        return children[0].pid
+        self.child = pexpect.spawn(argv[0], argv[1:], cwd=os.fspath(command.cwd), env=env, dimensions=(40, 200))
+        assert self.child.pid
+        return self.child.pid
 
-    def read(seconds: float) -> bool:
-        """Say whether the command has exited."""
+    def read(self, seconds: float) -> bool:
+        """Take the output that has come, and say whether the command has exited."""
+        assert self.child
         try:
-            chunk = child.read_nonblocking(SEARCH_WINDOW, seconds)
+            chunk = self.child.read_nonblocking(SEARCH_WINDOW, seconds)
         except pexpect.TIMEOUT:
-            return not child.isalive()
+            return not self.child.isalive()
         except pexpect.EOF:
             time.sleep(0.02)
-            return not child.isalive()
-        capture.write(chunk)
-        if command.on_stdout:
-            command.on_stdout(chunk)
-        del unread[:-SEARCH_WINDOW]
-        unread.extend(chunk)
+            return not self.child.isalive()
+        self.capture.write(chunk)
+        if self.command.on_stdout:
+            self.command.on_stdout(chunk)
+        del self.unread[:-SEARCH_WINDOW]
+        self.unread.extend(chunk)
         return False
 
-    def converse(seconds: float) -> bool:
-        nonlocal played
-        exited = read(min(seconds, 0.05))
-        for expected, reply in dialogue[played:]:
+    def converse(self, seconds: float) -> bool:
+        """Answer each prompt that has appeared, and say whether the command has exited."""
+        assert self.child
+        exited = self.read(min(seconds, 0.05))
+        for expected, reply in self.dialogue[self.played :]:
             wanted = (expected or "").encode()
-            if exited or (position := unread.find(wanted)) < 0:
+            if exited or (position := self.unread.find(wanted)) < 0:
                 break
-            del unread[: position + len(wanted)]
+            del self.unread[: position + len(wanted)]
             if reply is not None:
-                child.sendline(reply)
-            played += 1
-        return exited or ready(played)
+                self.child.sendline(reply)
+            self.played += 1
+        return exited
+
+
+def run_on_terminal(command: Command, dialogue: Dialogue, ready: Callable[[int], bool]) -> tuple[Outcome, int]:
+    """Play the dialogue, and press Ctrl-C once `ready`. Both `ready` and the caller get the number of lines played."""
+    outcome, tree, terminal = Outcome(), ProcessTree(command.cwd, command.sandbox), _Terminal(command, dialogue)
+
+    def finished(seconds: float) -> bool:
+        return terminal.converse(seconds) or ready(terminal.played)
 
     try:
         with uninterrupted():
-            tree.start(spawn)
-        (child,) = children
-        if not wait_for(converse, tree, command.timeout) and command.overtime and played == len(dialogue):
-            wait_for(converse, tree, command.overtime())
+            tree.start(lambda: terminal.spawn(tree))
+        child = terminal.child
+        assert child
+        if not wait_for(finished, tree, command.timeout) and command.overtime and terminal.played == len(dialogue):
+            wait_for(finished, tree, command.overtime())
         if child.isalive():
             child.sendintr()
-        outcome.timed_out = not wait_for(read, tree, INTERRUPT_SECONDS)
+        outcome.timed_out = not wait_for(terminal.read, tree, INTERRUPT_SECONDS)
         outcome.seconds = time.time() - outcome.started
         if not outcome.timed_out:
             outcome.exit = -child.signalstatus if child.signalstatus else child.exitstatus
@@ -80,9 +93,9 @@ def run_on_terminal(
     finally:
         with uninterrupted():
             tree.end()
-            for opened in children:
-                opened.close(force=True)
+            if terminal.child:
+                terminal.child.close(force=True)
     outcome.peak_bytes, outcome.shortage = tree.peak_bytes, shortage_in(command.cwd)
     outcome.refused_connections = tree.refused_connections
-    outcome.keep({"stdout": capture})
-    return outcome, played
+    outcome.keep({"stdout": terminal.capture})
+    return outcome, terminal.played

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 
 from dsh_installcheck.system import win32
 
@@ -212,11 +212,6 @@ def tarball_argument(tarball: Path, profile_folder: Path) -> str:
     if PLAIN_WORD.fullmatch(os.fspath(tarball)):
         return os.fspath(tarball)
     return f"file:x/../{Path(os.path.relpath(tarball, profile_folder)).as_posix()}"
-
-
-def read_at(stream: IO[bytes], offset: int, size: int) -> bytes:
-    stream.seek(offset)
-    return stream.read(size)
 
 
 def _literal(text: str) -> str:

@@ -8,18 +8,20 @@ from dataclasses import dataclass
 
 import msgspec
 
+from dsh_installcheck import sequence
+from dsh_installcheck.api import facts, lookup
+from dsh_installcheck.api.facts import Surface, label
+from dsh_installcheck.api.problems import Problem, describe, is_brought, problems, references_of
+from dsh_installcheck.api.references import FOLDER, OF_NEIGHBOURS, READING, Reading, Reference, Side
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.record import Finding, Installed, Result
-from dsh_installcheck.bundle.uses import FOLDER, OF_NEIGHBOURS, USES, Reading, Side, Use
-from dsh_installcheck.checks.api import facts, lookup
-from dsh_installcheck.checks.api.facts import Surface, label
-from dsh_installcheck.checks.api.problems import Problem, describe, is_brought, problems, uses_of
+from dsh_installcheck.catalogue import finding
+from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.facts.progress import booted
+from dsh_installcheck.facts.row_states import observed_rows
+from dsh_installcheck.formats.messages import listed
 from dsh_installcheck.formats.versions import HOST_SCOPE
-from dsh_installcheck.judge.catalogue import finding, listed
-from dsh_installcheck.judge.row_states import observed_rows
 from dsh_installcheck.scenario.model import DEFAULT_PROFILE
-from dsh_installcheck.sequence import booted
 
 MOST_FINDINGS = 200
 MOST_LISTED = 200
@@ -32,19 +34,22 @@ class _Host:
     distrusted: set[tuple[Side, str]]
 
 
-def uses(attempt: Attempt) -> Iterator[Finding]:
+def absent_api(attempt: Attempt) -> Iterator[Finding]:
     if (reading := _reading(attempt)) is None:
-        if attempt.cell.sequence > 1:
-            yield finding("tool.record", "The record does not say what the plugin's code uses of the host.")
+        yield finding("tool.record", "The record does not say what the plugin's code uses of the host.")
         return
-    log, host = _journal_path(attempt), _host(attempt)
-    if host:
+    if host := _host(attempt):
         yield from (_finding(attempt, host, one, reading) for one in _problems(attempt, host, reading)[:MOST_FINDINGS])
-    for use in reading.uses:
-        if use.kind == "program":
-            why = "Node refuses to start a batch file" if "." in use.name else f"{use.name} is a .cmd file"
-            message = f"Starting {use.name} without a shell (at {use.at[0]}) fails on Windows, where {why}."
-            yield finding("api.shell", message, cause=use.name, at=use.at)
+    for reference in reading.references:
+        if reference.kind == "program":
+            why = "Node refuses to start a batch file" if "." in reference.name else f"{reference.name} is a .cmd file"
+            message = f"Starting {reference.name} without a shell (at {reference.at[0]}) fails on Windows, where {why}."
+            yield finding("api.shell", message, cause=reference.name, at=reference.at)
+    yield from _not_observed(attempt, host, reading)
+
+
+def _not_observed(attempt: Attempt, host: _Host | None, reading: Reading) -> Iterator[Finding]:
+    log = _journal_path(attempt)
     # A scan has nothing else to go by.
     unobserved = functools.partial(finding, "api.unobserved", severity="error" if attempt.scans else None)
     if reading.files is None:
@@ -64,7 +69,10 @@ def uses(attempt: Attempt) -> Iterator[Finding]:
         )
         message = f"The use of the host's API was not observed, since the host's surface could not be read: {reason}"
         yield unobserved(message, log=control.log_path(layout.BOOT), severity="error")
-    elif blind := sorted(host.distrusted & {(use.side, use.kind) for use in reading.uses if not use.guarded}):
+    elif blind := sorted(
+        host.distrusted
+        & {(reference.side, reference.kind) for reference in reading.references if not reference.guarded}
+    ):
         yield unobserved(
             f"The use of {listed(f'{side} {kind}s' for side, kind in blind)} was not observed: on this host the"
             " instrument for them failed its calibration. The tool needs attention, not the plugin."
@@ -74,7 +82,7 @@ def uses(attempt: Attempt) -> Iterator[Finding]:
 
 
 def _unreadable_names(attempt: Attempt, host: _Host, reading: Reading) -> Iterator[Finding]:
-    trusted, where = _trusted_uses(attempt, host, reading), f"dsh {attempt.cell.host.version}"
+    trusted, where = _trusted_references(attempt, host, reading), f"dsh {attempt.cell.host.version}"
     if modules := lookup.unreadable_owners(host.surface, trusted, "export"):
         message = f"The use of {listed(modules)} was not observed: its exports cannot be read on {where}."
         yield finding("api.unobserved", message, severity="error" if attempt.scans else None)
@@ -90,10 +98,10 @@ def summarise(attempt: Attempt, result: Result) -> None:
         return
     absent = {label(problem.side, problem.thing): "absent" for problem in _problems(attempt, host, reading)}
     answers = {
-        label(use.side, use.thing): "present" if answer else "absent (guarded)"
-        for use in _trusted_uses(attempt, host, reading)
-        if (answer := lookup.has(host.surface, use.side, use.thing)) is not None
-        if answer or lookup.is_the_hosts(host.surface, use)
+        label(reference.side, reference.thing): "present" if answer else "absent (guarded)"
+        for reference in _trusted_references(attempt, host, reading)
+        if (answer := lookup.has(host.surface, reference.side, reference.thing)) is not None
+        if answer or lookup.is_the_hosts(host.surface, reference)
     }
     rest = sorted(answers.items(), key=lambda pair: (pair[1] == "present", pair[0]))
     states = [*absent.items(), *(pair for pair in rest if pair[0] not in absent)]
@@ -102,7 +110,7 @@ def summarise(attempt: Attempt, result: Result) -> None:
 
 
 def _finding(attempt: Attempt, host: _Host, problem: Problem, reading: Reading) -> Finding:
-    message = describe(host.surface, problem, reading.uses, f"dsh {attempt.cell.host.version}")
+    message = describe(host.surface, problem, reading.references, f"dsh {attempt.cell.host.version}")
     others = _other_plugins(attempt) if problem.thing.kind in ("service", "module") else []
     if others and not problem.thing.name.startswith(HOST_SCOPE):
         message += f" If it comes from {listed(others, 3)}, check the plugin --with that."
@@ -128,7 +136,7 @@ def _other_plugins(attempt: Attempt) -> list[str]:
 
 
 def _problems(attempt: Attempt, host: _Host, reading: Reading) -> list[Problem]:
-    found = problems(host.surface, _trusted_uses(attempt, host, reading))
+    found = problems(host.surface, _trusted_references(attempt, host, reading))
     rows = [row for row in observed_rows(attempt.journal, layout.BOOT) if attempt.owns(row.id, row.name)]
     if booted(attempt) and rows and all(row.state == "active" for row in rows):
         # The live host has the last word.
@@ -136,9 +144,9 @@ def _problems(attempt: Attempt, host: _Host, reading: Reading) -> list[Problem]:
     return sorted(found, key=lambda problem: not problem.loads)
 
 
-def _trusted_uses(attempt: Attempt, host: _Host, reading: Reading) -> list[Use]:
+def _trusted_references(attempt: Attempt, host: _Host, reading: Reading) -> list[Reference]:
     plugins = [reading, *(attempt.inside(FOLDER).journal.data(OF_NEIGHBOURS, list[Reading]) or ())]
-    installed = attempt.journal.data(layout.installed_note(layout.ADD), Installed)
+    installed = attempt.journal.data(layout.note_of(layout.ADD, layout.INSTALLED), Installed)
     neighbours = {neighbour.name for neighbour in attempt.cell.neighbours}
     brought = {*attempt.manifest.table("dependencies"), *attempt.manifest.table("optionalDependencies")}
     brought |= {*neighbours, *(installed.packages if installed else ())}
@@ -146,20 +154,20 @@ def _trusted_uses(attempt: Attempt, host: _Host, reading: Reading) -> list[Use]:
         report.services.keys() - host.surface.server.services if (report := attempt.journal.report(layout.BOOT)) else ()
     )
     return [
-        use
-        for use in uses_of(attempt.package, reading)
-        if (use.side, use.kind) not in host.distrusted
-        and not is_brought(use, plugins, brought if use.side == "server" else neighbours)
-        and not ((use.side, use.kind) == ("server", "service") and use.name in live)
+        reference
+        for reference in references_of(attempt.package, reading)
+        if (reference.side, reference.kind) not in host.distrusted
+        and not is_brought(reference, plugins, brought if reference.side == "server" else neighbours)
+        and not ((reference.side, reference.kind) == ("server", "service") and reference.name in live)
     ]
 
 
 def _reading(attempt: Attempt) -> Reading | None:
-    return attempt.inside(FOLDER).journal.data(USES, Reading)
+    return attempt.inside(FOLDER).journal.data(READING, Reading)
 
 
 def _journal_path(attempt: Attempt) -> str:
-    return attempt.inside(FOLDER).journal.note_path(USES)
+    return attempt.inside(FOLDER).journal.note_path(READING)
 
 
 def _host(attempt: Attempt) -> _Host | None:
@@ -174,3 +182,10 @@ def _decoded(surface: bytes, specimen: bytes) -> _Host | None:
         return _Host(decoded, lookup.miscalibrated(decoded, msgspec.json.decode(specimen, type=Reading)))
     except (msgspec.DecodeError, UnicodeDecodeError):
         return None
+
+
+JUDGE = sequence.Judge(
+    {sequence.CODE: absent_api},
+    summarise,
+    notes={READING: Reading, OF_NEIGHBOURS: list[Reading], facts.SURFACE: Surface, facts.SPECIMEN: Reading},
+)

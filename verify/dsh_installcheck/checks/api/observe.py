@@ -2,14 +2,16 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import msgspec
 
+from dsh_installcheck import sequence
+from dsh_installcheck.api import facts
+from dsh_installcheck.api.reading import read_tarball
+from dsh_installcheck.api.references import FOLDER, OF_NEIGHBOURS, READING
+from dsh_installcheck.api.surface import surface_control
 from dsh_installcheck.bundle.recorder import Recorder, under
-from dsh_installcheck.bundle.uses import FOLDER, OF_NEIGHBOURS, USES
-from dsh_installcheck.checks.api import facts
-from dsh_installcheck.checks.api.reading import read_tarball
-from dsh_installcheck.checks.api.surface import surface_control
 from dsh_installcheck.formats.node_json import decode_from_node
-from dsh_installcheck.provision.plugin import PackedPlugin
-from dsh_installcheck.run.attempt import Runner
+from dsh_installcheck.provision.plugins.fetch import PackedPlugin
+from dsh_installcheck.run.observer import Observer
+from dsh_installcheck.run.runner import Runner
 from dsh_installcheck.run.workspace import Testbed
 
 REMEMBERED = 256
@@ -29,9 +31,9 @@ def read_ahead(runner: Runner) -> None:
     runner.use_control(facts.CONTROL, surface_control(runner.testbed, remember_failure=not runner.attempt.scans))
 
 
-def uses(runner: Runner) -> None:
+def references(runner: Runner) -> None:
     recorder, testbed = Recorder(runner.testbed.provisioner.machine), runner.testbed
-    recorder.attach(f"{USES}.json", _reading(testbed, runner.plugin).result())
+    recorder.attach(f"{READING}.json", _reading(testbed, runner.plugin).result())
     if testbed.neighbours:
         readings = (decode_from_node(_reading(testbed, one).result(), _Offers) for one in testbed.neighbours)
         recorder.attach(f"{OF_NEIGHBOURS}.json", msgspec.json.encode(list(readings)))
@@ -47,3 +49,6 @@ def _reading(testbed: Testbed, plugin: PackedPlugin) -> Future[bytes]:
     if len(_readings) > REMEMBERED:
         del _readings[next(iter(_readings))]
     return known
+
+
+OBSERVER = Observer({sequence.SURFACE: read_ahead, sequence.CODE: references})

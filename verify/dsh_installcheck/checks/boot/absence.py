@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.observation import RowState
+from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.formats.composition import Row
 from dsh_installcheck.formats.messages import PROBE_ROW
 
@@ -12,7 +12,7 @@ from dsh_installcheck.formats.messages import PROBE_ROW
 def absent_rows(attempt: Attempt) -> Iterator[Row]:
     report = attempt.journal.report(attempt.steps.boot)
     running = report.rows if report else []
-    # A rehearsal keeps no dump.
+    # A record that must not hold the user's settings has no dump.
     composed = attempt.journal.rows(attempt.steps.dump) or [*attempt.baseline, *attempt.patch.inserted]
     ids = {PROBE_ROW, *(row.id for row in (*composed, *attempt.patch.inserted))}
     # A row without an id gets a random one, and is known by its module alone.

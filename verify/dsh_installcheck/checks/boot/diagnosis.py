@@ -3,12 +3,12 @@
 import posixpath
 import re
 
-from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.observation import RowState
 from dsh_installcheck.bundle.record import Finding
-from dsh_installcheck.formats.messages import IMPORTED_BY_HOST, MISSING_EXPORT, MISSING_FILE, MISSING_PACKAGE
+from dsh_installcheck.catalogue import finding
+from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.formats.messages import IMPORTED_BY_HOST, MISSING_EXPORT, MISSING_FILE, MISSING_PACKAGE, listed
 from dsh_installcheck.formats.versions import HOST_SCOPE
-from dsh_installcheck.judge.catalogue import finding, listed
 from dsh_installcheck.judge.faults import absent_file
 
 

@@ -4,17 +4,19 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import structs
 
+from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.observation import Report, RowState
 from dsh_installcheck.bundle.record import Finding, Result, Severity
+from dsh_installcheck.catalogue import errors, finding
 from dsh_installcheck.checks.boot.absence import absent_rows
 from dsh_installcheck.checks.boot.diagnosis import diagnose_failure, diagnose_waiting, is_broken_in_host
-from dsh_installcheck.formats.messages import DUPLICATE_ID, REFUSED_ROW, plain
-from dsh_installcheck.judge.catalogue import errors, finding, listed
+from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.facts.conversation import conversations
+from dsh_installcheck.facts.row_states import WORKING, describe_state, newly_broken, observed_rows
+from dsh_installcheck.formats.messages import DUPLICATE_ID, REFUSED_ROW, listed, plain
 from dsh_installcheck.judge.faults import machine_fault
-from dsh_installcheck.judge.row_states import WORKING, describe_state, newly_broken, observed_rows
 
 # A deadline proves a hang only if the host alone starts this much sooner.
 HANG_MARGIN_SECONDS = 1.0
@@ -136,11 +138,11 @@ def _nested(attempt: Attempt, report: Report, log: str) -> Iterator[Finding]:
 
 
 def _refused_host_rows(attempt: Attempt, report: Report, journal: Journal, step: str) -> Iterator[Finding]:
-    """A host that refuses a row shows it as disabled, or not at all. Older records keep the findings they had."""
+    """A host that refuses a row shows it as disabled, or not at all."""
     lost = {row.id for row in attempt.control_report.rows if row.state == "active"}
     lost -= {row.id for row in report.rows if row.state != "disabled"}
     refused = [name for name in REFUSED_ROW.findall(journal.log(step)) if name in lost]
-    if refused and attempt.cell.sequence > 1:
+    if refused and "refused rows" not in attempt.cell.unobserved:
         message = (
             f"With {attempt.name}, the host refuses its own row {listed(refused)},"
             " which then loads another version of its package."
@@ -186,7 +188,7 @@ def _ending(attempt: Attempt, journal: Journal, step: str, report: Report | None
     reason = f"two rows have the id {duplicate[1]}" if duplicate else attempt.explain(journal, step)
     if report and report.phase in ("settled", "observed"):
         check, when = "boot.crash", "shortly after start" if report.phase == "settled" else "while stopping"
-        if (use := journal.conversations(step).use) and use.turn.ended == "crashed":
+        if (use := conversations(journal, step).use) and use.turn.ended == "crashed":
             when = "during the first conversation"
     else:
         check, when = "boot.failed", "during start-up"
@@ -202,3 +204,14 @@ def _seconds(journal: Journal, step: str) -> float:
 def _host_alone_seconds(attempt: Attempt, journal: Journal) -> float:
     """The boot after removal ran moments later, under the same load. The control may be days old."""
     return _seconds(journal, layout.REBOOT) if journal.booted(layout.REBOOT) else _seconds(attempt.base, layout.BOOT)
+
+
+def dialogue(attempt: Attempt) -> Iterator[Finding]:
+    journal, step, lines = attempt.journal, attempt.steps.boot, attempt.scenario.dialogue
+    played = journal.data(layout.note_of(step, layout.PLAYED), int)
+    if played is not None and played < len(lines):
+        message = f"The terminal never showed {lines[played].expect!r} (line {played + 1} of the dialogue)."
+        yield finding("terminal.dialogue", message, log=journal.log_path(step))
+
+
+JUDGE = sequence.Judge({sequence.DIALOGUE: dialogue, sequence.BOOT: boot}, summarise, notes={layout.PLAYED: int})

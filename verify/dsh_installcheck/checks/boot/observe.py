@@ -1,15 +1,18 @@
-from contextlib import AbstractContextManager, ExitStack
-from typing import cast
+from contextlib import ExitStack
 
-from dsh_installcheck.run.attempt import Runner
-from dsh_installcheck.run.boot import Parts, start_host
+from dsh_installcheck import sequence
+from dsh_installcheck.run.boot import start_host
+from dsh_installcheck.run.observer import Observer
+from dsh_installcheck.run.runner import Runner
 
 
 def boot(runner: Runner) -> None:
-    """Other topics ride along: each `around_boot` is a context manager that gives orders for its part of the probe."""
     with ExitStack() as stack:
-        parts: Parts = {}
-        for around_boot in runner.hooks("around_boot"):
-            parts |= stack.enter_context(cast(AbstractContextManager[Parts], around_boot(runner)))
+        for around in runner.hooks(lambda topic: topic.around_boot):
+            stack.enter_context(around(runner))
+        parts = runner.orders(lambda topic: topic.at_boot)
         step, window = runner.attempt.steps.boot, runner.scenario.late_window
         start_host(runner.workspace, step, runner.launch.with_plugin(), parts, window=window, dialogue=True)
+
+
+OBSERVER = Observer({sequence.BOOT: boot})

@@ -3,11 +3,13 @@ from collections.abc import Iterator
 
 import msgspec
 
-from dsh_installcheck.bundle.attempt import Attempt
+from dsh_installcheck import sequence
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import Finding
+from dsh_installcheck.catalogue import finding
 from dsh_installcheck.checks.browser.facts import CONTROL, SCREENSHOT, STEP, VISIT, WORKSPACE, Visit
-from dsh_installcheck.judge.catalogue import finding, listed
+from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.formats.messages import listed
 from dsh_installcheck.judge.faults import machine_fault
 
 # What differs between two healthy visits: ports, revisions, generated ids and counts.
@@ -132,3 +134,6 @@ def _error_lines(visit: Visit) -> list[str]:
     # This tool does the blocking, and reports it apart.
     ours = ("ERR_BLOCKED_BY_CLIENT", "ERR_NAME_NOT_RESOLVED", *(["Failed to fetch"] if visit.blocked else []))
     return [line for line in lines if line and not line.startswith("at ") and not any(mark in line for mark in ours)]
+
+
+JUDGE = sequence.Judge({sequence.BROWSER: browser}, notes={"visit": Visit})

@@ -10,19 +10,21 @@ from pathlib import Path
 
 import msgspec
 
+from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.conversation import FIRST_SESSION
 from dsh_installcheck.checks.browser.facts import CONTROL, SCREENSHOT, STEP, VISIT, WORKSPACE, Visit
 from dsh_installcheck.errors import UnavailableError
-from dsh_installcheck.run.attempt import Runner
+from dsh_installcheck.facts.conversation import FIRST_SESSION
+from dsh_installcheck.facts.progress import has_turns
 from dsh_installcheck.run.boot import Parts, ended_cleanly, read_attachment, start_host
 from dsh_installcheck.run.control import cached_control
 from dsh_installcheck.run.conversation import play_greeting, play_turns
 from dsh_installcheck.run.install import install_for_use
 from dsh_installcheck.run.launch import Launch
+from dsh_installcheck.run.observer import Observer
+from dsh_installcheck.run.runner import Runner
 from dsh_installcheck.run.workspace import Workspace
 from dsh_installcheck.scenario.model import Scenario
-from dsh_installcheck.sequence import has_turns
 from dsh_installcheck.system.process import Command
 
 BROWSER_SETTING = "DSH_INSTALLCHECK_CHROMIUM"
@@ -105,3 +107,6 @@ def _visit(workspace: Workspace, launch: Launch, conversation: Parts, window: fl
     visit = workspace.journal.data(VISIT, Visit)
     whole = visit and not (visit.unavailable or visit.error or any(view.unreached for view in visit.views))
     return ended_cleanly(outcome) and bool(whole)
+
+
+OBSERVER = Observer({sequence.BROWSER: browser}, require=require)

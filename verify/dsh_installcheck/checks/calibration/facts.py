@@ -1,33 +1,30 @@
 """A specimen is run and judged by the same stages as any plugin."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from msgspec import Struct, structs
 
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.attempt import Attempt, Source
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import AttemptRecord, PluginRecord
+from dsh_installcheck.facts.attempt import Attempt, Source
 from dsh_installcheck.formats.package import Package, package_of
 from dsh_installcheck.scenario.model import Scenario
 
 SOUND, BROKEN = "sound", "broken"
 OF_SECOND_START = ("restarts", "reopening", "toggles")
 NOTE, OF_BROWSER = "specimens", f"{layout.CALIBRATION}-browser"
-_TOPICS_LEFT_OUT = ("packaging", "rows", "terminal", "turns", "lifecycle")
-_STAGES_LEFT_OUT = ("company", "boot_without", "after_removal")
-# No instrument rests on a dump, so none is waited for. The last stage gives the part of the probe that breaks a row.
+# It only gives the part of the probe that makes the broken specimen's row fail.
+BREAK_ROW = sequence.Stage("break_row")
+RESTART_STAGES = (sequence.SECOND_START, sequence.TOGGLE)
+# No instrument rests on a dump, so none is made or waited for.
 STAGES = (
-    *(
-        replace(stage, when=sequence.always) if stage.when is sequence.startable else stage
-        for stage in sequence.LIFECYCLE
-        if stage.topic not in _TOPICS_LEFT_OUT and stage.name not in _STAGES_LEFT_OUT
-    ),
-    sequence.Stage("calibration", "break_row"),
+    *(sequence.ADD, sequence.INSTALLED, sequence.BOOT.regardless(), sequence.RUNNING, sequence.FIRST_USE),
+    *(sequence.STOP.regardless(), *RESTART_STAGES, sequence.REMOVE, sequence.RESIDUE, BREAK_ROW),
 )
-BROWSER_STAGES = (replace(sequence.BROWSER, when=sequence.always),)
+BROWSER_STAGES = (sequence.BROWSER.regardless(),)
 
 
 class Specimens(Struct):
@@ -42,7 +39,7 @@ class Specimens(Struct):
     sound_restarts: bool = True
 
     def stages_of(self, kind: str, stages: Sequence[sequence.Stage]) -> list[sequence.Stage]:
-        return [stage for stage in stages if self.sound_restarts or kind == BROKEN or stage.topic != "restart"]
+        return [stage for stage in stages if self.sound_restarts or kind == BROKEN or stage not in RESTART_STAGES]
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,18 @@
 """What each instrument is for. A check names the one that it rests on in its checks.toml."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.attempt import Attempt
-from dsh_installcheck.sequence import Condition, always
+from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.facts.conversation import conversations
+from dsh_installcheck.facts.progress import always
 
 
 @dataclass(frozen=True)
 class Instrument:
     label: str
-    needed: Condition
+    needed: Callable[[Attempt], object]
     # Whether it can fail a plugin, or only warn.
     decides: bool = True
     # Its key in a result's `use`.
@@ -18,7 +20,7 @@ class Instrument:
 
 
 def _adds_presets(attempt: Attempt) -> bool:
-    use = attempt.journal.conversations(layout.BOOT).use
+    use = conversations(attempt.journal, layout.BOOT).use
     return bool(use and use.tried) or any("preset" in row.name for row in attempt.patch.inserted)
 
 

@@ -5,14 +5,15 @@ from msgspec import structs
 
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.attempt import Attempt, Source
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import Finding, Result
+from dsh_installcheck.catalogue import blame_of, finding
 from dsh_installcheck.checks.calibration import facts
-from dsh_installcheck.checks.calibration.facts import BROKEN, SOUND, Specimens, attempt_of
+from dsh_installcheck.checks.calibration.facts import Specimens
 from dsh_installcheck.checks.calibration.instruments import INSTRUMENTS
-from dsh_installcheck.judge.attempt import judge_stages
-from dsh_installcheck.judge.catalogue import blame_of, checks, errors, finding
+from dsh_installcheck.checks.calibration.outcome import lacks_sound_restart, miscalibrated
+from dsh_installcheck.facts.attempt import Attempt, Source
+from dsh_installcheck.judge.stages import judge_stages
 
 # A fleet has thousands of cells on a few calibrations.
 _judged: WeakKeyDictionary[Source, dict[object, dict[str, Finding]]] = WeakKeyDictionary()
@@ -33,16 +34,8 @@ def calibrate(attempt: Attempt) -> Iterator[Finding]:
 
 
 def complete(attempt: Attempt) -> Iterator[Finding]:
-    if lacks_sound_restart(attempt):
+    if lacks_sound_restart(attempt, judge_stages):
         yield finding("tool.error", "The second start gave a finding, and its calibration is not complete.")
-
-
-def lacks_sound_restart(attempt: Attempt) -> bool:
-    specimens = attempt.control(layout.CALIBRATION).data(facts.NOTE, Specimens)
-    if specimens is None or specimens.sound_restarts:
-        return False
-    found = judge_stages(attempt, sequence.LIFECYCLE)
-    return any(checks()[one.check].instrument in facts.OF_SECOND_START for one in found)
 
 
 def calibrate_browser(attempt: Attempt) -> Iterator[Finding]:
@@ -57,7 +50,7 @@ def _findings(attempt: Attempt, control: Journal, stages: Sequence[sequence.Stag
         return
     known, key = _judged.setdefault(attempt.source, {}), (control.folder, attempt.base.folder, attempt.cell.host.digest)
     if key not in known:
-        known[key] = miscalibrated(attempt, specimens, control.folder, stages)
+        known[key] = miscalibrated(attempt, specimens, control.folder, stages, judge_stages)
     faults = known[key]
     # With no sight of the rows, nothing else that the probe reports can be believed.
     if blind := faults.get("activation"):
@@ -78,33 +71,12 @@ def _findings(attempt: Attempt, control: Journal, stages: Sequence[sequence.Stag
             yield finding(check, message, log=fault.log, cause=name)
 
 
-def miscalibrated(
-    parent: Attempt, specimens: Specimens, folder: str, stages: Sequence[sequence.Stage]
-) -> dict[str, Finding]:
-    """For each instrument that fails the sound specimen or passes the broken one, a finding that says how."""
-    found = {
-        kind: _flagged(attempt_of(kind, specimens, folder, parent), specimens.stages_of(kind, stages))
-        for kind in (SOUND, BROKEN)
-    }
-    outside = next(
-        (one for one in errors([*found[SOUND], *found[BROKEN]]) if blame_of(one) in ("environment", "host")), None
-    )
-    unplaced = next((one for one in errors(found[SOUND]) if not checks()[one.check].instrument), None)
-    faults = {}
-    for name, wanted in specimens.catches.items():
-        false_alarm = next((one for one in found[SOUND] if checks()[one.check].instrument == name), None)
-        missed = [check for check in wanted if all(one.check != check for one in found[BROKEN])]
-        if missed and outside:
-            faults[name] = outside
-        elif wrong := false_alarm or (unplaced if missed else None):
-            faults[name] = finding(
-                "tool.error", f"It fails a plugin that is known to be sound: {wrong.message}", log=wrong.log
-            )
-        elif missed:
-            message = f"It passes a plugin that is known to be broken, which should get {missed[0]}."
-            faults[name] = finding("tool.error", message, log=f"{folder}/{facts.NOTE}.json")
-    return faults
-
-
-def _flagged(specimen: Attempt, stages: Sequence[sequence.Stage]) -> list[Finding]:
-    return [found for found in judge_stages(specimen, stages) if found.severity != "note"]
+JUDGE = sequence.Judge(
+    {
+        sequence.CALIBRATE: calibrate,
+        sequence.CALIBRATE_RESTART: complete,
+        sequence.CALIBRATE_BROWSER: calibrate_browser,
+    },
+    summarise,
+    notes={facts.NOTE: Specimens},
+)

@@ -1,6 +1,5 @@
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,14 +12,14 @@ from dsh_installcheck.bundle.record import encode
 from dsh_installcheck.checks.calibration import facts
 from dsh_installcheck.checks.calibration.facts import BROKEN, SOUND, Specimens, attempt_of
 from dsh_installcheck.checks.calibration.instruments import INSTRUMENTS
-from dsh_installcheck.checks.calibration.judge import lacks_sound_restart, miscalibrated
+from dsh_installcheck.checks.calibration.outcome import lacks_sound_restart, miscalibrated
 from dsh_installcheck.formats.archive import write_package
 from dsh_installcheck.formats.manifest import PROGRAM_PROFILES
-from dsh_installcheck.provision.plugin import PackedPlugin
-from dsh_installcheck.run.attempt import Recording, Runner
+from dsh_installcheck.provision.plugins.fetch import PackedPlugin
 from dsh_installcheck.run.boot import Parts
 from dsh_installcheck.run.control import Control, cached
-from dsh_installcheck.run.install import prepare
+from dsh_installcheck.run.observer import Observer
+from dsh_installcheck.run.runner import Recording, Runner
 from dsh_installcheck.scenario.model import DirectCall, Expect, Route, Scenario
 from dsh_installcheck.scenario.portable import portable
 from dsh_installcheck.system.scratch import scratch_folder
@@ -32,7 +31,7 @@ TOOL, ROUTE, ANSWER = "installcheck_specimen", "/installcheck-specimen", "right"
 def complete(runner: Runner) -> None:
     """The whole calibration takes the place of the shorter one."""
     attempt = runner.attempt
-    if lacks_sound_restart(attempt):
+    if lacks_sound_restart(attempt, runner.judge):
         shorter = f"{attempt.control(layout.CALIBRATION).folder}/"
         calibrate(runner, sound_restarts=True)
         if not any(f"{folder}/" == shorter for record in attempt.cell.attempts for folder in record.controls.values()):
@@ -67,7 +66,7 @@ def calibrate(runner: Runner, *, sound_restarts: bool = False) -> None:
         scenario,
         {name: wanted for name, wanted in catches.items() if wanted},
         facts.STAGES,
-        sound_restarts or not used or attempt.cell.rehearsal,
+        sound_restarts or not used or bool(attempt.cell.procedure),
     )
 
 
@@ -78,9 +77,8 @@ def calibrate_browser(runner: Runner) -> None:
         _calibrate(runner, facts.OF_BROWSER, scenario, catches, facts.BROWSER_STAGES)
 
 
-@contextmanager
-def around_boot(_runner: Runner) -> Iterator[Parts]:
-    yield {HERE / "probe.mjs": None}
+def orders(_runner: Runner) -> Parts:
+    return {HERE / "probe.mjs": None}
 
 
 def _scenario(runner: Runner, **checks: Any) -> Scenario:
@@ -109,7 +107,7 @@ def _calibrate(
                 specimens.files[kind],
                 specimens.stages_of(kind, stages),
             )
-        faults = list(miscalibrated(parent, specimens, purpose, stages))
+        faults = list(miscalibrated(parent, specimens, purpose, stages, runner.judge))
         files = {
             name.removeprefix(f"{purpose}/"): data
             for name, data in recording.files.items()
@@ -142,15 +140,13 @@ def _run(runner: Runner, files: dict[str, str], stages: Sequence[sequence.Stage]
             tarballs=tarballs,
             keep=False,
             label=f"calibration {attempt.cell.plugin.spec}",
-            impatient=broken,
+            skips_waits=broken,
         )
         runner = replace(runner, testbed=testbed, plugin=plugin, watcher=_Unwatched())
         if attempt.scenario.browser:
             runner.walk(stages)
-            return
-        with runner.new_workspace(layout.MAIN) as inner:
-            if prepare(inner.workspace, [plugin]):
-                inner.walk(stages)
+        else:
+            runner.walk_in_new_home(stages)
 
 
 class _Unwatched:
@@ -164,3 +160,13 @@ class _Unwatched:
 def _files_of(kind: str) -> dict[str, str]:
     folder = HERE / "specimens"
     return {path.name: path.read_text("utf-8") for path in (folder / "features.js", *sorted((folder / kind).iterdir()))}
+
+
+OBSERVER = Observer(
+    {
+        sequence.CALIBRATE: calibrate,
+        sequence.CALIBRATE_RESTART: complete,
+        sequence.CALIBRATE_BROWSER: calibrate_browser,
+    },
+    at_boot={facts.BREAK_ROW: orders},
+)

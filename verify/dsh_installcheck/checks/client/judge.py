@@ -1,12 +1,14 @@
 import re
 from collections.abc import Iterator
 
+from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.record import Finding
-from dsh_installcheck.checks.client.facts import Probed
-from dsh_installcheck.judge.catalogue import finding, listed
-from dsh_installcheck.judge.row_states import WORKING
+from dsh_installcheck.catalogue import finding
+from dsh_installcheck.checks.client.facts import Client, Probed
+from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.facts.row_states import WORKING
+from dsh_installcheck.formats.messages import listed
 
 # The stand-in for a browser lacks most of its objects, so these errors may be its own.
 STAND_IN_ERRORS = ("ReferenceError", "TypeError")
@@ -36,7 +38,12 @@ def served(attempt: Attempt) -> Iterator[Finding]:
         elif not any(row.name == attempt.name and row.state not in WORKING for row in report.rows):
             message = f"The client bundle is not served, because no active row is named exactly {attempt.name}."
             yield finding("client.missing", message, log=log, severity="warning")
-    elif client.status != 200:
+    else:
+        yield from _loading(attempt, client, log)
+
+
+def _loading(attempt: Attempt, client: Client, log: str) -> Iterator[Finding]:
+    if client.status != 200:
         yield finding("client.missing", f"The host answers {client.status} for the client bundle.", log=log)
     elif client.syntax_error:
         yield finding("client.syntax", f"The client bundle does not parse: {client.syntax_error}", log=log)
@@ -48,3 +55,6 @@ def served(attempt: Attempt) -> Iterator[Finding]:
     elif attempt.name not in client.registered:
         found = f"registers as {listed(client.registered)}" if client.registered else "never registers"
         yield finding("client.id", f"The client bundle {found}, but the host looks for {attempt.name}.", log=log)
+
+
+JUDGE = sequence.Judge({sequence.RUNNING: served}, notes={layout.PROBE: Probed})

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.attempt import Attempt
-from dsh_installcheck.bundle.record import Finding
-from dsh_installcheck.judge.catalogue import finding
+from dsh_installcheck.bundle.record import Finding, Repair
+from dsh_installcheck.catalogue import finding
+from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.judge.faults import control_failure
 
 
@@ -33,3 +34,8 @@ def baseline(attempt: Attempt) -> Iterator[Finding]:
 def recheck(attempt: Attempt) -> Iterator[Finding]:
     if attempt.has_control(layout.RECHECK) and (failure := control_failure(attempt, attempt.control(layout.RECHECK))):
         yield failure
+
+
+JUDGE = sequence.Judge(
+    {sequence.CONTROL: baseline, sequence.RECHECK: recheck}, notes={layout.REPAIRS: list[Repair], layout.SILENT: bool}
+)

@@ -1,6 +1,8 @@
+from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.run.attempt import Runner
 from dsh_installcheck.run.control import baseline_control
+from dsh_installcheck.run.observer import Observer
+from dsh_installcheck.run.runner import Runner
 
 
 def baseline(runner: Runner) -> None:
@@ -13,3 +15,6 @@ def baseline(runner: Runner) -> None:
 def recheck(runner: Runner) -> None:
     """The cached control may be older than whatever is now wrong with this machine."""
     runner.use_control(layout.RECHECK, baseline_control(runner.testbed, runner.attempt.name, fresh=True))
+
+
+OBSERVER = Observer({sequence.CONTROL: baseline, sequence.RECHECK: recheck})

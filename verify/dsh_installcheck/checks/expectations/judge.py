@@ -1,11 +1,13 @@
 from collections.abc import Iterator
 
+from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.attempt import Attempt
-from dsh_installcheck.bundle.conversation import Script
 from dsh_installcheck.bundle.record import Finding
+from dsh_installcheck.catalogue import finding
 from dsh_installcheck.checks.expectations.facts import Answers, Probed, Response
-from dsh_installcheck.judge.catalogue import finding, listed
+from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.facts.conversation import Script, conversations
+from dsh_installcheck.formats.messages import listed
 from dsh_installcheck.judge.faults import result_mismatch
 from dsh_installcheck.scenario.model import Route
 
@@ -30,7 +32,7 @@ def expectations(attempt: Attempt) -> Iterator[Finding]:
         return
     yield from _answers(attempt, probed, log, late=False)
     if probed.after_turns and all(
-        turn.history for turn in (journal.conversations(layout.BOOT).script or Script()).turns
+        turn.history for turn in (conversations(journal, layout.BOOT).script or Script()).turns
     ):
         yield from _answers(attempt, probed.after_turns, log, late=True)
     elif not attempt.holds_sessions and expect.after_turns:
@@ -69,3 +71,23 @@ def _route_fault(route: Route, response: Response) -> str | None:
         return f"The body of {route.path} lacks {route.body!r}: {response.excerpt}"
     fields = "; ".join(f"{one.field} is {one.found}, not {one.wanted}" for one in response.differing)
     return f"In the answer of {route.path}, {fields}: {response.excerpt}" if fields else None
+
+
+def unobserved(attempt: Attempt) -> Iterator[Finding]:
+    scenario, expect = attempt.scenario, attempt.scenario.expect
+    asked = {
+        "expectations": expect.services or expect.tools or expect.call or expect.route,
+        "turns": scenario.turn,
+        "the probe": scenario.probe,
+        "the browser": scenario.browser,
+        "the terminal": scenario.terminal,
+        "seams": scenario.seam,
+        "suites": scenario.suite,
+        "expected rows": attempt.scans and expect.rows,
+        "the upgrade": attempt.scans and attempt.cell.previous,
+    }
+    if not attempt.boots and (skipped := [name for name, wanted in asked.items() if wanted]):
+        yield finding("tool.unobserved", f"Not observed at --depth {scenario.depth}: {listed(skipped)}.")
+
+
+JUDGE = sequence.Judge({sequence.RUNNING: expectations, sequence.END: unobserved}, notes={layout.PROBE: Probed})

@@ -1,5 +1,7 @@
 from msgspec import Struct, field
 
+DEPENDENCIES = "dependencies"
+
 
 class Dependencies(Struct, omit_defaults=True):
     """What came of the plugin's dependencies in one add, whether or not that worked."""
@@ -10,7 +12,3 @@ class Dependencies(Struct, omit_defaults=True):
     optional_missing: list[str] = field(default_factory=list)
     # If a package was not served: whether it was asked of npm's default registry.
     default_registry: bool | None = None
-
-
-def dependencies_note(add_step: str) -> str:
-    return f"{add_step}.dependencies"

@@ -3,11 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import Finding, Installed
-from dsh_installcheck.checks.install.facts import Dependencies, dependencies_note
+from dsh_installcheck.catalogue import finding
+from dsh_installcheck.checks.install.facts import DEPENDENCIES, Dependencies
+from dsh_installcheck.checks.install.retry import retry
+from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.formats.installer_errors import (
     BLOCKED_BUILDS,
     GIT_PACKAGE,
@@ -19,9 +22,8 @@ from dsh_installcheck.formats.installer_errors import (
 )
 from dsh_installcheck.formats.lockfile import locked_versions
 from dsh_installcheck.formats.manifest import excluding_ranges
-from dsh_installcheck.formats.messages import REFUSAL, gist
+from dsh_installcheck.formats.messages import REFUSAL, gist, listed
 from dsh_installcheck.formats.versions import HOST_SCOPE, in_family
-from dsh_installcheck.judge.catalogue import finding, listed
 from dsh_installcheck.judge.faults import installer_fault
 
 FRAMEWORK = "@deepseek-ai/cordis"
@@ -105,7 +107,7 @@ def _optional(attempt: Attempt) -> Iterator[Finding]:
 
 
 def _dependencies(attempt: Attempt) -> Dependencies:
-    return attempt.journal.data(dependencies_note(attempt.steps.add), Dependencies) or Dependencies()
+    return attempt.journal.data(layout.note_of(attempt.steps.add, DEPENDENCIES), Dependencies) or Dependencies()
 
 
 def _traced(attempt: Attempt, specs: list[str]) -> str:
@@ -122,9 +124,14 @@ def _way(attempt: Attempt, error: InstallerError) -> str:
     return f" It is brought by the dependency {way[0]}{further}." if way else ""
 
 
-def contents(attempt: Attempt) -> Iterator[Finding]:
+def what_is_installed(attempt: Attempt) -> Iterator[Finding]:
+    yield from _contents(attempt)
+    yield from _what_came_with_it(attempt)
+
+
+def _contents(attempt: Attempt) -> Iterator[Finding]:
     journal, step, plugin = attempt.journal, attempt.steps.add, attempt.cell.plugin
-    installed, path = journal.data(layout.installed_note(step), Installed), journal.log_path(step)
+    installed, path = journal.data(layout.note_of(step, layout.INSTALLED), Installed), journal.log_path(step)
     if installed is None or installed.version != plugin.version:
         found = installed.version if installed and installed.version else "nothing"
         yield finding(
@@ -136,14 +143,13 @@ def contents(attempt: Attempt) -> Iterator[Finding]:
         )
 
 
-def company(attempt: Attempt) -> Iterator[Finding]:
-    """What came with the plugin, and what its admission says."""
+def _what_came_with_it(attempt: Attempt) -> Iterator[Finding]:
     journal = attempt.journal
     if approved := attempt.scenario.allow_builds:
         yield finding("install.builds-approved", f"Build scripts were approved for {listed(approved)}.")
-    installed = journal.data(layout.installed_note(layout.ADD), Installed)
+    installed = journal.data(layout.note_of(layout.ADD, layout.INSTALLED), Installed)
     with_neighbours = journal.data(
-        layout.installed_note(layout.neighbour_step(len(attempt.cell.neighbours))), Installed
+        layout.note_of(layout.neighbour_step(len(attempt.cell.neighbours)), layout.INSTALLED), Installed
     )
     brought = set(installed.packages if installed else ()) - set(with_neighbours.packages if with_neighbours else ())
     if suspects := {name for name in brought if (in_family(name) or name == FRAMEWORK) and name != attempt.name}:
@@ -163,3 +169,9 @@ def company(attempt: Attempt) -> Iterator[Finding]:
         yield finding(
             "admission.range", f"dsh {attempt.cell.host.version} admitted the plugin, though it is outside {ranges}."
         )
+
+
+JUDGE = sequence.Judge(
+    {sequence.ADD: add, sequence.INSTALLED: what_is_installed, sequence.RETRY: retry},
+    notes={layout.INSTALLED: Installed, DEPENDENCIES: Dependencies},
+)

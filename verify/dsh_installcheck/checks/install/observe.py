@@ -1,14 +1,18 @@
 from contextlib import suppress
 from pathlib import Path
 
-from dsh_installcheck.checks.install.facts import Dependencies, dependencies_note
+from dsh_installcheck import sequence
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.checks.install.facts import DEPENDENCIES, Dependencies
 from dsh_installcheck.errors import InputError
 from dsh_installcheck.formats.installer_errors import InstallerError, package_name
 from dsh_installcheck.formats.manifest import Manifest
 from dsh_installcheck.formats.yamltree import YamlSyntaxError, parse_yaml
-from dsh_installcheck.run.attempt import Runner
-from dsh_installcheck.run.install import add_plugin
+from dsh_installcheck.run import dsh
+from dsh_installcheck.run.install import add_plugin, prepare
 from dsh_installcheck.run.modules import installed_manifests, needs
+from dsh_installcheck.run.observer import Observer
+from dsh_installcheck.run.runner import Runner
 
 
 def add(runner: Runner) -> None:
@@ -21,7 +25,18 @@ def add(runner: Runner) -> None:
         if missing := InstallerError.of(workspace.journal.log(step)).unserved:
             facts.default_registry = workspace.network.is_default_for(package_name(missing))
     if facts != Dependencies():
-        workspace.recorder.note(dependencies_note(step), facts)
+        workspace.recorder.note(layout.note_of(step, DEPENDENCIES), facts)
+
+
+def retry(runner: Runner) -> None:
+    """Override the refusal, to tell a range that is too narrow from a plugin that is broken."""
+    record = runner.plugin.record
+    with runner.new_workspace(layout.EXEMPT) as inner:
+        if (
+            prepare(inner.workspace, [runner.plugin])
+            and dsh.allow_version(inner.workspace, record.name, record.version).ok
+        ):
+            inner.walk(sequence.IN_ONE_HOME)
 
 
 def _installed(modules: Path, plugin: Manifest) -> Dependencies:
@@ -52,3 +67,6 @@ def _unsuited(modules: Path) -> set[str]:
         state = parse_yaml((modules / ".modules.yaml").read_text("utf-8", errors="replace"), ".modules.yaml")
         return {package_name(str(spec)) for spec in state.get("skipped") or ()}
     return set()
+
+
+OBSERVER = Observer({sequence.ADD: add, sequence.RETRY: retry})

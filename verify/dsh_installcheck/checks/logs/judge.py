@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 
+from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.observation import Report
 from dsh_installcheck.bundle.record import Finding
+from dsh_installcheck.catalogue import finding
+from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.facts.conversation import conversations
 from dsh_installcheck.formats.manifest import PROGRAM_PROFILES
-from dsh_installcheck.formats.messages import MISSING_EXPORT, MISSING_METHOD, MISSING_PACKAGE, plain
+from dsh_installcheck.formats.messages import MISSING_EXPORT, MISSING_METHOD, MISSING_PACKAGE, listed, plain
 from dsh_installcheck.formats.versions import HOST_SCOPE
-from dsh_installcheck.judge.catalogue import finding, listed
 
 LINE_LIMIT = 2000
 
@@ -42,7 +44,7 @@ def _shape(line: str) -> str:
 def _caught(attempt: Attempt) -> Iterator[Finding]:
     journal, control = attempt.journal, attempt.control_report
     report = journal.report(layout.BOOT) or Report("")
-    turn = (use := journal.conversations(layout.BOOT).use) and use.turn
+    turn = (use := conversations(journal, layout.BOOT).use) and use.turn
     # What was not caught has its own finding, and what the control logs too is not the plugin's.
     uncaught = (
         [row.error for row in report.rows] + [fiber.error for fiber in report.nested] + ([turn.error] if turn else [])
@@ -72,3 +74,13 @@ def _gone(text: str, control: Report) -> Iterator[str]:
     for package in MISSING_PACKAGE.findall(text):
         if package.startswith(HOST_SCOPE) and control.host_packages and package not in control.host_packages:
             yield package
+
+
+def cut_logs(attempt: Attempt) -> Iterator[Finding]:
+    for step in attempt.journal.steps:
+        if step.cut:
+            message = f"{sum(step.cut.values())} bytes were cut from the output of {step.name}."
+            yield finding("tool.log-cut", message, log=attempt.journal.log_path(step.name))
+
+
+JUDGE = sequence.Judge({sequence.FIRST_USE: logs, sequence.END: cut_logs})

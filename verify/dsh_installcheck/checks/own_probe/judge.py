@@ -1,17 +1,13 @@
 import json
 from collections.abc import Iterator
-from dataclasses import replace
 
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.record import Finding
+from dsh_installcheck.catalogue import blame_of, errors, finding
 from dsh_installcheck.checks.own_probe.facts import WORKSPACE, Probed
-from dsh_installcheck.judge.attempt import judge_stages
-from dsh_installcheck.judge.catalogue import blame_of, errors, finding
-
-# This workspace has no dump to wait for.
-BOOT = replace(sequence.BOOT, when=sequence.always)
+from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.judge.stages import judge_stages
 
 
 def own_probe(attempt: Attempt) -> Iterator[Finding]:
@@ -28,10 +24,13 @@ def own_probe(attempt: Attempt) -> Iterator[Finding]:
     own, log = (inner.journal.probed(layout.BOOT, Probed) or Probed()).own, inner.journal.report_path(layout.BOOT)
     if own and own.error:
         yield finding("probe.failed", f"The probe failed: {own.error}", log=log)
-    elif faults := errors(judge_stages(inner, [BOOT])):
+    elif faults := errors(judge_stages(inner, [sequence.BOOT.regardless()])):
         message = f"With the probe and its overlay: {faults[0].message}"
         yield finding("probe.failed", message, log=faults[0].log) if blame_of(faults[0]) == "plugin" else faults[0]
     elif own is None:
         yield finding("tool.error", "The probe was not run.", log=log)
     else:
         yield finding("probe.summary", f"The probe returned {json.dumps(own.summary, ensure_ascii=False)}", log=log)
+
+
+JUDGE = sequence.Judge({sequence.OWN_PROBE: own_probe}, notes={layout.PROBE: Probed})

@@ -2,13 +2,15 @@ import os
 import shutil
 from pathlib import Path
 
+from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.checks.own_probe.facts import WORKSPACE
-from dsh_installcheck.run.attempt import Runner
+from dsh_installcheck.facts.progress import has_turns
 from dsh_installcheck.run.boot import read_attachment, start_host
 from dsh_installcheck.run.conversation import play_turns
 from dsh_installcheck.run.install import install_for_use
-from dsh_installcheck.sequence import has_turns
+from dsh_installcheck.run.observer import Observer
+from dsh_installcheck.run.runner import Runner
 
 PROBE_PART = Path(__file__).with_name("probe.mjs")
 OUTPUT_FILES = 20
@@ -42,3 +44,6 @@ def _copy_together(files: list[str], target: Path) -> list[Path]:
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, copy)
     return copies
+
+
+OBSERVER = Observer({sequence.OWN_PROBE: own_probe})

@@ -6,15 +6,17 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
-from dsh_installcheck.bundle.admission import ADMISSION, SURFACE_CONTROL, Admission
-from dsh_installcheck.bundle.attempt import Attempt
+from dsh_installcheck import sequence
+from dsh_installcheck.api.ranges import ADMISSION, SURFACE_CONTROL, Admission
 from dsh_installcheck.bundle.record import Finding
+from dsh_installcheck.catalogue import finding
+from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.facts.progress import added, refused
 from dsh_installcheck.formats.lockfile import locked_versions
 from dsh_installcheck.formats.manifest import ENGINE, PACKAGE_NAME, Manifest, excluding_ranges, unmet_ranges
+from dsh_installcheck.formats.messages import listed
 from dsh_installcheck.formats.versions import HOST_SCOPE
-from dsh_installcheck.judge.catalogue import finding, listed
 from dsh_installcheck.judge.faults import absent_file
-from dsh_installcheck.sequence import added
 
 LOCAL_PROTOCOLS = ("workspace:", "link:", "file:", "portal:", "catalog:")
 IMPORT_CONDITIONS = ("node", "import", "module-sync", "default")
@@ -23,7 +25,7 @@ BARE_MODULE = re.compile(rf"({PACKAGE_NAME})(?:/.*)?", re.ASCII)
 HOST_WORDS = re.compile("dsh|cordis|deepseek|harness|plugin", re.IGNORECASE)
 
 
-def reading(attempt: Attempt) -> Iterator[Finding]:
+def manifest_faults(attempt: Attempt) -> Iterator[Finding]:
     """What this tool cannot read or resolve. A host that added and dumped the plugin overrules that."""
     if attempt.journal.succeeded(attempt.steps.dump):
         return
@@ -51,9 +53,11 @@ def tarball(attempt: Attempt) -> Iterator[Finding]:
     if attempt.name not in attempt.scenario.allow_builds and not unprepared:
         yield from _entries(attempt)
         yield from _client(attempt)
+    if not (attempt.scans or added(attempt) or refused(attempt)):
+        yield from _row_names(attempt)
 
 
-def unrun(attempt: Attempt) -> Iterator[Finding]:
+def scan(attempt: Attempt) -> Iterator[Finding]:
     """For a scan, which may also be of a library or of one of the host's own packages."""
     manifest, plugin = attempt.manifest, attempt.cell.plugin
     entries = _entry_candidates(manifest, ".")
@@ -62,7 +66,7 @@ def unrun(attempt: Attempt) -> Iterator[Finding]:
         message = f"The code was not observed: {entries[0]} is made by a script, which a scan does not run."
         yield finding("api.unobserved", message, severity="error")
     elif manifest.patches:
-        yield from (*reading(attempt), *tarball(attempt))
+        yield from (*manifest_faults(attempt), *tarball(attempt))
     else:
         message = f"package.json of {attempt.name} has no dsh.bundle.patch, so its main file was read."
         yield finding("packaging.no-bundle", message, severity="note")
@@ -89,7 +93,7 @@ def _spelled(ranges: dict[str, str]) -> str:
     return listed(f"{name} {wanted}" for name, wanted in ranges.items())
 
 
-def row_names(attempt: Attempt) -> Iterator[Finding]:
+def _row_names(attempt: Attempt) -> Iterator[Finding]:
     """A plugin that was renamed and its row not, for when no boot can show it.
 
     A row may name any package that ends up in the profile, so this speaks only of a plugin whose own code no row
@@ -168,3 +172,9 @@ def _client(attempt: Attempt) -> Iterator[Finding]:
         absent = absent_file(attempt, target, "the client bundle that dsh.client declares")
         found = finding("client.missing", absent.message)
         yield structs.replace(found, remedy=absent.remedy) if "--build" in absent.remedy else found
+
+
+JUDGE = sequence.Judge(
+    {sequence.MANIFEST: manifest_faults, sequence.TARBALL: tarball, sequence.SCAN: scan},
+    notes={ADMISSION: Admission | None},
+)

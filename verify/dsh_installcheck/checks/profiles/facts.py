@@ -1,9 +1,8 @@
-from dsh_installcheck.bundle.attempt import Attempt
-from dsh_installcheck.bundle.conversation import FALLBACK_PROFILE
+from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.facts.conversation import FALLBACK_PROFILE
+from dsh_installcheck.facts.progress import booted
 from dsh_installcheck.formats.manifest import DESKTOP_PROFILE
-from dsh_installcheck.judge.exchanges import wants_access
 from dsh_installcheck.scenario.file import is_profile_name
-from dsh_installcheck.sequence import booted
 
 MOST_PROFILES = 6
 BASE_LAYER = "@deepseek-ai/dsh-base"
@@ -22,7 +21,7 @@ def declared_too(attempt: Attempt) -> list[str]:
 def has_other_model(attempt: Attempt) -> bool:
     """Whether a neighbour or the user's patch chooses a model that cannot be reached. It would in any profile."""
     usual = attempt.usual_use
-    return bool((attempt.cell.neighbours or attempt.scenario.user_patch) and usual and wants_access(usual.turn))
+    return bool((attempt.cell.neighbours or attempt.scenario.user_patch) and usual and usual.turn.wants_access)
 
 
 def needs_stand_in(attempt: Attempt) -> bool:

@@ -4,9 +4,8 @@ from msgspec import structs
 
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.attempt import Attempt
-from dsh_installcheck.bundle.conversation import Conversations
 from dsh_installcheck.bundle.record import Finding
+from dsh_installcheck.catalogue import blame_of, errors, finding
 from dsh_installcheck.checks.profiles.facts import (
     declared_too,
     has_other_model,
@@ -14,9 +13,11 @@ from dsh_installcheck.checks.profiles.facts import (
     needs_stand_in,
     other_profiles,
 )
+from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.facts.conversation import Conversations, conversations
+from dsh_installcheck.facts.progress import control_works
 from dsh_installcheck.formats.manifest import DESKTOP_PROFILE
-from dsh_installcheck.judge.attempt import judge_stages
-from dsh_installcheck.judge.catalogue import blame_of, errors, finding
+from dsh_installcheck.judge.stages import judge_stages
 
 OF_CONVERSATIONS = ("use.", "turn.", "session.", "boot.crash", "calibration.")
 
@@ -26,14 +27,16 @@ def profiles(attempt: Attempt) -> Iterator[Finding]:
         yield _unshipped(attempt, DESKTOP_PROFILE)
     names = other_profiles(attempt)
     known = (
-        {(one.check, one.cause or one.message) for one in judge_stages(attempt, sequence.LIFECYCLE)} if names else set()
+        {(one.check, one.cause or one.message) for one in judge_stages(attempt, sequence.IN_ONE_HOME)}
+        if names
+        else set()
     )
     for name in names:
         part = attempt.in_profile(name)
-        if sequence.control_works(part) and not is_shipped(part):
+        if control_works(part) and not is_shipped(part):
             yield _unshipped(attempt, name)
             continue
-        for one in judge_stages(part, sequence.ONE_PROFILE):
+        for one in judge_stages(part, (sequence.CONTROL, *sequence.IN_ONE_PROFILE)):
             if (one.check, one.cause or one.message) not in known and _counts(
                 one, declared=name in declared_too(attempt)
             ):
@@ -64,10 +67,10 @@ def _stand_in(attempt: Attempt, part: Attempt) -> Iterator[Finding]:
     )
     if not part.holds_sessions:
         yield finding("turn.control", f"{cannot}, and no other can stand in.", log=log)
-    elif part.journal.conversations(layout.BOOT) != Conversations():
+    elif conversations(part.journal, layout.BOOT) != Conversations():
         yield finding("profile.stand-in", f"{cannot}. It was held in the profile {part.cell.profile}.", log=log)
     else:
-        why = next((one.message for one in errors(judge_stages(part, sequence.LIFECYCLE))), "")
+        why = next((one.message for one in errors(judge_stages(part, sequence.IN_ONE_HOME))), "")
         message = f"{cannot}, and the plugin does not start in the profile {part.cell.profile}. {why}"
         yield finding("turn.control" if attempt.scenario.turn else "use.unobserved", message, log=log)
 
@@ -78,3 +81,6 @@ def _unshipped(attempt: Attempt, name: str) -> Finding:
         f" which the command line of dsh {attempt.cell.host.version} does not ship. It was not run."
     )
     return finding("profile.unshipped", message)
+
+
+JUDGE = sequence.Judge({sequence.PROFILES: profiles})

@@ -4,15 +4,17 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
 
+from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.record import Finding
-from dsh_installcheck.bundle.traces import files_of
+from dsh_installcheck.catalogue import finding
 from dsh_installcheck.checks.removal.facts import DELETED, STORE_CHANGED
-from dsh_installcheck.formats.messages import gist
-from dsh_installcheck.judge.catalogue import finding, listed
+from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.facts.conversation import conversations
+from dsh_installcheck.facts.row_states import describe_state, newly_broken, observed_rows
+from dsh_installcheck.facts.traces import files_of
+from dsh_installcheck.formats.messages import gist, listed
 from dsh_installcheck.judge.faults import installer_fault, machine_fault
-from dsh_installcheck.judge.row_states import describe_state, newly_broken, observed_rows
 
 INSIDE = "DSH_HOME/"
 GENERATED = re.compile(r"[0-9a-f]*\d[0-9a-f]*")
@@ -99,9 +101,15 @@ def _deleted(attempt: Attempt, lacking: list[str]) -> list[str]:
     if seen is None:
         return []
     # A host that did not start, whose rows the plugin changes, or that asked no model may never have written its files.
-    use, usual = journal.conversations(layout.BOOT).use, attempt.usual_use
+    use, usual = conversations(journal, layout.BOOT).use, attempt.usual_use
     talked = not usual or (
         use and use.turn.completed and use.turn.requests >= usual.turn.requests and journal.booted(layout.SECOND_START)
     )
     as_the_control = journal.booted(layout.BOOT) and talked and not attempt.patch.overrides and not attempt.repairs
     return [*seen, *(path for path in lacking if as_the_control and not path.startswith(HOST_LOGS))]
+
+
+JUDGE = sequence.Judge(
+    {sequence.REMOVE: remove, sequence.RESIDUE: residue, sequence.BOOT_WITHOUT: boot_without},
+    notes={layout.FILES: dict[str, str], layout.HOST_STATE: dict[str, str], DELETED: list[str], STORE_CHANGED: bool},
+)

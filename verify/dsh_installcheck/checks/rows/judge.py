@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import Finding, Result, Rows
+from dsh_installcheck.catalogue import finding
+from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.formats.composition import Row
-from dsh_installcheck.formats.messages import PATCH_WARNING, SKIPPED_BUNDLE
-from dsh_installcheck.judge.catalogue import finding, listed
+from dsh_installcheck.formats.messages import PATCH_WARNING, SKIPPED_BUNDLE, listed
 from dsh_installcheck.judge.faults import machine_fault
 
 
@@ -141,3 +142,6 @@ def _host_changes(attempt: Attempt, rows: Sequence[Row]) -> Iterator[Finding]:
             place = places.get(old.label, "")
             message = f"The plugin sets {listed(keys)} of the row {old.id} of {old.layer}{place}{dropping}."
             yield finding("rows.host-changed", message)
+
+
+JUDGE = sequence.Judge({sequence.DUMP: composition, sequence.DUMP_WITHOUT: restored}, summarise)

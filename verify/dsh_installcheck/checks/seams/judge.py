@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.record import Finding, Result
+from dsh_installcheck.catalogue import finding
 from dsh_installcheck.checks.seams.facts import CONTROL, Probed, SeamState
-from dsh_installcheck.judge.catalogue import finding
+from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.scenario.model import Seam
 
 
@@ -45,3 +46,6 @@ def _describe(seam: Seam, state: SeamState) -> str:
         return "unreadable"
     fact = "present" if state.found else "absent" if state.has_package else "no such package"
     return fact if state.found == seam.present else f"{fact} (unexpected)"
+
+
+JUDGE = sequence.Judge({sequence.SEAMS: seams}, summarise, notes={layout.PROBE: Probed})

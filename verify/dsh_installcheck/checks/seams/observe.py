@@ -2,12 +2,14 @@ from pathlib import Path
 
 import msgspec
 
+from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.checks.seams.facts import CONTROL
-from dsh_installcheck.run.attempt import Runner
 from dsh_installcheck.run.boot import ended_cleanly, start_host
 from dsh_installcheck.run.control import cached_control
 from dsh_installcheck.run.install import prepare
+from dsh_installcheck.run.observer import Observer
+from dsh_installcheck.run.runner import Runner
 from dsh_installcheck.run.workspace import Workspace
 
 PROBE_PART = Path(__file__).with_name("probe.mjs")
@@ -24,3 +26,6 @@ def seams(runner: Runner) -> None:
         )
 
     runner.use_control(CONTROL, cached_control(runner.testbed, CONTROL, wanted, look))
+
+
+OBSERVER = Observer({sequence.SEAMS: seams})

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.record import Finding
-from dsh_installcheck.judge.catalogue import finding, listed
+from dsh_installcheck.catalogue import finding
+from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.formats.messages import listed
 
 # Standard streams, which Node lists although they keep nothing alive.
 STREAM_HANDLES = ("PipeWrap", "TTYWrap")
@@ -36,3 +38,6 @@ def shutdown(attempt: Attempt) -> Iterator[Finding]:
 
 def _shape(command: str) -> str:
     return re.sub(r"\d+", "0", command)
+
+
+JUDGE = sequence.Judge({sequence.STOP: shutdown})

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from dsh_installcheck.bundle.attempt import Attempt
+from dsh_installcheck import sequence
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import Finding
+from dsh_installcheck.catalogue import finding
 from dsh_installcheck.checks.suites.facts import JUNIT, NOTE, STEP, SuiteRecord, workspace_name
-from dsh_installcheck.formats.messages import gist
-from dsh_installcheck.judge.catalogue import finding, listed
+from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.formats.messages import gist, listed
 from dsh_installcheck.judge.faults import machine_fault
 
 NOT_STARTED = 127
@@ -56,3 +57,6 @@ def _junit_counts(journal: Journal) -> tuple[int, list[str], int] | None:
     failed = [str(test.name) for test in cases if not test.is_passed and not test.is_skipped]
     skipped = sum(test.is_skipped for test in cases)
     return len(cases) - len(failed) - skipped, failed, skipped
+
+
+JUDGE = sequence.Judge({sequence.SUITES: suites}, notes={NOTE: SuiteRecord})

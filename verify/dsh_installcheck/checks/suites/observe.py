@@ -5,15 +5,17 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+from dsh_installcheck import sequence
 from dsh_installcheck.bundle.record import Problem
 from dsh_installcheck.checks.suites.facts import JUNIT, NOTE, STEP, SuiteRecord, workspace_name
+from dsh_installcheck.checks.suites.host_source import clone_state, host_clone
 from dsh_installcheck.errors import UnavailableError
-from dsh_installcheck.provision.host_clone import clone_state, host_clone
-from dsh_installcheck.provision.managers import package_manager
-from dsh_installcheck.provision.plugin import PackedPlugin
-from dsh_installcheck.provision.sandbox import project_view
-from dsh_installcheck.run.attempt import Runner
+from dsh_installcheck.provision.plugins.fetch import PackedPlugin
+from dsh_installcheck.provision.toolchain.managers import package_manager
+from dsh_installcheck.provision.toolchain.sandbox import project_view
 from dsh_installcheck.run.boot import read_attachment
+from dsh_installcheck.run.observer import Observer
+from dsh_installcheck.run.runner import Runner
 from dsh_installcheck.run.workspace import Workspace
 from dsh_installcheck.scenario.model import Suite
 
@@ -75,3 +77,6 @@ def _run(workspace: Workspace, suite: Suite, plugin: PackedPlugin) -> None:
 
 def _stamp(path: Path | None) -> int | None:
     return path.stat().st_ctime_ns if path and path.exists() else None
+
+
+OBSERVER = Observer({sequence.SUITES: suites})

@@ -3,13 +3,14 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.attempt import Attempt
 from dsh_installcheck.bundle.record import Finding
-from dsh_installcheck.judge.attempt import judge_stages
-from dsh_installcheck.judge.catalogue import blame_of, errors, finding
+from dsh_installcheck.catalogue import blame_of, errors, finding
+from dsh_installcheck.checks.upgrade.facts import ONE_VERSION
+from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.judge.stages import judge_stages
 from dsh_installcheck.scenario.model import Expect
-from dsh_installcheck.sequence import ONE_VERSION
 
 
 def upgrade(attempt: Attempt) -> Iterator[Finding]:
@@ -29,3 +30,6 @@ def upgrade(attempt: Attempt) -> Iterator[Finding]:
             fault = faults[0]
             yield finding(check, f"{summary}: {fault.message}", log=fault.log) if blame_of(fault) == "plugin" else fault
             return
+
+
+JUDGE = sequence.Judge({sequence.UPGRADE: upgrade})

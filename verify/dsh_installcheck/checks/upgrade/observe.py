@@ -2,10 +2,13 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.run.attempt import Runner
+from dsh_installcheck.checks.upgrade.facts import ONE_VERSION
+from dsh_installcheck.facts.progress import added
 from dsh_installcheck.run.install import prepare
-from dsh_installcheck.sequence import ONE_VERSION, added
+from dsh_installcheck.run.observer import Observer
+from dsh_installcheck.run.runner import Runner
 
 
 def upgrade(runner: Runner) -> None:
@@ -24,3 +27,6 @@ def upgrade(runner: Runner) -> None:
             version.walk(ONE_VERSION)
             if not added(version.attempt):
                 return
+
+
+OBSERVER = Observer({sequence.UPGRADE: upgrade})

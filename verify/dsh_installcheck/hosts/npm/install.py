@@ -19,10 +19,10 @@ from dsh_installcheck.formats.lockfile import locked_versions, moved_packages, s
 from dsh_installcheck.formats.versions import HOST_PACKAGE, HOST_SCOPE
 from dsh_installcheck.formats.yamltree import parse_yaml
 from dsh_installcheck.hosts.host import RECIPE, Host, HostRequest, reported_version
-from dsh_installcheck.provision.access import installer
+from dsh_installcheck.provision.network.access import installer
+from dsh_installcheck.provision.network.registry import Releases, host_releases
 from dsh_installcheck.provision.provisioner import Provisioner
-from dsh_installcheck.provision.registry import Releases, host_releases
-from dsh_installcheck.provision.toolchain import Tools
+from dsh_installcheck.provision.toolchain.tools import Tools
 from dsh_installcheck.system.process import Outcome
 
 WORKSPACE, HOOK = "pnpm-workspace.yaml", ".pnpmfile.cjs"

@@ -9,9 +9,9 @@ from dsh_installcheck.bundle.record import HostRecord
 from dsh_installcheck.formats.digests import data_digest, file_digest
 from dsh_installcheck.formats.versions import HOST_PACKAGE
 from dsh_installcheck.hosts.host import SCRIPT_SUFFIXES, Host, HostRequest, reported_version
-from dsh_installcheck.provision.fingerprint import contents_digest, fingerprint
+from dsh_installcheck.provision.cache.fingerprint import contents_digest, fingerprint
 from dsh_installcheck.provision.provisioner import Provisioner
-from dsh_installcheck.provision.toolchain import Tools
+from dsh_installcheck.provision.toolchain.tools import Tools
 from dsh_installcheck.system.native import native
 
 # A package's dependencies are followed by name, so that the digest does not depend on how they are laid out.

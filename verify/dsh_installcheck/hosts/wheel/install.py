@@ -19,9 +19,9 @@ from dsh_installcheck.formats.versions import npm_order
 from dsh_installcheck.hosts.host import RECIPE, Host, HostRequest, reported_version
 from dsh_installcheck.hosts.wheel.kind import RECIPE_FILE, WheelFile
 from dsh_installcheck.provision.environment import bare_environment
+from dsh_installcheck.provision.network.registry import Releases
 from dsh_installcheck.provision.provisioner import Provisioner
-from dsh_installcheck.provision.registry import Releases
-from dsh_installcheck.provision.toolchain import Tools
+from dsh_installcheck.provision.toolchain.tools import Tools
 from dsh_installcheck.system.process import Command
 from dsh_installcheck.system.scratch import scratch_folder
 

@@ -1,0 +1,94 @@
+"""What differs between two hosts' surfaces."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from msgspec import UNSET, Struct, UnsetType, field
+
+from dsh_installcheck.api import lookup
+from dsh_installcheck.api.facts import Surface
+from dsh_installcheck.api.problems import MOST_PLACES, has_twin
+from dsh_installcheck.api.references import Kind, Reference, Side, Thing
+
+
+class Change(Struct):
+    kind: Kind
+    owner: str
+    name: str
+    change: Literal["removed", "moved", "added"]
+    side: Side
+    # Where it moved to.
+    now: str | None = None
+    # For what was removed, the new thing with the nearest name.
+    likely: str | None = None
+    at: list[str] = field(default_factory=list)
+    # With a plugin: whether its code is prepared for the loss.
+    guarded: bool | UnsetType = UNSET
+
+    @property
+    def thing(self) -> Thing:
+        return Thing(self.kind, self.owner, self.name)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    old: str
+    new: str
+    # Empty for the changes of the whole host.
+    plugin: str
+    changes: Sequence[Change]
+    # Why each of these could not be compared.
+    unread: dict[str, str]
+
+
+def all_changes(old: Surface, new: Surface) -> list[Change]:
+    """A part of something that went or came as a whole is listed only if it lives on elsewhere."""
+    losses = [_loss(old, new, side, thing) for side, thing in lookup.things_of(old) if _is_absent(new, side, thing)]
+    losses = [loss for loss in losses if loss.now or lookup.has(new, loss.side, loss.thing) is False]
+    arrived = {(loss.now, loss.name) for loss in losses}
+    gains = [
+        Change(thing.kind, thing.owner, thing.name, "added", side)
+        for side, thing in lookup.things_of(new)
+        if lookup.has(old, side, thing) is False and (thing.owner, thing.name) not in arrived
+    ]
+    return [*losses, *gains]
+
+
+def changes_for(old: Surface, new: Surface, references: Sequence[Reference]) -> Iterator[Change]:
+    by_thing: dict[tuple[Side, Thing], list[Reference]] = {}
+    for reference in references:
+        by_thing.setdefault((reference.side, reference.thing), []).append(reference)
+    for (side, thing), same in by_thing.items():
+        if not (lookup.has(old, side, thing) and _is_absent(new, side, thing)):
+            continue
+        loss = _loss(old, new, side, thing)
+        if loss.now or lookup.has(new, side, thing) is False:
+            reached = [reference for reference in same if _is_exposed(new, reference, by_thing)]
+            loss.at = list(dict.fromkeys(place for reference in reached or same for place in reference.at))[
+                :MOST_PLACES
+            ]
+            loss.guarded = not reached
+            yield loss
+
+
+def _is_exposed(new: Surface, reference: Reference, used: Collection[tuple[Side, Thing]]) -> bool:
+    if lookup.has(new, reference.side, reference.thing) is None and not reference.loads:
+        # Its module is gone, and that is the change to be prepared for.
+        return False
+    return lookup.is_reached(new, reference) and not has_twin(new, reference.side, reference.thing, used)
+
+
+def _is_absent(surface: Surface, side: Side, thing: Thing) -> bool:
+    owner = lookup.owner_of(side, thing)
+    return lookup.has(surface, side, thing) is False or (
+        owner is not None and lookup.has(surface, side, owner) is False
+    )
+
+
+def _loss(old: Surface, new: Surface, side: Side, thing: Thing) -> Change:
+    if home := lookup.new_home(new, side, thing, old):
+        return Change(thing.kind, thing.owner, thing.name, "moved", side, now=home)
+    return Change(
+        thing.kind, thing.owner, thing.name, "removed", side, likely=lookup.likely_name(new, side, thing, old) or None
+    )

@@ -1,0 +1,31 @@
+"""What a host offers."""
+
+from msgspec import Struct
+
+from dsh_installcheck.api.ranges import SURFACE_CONTROL
+from dsh_installcheck.api.references import Half, Names, Side, Thing
+
+# The purpose of the control that holds the surface, and its two notes.
+CONTROL, SURFACE, SPECIMEN = SURFACE_CONTROL, "surface", "specimen"
+SPECIMEN_MARK = "installcheck"
+
+
+class Surface(Struct):
+    # By package, and then by subpath.
+    packages: dict[str, dict[str, Names]]
+    # What the page's `require` gives.
+    modules: dict[str, Names]
+    server: Half
+    browser: Half
+
+    def half(self, side: Side) -> Half:
+        return self.server if side == "server" else self.browser
+
+
+def label(side: Side, thing: Thing) -> str:
+    where = "browser " if side == "browser" else ""
+    if thing.kind == "export":
+        return f"{thing.owner}: {where}export {thing.name}"
+    if thing.kind == "member":
+        return f"{where}member {thing.owner}.{thing.name}"
+    return f"{'' if thing.kind == 'slot' else where}{thing.kind} {thing.name}"

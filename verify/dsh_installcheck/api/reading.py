@@ -1,0 +1,70 @@
+"""Have Node parse a tarball's code. None of it is run."""
+
+import os
+import posixpath
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO
+
+from dsh_installcheck.api.scanner_process import SCANNER
+from dsh_installcheck.formats.archive import MIB, archive_files
+from dsh_installcheck.formats.package import Package
+from dsh_installcheck.provision.toolchain.tools import Tools
+from dsh_installcheck.system.scratch import scratch_folder
+
+# Of the code that the entries reach, of its syntax tree, and of the different things that it uses.
+LIMITS = {"bytes": 32 * MIB, "depth": 5000, "uses": 5000}
+KEPT_LIMIT = 256 * MIB
+SCRIPTS, TYPED = (".js", ".mjs", ".cjs"), (".ts", ".mts", ".cts", ".tsx", ".jsx")
+
+
+def read_tarball(tools: Tools, tarball: Path, package: Package) -> bytes:
+    """A Reading, as JSON."""
+    files = ((name, size, content) for _, name, size, content in archive_files(tarball, tarball.name))
+    return read_files(tools, files, package)
+
+
+def read_files(tools: Tools, files: Iterable[tuple[str, int, IO[bytes]]], package: Package) -> bytes:
+    with scratch_folder() as folder:
+        task: dict[str, object] = {
+            "parser": os.fspath(tools.parser),
+            "blob": os.fspath(folder / "blob"),
+            "files": _lay_out(files, folder / "blob"),
+            "manifest": package.manifest.data,
+            "entries": list(_entries(package)),
+            "limits": LIMITS,
+        }
+        return SCANNER.ask(tools.node.path, task)
+
+
+def _lay_out(files: Iterable[tuple[str, int, IO[bytes]]], blob: Path) -> dict[str, tuple[int | None, int]]:
+    """In one file, since a tarball's names may not be valid, or distinct, on this file system."""
+    places: dict[str, tuple[int | None, int]] = {}
+    with blob.open("wb") as stream:
+        for name, size, content in files:
+            if name.endswith((*SCRIPTS, *TYPED, ".map")):
+                kept = not name.endswith(TYPED) and size <= LIMITS["bytes"] and stream.tell() + size <= KEPT_LIMIT
+                places[name] = (stream.tell() if kept else None, size)
+                if kept:
+                    shutil.copyfileobj(content, stream)
+    return places
+
+
+def _entries(package: Package) -> Iterator[dict[str, object]]:
+    """The modules that the rows name, the main one, and the browser half."""
+    manifest, patch = package.manifest, package.patch
+    switched = {override.target for override in patch.overrides} | {
+        row.id for row in patch.inserted if row.fields.get("disabled")
+    }
+    loaded: dict[str, bool] = {}
+    for row in patch.inserted:
+        relative = row.name.startswith(".")
+        if relative or manifest.owns(row.name):
+            name = f"./{posixpath.join(posixpath.dirname(row.layer), row.name)}" if relative else row.name
+            enabled = not row.fields.get("disabled") and (switched - {None}).isdisjoint((row.id, *row.parents))
+            loaded[name] = loaded.get(name, False) or enabled
+    for name, loads in (loaded or {manifest.name: False}).items():
+        yield {"specifier": name, "side": "server", "loads": loads}
+    if manifest.has_client:
+        yield {"specifier": f"{manifest.name}/client", "side": "browser", "loads": loaded.get(manifest.name, False)}

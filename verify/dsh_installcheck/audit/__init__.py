@@ -1,0 +1,1 @@
+"""Check a sealed bundle offline, and compare two of them."""

@@ -1,0 +1,7 @@
+"""An older record becomes today's as it is opened, here and nowhere else. The stored files are never changed.
+
+A cell's `sequence` says which edition of the stages made it:
+
+1. There was no calibration, first use or reading of code, and a scenario's turns ran on the command line.
+2. Failed connections were not watched, the cell's files were not listed, and the sandbox had to be asked for.
+"""

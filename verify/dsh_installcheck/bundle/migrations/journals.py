@@ -1,0 +1,65 @@
+"""A workspace's steps and notes. Each of these shows by itself which edition made it."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.journal import Journal
+from dsh_installcheck.formats.messages import CONNECTION_CODE, gist
+
+SHORTAGE_FIELD, REFUSALS_FIELD = b'"shortage"', b'"refused_connections"'
+MACHINE_FAULT = re.compile(r"\b(?:ENOSPC|No space left on device|EDQUOT|Disk quota exceeded|ENFILE|ENOMEM)\b")
+# The second edition took a failure in a rehearsal for a lack of something of the user's if its error had such words.
+ASKS_IN_WORDS = re.compile(
+    r"api[ _-]?key|credential|\b(log|sign)(ged|ed)?[ -]?in\b|unauthori[sz]ed|fetch failed"
+    r"|(?<![a-z])(token|secret|password|network|offline|tty|terminal)(?![a-z])"
+    r"|\bE(NOENT|ACCES|ROFS|HOSTUNREACH|TIMEDOUT|CONNREFUSED|NOTFOUND|AI_AGAIN|NETUNREACH)\b"
+    r"|is not set|not configured|environment variable|未配置|未登录|密钥|凭据|凭证|令牌|网络",
+    re.IGNORECASE,
+)
+
+
+def todays_journal(folder: str, read: Callable[[str], bytes | None]) -> Journal:
+    steps = read(layout.JOURNAL) or b""
+    if REFUSALS_FIELD in steps or not steps:
+        return Journal(folder, read)
+
+    def migrated(name: str) -> bytes | None:
+        if name == "sought.json":
+            return msgspec.json.encode(["words"] * bool(ASKS_IN_WORDS.search(" ".join(_errors(journal)))))
+        data = read(name)
+        return _with_failed_connections(data) if data and name.endswith(f".{layout.PROBE}.json") else data
+
+    journal = Journal(folder, migrated)
+    # The first edition did not measure the machine, so only the log tells that it was short of something.
+    for step in () if SHORTAGE_FIELD in steps else journal.steps:
+        if not step.ok and (fault := MACHINE_FAULT.search(journal.log(step.name))):
+            step.shortage = fault[0]
+    return journal
+
+
+def _with_failed_connections(report: bytes) -> bytes:
+    """Only the codes in a turn's error tell of them."""
+
+    def complete(table: dict[str, Any]) -> dict[str, Any]:
+        codes = CONNECTION_CODE.findall(str(table.get("error"))) if "ended" in table else []
+        return {"unreached": codes} | table if codes else table
+
+    with suppress(ValueError, RecursionError):
+        if b'"ended"' in report and CONNECTION_CODE.search(report.decode()):
+            return json.dumps(json.loads(report, object_hook=complete)).encode()
+    return report
+
+
+def _errors(journal: Journal) -> Iterator[str]:
+    for step in (layout.BOOT, layout.SECOND_START):
+        report = (journal.raw(f"{layout.note_of(step, layout.PROBE)}.json") or b"").decode(errors="replace")
+        yield from re.findall(
+            r'"error": ?"((?:[^"\\]|\\.)*)"', json.dumps(json.loads(report or "0"), ensure_ascii=False)
+        )
+        yield gist(journal.stderr(step)) if journal.step(step) and not journal.booted(step) else ""

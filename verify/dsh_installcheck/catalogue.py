@@ -1,0 +1,95 @@
+"""The checks, and how a finding is made."""
+
+import functools
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import msgspec
+
+from dsh_installcheck.bundle.record import Blame, Finding, Severity
+from dsh_installcheck.formats.digests import bytes_digest
+from dsh_installcheck.formats.messages import plain
+from dsh_installcheck.formats.userfiles import read_toml
+from dsh_installcheck.topics import TOPICS
+
+# Raise this when a stored record can get another verdict, check or severity, so that audits do not call it tampering.
+# Then set `revised` of each check that such a record can gain or lose as an error.
+RULESET = 3
+MESSAGE_LIMIT = 1500
+PACKAGE = Path(__file__).resolve().parent
+# Each names, as its cause, something of the API that the host lacks.
+REFERENCES_TO_THE_ABSENT = ("api.load", "api.absent")
+
+
+class Check(msgspec.Struct):
+    severity: Severity
+    blame: Blame
+    meaning: str
+    remedy: str
+    essential: bool = False
+    # The ruleset in which it last changed, or came.
+    revised: int = 1
+    # The first edition of the sequence in which a run could get it.
+    since: int = 1
+    # What it rests on. Where that failed its calibration, the check says nothing.
+    instrument: str = ""
+
+
+@functools.cache
+def procedures() -> list[str]:
+    """The packages that run a cell in a way of their own, and judge it too."""
+    return sorted(file.parent.name for file in PACKAGE.glob("*/judge.py"))
+
+
+@functools.cache
+def checks() -> dict[str, Check]:
+    folders = ["checks", *(f"checks/{topic}" for topic in TOPICS), *procedures()]
+    files = [PACKAGE / folder / "checks.toml" for folder in folders]
+    entries = {name: entry for file in files for name, entry in read_toml(file).items()}
+    return msgspec.convert(entries, dict[str, Check])
+
+
+def finding(
+    check: str,
+    message: str,
+    *,
+    log: str = "",
+    cause: str = "",
+    severity: Severity | None = None,
+    at: Sequence[str] = (),
+) -> Finding:
+    entry = checks()[check]
+    text = " ".join(plain(message).split())
+    text = text if len(text) <= MESSAGE_LIMIT else f"{text[:MESSAGE_LIMIT]}..."
+    places = [plain(place) for place in at]
+    text += f" (at {places[0]})" if places and places[0] not in text else ""
+    return Finding(check, severity or entry.severity, text, entry.remedy, log, plain(cause)[:200], at=places)
+
+
+def restated(check: str, summary: str, inner: Finding, *, severity: Severity | None = None) -> Finding:
+    """The plugin's fault, as a part of a larger step. Anyone else's stays as it is."""
+    if blame_of(inner) != "plugin":
+        return inner
+    return finding(
+        check, f"{summary}: {inner.message}", log=inner.log, cause=inner.cause, severity=severity, at=inner.at
+    )
+
+
+def check_of(name: str) -> Check:
+    """A verdict that a later release recorded may name a check that this one lacks."""
+    return checks().get(name) or Check("error", "plugin", "A check of a later release.", "Upgrade this tool.")
+
+
+def blame_of(found: Finding) -> Blame:
+    return checks()[found.check].blame
+
+
+def errors(findings: Iterable[Finding]) -> list[Finding]:
+    return [found for found in findings if found.severity == "error"]
+
+
+@functools.cache
+def judge_digest() -> str:
+    """Equal for two installations only if they word every result alike."""
+    files = sorted(path for path in PACKAGE.rglob("*") if path.suffix in (".py", ".toml"))
+    return bytes_digest(b"".join(path.read_bytes() for path in files))[:16]

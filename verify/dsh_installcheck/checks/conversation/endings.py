@@ -1,0 +1,55 @@
+"""Whose fault it is when a turn does not end well."""
+
+from dsh_installcheck.bundle.record import Finding, Severity
+from dsh_installcheck.catalogue import finding
+from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.facts.conversation import Exchange, Outcome
+from dsh_installcheck.formats.messages import IMPORTED_BY_HOST, MISTAKE
+
+# The endings that no user could want. Any other is the plugin's own choice, or one that this tool does not know.
+FAULTS = ("error", "stalled", "crashed", "endless")
+# dsh's codes for a throw that it cannot classify, and for a provider that nothing has registered.
+UNCLASSIFIED, NO_SUCH_PROVIDER = "UNKNOWN", "NO_ADAPTER"
+
+
+def excuse(attempt: Attempt, turn: Exchange) -> str | None:
+    """Why a turn that ended in an error says nothing against the plugin, if there is evidence of that."""
+    if turn.ended != "error" or turn.requests or MISTAKE.search(turn.error):
+        return None
+    if _reached_own_provider(attempt, turn) or turn.wants_access:
+        return f"the plugin brings a model or service that needs a key or a network ({turn.describe()})"
+    return None
+
+
+def doubt(attempt: Attempt, turn: Exchange) -> str | None:
+    """Why a turn that did not complete, and has no excuse, may still be no fault of the plugin."""
+    usual = attempt.usual_use
+    if turn.completed or usual is None or MISTAKE.search(turn.error):
+        return None
+    if turn.ended not in FAULTS:
+        return f"with the plugin, {turn.describe()}"
+    if turn.asides > max(usual.turn.asides, 1):
+        return f"the plugin asked the scripted model, whose answers are not real, and then: {turn.describe()}"
+    if turn.ended == "stalled" and (turn.unreached or (not turn.requests and _reached_own_provider(attempt, turn))):
+        return "it waits for a model or service of the plugin's own, which does not answer here"
+    if turn.unreached and attempt.places(turn.stack):
+        return f"a connection failed with {turn.unreached[0]}, and then the plugin threw {turn.describe()}"
+    return None
+
+
+def _reached_own_provider(attempt: Attempt, turn: Exchange) -> bool:
+    usual = attempt.usual_use
+    reached = turn.code != NO_SUCH_PROVIDER and (turn.routed or turn.code not in (UNCLASSIFIED, ""))
+    return bool(usual and turn.provider != usual.turn.provider and reached)
+
+
+def failure(
+    attempt: Attempt, check: str, summary: str, outcome: Outcome, log: str, severity: Severity | None = None
+) -> Finding:
+    reason = outcome.describe() if isinstance(outcome, Exchange) else outcome.error
+    if IMPORTED_BY_HOST.search(reason):
+        return finding(
+            "host.missing-part", f"{summary}, in host code that cannot load: {reason}", log=log, severity=severity
+        )
+    at = attempt.places(outcome.stack)
+    return finding(check, f"{summary}: {reason}", log=log, cause=attempt.cause(reason), severity=severity, at=at)

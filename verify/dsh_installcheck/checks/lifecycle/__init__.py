@@ -1,1 +1,0 @@
-"""The main workspace, and its repetition for a plugin that the host refuses."""

@@ -1,1 +1,0 @@
-"""A dialogue with the host on a terminal."""

@@ -1,1 +1,0 @@
-"""A scenario's keyless turns, and their session."""

@@ -1,1 +1,0 @@
-"""A first conversation, a session with each new preset, and that session read from disk."""

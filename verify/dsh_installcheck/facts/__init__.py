@@ -1,0 +1,1 @@
+"""What several topics read from the record of an attempt."""

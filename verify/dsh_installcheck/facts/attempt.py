@@ -1,0 +1,183 @@
+"""One attempt at a cell, as its record shows it. The runner reads it as it grows, and the judge once it is whole."""
+
+import functools
+import re
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+from urllib.parse import unquote
+
+from msgspec import structs
+
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.journal import Journal
+from dsh_installcheck.bundle.layout import Steps
+from dsh_installcheck.bundle.observation import Report
+from dsh_installcheck.bundle.record import AttemptRecord, CellRecord, Repair
+from dsh_installcheck.facts.conversation import FALLBACK_PROFILE, FirstUse, conversations
+from dsh_installcheck.formats.composition import Row
+from dsh_installcheck.formats.manifest import Manifest
+from dsh_installcheck.formats.messages import gist
+from dsh_installcheck.formats.package import Package
+from dsh_installcheck.formats.patch import Patch
+from dsh_installcheck.scenario.model import Expect, Scenario, Session
+
+
+class Source(Protocol):
+    """A bundle, or a run that is making one."""
+
+    def journal(self, folder: str, /) -> Journal: ...
+
+    def package(self, sha256: str, /) -> Package: ...
+
+    def lock(self, host_digest: str, /) -> str: ...
+
+
+@dataclass(frozen=True)
+class Attempt:
+    source: Source
+    cell: CellRecord
+    record: AttemptRecord
+    # The workspace and the steps that a stage is about.
+    workspace: str = layout.MAIN
+    steps: Steps = field(default_factory=Steps)
+    # Set for a part with a testbed of its own. It is that part's workspace, and goes before its controls' purposes.
+    scope: str = ""
+    # The instruments that failed their calibration.
+    distrusted: frozenset[str] = frozenset()
+
+    def inside(self, workspace: str, steps: Steps | None = None) -> "Attempt":
+        return replace(self, workspace=workspace, steps=steps or Steps())
+
+    def in_profile(self, profile: str) -> "Attempt":
+        cell = structs.replace(self.cell, profile=profile, scenario=self.for_profile(self.scenario, profile))
+        return replace(self.inside(layout.PROFILE + profile), cell=cell, scope=layout.PROFILE + profile)
+
+    def for_profile(self, scenario: Scenario, profile: str) -> Scenario:
+        """The scenario describes the cell's own profile. Its turns move only if that one cannot hold a session."""
+        bare = structs.replace(scenario, expect=Expect(), turn=[], session=Session(), terminal=False, dialogue=[])
+        if profile != FALLBACK_PROFILE or self.holds_sessions:
+            return bare
+        expect = structs.replace(scenario.expect, rows=[], services=[], tools=[], call=[], route=[])
+        return structs.replace(bare, expect=expect, turn=scenario.turn, session=scenario.session)
+
+    def alone(self) -> "Attempt":
+        return replace(self.inside(layout.ALONE), cell=structs.replace(self.cell, neighbours=[]), scope=layout.ALONE)
+
+    @property
+    def journal(self) -> Journal:
+        return self.source.journal(f"{self.record.folder}/{self.workspace}")
+
+    def control(self, purpose: str) -> Journal:
+        return self.source.journal(self.record.controls.get(self.scoped(purpose), layout.control_folder("absent")))
+
+    def has_control(self, purpose: str) -> bool:
+        return self.scoped(purpose) in self.record.controls
+
+    def scoped(self, purpose: str) -> str:
+        return f"{self.scope}/{purpose}".lstrip("/")
+
+    @property
+    def scenario(self) -> Scenario:
+        return self.cell.scenario
+
+    @property
+    def boots(self) -> bool:
+        return self.scenario.depth == "boot"
+
+    @property
+    def scans(self) -> bool:
+        return self.scenario.depth == "scan"
+
+    @property
+    def converses(self) -> bool:
+        return self.scenario.converses
+
+    @property
+    def uses(self) -> bool:
+        return self.converses and self.scenario.use
+
+    @property
+    def usual_use(self) -> FirstUse | None:
+        return conversations(self.base, layout.BOOT).use
+
+    @property
+    def holds_sessions(self) -> bool:
+        """Whether a conversation works in this profile without the plugin."""
+        usual = self.usual_use
+        return bool(usual and usual.turn.completed and usual.turn.history and not usual.turn.history.error)
+
+    @property
+    def conversing(self) -> "Attempt":
+        """The part of this attempt in which conversations were held."""
+        fallback = self.in_profile(FALLBACK_PROFILE)
+        return fallback if not self.holds_sessions and fallback.has_control(layout.BASE) else self
+
+    @property
+    def restart_step(self) -> str:
+        return layout.WITH_VARIABLE if self.journal.step(layout.WITH_VARIABLE) else layout.SECOND_START
+
+    @property
+    def name(self) -> str:
+        return self.cell.plugin.name
+
+    @functools.cached_property
+    def package(self) -> Package:
+        return self.source.package(self.cell.plugin.sha256)
+
+    @property
+    def manifest(self) -> Manifest:
+        return self.package.manifest
+
+    @property
+    def patch(self) -> Patch:
+        return self.package.patch
+
+    @property
+    def base(self) -> Journal:
+        return self.control(layout.BASE)
+
+    @property
+    def baseline(self) -> list[Row]:
+        return self.base.rows(layout.DUMP) or []
+
+    @property
+    def control_report(self) -> Report:
+        return self.base.report(layout.BOOT) or Report("absent")
+
+    @property
+    def repairs(self) -> list[Repair]:
+        return self.base.data(layout.REPAIRS, list[Repair]) or []
+
+    def failed_step(self, control: Journal) -> str | None:
+        """The first step at which a baseline control did not work."""
+        names = [step.name for step in control.steps if layout.earlier_try("") not in step.name]
+        required = [layout.DUMP, layout.ADD, layout.REMOVE, *([layout.BOOT] if self.boots else [])]
+        boots = (layout.BOOT, layout.SECOND_START)
+        worked = {name: (control.booted if name in boots else control.succeeded)(name) for name in (*names, *required)}
+        return next((name for name, ok in worked.items() if not ok), None)
+
+    def owns(self, row_id: str, name: str) -> bool:
+        """Whether a row of a running host is the plugin's. A row without an id gets a random one at boot."""
+        inserted = self.patch.inserted
+        by_id = any(row.id == row_id and (row.name == name or row.name.startswith((".", "/"))) for row in inserted)
+        return (
+            by_id or self.manifest.owns(name) or any(row.name == name and not (row.id and row_id) for row in inserted)
+        )
+
+    def places(self, stack: str) -> list[str]:
+        """The plugin's own files and lines in a stack, innermost first."""
+        frames = re.findall(
+            rf"/node_modules/{re.escape(self.name)}/([^\n:?]+)(?:\?[^\n:]*)?:(\d+)", unquote(stack).replace("\\", "/")
+        )
+        return list(dict.fromkeys(f"{file}:{line}" for file, line in frames if file in self.package.digests))[:5]
+
+    def cause(self, error: str) -> str:
+        """An error without what names this plugin, so that a fleet's reports can count the plugins that share it."""
+        first_line = error.strip().partition("\n")[0].removeprefix("Error: ")
+        return re.sub(rf"(?<![\w-]){re.escape(self.name)}(?![\w-])", "<plugin>", first_line)
+
+    def explain(self, journal: Journal, step: str) -> str:
+        """What a step's log says that the control's boot does not."""
+        ordinary = set(self.base.log(layout.BOOT).splitlines())
+        log = journal.stderr(step) if layout.is_dump(step) else journal.log(step)
+        return gist("\n".join(line for line in log.splitlines() if line not in ordinary))

@@ -1,0 +1,75 @@
+"""How far an attempt has come. Each answer rests on earlier stages alone, so the runner and the judge agree."""
+
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.facts.traces import left_no_trace
+from dsh_installcheck.formats.installer_errors import BLOCKED_BUILDS
+from dsh_installcheck.formats.messages import REFUSAL
+
+
+def always(_attempt: Attempt) -> bool:
+    return True
+
+
+def control_works(attempt: Attempt) -> bool:
+    return attempt.failed_step(attempt.base) is None and bool(attempt.baseline)
+
+
+def added(attempt: Attempt) -> bool:
+    """pnpm 10 only warns about a build script that it blocks, and leaves the package unbuilt."""
+    journal, step = attempt.journal, attempt.steps.add
+    return journal.succeeded(step) and not BLOCKED_BUILDS.search(journal.log(step))
+
+
+def refused(attempt: Attempt) -> bool:
+    return not added(attempt) and bool(REFUSAL.search(attempt.journal.log(attempt.steps.add)))
+
+
+def startable(attempt: Attempt) -> bool:
+    return attempt.boots and attempt.journal.succeeded(attempt.steps.dump)
+
+
+def booted(attempt: Attempt) -> bool:
+    return attempt.boots and attempt.journal.booted(attempt.steps.boot)
+
+
+def running(attempt: Attempt) -> bool:
+    """Whether there is anything to use: the host started, and so did a row of the plugin, if it has any."""
+    report = attempt.journal.report(attempt.steps.boot)
+    own = [row for row in report.rows if attempt.owns(row.id, row.name) and not row.group] if report else []
+    return booted(attempt) and (not attempt.patch.inserted or any(row.state == "active" for row in own))
+
+
+def in_use(attempt: Attempt) -> bool:
+    return attempt.uses and running(attempt)
+
+
+def in_conversation(attempt: Attempt) -> bool:
+    return in_use(attempt) and attempt.holds_sessions
+
+
+def has_turns(attempt: Attempt) -> bool:
+    return attempt.converses and bool(attempt.scenario.turn) and attempt.holds_sessions
+
+
+def restarts(attempt: Attempt) -> bool:
+    return in_use(attempt) or (has_turns(attempt) and booted(attempt))
+
+
+def removed(attempt: Attempt) -> bool:
+    return attempt.journal.succeeded(layout.REMOVE)
+
+
+def aftermath_failed(attempt: Attempt) -> bool:
+    """Whether a step failed that ran after the plugin was gone."""
+    journal = attempt.journal
+    rebooted = journal.step(layout.REBOOT) is None or journal.booted(layout.REBOOT)
+    return added(attempt) and not (journal.succeeded(layout.DUMP_REMOVED) and rebooted)
+
+
+def needs_boot_without(attempt: Attempt) -> bool:
+    return attempt.boots and removed(attempt) and not left_no_trace(attempt)
+
+
+def opens_browser(attempt: Attempt) -> bool:
+    return attempt.scenario.browser and booted(attempt)

@@ -1,0 +1,49 @@
+"""The rows of a running host."""
+
+from collections.abc import Sequence
+
+from dsh_installcheck.bundle.journal import Journal
+from dsh_installcheck.bundle.observation import Report, RowState
+from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.formats.messages import listed, row_failures
+
+WORKING = ("active", "disabled")
+
+
+def observed_rows(journal: Journal, step: str) -> list[RowState]:
+    """The probe's rows. A host that gave up before the probe could report names the failing ones itself."""
+    report = journal.report(step)
+    if report and report.rows:
+        # A group counts only where it is itself what keeps its rows from running.
+        return [
+            row
+            for row in report.rows
+            if row.name != "cordis:include"
+            and not (row.group and (row.state in WORKING or _fails_through_a_child(row, report)))
+        ]
+    return [
+        RowState(failure.id, failure.name, "pending", missing=failure.detail.split(", "))
+        if failure.stage == "pending"
+        else RowState(failure.id, failure.name, "failed", error=failure.detail, stack=journal.stderr(step))
+        for failure in row_failures(journal.log(step))
+    ]
+
+
+def _fails_through_a_child(group: RowState, report: Report) -> bool:
+    causes = [row.error.partition(": ")[2] for row in report.rows if row.state == "failed" and not row.group]
+    return group.state == "loading" or any(cause and cause in group.error for cause in causes)
+
+
+def describe_state(row: RowState) -> str:
+    details = {
+        "failed": f"failed: {row.error}",
+        "pending": f"waiting for {listed(row.missing)}",
+        "loading": "still loading",
+    }
+    return details.get(row.state, row.state)
+
+
+def newly_broken(attempt: Attempt, rows: Sequence[RowState]) -> list[RowState]:
+    """By name, since rows that the host creates at run time get random ids. Groups all have one name."""
+    already = {row.id if row.group else row.name for row in attempt.control_report.rows if row.state not in WORKING}
+    return [row for row in rows if row.state not in WORKING and (row.id if row.group else row.name) not in already]

@@ -1,0 +1,61 @@
+"""The findings of one attempt, in the order of its stages."""
+
+import functools
+import importlib
+from collections.abc import Container, Iterable
+from dataclasses import replace
+
+from dsh_installcheck import sequence
+from dsh_installcheck.bundle.record import CellRecord, Finding
+from dsh_installcheck.catalogue import blame_of, checks, errors, finding, procedures
+from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.formats.messages import listed
+from dsh_installcheck.judge.network import for_want_of_network
+from dsh_installcheck.judge.other_platform import excuse_other_platform
+from dsh_installcheck.topics import TOPICS
+
+
+@functools.cache
+def _judge_of(package: str) -> sequence.Judge:
+    judge: sequence.Judge = importlib.import_module(f"dsh_installcheck.{package}.judge").JUDGE
+    return judge
+
+
+def topic_judges(leaving_out: Container[str] = ()) -> list[sequence.Judge]:
+    return [_judge_of(f"checks.{topic}") for topic in TOPICS if topic not in leaving_out]
+
+
+def procedure_judges(cell: CellRecord) -> list[sequence.Judge]:
+    """A procedure is a package of this tool with a judge.py of its own. The record names it."""
+    if cell.procedure and cell.procedure not in procedures():
+        raise ValueError(f"this release does not know the procedure {cell.procedure}")
+    return [_judge_of(cell.procedure)] if cell.procedure else []
+
+
+def judge_stages(attempt: Attempt, stages: Iterable[sequence.Stage]) -> list[Finding]:
+    found: list[Finding] = []
+    static: list[Finding] = []
+    judges = [*topic_judges(attempt.cell.unobserved), *procedure_judges(attempt.cell)]
+    for stage in sequence.due(stages, attempt):
+        own = judge_stages(attempt, stage.inner) if stage.inner else []
+        own += [one for judge in judges if stage in judge.findings for one in judge.findings[stage](attempt)]
+        own = [one for one in own if checks()[one.check].instrument not in attempt.distrusted]
+        if stage.calibrates:
+            attempt = replace(attempt, distrusted=attempt.distrusted | {one.cause for one in own if one.cause})
+        if stage.gate and (voiding := [fault for fault in errors(own) if blame_of(fault) != "plugin"]):
+            notes = [remark for remark in own if remark.severity == "note" and blame_of(remark) != "plugin"]
+            return [*static, *notes, *voiding]
+        found += own
+        static += own if stage.static else []
+    return found
+
+
+def judge_attempt(attempt: Attempt) -> list[Finding]:
+    found = excuse_other_platform(attempt, judge_stages(attempt, sequence.stages_of(attempt)))
+    found += [finding(one.check, one.message, log=one.log) for one in attempt.record.concluded]
+    found = found if attempt.cell.procedure else for_want_of_network(attempt, found)
+    if disturbed := attempt.record.disturbed:
+        message = f"While {attempt.name} ran, it changed {listed(disturbed)}. What it touched is not used again."
+        # A host that the plugin has damaged fails its own checks too, and that is no longer the host's fault.
+        found = [finding("integrity.shared", message), *(f for f in found if blame_of(f) == "plugin")]
+    return list({(f.check, f.message): f for f in found}.values())

@@ -1,0 +1,1 @@
+"""Reach the registry with the user's own settings."""

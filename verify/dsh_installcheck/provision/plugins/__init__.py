@@ -1,0 +1,1 @@
+"""Turn a folder, a file, an address or a name into one tarball."""

@@ -1,0 +1,34 @@
+"""Pack a plugin's folder with its own package manager."""
+
+import os
+from pathlib import Path
+
+from dsh_installcheck.errors import InputError
+from dsh_installcheck.provision.plugins.project import Project
+from dsh_installcheck.provision.plugins.run_outputs import is_run_output
+
+SOURCE_SUFFIXES = {".js", ".mjs", ".cjs", ".ts", ".json", ".yml", ".yaml", ".node", ".wasm"}
+UNPACKED_LIMIT = 2000
+
+
+def pack(project: Project, destination: Path) -> Path:
+    destination.mkdir()
+    project.run("pack", [*project.program, *project.manager.pack(destination)], "plugin.pack")
+    tarballs = list(destination.glob("*.tgz"))
+    if len(tarballs) != 1:
+        raise InputError(f"Packing {project.folder.name} gave {len(tarballs)} tarballs; name one package's folder.")
+    return tarballs[0]
+
+
+def left_out(folder: Path, packed: set[str]) -> list[str]:
+    """The code and data in the folder that the package manager did not put into the tarball."""
+    found: list[str] = []
+    for parent, folders, files in os.walk(folder):
+        folders[:] = sorted(
+            name for name in folders if name != "node_modules" and name[0] != "." and not is_run_output(name)
+        )
+        paths = (Path(parent, name).relative_to(folder) for name in sorted(files) if name[0] != ".")
+        found += [p.as_posix() for p in paths if p.suffix in SOURCE_SUFFIXES and p.as_posix() not in packed]
+        if len(found) >= UNPACKED_LIMIT:
+            break
+    return [name.encode(errors="replace").decode() for name in found[:UNPACKED_LIMIT]]

@@ -1,0 +1,1 @@
+"""Node, pnpm, the other package managers and the sandbox."""

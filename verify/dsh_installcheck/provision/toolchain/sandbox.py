@@ -1,0 +1,61 @@
+"""Decide whether plugin code runs in a sandbox, and get one: bubblewrap from PATH, or else from conda-forge."""
+
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from dsh_installcheck.errors import InputError, UnavailableError
+from dsh_installcheck.provision.plugins.git import ask_git
+from dsh_installcheck.provision.provisioner import Provisioner
+from dsh_installcheck.provision.toolchain.conda import from_conda
+from dsh_installcheck.scenario.model import Scenario
+from dsh_installcheck.system.linux import HAS_SANDBOXES, SANDBOX_PROGRAM, Sandbox, why_unusable
+from dsh_installcheck.system.places import home_folder
+
+CHECK = "isolation.unavailable"
+
+
+def provide_sandbox(provisioner: Provisioner, scenario: Scenario, *, fetched: bool = False) -> Sandbox | None:
+    """None if the user trusts the plugins, or if this machine can have no sandbox and no plugin was `fetched`.
+
+    A download that fails is no reason to go without one, so that is an error.
+    """
+    if scenario.is_trusting:
+        return None
+    reason = "it needs Linux"
+    if HAS_SANDBOXES:
+        program = (
+            shutil.which(SANDBOX_PROGRAM) or from_conda(provisioner, "sandbox", "bubblewrap", "bin/bwrap", CHECK)[0]
+        )
+        sandbox = Sandbox(os.path.abspath(program))  # noqa: PTH100 - keeps links
+        if not (reason := why_unusable(sandbox)):
+            return sandbox
+    if scenario.isolate or fetched:
+        raise UnavailableError(CHECK, f"There can be no sandbox on this machine: {reason}.")
+    return None
+
+
+def refuse_without_sandbox(provisioner: Provisioner, scenario: Scenario, code: str) -> None:
+    """For a command that would run a stranger's `code`. Any other trouble with the sandbox is the cell's to report."""
+    with suppress(UnavailableError):
+        if provide_sandbox(provisioner, scenario) is None and not scenario.is_trusting:
+            raise InputError(
+                f"This machine can have no sandbox, which needs Linux with user namespaces, so {code} would run as you."
+                " Pass --trust-plugins to allow that."
+            )
+
+
+def project_view(root: Path) -> tuple[list[Path], list[Path]]:
+    """What a sandbox shows read-only, and what it hides, for commands that may write in a user's own project.
+
+    A hook or a setting that they left in .git would later run as the user, and its config can hold a token.
+    """
+    top = next((place for place in (root, *root.parents) if (place / ".git").exists()), None)
+    if top is None:
+        return [], []
+    # A project uses the tools and settings above it, but a repository of dot-files is the user's whole home.
+    is_home = (home_folder() or top).resolve().is_relative_to(top)
+    if top != root and (is_home or not ask_git(root, "ls-files")):
+        return [], []
+    return [top, top / ".git"], [top / ".git" / "config"]

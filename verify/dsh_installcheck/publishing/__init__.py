@@ -1,0 +1,1 @@
+"""What a plugin's repository publishes: its claims, its workflows and its tracking issue."""

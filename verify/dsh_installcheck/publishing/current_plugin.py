@@ -1,0 +1,72 @@
+"""The plugin as it is now, to compare it with the plugin that a bundle checked."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from msgspec import structs
+
+from dsh_installcheck.bundle.folder import Evidence
+from dsh_installcheck.bundle.record import Result
+from dsh_installcheck.errors import UnavailableError
+from dsh_installcheck.formats.manifest import Manifest, read_manifest
+from dsh_installcheck.formats.package import Package
+from dsh_installcheck.provision.plugins.fetch import fetch_plugin
+from dsh_installcheck.provision.plugins.source_tree import SourceTree
+from dsh_installcheck.provision.plugins.spec import PluginRef
+from dsh_installcheck.provision.provisioner import Provisioner
+from dsh_installcheck.scenario.model import Scenario
+from dsh_installcheck.system.scratch import scratch_folder
+
+HARMLESS_TO_PUBLISH = {"access", "registry", "tag", "provenance"}
+
+
+@dataclass
+class CurrentPlugin:
+    """A folder is built again only where its packing could change the manifest."""
+
+    provisioner: Provisioner
+    ref: PluginRef
+    # From the evidence, if that was made with --build.
+    built: tuple[Scenario, Manifest] | None = None
+    _package: Package | None = None
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.ref.source)
+
+    def was_checked_by(self, evidence: Evidence, result: Result) -> bool:
+        package, cell = evidence.package(result.plugin.sha256), evidence.cell(result.id)
+        if not (cell.plugin.built_from and self.ref.kind == "folder"):
+            return package.contents_digest == self._packed().contents_digest
+        self.built = Scenario(build=cell.scenario.build), package.manifest
+        return cell.plugin.built_from == self._sources.digest(package.digests)
+
+    def manifest(self) -> Manifest:
+        """As users get it."""
+        if self.ref.kind != "folder" or self._package:
+            return self._packed().manifest
+        own = read_manifest(self.folder)
+        if (
+            own.table("scripts").keys() & {"prepack", "prepare"}
+            or own.table("publishConfig").keys() - HARMLESS_TO_PUBLISH
+        ):
+            with suppress(UnavailableError):
+                return self._packed(self.built[0] if self.built else None).manifest
+        # A manager turns `workspace:` and `catalog:` into ranges.
+        return Manifest(self.built[1].data | {"dsh": own.table("dsh")}, own.has_bom) if self.built else own
+
+    def has_changed(self) -> None:
+        self._package = None
+
+    @cached_property
+    def _sources(self) -> SourceTree:
+        return SourceTree.read(self.folder)
+
+    def _packed(self, scenario: Scenario | None = None) -> Package:
+        if self._package is None:
+            with scratch_folder() as tarballs:
+                scenario = structs.replace(scenario or Scenario(), trust_plugins=self.provisioner.settings.trusting)
+                self._package = fetch_plugin(self.provisioner, self.ref, tarballs, scenario).package
+        return self._package

@@ -1,0 +1,186 @@
+"""What is wrong in one trial, and whom it points to. The search and the judge both ask here."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from dsh_installcheck import sequence
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.record import Finding
+from dsh_installcheck.catalogue import blame_of, errors, finding
+from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.formats import user_patch
+from dsh_installcheck.formats.messages import (
+    CONNECTION_CODE,
+    MISSING_METHOD,
+    MISTAKE,
+    PATCH_WARNING,
+    REFUSAL,
+    SKIPPED_BUNDLE,
+    listed,
+)
+from dsh_installcheck.judge.faults import machine_fault
+from dsh_installcheck.judge.network import wanted_network
+from dsh_installcheck.judge.stages import judge_stages
+from dsh_installcheck.rehearsal.facts import (
+    COMPOSED,
+    FIRST_START,
+    SOUGHT,
+    TRIAL,
+    Composed,
+    Item,
+    Rehearsal,
+    Trial,
+    item_attempt,
+    trial_attempt,
+)
+
+# A file, a program or a connection that the copy does not have.
+LACK_CODE = re.compile(rf"\bE(?:NOENT|ACCES|ROFS)\b|{CONNECTION_CODE.pattern}")
+OF_RUNNING_CODE = (
+    "boot.row-failed",
+    "boot.nested-failed",
+    "boot.failed",
+    "boot.crash",
+    "boot.hang",
+    "use.",
+    "restart.",
+)
+# These show only in the late window or at the second start.
+LATE = ("boot.crash", "restart.failed", "use.reopen")
+# Their causes quote a log, which lists every plugin that failed.
+OF_THE_WHOLE_HOST = ("boot.failed", "boot.crash")
+
+
+@dataclass(frozen=True)
+class Fault:
+    finding: Finding
+    # The items that it mentions, which is only a lead.
+    suspects: list[str]
+    # The host, or the item's own code, says that this one item is at fault.
+    named: bool = False
+    # There is evidence that it wanted something of the user's which the copy does not have.
+    lacks_something: bool = False
+
+    @property
+    def is_the_profiles(self) -> bool:
+        return blame_of(self.finding) == "plugin" or self.finding.check == "host.missing-part"
+
+    def is_like(self, other: "Fault") -> bool:
+        mine, theirs = (re.sub(r"\d+|<plugin>|[@\w./-]*[/-][\w./-]*", "", one.finding.cause) for one in (self, other))
+        same = self.finding.check == other.finding.check
+        return same and (mine == theirs or self.finding.check in OF_THE_WHOLE_HOST)
+
+
+def faults_of(parent: Attempt, record: Rehearsal, trial: Trial) -> list[Fault]:
+    if early := before_the_start(parent, record, trial):
+        return early
+    attempt, items = trial_attempt(parent, record, trial), [record.item(key) for key in trial.members]
+    stacks = _stacks(attempt)
+    return [
+        Fault(
+            found,
+            _mentioned(found.message, items) or _in_stack(stacks, items),
+            lacks_something=_lacks_something(attempt, found),
+        )
+        for found in errors(findings_of(attempt, trial))
+    ]
+
+
+def _lacks_something(attempt: Attempt, found: Finding) -> bool:
+    cause, journal = found.cause or found.message, attempt.journal
+    # A host that gives up over a row prints the type of its error only with the stack.
+    fatal = "" if journal.booted(layout.BOOT) else journal.stderr(layout.BOOT)
+    if not found.check.startswith(OF_RUNNING_CODE) or MISTAKE.search(cause + fatal) or MISSING_METHOD.search(cause):
+        return False
+    return bool(LACK_CODE.search(cause) or wanted_network(attempt, found) or journal.data(SOUGHT, list[str]))
+
+
+def findings_of(attempt: Attempt, trial: Trial) -> list[Finding]:
+    return judge_stages(attempt, TRIAL if trial.full else FIRST_START)
+
+
+def before_the_start(parent: Attempt, record: Rehearsal, trial: Trial) -> list[Fault]:
+    """What needs no start to show."""
+    attempt, items = trial_attempt(parent, record, trial), [record.item(key) for key in trial.members]
+    journal, step = attempt.journal, layout.DUMP_ADDED
+    if not journal.succeeded(step):
+        message = f"dsh cannot put the profile together: {attempt.explain(journal, step)}"
+        found = machine_fault(journal, step) or finding("rows.dump", message, log=journal.log_path(step))
+        return [Fault(found, _mentioned(journal.stderr(step), items))]
+    if trial.on_present:
+        return []
+    # An entry may be for a row of a plugin that was skipped, and so is looked at without that plugin.
+    return (
+        list(_skipped(attempt, items))
+        or [*_stale(attempt, record, items), *_in_the_page(parent, record, items)]
+        or list(_duplicates(attempt, items))
+    )
+
+
+def _skipped(attempt: Attempt, items: Sequence[Item]) -> Iterator[Fault]:
+    journal, version = attempt.journal, attempt.cell.host.version
+    skipped, log = dict(SKIPPED_BUNDLE.findall(journal.stderr(layout.DUMP_ADDED))), journal.log_path(layout.DUMP_ADDED)
+    for item in (item for item in items if item.name in skipped):
+        if refusal := REFUSAL.search(skipped[item.name]):
+            found = finding(
+                "admission.refused", f"dsh {version} refuses {item.name}, which requires {refusal[1]}.", log=log
+            )
+        else:
+            found = finding("rows.skipped", f"dsh {version} skips {item.name}: {skipped[item.name]}", log=log)
+        yield Fault(found, [item.key], named=True)
+
+
+def _stale(attempt: Attempt, record: Rehearsal, items: Sequence[Item]) -> Iterator[Fault]:
+    journal = attempt.journal
+    warnings = PATCH_WARNING.findall(journal.stderr(layout.DUMP_ADDED))
+    dropped = [text for layer, text in warnings if layer.endswith(user_patch.FILE)]
+    # Rows of a plugin that is installed and switched off.
+    switched_off = any(item.kind == "library" and item.manifest.get("dsh", {}).get("bundle") for item in record.items)
+    for item in (item for item in items if item.kind == "entry"):
+        targets = [*(one.target for one in item.overrides), *(row.parents[0] for row in item.rows if row.parents)]
+        for target, text in ((target, text) for target in targets for text in dropped if f'"{target}"' in text):
+            if not (switched_off and any(target in other.name for other in record.items if other.kind == "library")):
+                message = f"{item.name} is for the row {target}, and dsh {attempt.cell.host.version} drops it: {text}."
+                log = f"{journal.folder}/{layout.DUMP_ADDED}.stderr"
+                yield Fault(finding("rehearsal.stale-patch", message, log=log, cause=target), [item.key], named=True)
+                break
+
+
+def _in_the_page(parent: Attempt, record: Rehearsal, items: Sequence[Item]) -> Iterator[Fault]:
+    """No browser is started, so the code decides. The server half is left to the live host."""
+    for item in (item for item in items if item.kind == "plugin"):
+        for found in errors(judge_stages(item_attempt(parent, record, item), [sequence.CODE])):
+            if "browser " in found.cause:
+                yield Fault(found, [item.key], named=True)
+
+
+def _duplicates(attempt: Attempt, items: Sequence[Item]) -> Iterator[Fault]:
+    """Newer hosts start all the same, and silently keep the last."""
+    layers: dict[str, list[str]] = {}
+    for row in attempt.journal.data(COMPOSED, list[Composed]) or []:
+        layers.setdefault(row.id, []).append(row.layer)
+    usual = [row.id for row in attempt.baseline]
+    for row_id, sources in layers.items():
+        if len(sources) > max(1, usual.count(row_id)):
+            names = listed("your patch" if layer.startswith("<") else layer for layer in sources)
+            message = f"The id {row_id} is used by {len(sources)} rows, from {names}."
+            found = finding("rows.unique", message, log=attempt.journal.note_path(COMPOSED), cause=row_id)
+            yield Fault(found, [item.key for item in items if any(row.id == row_id for row in item.rows)])
+
+
+def _mentioned(text: str, items: Sequence[Item]) -> list[str]:
+    words = {word.rstrip(".") for word in re.findall(r"[@\w][\w./@-]*", text)}
+    return _in_stack(text, items) or [
+        item.key for item in items if item.name in words or any(row.id in words for row in item.rows)
+    ]
+
+
+def _in_stack(text: str, items: Sequence[Item]) -> list[str]:
+    return [item.key for item in items if f"/node_modules/{item.name}/" in text]
+
+
+def _stacks(attempt: Attempt) -> str:
+    journal, steps = attempt.journal, (layout.BOOT, layout.SECOND_START)
+    reports = (journal.raw(f"{layout.note_of(step, layout.PROBE)}.json") or b"" for step in steps)
+    return "".join([*map(journal.stderr, steps), *(report.decode(errors="replace") for report in reports)])

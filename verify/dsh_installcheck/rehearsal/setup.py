@@ -1,0 +1,172 @@
+"""The user's set-up as items, and any choice of them as a throwaway home."""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from dsh_installcheck.bundle.record import PluginRecord
+from dsh_installcheck.formats import user_patch
+from dsh_installcheck.formats.composition import Row
+from dsh_installcheck.formats.manifest import Manifest
+from dsh_installcheck.formats.package import read_package
+from dsh_installcheck.formats.versions import HOST_SCOPE
+from dsh_installcheck.hosts.host import HostRequest
+from dsh_installcheck.provision.plugins.fetch import PackedPlugin
+from dsh_installcheck.rehearsal.facts import Item
+from dsh_installcheck.rehearsal.home import APP_BUNDLES, BASE_BUNDLE, read_json, source_of
+from dsh_installcheck.rehearsal.snapshot import MODULES, Snapshot, closure, pack_code
+from dsh_installcheck.system.native import native
+
+NEEDS = ("dependencies", "optionalDependencies", "peerDependencies", "devDependencies")
+
+
+@dataclass
+class Setup:
+    snapshot: Snapshot
+    tarballs: Path
+    # The plugins of --with.
+    additions: Sequence[PackedPlugin] = ()
+    present: HostRequest | None = None
+    keeps_variable: bool = False
+    items: list[Item] = field(default_factory=list)
+    # By an item's key: its code, and the node_modules that holds it.
+    code: dict[str, PackedPlugin] = field(default_factory=dict)
+    installed_in: dict[str, Path] = field(default_factory=dict)
+    first_lines: dict[str, int] = field(default_factory=dict)
+
+    def read(self) -> None:
+        """In the order of the layers."""
+        profile, modules = self.snapshot.profile, self.snapshot.modules
+        for name in dict.fromkeys([*profile.bundles, *profile.dependencies]):
+            if (modules / name / "package.json").exists():
+                self._read_package(name, source_of(profile.dependencies.get(name, "file:")))
+            elif name in profile.bundles and name != BASE_BUNDLE and name not in APP_BUNDLES:
+                self._join(Item("", "bundle", name))
+        for label, patch in profile.patches.items():
+            for entry in patch.entries:
+                first, last = entry.first_line, max(entry.first_line, entry.last_line)
+                place = f"{label} line {first}" if first == last else f"{label} lines {first} to {last}"
+                rows = list(map(_without_values, entry.patch.inserted))
+                item = self._join(Item("", "entry", place, source=label, rows=rows, overrides=entry.patch.overrides))
+                item.has_secret = entry.has_secret
+                self.first_lines[item.key] = first
+
+    def _read_package(self, name: str, source: str) -> None:
+        folder = self.snapshot.modules / name
+        manifest = Manifest(read_json(folder / "package.json"), has_bom=False)
+        version = str(manifest.data.get("version", ""))
+        if name not in self.snapshot.profile.bundles:
+            item = self._join(Item("", "library", name, version, source, _reduced(manifest, name)))
+        else:
+            pack_code(folder.resolve(), manifest.patches, draft := self.tarballs / "draft.tgz")
+            package = read_package(draft, f"the installed {name}")
+            plugin = PackedPlugin(PluginRecord(name, version, source, name, package.sha256), contents=package)
+            draft.replace(plugin.tarball(self.tarballs))
+            item = self.join_plugin(plugin, added=False)
+        self.installed_in[item.key] = self.snapshot.modules
+
+    def join_plugin(self, plugin: PackedPlugin, *, added: bool) -> Item:
+        record, package = plugin.record, plugin.package
+        item = Item(
+            key="",
+            kind="plugin" if package.manifest.patches or not added else "library",
+            name=record.name,
+            version=record.version,
+            source=record.source,
+            manifest=_reduced(package.manifest, record.name),
+            scripts=[name for name in package.digests if re.search(r"\.[cm]?js$", name)][:2000],
+            rows=list(map(_without_values, package.patch.inserted)),
+            overrides=package.patch.overrides,
+            added=added,
+        )
+        self.code[self._join(item).key] = plugin
+        return item
+
+    def _join(self, item: Item) -> Item:
+        item.key = f"{item.kind}-{len(self.items) + 1}"
+        self.items.append(item)
+        return item
+
+    def lay_out(self, keys: Collection[str], home: Path, folder: Path) -> None:
+        """`folder` is the profile's, inside `home`."""
+        snapshot, profile = self.snapshot, self.snapshot.profile
+        items = [item for item in self.items if item.key in keys]
+        (folder / MODULES).mkdir(parents=True)
+        for file in (path for path in snapshot.of_home.rglob("*") if path.is_file()):
+            target = Path(self._moved(os.fspath(profile.home / file.relative_to(snapshot.of_home)), home, folder))
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(file, target)
+        packages = [item for item in items if item.key in self.installed_in]
+        _link(snapshot.modules / ".pnpm", folder / MODULES / ".pnpm")
+        for item in sorted(packages, key=lambda item: item.added):
+            self._install(item, folder / MODULES)
+        layers = [item.name for item in items if item.kind in ("plugin", "bundle")]
+        own = [name for name in profile.bundles if name in layers or name == BASE_BUNDLE or name in APP_BUNDLES]
+        dsh = {"profile": {**profile.manifest.table("dsh", "profile"), "bundles": list(dict.fromkeys([*own, *layers]))}}
+        manifest = {
+            **{key: value for key, value in profile.manifest.data.items() if key not in NEEDS},
+            "dependencies": {item.name: item.version for item in packages},
+            "dsh": profile.manifest.table("dsh") | dsh,
+        }
+        texts = {folder / name: text for name, text in profile.settings.items()}
+        for label, patch in profile.patches.items():
+            text = patch.only(
+                [self.first_lines[item.key] for item in items if (item.kind, item.source) == ("entry", label)]
+            )
+            texts[(home if label == user_patch.FILE else folder) / user_patch.FILE] = self._moved(text, home, folder)
+        for path, text in (texts | {folder / "package.json": json.dumps(manifest, indent=2)}).items():
+            path.write_bytes(text.encode())
+
+    def _install(self, item: Item, modules: Path) -> None:
+        """As pnpm hoists: a package goes to the top, unless another version of it may be there."""
+        source = self.installed_in[item.key]
+        for name in sorted(closure(source, item.name), key=lambda name: name != item.name):
+            _link(source / name, modules / name)
+            if item.added and name != item.name and not name.startswith(HOST_SCOPE):
+                _link(source / name, modules / item.name / MODULES / name)
+
+    def _moved(self, text: str, home: Path, folder: Path) -> str:
+        """A path into the real home leads into the copy instead."""
+        profile = self.snapshot.profile
+        places = {
+            profile.folder: folder,
+            profile.folder.resolve(): folder,
+            profile.home: home,
+            profile.home.resolve(): home,
+        }
+        spelled = {form(real): copy.as_posix() for real, copy in places.items() for form in (os.fspath, Path.as_posix)}
+        pattern = "|".join(map(re.escape, sorted(spelled, key=len, reverse=True)))
+        return re.sub(rf"(?:{pattern})(?![\w.-])", lambda found: spelled[found[0]], text)
+
+
+def _link(source: Path, target: Path) -> None:
+    """Files are shared with the snapshot, and never with the real home."""
+    if os.path.lexists(target) or not os.path.lexists(source):
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if native.is_link(source):
+        native.link_folder(target, source.readlink())
+    else:
+        shutil.copytree(source, target, symlinks=True, copy_function=os.link)
+
+
+def _reduced(manifest: Manifest, name: str) -> dict[str, object]:
+    """A dependency's address may hold a token."""
+    kept: dict[str, object] = {
+        key: manifest.data[key]
+        for key in ("version", "main", "exports", "engines", "os", "cpu")
+        if key in manifest.data
+    }
+    dsh = {key: value for key, value in manifest.table("dsh").items() if key in ("bundle", "client")}
+    needs = {table: dict.fromkeys(manifest.table(table), "*") for table in NEEDS if manifest.table(table)}
+    return {"name": name, "version": "", **kept, "dsh": dsh, **needs}
+
+
+def _without_values(row: Row) -> Row:
+    is_path = row.name.startswith("file:") or Path(row.name).is_absolute()
+    name = f"./{Path(row.name).name}" if is_path else row.name
+    return replace(row, name=name, fields={"disabled": True} if row.fields.get("disabled") else {})

@@ -1,0 +1,141 @@
+"""How every report words a result."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from dsh_installcheck.bundle.record import Finding, Result
+from dsh_installcheck.catalogue import check_of, errors
+from dsh_installcheck.formats.messages import plain
+from dsh_installcheck.formats.versions import npm_order
+
+
+@dataclass
+class Cause:
+    check: str
+    plugins: set[str] = field(default_factory=set)
+    plugins_by_detail: dict[str, set[str]] = field(default_factory=dict)
+
+    @property
+    def headline(self) -> str:
+        check = check_of(self.check)
+        verdict = "" if check.blame == "plugin" else ", inconclusive"
+        return f"{counted(len(self.plugins), 'plugin')}{verdict}: {check.meaning}"
+
+    @property
+    def commonest(self) -> str:
+        counts = Counter({detail: len(plugins) for detail, plugins in self.plugins_by_detail.items()})
+        return one_line(", ".join(f"{detail} ({count:,})" for detail, count in counts.most_common(3)))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    minutes = round(seconds / 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min"
+    return f"{minutes} min" if seconds >= 100 else f"{seconds:.{int(seconds < 10)}f} s"
+
+
+def one_line(text: str) -> str:
+    # GitHub Actions takes ##[...] anywhere in a log line for a command.
+    return " ".join(plain(text).split()).replace("##[", "## [")
+
+
+def plugin_label(result: Result) -> str:
+    note = f" ({result.plugin_note})" if result.plugin_note else ""
+    return one_line(f"{result.plugin.name}@{result.plugin.version}".removesuffix("@") + note)
+
+
+def host_label(result: Result) -> str:
+    note = f", {result.host_note}" if result.host_note else ""
+    return one_line(f"{result.host.version} ({result.host.source}{note})")
+
+
+def host_order(result: Result) -> tuple[object, ...]:
+    return (npm_order(result.host.version), result.host.source, result.node, result.host_note or "")
+
+
+def rows_label(result: Result) -> str:
+    counts = (result.rows.before, result.rows.after_add, result.rows.after_remove)
+    return " → ".join("-" if count is None else str(count) for count in counts)
+
+
+def verdict_label(result: Result) -> str:
+    if result.verdict != result.observed and result.observed == "fail":
+        return "fails as expected"
+    detail = result.blame if result.verdict == "inconclusive" else result.extent
+    return f"{result.verdict} ({detail})" if detail else result.verdict
+
+
+def overall_label(verdict: str, results: Iterable[Result]) -> str:
+    extents = dict.fromkeys(result.extent for result in results if result.extent)
+    return f"{verdict} ({', '.join(extents)})" if verdict == "pass" and extents else verdict
+
+
+def boot_label(result: Result) -> str:
+    return {"passed": "started", "failed": "failed"}.get(result.operations.get("start", ""), "not observed")
+
+
+def use_label(result: Result) -> str:
+    if failed := {step for step, state in result.use.items() if state == "failed"}:
+        # Switching off and on can only warn.
+        return "warning" if failed == {"toggle"} else "failed"
+    return "passed" if result.use.get("turn") == "passed" else "not observed"
+
+
+def finding_text(found: Finding) -> str:
+    return one_line(found.message + (f" (Ignored: {found.ignored})" if found.ignored else ""))
+
+
+def is_worth_showing(found: Finding) -> bool:
+    """Short reports leave notes out, except those that change what a pass means."""
+    return (
+        found.severity != "note"
+        or found.check.startswith(("policy.", "outcome.", "admission.retry", "api.unobserved", "isolation."))
+        or bool(found.ignored)
+    )
+
+
+def tally(results: Iterable[Result]) -> str:
+    words = {
+        "pass": "passed",
+        "fails as expected": "failed as expected",
+        "fail": "failed",
+        "inconclusive": "inconclusive",
+    }
+    counts = Counter[tuple[str, str]](
+        ("fails as expected" if r.verdict != r.observed == "fail" else r.verdict, r.extent or "") for r in results
+    )
+    parts = [
+        f"{counts[kind, extent]:,} {word}" + (f" ({extent})" if extent else "")
+        for kind, word in words.items()
+        for extent in sorted(extent for other, extent in counts if other == kind)
+    ]
+    return ", ".join(parts) or "no cells"
+
+
+def first_error(result: Result) -> Finding | None:
+    """Checks run in the order of the steps, so the first error is the cause and the rest follow from it."""
+    faults = errors(result.findings)
+    return next((found for found in faults if check_of(found.check).blame == result.blame), None)
+
+
+def causes(results: Sequence[Result]) -> list[Cause]:
+    grouped: dict[str, Cause] = {}
+    for result in results:
+        if found := first_error(result):
+            cause = grouped.setdefault(found.check, Cause(found.check))
+            cause.plugins.add(plugin_label(result))
+            if detail := _detail(result, found):
+                cause.plugins_by_detail.setdefault(detail, set()).add(plugin_label(result))
+    return sorted(grouped.values(), key=lambda cause: (-len(cause.plugins), cause.check))
+
+
+def _detail(result: Result, found: Finding) -> str:
+    """What matters about a refusal is whether the plugin works when it is overridden."""
+    if found.check == "admission.refused":
+        return next((other.cause for other in result.findings if other.check == "admission.retry"), "")
+    return found.cause

@@ -1,0 +1,135 @@
+"""Walk one attempt through the sequence, and gather its journals and controls."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Protocol, TypeVar
+
+from dsh_installcheck import sequence
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.journal import Journal
+from dsh_installcheck.bundle.recorder import Files, Recorder, under
+from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.formats.package import Package
+from dsh_installcheck.hosts.host import Host
+from dsh_installcheck.provision.plugins.fetch import PackedPlugin
+from dsh_installcheck.run.boot import Parts
+from dsh_installcheck.run.control import Control
+from dsh_installcheck.run.install import prepare
+from dsh_installcheck.run.keeping import write_entrance
+from dsh_installcheck.run.launch import Launch
+from dsh_installcheck.run.observer import Observer, Orders, observers
+from dsh_installcheck.run.workspace import Testbed, Workspace, open_workspace
+from dsh_installcheck.scenario.model import Scenario
+
+T = TypeVar("T")
+
+
+class Watcher(Protocol):
+    """Told when plugin code may be running."""
+
+    def plugin_starts(self) -> None: ...
+
+    def plugin_stopped(self) -> None: ...
+
+
+@dataclass(eq=False)
+class Recording:
+    """A cell's files so far, by their paths in the bundle. It can be read as a bundle is."""
+
+    files: Files
+    packages: dict[str, Package]
+    open: dict[str, Recorder] = field(default_factory=dict)
+
+    def journal(self, folder: str) -> Journal:
+        if recorder := self.open.get(folder):
+            return Journal(folder, recorder.read_unredacted)
+        return Journal(folder, lambda name: self.files.get(f"{folder}/{name}"))
+
+    def package(self, sha256: str) -> Package:
+        return self.packages[sha256]
+
+    def lock(self, host_digest: str) -> str:
+        return self.files.get(layout.host_folder(host_digest, layout.LOCK), b"").decode(errors="replace")
+
+
+@dataclass(frozen=True)
+class Runner:
+    """What a topic's observe.py works with."""
+
+    attempt: Attempt
+    recording: Recording
+    testbed: Testbed
+    plugin: PackedPlugin
+    watcher: Watcher
+    # For a topic whose next experiment depends on what has been found so far.
+    judge: sequence.Judging
+    previous: PackedPlugin | None = None
+    resume_hosts: Sequence[Host] = ()
+    # The list that is being walked.
+    stages: Sequence[sequence.Stage] = ()
+    _workspace: Workspace | None = None
+
+    @property
+    def scenario(self) -> Scenario:
+        """With its paths, which the record's copy has lost."""
+        return self.testbed.scenario
+
+    @property
+    def workspace(self) -> Workspace:
+        assert self._workspace, "this stage belongs inside a workspace"
+        return self._workspace
+
+    @property
+    def launch(self) -> Launch:
+        return Launch.learned_from(self.attempt.base)
+
+    def alone(self) -> "Runner":
+        return replace(self, attempt=self.attempt.alone(), testbed=replace(self.testbed, neighbours=()))
+
+    def walk(self, stages: Sequence[sequence.Stage], procedure: Observer | None = None) -> None:
+        runner, everyone = replace(self, stages=stages), [*observers(), *filter(None, [procedure])]
+        for stage in sequence.due(stages, self.attempt):
+            try:
+                if stage.inner:
+                    runner.walk_in_new_home(stage.inner)
+                for step in filter(None, (observer.steps.get(stage) for observer in everyone)):
+                    step(runner)
+            except Exception:
+                if self.attempt.workspace == layout.MAIN:
+                    self.attempt.record.unfinished.insert(0, stage.name)
+                raise
+
+    def walk_in_new_home(self, stages: Sequence[sequence.Stage]) -> None:
+        with self.new_workspace(self.attempt.workspace) as inner:
+            if prepare(inner.workspace, [self.plugin]):
+                inner.walk(stages)
+
+    def use_control(self, purpose: str, control: Control) -> Control:
+        self.attempt.record.controls[self.attempt.scoped(purpose)] = control.folder
+        self.recording.files |= under(control.folder, control.files)
+        return control
+
+    @contextmanager
+    def new_workspace(self, name: str) -> Iterator["Runner"]:
+        """Gives a runner inside it. Its journal joins the record however the work there ends."""
+        testbed, folder = self.testbed, f"{self.attempt.record.folder}/{name}"
+        self.watcher.plugin_starts()
+        with open_workspace(testbed, "" if name == layout.MAIN else name, keep=testbed.keep) as workspace:
+            self.recording.open[folder] = workspace.recorder
+            try:
+                yield replace(self, attempt=self.attempt.inside(name), _workspace=workspace)
+            finally:
+                del self.recording.open[folder]
+                self.recording.files |= under(folder, workspace.files())
+                if testbed.keep:
+                    write_entrance(workspace)
+                    testbed.kept[folder] = workspace.root
+
+    def hooks(self, kind: Callable[[Observer], Mapping[sequence.Stage, T]]) -> list[T]:
+        """The topics' hooks of one kind, for the stages of the list that is being walked."""
+        return [kind(observer)[stage] for stage in self.stages for observer in observers() if stage in kind(observer)]
+
+    def orders(self, boot: Callable[[Observer], Orders]) -> Parts:
+        """What the topics want of the probe in one of the boots."""
+        return {module: orders for hook in self.hooks(boot) for module, orders in hook(self).items()}

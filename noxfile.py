@@ -15,6 +15,7 @@ nox.options.default_venv_backend = "none"
 register(default="example.toml", install=".")
 
 ENVIRONMENT = Path(".nox", "dev").resolve()
+JAVASCRIPT = Path("tests", "js").resolve()
 
 
 def run(session: nox.Session, program: str, *arguments: str) -> None:
@@ -32,9 +33,22 @@ def run(session: nox.Session, program: str, *arguments: str) -> None:
     session.run(str(programs / program), *arguments, env={"PYTHONDONTWRITEBYTECODE": None})
 
 
+def run_npm(session: nox.Session, script: str) -> None:
+    """Run a script of tests/js/package.json. Its packages are installed again when the lock file changes."""
+    wanted = (JAVASCRIPT / "package-lock.json").read_bytes()
+    made_from = JAVASCRIPT / "node_modules" / ".installed-from"
+    with session.chdir(JAVASCRIPT):
+        if not made_from.exists() or made_from.read_bytes() != wanted:
+            session.run("npm", "ci", "--include=dev", silent=True)
+            made_from.write_bytes(wanted)
+        session.run("npm", "run", "--silent", script)
+
+
 @nox.session
 def tests(session: nox.Session) -> None:
     """All but the long tests, on real hosts, two at a time. Needs chromium, bubblewrap, git and locales."""
+    if not session.posargs:
+        run_npm(session, "test")
     produced = ENVIRONMENT.with_name("produced-checks.txt")
     produced.unlink(missing_ok=True)
     session.env["DSH_INSTALLCHECK_TESTS_PRODUCED"] = str(produced)
@@ -52,6 +66,8 @@ def long(session: nox.Session) -> None:
 @nox.session
 def unit(session: nox.Session) -> None:
     """The tests that need no host."""
+    if not session.posargs:
+        run_npm(session, "test")
     run(session, "pytest", "--numprocesses=2", "tests/unit", *session.posargs)
 
 
@@ -64,13 +80,15 @@ def wine(session: nox.Session) -> None:
 
 @nox.session
 def lint(session: nox.Session) -> None:
-    """ruff, strict mypy for each platform, the import contracts and actionlint."""
+    """ruff, strict mypy for each platform, the import contracts, actionlint, Biome and tsc."""
     run(session, "ruff", "check")
     run(session, "ruff", "format", "--check")
     for platform in ("linux", "darwin", "win32"):
         run(session, "mypy", "--platform", platform, "--cache-dir", f".mypy_cache/{platform}")
     run(session, "lint-imports")
     run(session, "python", "-m", "tests.tools.lint_workflows")
+    run_npm(session, "lint")
+    run_npm(session, "types")
 
 
 @nox.session

@@ -52,7 +52,9 @@ export class Offers {
     } else if (node.type === 'AssignmentExpression' && keyOf(node.left.object) === 'prototype') {
       addTo(this.later, lastName(node.left.object.object), keyOf(node.left))
     } else if (node.type === 'Property' && keyOf(node) === 'children') {
-      this.declared.push(...(node.value.properties ?? []).map((slot) => (slot.computed ? this.reference(slot.key) : keyOf(slot))))
+      this.declared.push(
+        ...(node.value.properties ?? []).map((slot) => (slot.computed ? this.reference(slot.key) : keyOf(slot))),
+      )
     } else if (node.type === 'PropertyDefinition' && node.static && keyOf(node) === 'provide') {
       this.provided.push({ name: this.reference(node.value), shape: owner })
     }
@@ -60,20 +62,26 @@ export class Offers {
 
   readDeclaration({ id, init }) {
     const listed = (key) => (init.elements ?? []).map((entry) => textOf(propertyOf(entry, key)))
-    if (textOf(init) !== undefined) for (const known of [this.constants, this.file.constants]) addTo(known, id.name, textOf(init))
+    if (textOf(init) !== undefined)
+      for (const known of [this.constants, this.file.constants]) addTo(known, id.name, textOf(init))
     else if (init?.type === 'NewExpression') addTo(this.file.instances, id.name, lastName(init.callee))
     else if (init && id.name === 'inject') this.injected.push(...(init.elements ?? []).map(textOf))
     // The host's own catalogues, which are incomplete.
     else if (init && id.name === 'EVENT_API') this.sent.push(...listed('name'))
     else if (init && id.name === 'CLIENT_SLOT_API') this.declared.push(...listed('key'))
-    else if (init && id.name === 'SERVICE_API') this.provided.push(...listed('key').map((name) => ({ name, listed: true })))
+    else if (init && id.name === 'SERVICE_API')
+      this.provided.push(...listed('key').map((name) => ({ name, listed: true })))
   }
 
   readCall({ callee, arguments: [first, second] }, owner) {
     const method = lastName(callee)
     if (callee.type === 'Super') this.provided.push({ name: this.reference(second), shape: owner })
     else if (method === 'provide') {
-      this.provided.push({ name: this.reference(first), shape: second?.type === 'ThisExpression' ? owner : undefined, value: this.valueShape(second) })
+      this.provided.push({
+        name: this.reference(first),
+        shape: second?.type === 'ThisExpression' ? owner : undefined,
+        value: this.valueShape(second),
+      })
     } else if (SENDS.has(method)) this.sent.push(this.reference(first), this.reference(second))
     else if (callee.object?.name === 'Object' && first?.type === 'ThisExpression' && owner) {
       if (textOf(second) === undefined) owner.open = true
@@ -88,11 +96,17 @@ export class Offers {
   }
 
   reference(node) {
-    return textOf(node) ?? (node && lastName(node) ? { constant: lastName(node), file: this.file, member: /^[A-Z]/.test(keyOf(node) ?? '') } : undefined)
+    return (
+      textOf(node) ??
+      (node && lastName(node)
+        ? { constant: lastName(node), file: this.file, member: /^[A-Z]/.test(keyOf(node) ?? '') }
+        : undefined)
+    )
   }
 
   valueShape(node) {
-    if (node?.type === 'ObjectExpression') return node.properties.every(keyOf) ? { keys: node.properties.map(keyOf) } : null
+    if (node?.type === 'ObjectExpression')
+      return node.properties.every(keyOf) ? { keys: node.properties.map(keyOf) } : null
     return node?.type === 'NewExpression' ? { made: lastName(node.callee) } : { variable: node?.name, file: this.file }
   }
 
@@ -102,15 +116,22 @@ export class Offers {
     for (const { name, shape, value, listed } of this.provided) {
       if (shape && value === undefined && !anyClass && !this.isService(shape)) continue
       for (const service of this.names(name)) {
-        const members = listed ? [] : shape ? this.membersOf([shape]) : value?.keys ?? this.membersOf(this.classesOf(value))
+        const members = listed
+          ? []
+          : shape
+            ? this.membersOf([shape])
+            : (value?.keys ?? this.membersOf(this.classesOf(value)))
         const known = found.get(service) ?? { members: new Set(), seen: false, open: false }
         members?.forEach((member) => known.members.add(member))
         found.set(service, { members: known.members, seen: known.seen || !listed, open: known.open || !members })
       }
     }
     // A service such as remote.goals shows as a member of `remote`, and is made at run time.
-    for (const name of this.injected) if (name?.includes('.') && found.has(name.split('.')[0])) found.get(name.split('.')[0]).open = true
-    return new Map([...found].map(([name, { members, seen, open }]) => [name, open || !seen ? null : [...members].filter(Boolean)]))
+    for (const name of this.injected)
+      if (name?.includes('.') && found.has(name.split('.')[0])) found.get(name.split('.')[0]).open = true
+    return new Map(
+      [...found].map(([name, { members, seen, open }]) => [name, open || !seen ? null : [...members].filter(Boolean)]),
+    )
   }
 
   classesOf(value) {
@@ -134,8 +155,15 @@ export class Offers {
 
   membersOf(shapes) {
     const family = this.withBases(this.related(shapes, ({ name }) => name && this.heirs.get(name)))
-    const whole = family.length && family.every(({ open, base, name }) => name === 'Service' || (!open && (!base || base === 'Service' || this.classes.has(base))))
-    return whole ? ['ctx', 'name', ...family.flatMap(({ name, members }) => [...members, ...(this.later.get(name) ?? [])])] : null
+    const whole =
+      family.length &&
+      family.every(
+        ({ open, base, name }) =>
+          name === 'Service' || (!open && (!base || base === 'Service' || this.classes.has(base))),
+      )
+    return whole
+      ? ['ctx', 'name', ...family.flatMap(({ name, members }) => [...members, ...(this.later.get(name) ?? [])])]
+      : null
   }
 
   events() {

@@ -14,7 +14,11 @@ const noted = new Set()
 function noteFor(wrapper) {
   const caller = {}
   Error.captureStackTrace(caller, wrapper)
-  const frame = decodeURI(String(caller.stack).split('\n')[1]?.replace(/%(?![\dA-F]{2})/g, '') ?? '').replaceAll('\\', '/')
+  const frame = decodeURI(
+    String(caller.stack)
+      .split('\n')[1]
+      ?.replace(/%(?![\dA-F]{2})/g, '') ?? '',
+  ).replaceAll('\\', '/')
   return (what) => {
     if (noted.has(what) || !pluginFolders.some((folder) => frame.includes(folder))) return
     noted.add(what)
@@ -28,7 +32,12 @@ function get(variables, name) {
 }
 process.env = new Proxy(process.env, { get, set: (variables, name, value) => Reflect.set(variables, name, value) })
 
-for (const [owner, name] of [[fs, 'existsSync'], [fs, 'readFileSync'], [fs.promises, 'readFile'], [fs.promises, 'access']]) {
+for (const [owner, name] of [
+  [fs, 'existsSync'],
+  [fs, 'readFileSync'],
+  [fs.promises, 'readFile'],
+  [fs.promises, 'access'],
+]) {
   const original = owner[name]
   owner[name] = function wrapper(path, ...rest) {
     if (!String(path).includes('node_modules') && !existsNow(path)) noteFor(wrapper)('file')

@@ -17,7 +17,8 @@ export class Files {
   text(name) {
     const [offset, size] = this.index.get(name) ?? []
     if (typeof offset !== 'number') return undefined
-    const buffer = Buffer.allocUnsafe(size), descriptor = openSync(this.blob)
+    const buffer = Buffer.allocUnsafe(size),
+      descriptor = openSync(this.blob)
     readSync(descriptor, buffer, 0, size, offset)
     closeSync(descriptor)
     return new TextDecoder().decode(buffer)
@@ -25,7 +26,8 @@ export class Files {
 
   code(name) {
     const [offset, size] = this.index.get(name)
-    if (offset === null || size > this.left) throw new Error(`the code is past the limit of ${this.limits.bytes / 2 ** 20} MiB`)
+    if (offset === null || size > this.left)
+      throw new Error(`the code is past the limit of ${this.limits.bytes / 2 ** 20} MiB`)
     this.left -= size
     return this.text(name)
   }
@@ -36,21 +38,30 @@ export class Files {
 
   resolve(specifier, from, side) {
     const { manifest } = this
-    const path = specifier.startsWith('.') ? posix.join(posix.dirname(from), specifier.replace(/\?.*/s, ''))
-      : specifier.startsWith('#') ? mapped(manifest.imports ?? {}, specifier, side)
+    const path = specifier.startsWith('.')
+      ? posix.join(posix.dirname(from), specifier.replace(/\?.*/s, ''))
+      : specifier.startsWith('#')
+        ? mapped(manifest.imports ?? {}, specifier, side)
         : mapped(subpathsOf(manifest), `.${specifier.slice(manifest.name.length)}`, side)
     // Node takes index.js for a `main` that is not there.
     const lastResort = specifier === manifest.name && !manifest.exports ? ['index.js'] : []
-    return path && [...ENDINGS.map((ending) => posix.normalize(path + ending)), ...lastResort].find((name) => this.index.has(name))
+    return (
+      path &&
+      [...ENDINGS.map((ending) => posix.normalize(path + ending)), ...lastResort].find((name) => this.index.has(name))
+    )
   }
 }
 
 function mapped(table, subpath, side) {
-  const target = (key) => targetOf(table[key], CONDITIONS[side]) ?? targetOf(table[key], ['require', ...CONDITIONS[side]])
+  const target = (key) =>
+    targetOf(table[key], CONDITIONS[side]) ?? targetOf(table[key], ['require', ...CONDITIONS[side]])
   if (Object.hasOwn(table, subpath)) return target(subpath)
-  for (const key of Object.keys(table).filter((one) => one.includes('*')).sort((one, other) => other.indexOf('*') - one.indexOf('*'))) {
+  for (const key of Object.keys(table)
+    .filter((one) => one.includes('*'))
+    .sort((one, other) => other.indexOf('*') - one.indexOf('*'))) {
     const [before, after] = key.split('*')
-    if (subpath.startsWith(before) && subpath.endsWith(after)) return target(key)?.replaceAll('*', () => subpath.slice(before.length, subpath.length - after.length))
+    if (subpath.startsWith(before) && subpath.endsWith(after))
+      return target(key)?.replaceAll('*', () => subpath.slice(before.length, subpath.length - after.length))
   }
   return undefined
 }

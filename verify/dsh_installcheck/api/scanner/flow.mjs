@@ -2,7 +2,20 @@
 import { isClass, keyOf, nameOf, textOf } from '../../run/probe/syntax.mjs'
 import { linkImports } from './program.mjs'
 import {
-  callsOf, enclosingFunction, functionOf, isCallee, isNothing, itemsOf, memberOf, moduleOf, optionOf, origin, readsOf, returnsOf, textsOf, writesOf,
+  callsOf,
+  enclosingFunction,
+  functionOf,
+  isCallee,
+  isNothing,
+  itemsOf,
+  memberOf,
+  moduleOf,
+  optionOf,
+  origin,
+  readsOf,
+  returnsOf,
+  textsOf,
+  writesOf,
 } from './values.mjs'
 
 const HOST_SCOPE = '@deepseek-ai/'
@@ -10,7 +23,19 @@ const NODE_MODULE = /^(?:node:)?(child_process|module)$/
 const STARTERS = new Set(['spawn', 'spawnSync', 'execFile', 'execFileSync'])
 const SAME_CONTEXT = new Set(['root', 'events', 'reflect', 'registry'])
 const NEW_CONTEXT = new Set(['extend', 'isolate', 'intercept'])
-const CONTEXT_METHODS = new Set([...NEW_CONTEXT, 'on', 'once', 'get', 'inject', 'plugin', 'provide', 'effect', 'emit', 'logger', 'fiber'])
+const CONTEXT_METHODS = new Set([
+  ...NEW_CONTEXT,
+  'on',
+  'once',
+  'get',
+  'inject',
+  'plugin',
+  'provide',
+  'effect',
+  'emit',
+  'logger',
+  'fiber',
+])
 // Beyond this many different values, an expression is general plumbing.
 const MOST_VALUES = 12
 const MOST_WRAPPING = 3
@@ -21,7 +46,9 @@ function value(is, name = '', inner = undefined) {
   const key = `${is}\0${name}\0${inner?.key ?? ''}`
   return known.get(key) ?? known.set(key, { is, name, inner, key, depth: inner ? inner.depth + 1 : 0 }).get(key)
 }
-const CONTEXT = value('context'), REQUIRE = value('require'), STARTER = value('starter')
+const CONTEXT = value('context'),
+  REQUIRE = value('require'),
+  STARTER = value('starter')
 const holdsContext = (held) => held === CONTEXT || (held.inner !== undefined && holdsContext(held.inner))
 
 export class Flow {
@@ -91,10 +118,11 @@ export class Flow {
 
   staticImport(statement) {
     const module = this.imported(statement.source.value, statement.source, { linked: true })
-    for (const specifier of module ? statement.specifiers ?? [] : []) {
+    for (const specifier of module ? (statement.specifiers ?? []) : []) {
       const named = specifier.imported ?? (specifier.exported && specifier.local)
       const name = named ? nameOf(named) : specifier.type === 'ImportDefaultSpecifier' ? 'default' : undefined
-      if (name && module.is === 'module') this.use('export', module.name, name, specifier, { linked: true, fatal: true })
+      if (name && module.is === 'module')
+        this.use('export', module.name, name, specifier, { linked: true, fatal: true })
       const held = !name ? module : module.is === 'node' ? this.read(module, name) : undefined
       if (held && !specifier.exported) this.assign(specifier.local.variable, held)
     }
@@ -150,14 +178,16 @@ export class Flow {
   field(owner, key, held) {
     const mentions = owner.fields?.get(key)
     if (!mentions || !this.once(mentions, held)) return
-    for (const member of mentions) if (member.parent.left !== member || member.parent.type !== 'AssignmentExpression') this.flow(member, held)
+    for (const member of mentions)
+      if (member.parent.left !== member || member.parent.type !== 'AssignmentExpression') this.flow(member, held)
     for (const bare of owner.fields.get(undefined) ?? []) this.flow(bare, value('holder', key, held))
   }
 
   bind(pattern, held) {
     if (pattern?.type === 'AssignmentPattern') this.bind(pattern.left, held)
     else if (pattern?.type === 'Identifier' && pattern.variable) {
-      if (this.unanimous(pattern.variable, pattern, held, writesOf(pattern.variable).length)) this.assign(pattern.variable, held)
+      if (this.unanimous(pattern.variable, pattern, held, writesOf(pattern.variable).length))
+        this.assign(pattern.variable, held)
     } else if (pattern?.type === 'ObjectPattern') {
       for (const property of pattern.properties) {
         const inner = property.type === 'Property' && this.read(held, keyOf(property), property)
@@ -167,19 +197,27 @@ export class Flow {
   }
 
   store(member, held) {
-    const key = keyOf(member), { owner, variable } = member.object
+    const key = keyOf(member),
+      { owner, variable } = member.object
     if (key === undefined) return
     if (variable) this.assign(variable, value('holder', key, held))
     if (!owner) return
     const mentions = owner.fields.get(key)
-    mentions.writes ??= mentions.filter(({ parent }) => parent.type === 'AssignmentExpression' && parent.left.object?.owner === owner && keyOf(parent.left) === key && !isNothing(parent.right)).length
+    mentions.writes ??= mentions.filter(
+      ({ parent }) =>
+        parent.type === 'AssignmentExpression' &&
+        parent.left.object?.owner === owner &&
+        keyOf(parent.left) === key &&
+        !isNothing(parent.right),
+    ).length
     if (this.unanimous(mentions, member, held, mentions.writes)) this.field(owner, key, held)
   }
 
   // `node` is a member expression, a pattern's property or an `in`. Gives the value that is read, if it matters.
   read(held, key, node) {
     if (key === undefined) return undefined
-    const noted = (kind, owner, more) => this.guards.follow(node, this.use(kind, owner, key, node.property ?? node, { yields: node, ...more }))
+    const noted = (kind, owner, more) =>
+      this.guards.follow(node, this.use(kind, owner, key, node.property ?? node, { yields: node, ...more }))
     switch (held.is) {
       case 'context':
         if (SAME_CONTEXT.has(key)) return CONTEXT
@@ -194,77 +232,128 @@ export class Flow {
         // A bundler's interop puts the whole module there.
         if (key === 'default' || key === '__esModule') return undefined
         return void noted('export', held.name)
-      case 'node': return key === 'default' ? held : STARTERS.has(key) ? STARTER : key === 'createRequire' ? value('createRequire') : undefined
-      case 'require': return key === 'async' ? value('requireAsync') : undefined
-      case 'promise': return key === 'then' || key === 'catch' ? value(key, '', held.inner) : undefined
-      case 'holder': return key === held.name ? held.inner : undefined
-      default: return undefined
+      case 'node':
+        return key === 'default'
+          ? held
+          : STARTERS.has(key)
+            ? STARTER
+            : key === 'createRequire'
+              ? value('createRequire')
+              : undefined
+      case 'require':
+        return key === 'async' ? value('requireAsync') : undefined
+      case 'promise':
+        return key === 'then' || key === 'catch' ? value(key, '', held.inner) : undefined
+      case 'holder':
+        return key === held.name ? held.inner : undefined
+      default:
+        return undefined
     }
   }
 
   step(node, held) {
-    const { parent } = node, onward = (next = held) => next && this.flow(parent, next)
+    const { parent } = node,
+      onward = (next = held) => next && this.flow(parent, next)
     switch (parent.type) {
       case 'MemberExpression': {
         if (parent.object !== node) return
-        const key = keyOf(parent) ?? textOf(origin(parent.property)), written = parent.parent.type === 'AssignmentExpression' && parent.parent.left === parent
+        const key = keyOf(parent) ?? textOf(origin(parent.property)),
+          written = parent.parent.type === 'AssignmentExpression' && parent.parent.left === parent
         if (written) return void (held.is === 'service' && this.assigned.push(`${held.name}.${key}`))
         const inner = this.read(held, key, parent)
         return inner && onward(inner)
       }
-      case 'BinaryExpression': return parent.operator === 'in' && parent.right === node && this.read(held, textOf(parent.left), parent)
-      case 'ChainExpression': return onward()
-      case 'AwaitExpression': return onward(held.is === 'promise' ? held.inner : held)
-      case 'SequenceExpression': return parent.expressions.at(-1) === node && onward()
-      case 'LogicalExpression': return node === (parent.operator === '&&' ? parent.right : parent.left) && onward()
+      case 'BinaryExpression':
+        return parent.operator === 'in' && parent.right === node && this.read(held, textOf(parent.left), parent)
+      case 'ChainExpression':
+        return onward()
+      case 'AwaitExpression':
+        return onward(held.is === 'promise' ? held.inner : held)
+      case 'SequenceExpression':
+        return parent.expressions.at(-1) === node && onward()
+      case 'LogicalExpression':
+        return node === (parent.operator === '&&' ? parent.right : parent.left) && onward()
       case 'ConditionalExpression':
-        return parent.test !== node && (held.is === 'require' || [parent.consequent, parent.alternate].some(isNothing)) && onward()
-      case 'VariableDeclarator': return parent.init === node && this.bind(parent.id, held)
+        return (
+          parent.test !== node &&
+          (held.is === 'require' || [parent.consequent, parent.alternate].some(isNothing)) &&
+          onward()
+        )
+      case 'VariableDeclarator':
+        return parent.init === node && this.bind(parent.id, held)
       case 'AssignmentExpression':
         if (parent.right === node) this.bind(parent.left, held)
         return parent.right === node && onward()
-      case 'PropertyDefinition': return parent.value === node && this.field(parent.parent.parent, keyOf(parent), held)
+      case 'PropertyDefinition':
+        return parent.value === node && this.field(parent.parent.parent, keyOf(parent), held)
       case 'Property':
-        return parent.value === node && parent.parent.type === 'ObjectExpression' && this.flow(parent.parent, value('holder', keyOf(parent), held))
-      case 'ReturnStatement': return this.returned(enclosingFunction(node), node, held)
-      case 'ArrowFunctionExpression': return parent.body === node && this.returned(parent, node, held)
-      case 'CallExpression': case 'NewExpression': return isCallee(node) ? this.call(parent, held) : this.passed(parent, node, held)
+        return (
+          parent.value === node &&
+          parent.parent.type === 'ObjectExpression' &&
+          this.flow(parent.parent, value('holder', keyOf(parent), held))
+        )
+      case 'ReturnStatement':
+        return this.returned(enclosingFunction(node), node, held)
+      case 'ArrowFunctionExpression':
+        return parent.body === node && this.returned(parent, node, held)
+      case 'CallExpression':
+      case 'NewExpression':
+        return isCallee(node) ? this.call(parent, held) : this.passed(parent, node, held)
     }
   }
 
   returned(fn, node, held) {
-    if (!fn || !this.unanimous(returnsOf(fn), node, held, returnsOf(fn).length) || !this.once(returnsOf(fn), held)) return
+    if (!fn || !this.unanimous(returnsOf(fn), node, held, returnsOf(fn).length) || !this.once(returnsOf(fn), held))
+      return
     for (const call of callsOf(fn)) this.flow(call, fn.async ? value('promise', '', held) : held)
-    if (fn.parent.kind === 'get' && fn.parent.type === 'MethodDefinition') this.field(fn.parent.parent.parent, keyOf(fn.parent), held)
+    if (fn.parent.kind === 'get' && fn.parent.type === 'MethodDefinition')
+      this.field(fn.parent.parent.parent, keyOf(fn.parent), held)
   }
 
   passed(call, argument, held) {
     const place = call.arguments.indexOf(argument)
     // As in __toESM(require('x')) and promisify(execFile).
-    const wrapped = held === STARTER ? /promisify/.test(call.callee.name ?? keyOf(call.callee)) : this.seen.get(argument.callee)?.has(REQUIRE)
+    const wrapped =
+      held === STARTER
+        ? /promisify/.test(call.callee.name ?? keyOf(call.callee))
+        : this.seen.get(argument.callee)?.has(REQUIRE)
     if (place === 0 && wrapped) return this.flow(call, held)
     const owner = call.callee.type === 'Super' ? enclosingFunction(call)?.parent.parent.parent : undefined
     // A service keeps the context that it was given.
     if (isClass(owner) && place === 0 && held === CONTEXT) this.field(owner, 'ctx', held)
-    const fn = functionOf(isClass(owner) ? owner.superClass : call.callee), parameter = fn?.params[place]
+    const fn = functionOf(isClass(owner) ? owner.superClass : call.callee),
+      parameter = fn?.params[place]
     if (parameter && this.unanimous(parameter, call, held, callsOf(fn).length)) this.bind(parameter, held)
   }
 
   call(call, held) {
     const [first, second] = call.arguments
-    const named = (kind, node) => textsOf(node).map(({ text, site }) => this.use(kind, '', text, call, { chosen: site }))
+    const named = (kind, node) =>
+      textsOf(node).map(({ text, site }) => this.use(kind, '', text, call, { chosen: site }))
     switch (held.is === 'method' ? held.name : held.is) {
-      case 'require': case 'requireAsync': return this.dynamicImport(call, first, held !== REQUIRE)
-      case 'createRequire': return this.flow(call, REQUIRE)
-      case 'starter': return this.starts.push(call)
-      case 'then': return this.bind(functionOf(first)?.params[0], held.inner)
-      case 'catch': return this.flow(call, value('promise', '', held.inner))
-      case 'slot': return named('slot', held.name === 'inject' ? first : optionOf(first, 'name'))
-      case 'on': case 'once': return named('event', first)
-      case 'provide': return this.provided.push(...textsOf(first).map(({ text }) => text))
-      case 'plugin': return this.plugin(origin(first), false, call)
+      case 'require':
+      case 'requireAsync':
+        return this.dynamicImport(call, first, held !== REQUIRE)
+      case 'createRequire':
+        return this.flow(call, REQUIRE)
+      case 'starter':
+        return this.starts.push(call)
+      case 'then':
+        return this.bind(functionOf(first)?.params[0], held.inner)
+      case 'catch':
+        return this.flow(call, value('promise', '', held.inner))
+      case 'slot':
+        return named('slot', held.name === 'inject' ? first : optionOf(first, 'name'))
+      case 'on':
+      case 'once':
+        return named('event', first)
+      case 'provide':
+        return this.provided.push(...textsOf(first).map(({ text }) => text))
+      case 'plugin':
+        return this.plugin(origin(first), false, call)
       case 'get': {
-        const name = textOf(origin(first)), usedAtOnce = call.parent.object === call && !call.parent.optional
+        const name = textOf(origin(first)),
+          usedAtOnce = call.parent.object === call && !call.parent.optional
         if (name === undefined) return undefined
         this.guards.follow(call, this.use('service', '', name, call, { quiet: !usedAtOnce }))
         return this.flow(call, value('service', name))
@@ -277,7 +366,8 @@ export class Flow {
         }
         return this.bind(callback?.params[0], CONTEXT)
       }
-      default: return held.is === 'method' && NEW_CONTEXT.has(held.name) && this.flow(call, CONTEXT)
+      default:
+        return held.is === 'method' && NEW_CONTEXT.has(held.name) && this.flow(call, CONTEXT)
     }
   }
 }
@@ -286,10 +376,13 @@ export class Flow {
 function injected(node, optional = false) {
   const table = origin(node)
   if (table?.type !== 'ObjectExpression') {
-    return itemsOf(table).map((site) => ({ text: textOf(origin(site)), site, optional })).filter(({ text }) => text !== undefined)
+    return itemsOf(table)
+      .map((site) => ({ text: textOf(origin(site)), site, optional }))
+      .filter(({ text }) => text !== undefined)
   }
   return table.properties.filter(keyOf).flatMap((property) => {
-    const text = keyOf(property), required = optionOf(property.value, 'required') ?? property.value
+    const text = keyOf(property),
+      required = optionOf(property.value, 'required') ?? property.value
     if (text === 'required' || text === 'optional') return injected(property.value, text === 'optional')
     return [{ text, site: property, optional: required.value === false || required.operator === '!' }]
   })

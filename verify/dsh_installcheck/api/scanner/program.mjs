@@ -32,33 +32,61 @@ export class Program {
       module = this.parse(name)
     } catch (error) {
       const deep = error instanceof RangeError || /stack space/.test(error.message)
-      const reason = deep ? `it is nested past the limit of ${this.files.limits.depth}` : error instanceof SyntaxError ? `it does not parse: ${error.message}` : error.message
+      const reason = deep
+        ? `it is nested past the limit of ${this.files.limits.depth}`
+        : error instanceof SyntaxError
+          ? `it does not parse: ${error.message}`
+          : error.message
       return void this.files.unread.set(name, reason.slice(0, 200))
     }
     this.byName.set(name, module)
     this.modules.push(module)
     for (const statement of module.ast.body) {
-      if (statement.source && this.files.isOwn(statement.source.value)) statement.target = this.load(statement.source.value, name, statement)
+      if (statement.source && this.files.isOwn(statement.source.value))
+        statement.target = this.load(statement.source.value, name, statement)
     }
     collectExports(module)
   }
 
   parse(name) {
-    const source = this.files.code(name), { limits, manifest } = this.files
-    const likelyModule = this.side === 'server' && (name.endsWith('.mjs') || (manifest.type === 'module' && name.endsWith('.js')))
+    const source = this.files.code(name),
+      { limits, manifest } = this.files
+    const likelyModule =
+      this.side === 'server' && (name.endsWith('.mjs') || (manifest.type === 'module' && name.endsWith('.js')))
     const ast = this.parser.parse(source, likelyModule ? ['module', 'script'] : ['script', 'module'])
-    const module = { type: 'Module', name, source, ast, program: this, sites: [], exports: new Map(), stars: [], imports: [], factories: [], requires: [] }
-    const options = { ecmaVersion: 2025, sourceType: ast.sourceType === 'module' ? 'module' : 'commonjs', optimistic: true, ignoreEval: true, fallback: 'iteration' }
-    const manager = this.scopes.analyze(ast, options), ofThis = []
+    const module = {
+      type: 'Module',
+      name,
+      source,
+      ast,
+      program: this,
+      sites: [],
+      exports: new Map(),
+      stars: [],
+      imports: [],
+      factories: [],
+      requires: [],
+    }
+    const options = {
+      ecmaVersion: 2025,
+      sourceType: ast.sourceType === 'module' ? 'module' : 'commonjs',
+      optimistic: true,
+      ignoreEval: true,
+      fallback: 'iteration',
+    }
+    const manager = this.scopes.analyze(ast, options),
+      ofThis = []
     walk(ast, (node, parent, depth) => {
       if (depth > limits.depth) throw new RangeError()
       node.parent = parent
       if (node.type === 'ImportExpression') module.imports.push(node)
       else if (node.type === 'ThisExpression') ofThis.push(node)
-      else if (node.type === 'ObjectExpression' && propertyOf(node, 'id') && propertyOf(node, 'factory')) module.factories.push(node)
+      else if (node.type === 'ObjectExpression' && propertyOf(node, 'id') && propertyOf(node, 'factory'))
+        module.factories.push(node)
     })
     for (const scope of manager.scopes) {
-      for (const variable of scope.variables) for (const identifier of variable.identifiers) identifier.variable ??= variable
+      for (const variable of scope.variables)
+        for (const identifier of variable.identifiers) identifier.variable ??= variable
       for (const { identifier, resolved } of scope.references) {
         identifier.variable ??= resolved
         if (!resolved && identifier.name === 'require') module.requires.push(identifier)
@@ -66,16 +94,21 @@ export class Program {
     }
     for (const node of ofThis) fileUnderOwner(node)
     ast.module = module
-    module.factories = module.factories.filter(({ parent }) => parent.type === 'CallExpression' && keyOf(parent.callee) === 'load')
-      .map((registration) => origin(propertyOf(registration, 'factory'))).filter(isFunction)
+    module.factories = module.factories
+      .filter(({ parent }) => parent.type === 'CallExpression' && keyOf(parent.callee) === 'load')
+      .map((registration) => origin(propertyOf(registration, 'factory')))
+      .filter(isFunction)
     return module
   }
 }
 
 // Once every module of a cycle is read, a variable learns who imports it.
 export function linkImports(module) {
-  for (const { local } of module.ast.body.flatMap((statement) => (statement.type === 'ImportDeclaration' && statement.target ? statement.specifiers : []))) {
-    const exported = importedBy(local.variable), variable = exported?.variable ?? exported?.id?.variable
+  for (const { local } of module.ast.body.flatMap((statement) =>
+    statement.type === 'ImportDeclaration' && statement.target ? statement.specifiers : [],
+  )) {
+    const exported = importedBy(local.variable),
+      variable = exported?.variable ?? exported?.id?.variable
     if (variable && variable !== local.variable) (variable.importers ??= []).push(local.variable)
   }
 }
@@ -83,7 +116,12 @@ export function linkImports(module) {
 // `this` gains its `owner`, a class or an object literal, which gains its `fields`.
 function fileUnderOwner(node) {
   let inner = node
-  while (inner && inner.type !== 'PropertyDefinition' && (!isFunction(inner) || inner.type === 'ArrowFunctionExpression')) inner = inner.parent
+  while (
+    inner &&
+    inner.type !== 'PropertyDefinition' &&
+    (!isFunction(inner) || inner.type === 'ArrowFunctionExpression')
+  )
+    inner = inner.parent
   const holder = inner?.type === 'PropertyDefinition' ? inner.parent : inner?.parent.parent
   const owner = holder?.type === 'ClassBody' ? holder.parent : holder
   if (!isClass(owner) && owner?.type !== 'ObjectExpression') return
@@ -103,13 +141,18 @@ function collectExports(module) {
     } else if (statement.type === 'ExportNamedDeclaration') {
       for (const identifier of declaredBy(statement)) exports.set(identifier.name, identifier)
       for (const { local, exported } of statement.specifiers) {
-        exports.set(nameOf(exported), statement.source ? { type: 'Reexport', module: statement.target, name: nameOf(local) } : local)
+        exports.set(
+          nameOf(exported),
+          statement.source ? { type: 'Reexport', module: statement.target, name: nameOf(local) } : local,
+        )
       }
     }
   }
   if (ast.sourceType === 'module' && !module.factories.length) return
-  for (const body of module.factories.length ? module.factories.map((factory) => factory.body) : [ast]) collectAssigned(body, exports)
-  for (const result of module.factories.flatMap(returnsOf)) if (keyOf(result) !== 'exports' && !exports.has('default')) exports.set('default', result)
+  for (const body of module.factories.length ? module.factories.map((factory) => factory.body) : [ast])
+    collectAssigned(body, exports)
+  for (const result of module.factories.flatMap(returnsOf))
+    if (keyOf(result) !== 'exports' && !exports.has('default')) exports.set('default', result)
 }
 
 // CommonJS and the page's factories. A minifier renames `exports`, but not `module.exports`.
@@ -117,14 +160,16 @@ function collectAssigned(body, exports) {
   walk(body, (node) => {
     if (isClass(node) || (isFunction(node) && !isCalledAtOnce(node))) return false
     if (node.type === 'AssignmentExpression' && node.left.type === 'MemberExpression') {
-      const key = keyOf(node.left), target = node.left.object
+      const key = keyOf(node.left),
+        target = node.left.object
       const isExports = (object) => object?.name === 'exports' || keyOf(object) === 'exports'
       if (key === 'exports' && node.right.type !== 'CallExpression') exports.set('default', node.right)
       else if (isExports(target) || isExports(target.variable?.defs[0]?.node.init)) exports.set(key, node.right)
     } else if (node.type === 'CallExpression' && node.arguments.length === 2) {
       // esbuild and webpack: __export(target, { apply: () => apply })
       const getters = node.arguments[1].properties ?? []
-      if (getters.every(({ value }) => value?.expression && !value.params.length)) for (const getter of getters) exports.set(keyOf(getter), getter.value.body)
+      if (getters.every(({ value }) => value?.expression && !value.params.length))
+        for (const getter of getters) exports.set(keyOf(getter), getter.value.body)
     }
   })
 }

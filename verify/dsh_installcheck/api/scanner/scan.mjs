@@ -17,12 +17,21 @@ if (isMainThread) {
     worker = undefined
     answer(JSON.stringify({ unread: { 'the code': reason } }))
   }
-  createInterface({ input: process.stdin }).on('close', () => process.exit()).on('line', (task) => {
-    worker ??= new Worker(new URL(import.meta.url), { resourceLimits: RESOURCES }).on('message', answer).on('error', (error) => (
-      giveUp(error.code === 'ERR_WORKER_OUT_OF_MEMORY' ? 'reading it needs more than 4 GiB of memory' : `this tool failed on it: ${error}`)))
-    deadline = setTimeout(giveUp, SECONDS * 1000, `reading it took more than ${SECONDS} s`)
-    worker.postMessage(task)
-  })
+  createInterface({ input: process.stdin })
+    .on('close', () => process.exit())
+    .on('line', (task) => {
+      worker ??= new Worker(new URL(import.meta.url), { resourceLimits: RESOURCES })
+        .on('message', answer)
+        .on('error', (error) =>
+          giveUp(
+            error.code === 'ERR_WORKER_OUT_OF_MEMORY'
+              ? 'reading it needs more than 4 GiB of memory'
+              : `this tool failed on it: ${error}`,
+          ),
+        )
+      deadline = setTimeout(giveUp, SECONDS * 1000, `reading it took more than ${SECONDS} s`)
+      worker.postMessage(task)
+    })
 } else {
   const { readPlugin } = await import('./reading.mjs')
   const wellFormed = (_, value) => (typeof value === 'string' ? value.toWellFormed() : value)

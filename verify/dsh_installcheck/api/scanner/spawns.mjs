@@ -10,7 +10,8 @@ export function* unportableStarts(calls, guards) {
   for (const call of calls.filter(lacksShell)) {
     for (const { text, node, site } of textsOf(call.arguments[0])) {
       const elsewhere = () => [call, node, site].some((place) => guards.underTestOf(place, PLATFORM))
-      if (BATCH_FILE.test(text) || (SHIM.test(text) && !elsewhere())) yield { kind: 'program', owner: '', name: text, node: call }
+      if (BATCH_FILE.test(text) || (SHIM.test(text) && !elsewhere()))
+        yield { kind: 'program', owner: '', name: text, node: call }
     }
   }
 }

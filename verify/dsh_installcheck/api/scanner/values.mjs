@@ -20,22 +20,29 @@ export function moduleOf(node) {
 }
 
 // Those that give it a value other than null or undefined.
-export const writesOf = remembered((variable) => variable.references.filter((one) => one.isWrite() && !(one.writeExpr && isNothing(one.writeExpr))))
+export const writesOf = remembered((variable) =>
+  variable.references.filter((one) => one.isWrite() && !(one.writeExpr && isNothing(one.writeExpr))),
+)
 
-export const readsOf = remembered((variable) => [variable, ...(variable.importers ?? [])]
-  .flatMap(({ references }) => references.filter((one) => one.isRead()).map((one) => one.identifier)))
+export const readsOf = remembered((variable) =>
+  [variable, ...(variable.importers ?? [])].flatMap(({ references }) =>
+    references.filter((one) => one.isRead()).map((one) => one.identifier),
+  ),
+)
 
 export const returnsOf = remembered((fn) => {
   const results = fn.expression ? [fn.body] : []
-  if (!fn.expression) walk(fn.body, (node) => {
-    if (node.type === 'ReturnStatement' && node.argument) results.push(node.argument)
-    return !node.type.endsWith('Expression') && !isFunction(node)
-  })
+  if (!fn.expression)
+    walk(fn.body, (node) => {
+      if (node.type === 'ReturnStatement' && node.argument) results.push(node.argument)
+      return !node.type.endsWith('Expression') && !isFunction(node)
+    })
   return results.map((result) => result.expressions?.at(-1) ?? result).filter((result) => !isNothing(result))
 })
 
 export function enclosingFunction(node) {
-  do node = node.parent; while (node && !isFunction(node))
+  do node = node.parent
+  while (node && !isFunction(node))
   return node
 }
 
@@ -43,12 +50,15 @@ export function enclosingFunction(node) {
 export const mentionsOf = remembered((fn) => {
   const { parent } = fn
   if (parent.value === fn && parent.kind === 'constructor') return mentionsOf(parent.parent.parent)
-  if (parent.value === fn && parent.parent.type === 'ClassBody') return parent.parent.parent.fields?.get(keyOf(parent)) ?? []
+  if (parent.value === fn && parent.parent.type === 'ClassBody')
+    return parent.parent.parent.fields?.get(keyOf(parent)) ?? []
   const name = parent.init === fn ? parent.id : fn.type.endsWith('Declaration') ? fn.id : undefined
   return name?.variable ? readsOf(name.variable) : []
 })
 
-export const callsOf = remembered((fn) => (isCallee(fn) ? [fn] : mentionsOf(fn).filter(isCallee)).map((callee) => callee.parent))
+export const callsOf = remembered((fn) =>
+  (isCallee(fn) ? [fn] : mentionsOf(fn).filter(isCallee)).map((callee) => callee.parent),
+)
 
 export function exportOf(module, name, steps = 0) {
   if (!module || steps > MOST_STEPS) return undefined
@@ -73,52 +83,83 @@ export function origin(node, steps = 0) {
   if (!node || steps > MOST_STEPS) return undefined
   const next = (other) => origin(other, steps + 1)
   switch (node.type) {
-    case 'Identifier': return node.variable?.defs.length ? ofVariable(node.variable, steps) ?? node : node
-    case 'SequenceExpression': return next(node.expressions.at(-1))
-    case 'AwaitExpression': return next(node.argument)
-    case 'ChainExpression': return next(node.expression)
-    case 'AssignmentExpression': return node.operator === '=' ? next(node.right) : node
-    case 'ThisExpression': return node.owner
-    case 'MemberExpression': return memberOf(next(node.object), keyOf(node), steps + 1)
-    case 'ImportExpression': return ownModule(node, node.source) ?? node
+    case 'Identifier':
+      return node.variable?.defs.length ? (ofVariable(node.variable, steps) ?? node) : node
+    case 'SequenceExpression':
+      return next(node.expressions.at(-1))
+    case 'AwaitExpression':
+      return next(node.argument)
+    case 'ChainExpression':
+      return next(node.expression)
+    case 'AssignmentExpression':
+      return node.operator === '=' ? next(node.right) : node
+    case 'ThisExpression':
+      return node.owner
+    case 'MemberExpression':
+      return memberOf(next(node.object), keyOf(node), steps + 1)
+    case 'ImportExpression':
+      return ownModule(node, node.source) ?? node
     case 'CallExpression':
       if (node.callee.name === 'require') return ownModule(node, node.arguments[0]) ?? node
       return keyOf(node.callee) === 'freeze' ? next(node.arguments[0]) : node
-    default: return node
+    default:
+      return node
   }
 }
 
 function ownModule(node, source) {
-  const { program, name } = moduleOf(node) ?? {}, specifier = textOf(source)
+  const { program, name } = moduleOf(node) ?? {},
+    specifier = textOf(source)
   return specifier && program?.files.isOwn(specifier) ? program.load(specifier, name) : undefined
 }
 
 function ofVariable(variable, steps) {
-  const [definition] = variable.defs, writes = writesOf(variable)
+  const [definition] = variable.defs,
+    writes = writesOf(variable)
   if (definition.type === 'FunctionName' || definition.type === 'ClassName') return definition.node
   if (definition.type === 'ImportBinding') return origin(importedBy(variable), steps + 1)
   if (definition.type !== 'Variable' || writes.length !== 1) return undefined
-  const [{ identifier, writeExpr, partial }] = writes, { parent } = identifier
+  const [{ identifier, writeExpr, partial }] = writes,
+    { parent } = identifier
   if (!partial) return origin(writeExpr, steps + 1)
-  return parent.type === 'Property' && parent.parent.parent.init === writeExpr ? memberOf(origin(writeExpr, steps + 1), keyOf(parent), steps + 1) : undefined
+  return parent.type === 'Property' && parent.parent.parent.init === writeExpr
+    ? memberOf(origin(writeExpr, steps + 1), keyOf(parent), steps + 1)
+    : undefined
 }
 
-const membersByKey = remembered((holder) => new Map((holder.properties ?? holder.body.body).map((member) => [keyOf(member), member.value])))
+const membersByKey = remembered(
+  (holder) => new Map((holder.properties ?? holder.body.body).map((member) => [keyOf(member), member.value])),
+)
 
 // Those that are assigned afterwards, as in `apply.inject = [...]`.
-const assignedByKey = remembered((holder) => new Map(mentionsOf(holder)
-  .filter((read) => read.parent.object === read && read.parent.parent.left === read.parent).map(({ parent }) => [keyOf(parent), parent.parent.right])))
+const assignedByKey = remembered(
+  (holder) =>
+    new Map(
+      mentionsOf(holder)
+        .filter((read) => read.parent.object === read && read.parent.parent.left === read.parent)
+        .map(({ parent }) => [keyOf(parent), parent.parent.right]),
+    ),
+)
 
 export function memberOf(holder, key, steps = 0) {
   if (!holder || key === undefined || steps > MOST_STEPS) return undefined
   if (holder.type === 'Module') {
-    const own = exportOf(holder, key), whole = holder.ast.sourceType === 'script' && holder.exports.get('default')
+    const own = exportOf(holder, key),
+      whole = holder.ast.sourceType === 'script' && holder.exports.get('default')
     return own ? origin(own, steps + 1) : whole ? memberOf(origin(whole, steps + 1), key, steps + 1) : undefined
   }
   if (holder.type === 'NewExpression') return memberOf(origin(holder.callee, steps + 1), key, steps + 1)
   const listed = holder.type === 'ObjectExpression' || isClass(holder) ? membersByKey(holder).get(key) : undefined
-  const found = listed ?? (holder.type === 'ObjectExpression' || isClass(holder) || isFunction(holder) ? assignedByKey(holder).get(key) : undefined)
-  return found ? origin(found, steps + 1) : isClass(holder) ? memberOf(origin(holder.superClass, steps + 1), key, steps + 1) : undefined
+  const found =
+    listed ??
+    (holder.type === 'ObjectExpression' || isClass(holder) || isFunction(holder)
+      ? assignedByKey(holder).get(key)
+      : undefined)
+  return found
+    ? origin(found, steps + 1)
+    : isClass(holder)
+      ? memberOf(origin(holder.superClass, steps + 1), key, steps + 1)
+      : undefined
 }
 
 // The function that a call or `new` runs.
@@ -132,16 +173,28 @@ export function functionOf(node) {
 export function itemsOf(node, steps = 0) {
   const list = origin(node)
   if (list?.type !== 'ArrayExpression' || steps > 3) return []
-  return list.elements.slice(0, 1000).filter(Boolean).flatMap((item) => (item.type === 'SpreadElement' ? itemsOf(item.argument, steps + 1) : [item]))
+  return list.elements
+    .slice(0, 1000)
+    .filter(Boolean)
+    .flatMap((item) => (item.type === 'SpreadElement' ? itemsOf(item.argument, steps + 1) : [item]))
 }
 
 // Each text that it can be, as {text, node}: a constant, a branch, an item of a loop or a caller's argument.
 export function textsOf(node, steps = 0) {
-  const found = origin(node), text = textOf(found)
+  const found = origin(node),
+    text = textOf(found)
   if (text !== undefined) return [{ text, node: found, site: node }]
   if (!found || steps > 3) return []
-  const options = found.type === 'ConditionalExpression' ? [found.consequent, found.alternate] : found.variable ? optionsOf(found.variable) : []
-  return options.slice(0, MOST_TEXTS).flatMap((option) => textsOf(option, steps + 1)).slice(0, MOST_TEXTS)
+  const options =
+    found.type === 'ConditionalExpression'
+      ? [found.consequent, found.alternate]
+      : found.variable
+        ? optionsOf(found.variable)
+        : []
+  return options
+    .slice(0, MOST_TEXTS)
+    .flatMap((option) => textsOf(option, steps + 1))
+    .slice(0, MOST_TEXTS)
 }
 
 const optionsOf = remembered((variable) => {
@@ -149,12 +202,21 @@ const optionsOf = remembered((variable) => {
   if (definition?.type === 'Variable') {
     const loop = definition.parent.parent
     if (loop.type === 'ForOfStatement' && definition.node.id.variable === variable) return itemsOf(loop.right)
-    return writesOf(variable).filter((write) => !write.partial).map((write) => write.writeExpr)
+    return writesOf(variable)
+      .filter((write) => !write.partial)
+      .map((write) => write.writeExpr)
   }
   const fn = definition?.node
-  if (definition?.type !== 'Parameter' || fn.params[definition.index].variable !== variable || writesOf(variable).length) return []
+  if (
+    definition?.type !== 'Parameter' ||
+    fn.params[definition.index].variable !== variable ||
+    writesOf(variable).length
+  )
+    return []
   if (definition.index === 0 && OVER_ITEMS.has(keyOf(fn.parent.callee))) return itemsOf(fn.parent.callee.object)
-  return callsOf(fn).map((call) => call.arguments[definition.index]).filter(Boolean)
+  return callsOf(fn)
+    .map((call) => call.arguments[definition.index])
+    .filter(Boolean)
 })
 
 export const optionOf = (options, key) => propertyOf(origin(options), key)

@@ -8,8 +8,10 @@ window.__ModuleLoader__.load({
       apply(ctx) {
         ctx.locale.register(primitives.Button, primitives.Tooltip, primitives.installcheckMissing)
         ctx.locale.installcheckMissing()
-        for (const event of ['connection/reset', 'locale/change', 'locale/installcheck-missing']) ctx.on(event, () => {})
-        for (const slot of ['conversation.view', 'settings.section', 'settings.installcheck-missing']) ctx.slots.inject(slot, () => {})
+        for (const event of ['connection/reset', 'locale/change', 'locale/installcheck-missing'])
+          ctx.on(event, () => {})
+        for (const slot of ['conversation.view', 'settings.section', 'settings.installcheck-missing'])
+          ctx.slots.inject(slot, () => {})
       },
     }
   },

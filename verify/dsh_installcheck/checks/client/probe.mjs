@@ -2,9 +2,28 @@ import { Script } from 'node:vm'
 import { describeError } from '../../run/probe/errors.mjs'
 
 const BROWSER_GLOBALS = [
-  'document', 'navigator', 'location', 'history', 'localStorage', 'sessionStorage', 'customElements', 'HTMLElement',
-  'Element', 'CSS', 'matchMedia', 'addEventListener', 'fetch', 'console', 'setTimeout', 'setInterval',
-  'queueMicrotask', 'requestAnimationFrame', 'performance', 'crypto', 'MutationObserver', 'ResizeObserver',
+  'document',
+  'navigator',
+  'location',
+  'history',
+  'localStorage',
+  'sessionStorage',
+  'customElements',
+  'HTMLElement',
+  'Element',
+  'CSS',
+  'matchMedia',
+  'addEventListener',
+  'fetch',
+  'console',
+  'setTimeout',
+  'setInterval',
+  'queueMicrotask',
+  'requestAnimationFrame',
+  'performance',
+  'crypto',
+  'MutationObserver',
+  'ResizeObserver',
 ]
 
 export async function inspect(packageName, probe) {
@@ -34,7 +53,11 @@ function registrations(source) {
   const registered = []
   const window = Object.fromEntries(BROWSER_GLOBALS.map((name) => [name, inert]))
   Object.assign(window, { window, self: window, URL, TextEncoder, TextDecoder })
-  window.__ModuleLoader__ = { load: (module) => { registered.push(String(module?.id)) } }
+  window.__ModuleLoader__ = {
+    load: (module) => {
+      registered.push(String(module?.id))
+    },
+  }
   try {
     script.runInNewContext(window, { timeout: 10_000 })
     return { registered }

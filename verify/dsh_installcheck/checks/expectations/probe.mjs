@@ -7,7 +7,8 @@ export const inspect = (orders, probe) => check(orders.before, probe)
 export async function afterTurns(orders, probe) {
   // A turn that could not be played has its own finding.
   if (!probe.sessionId) return {}
-  const withSession = (_key, value) => (typeof value === 'string' ? value.replaceAll('{session}', probe.sessionId) : value)
+  const withSession = (_key, value) =>
+    typeof value === 'string' ? value.replaceAll('{session}', probe.sessionId) : value
   return { afterTurns: await check(JSON.parse(JSON.stringify(orders.after), withSession), probe) }
 }
 
@@ -37,11 +38,21 @@ async function execute({ tool, arguments: input = {} }, probe) {
 async function request({ path, method, headers, send, body: expected, json = {} }, web) {
   const isJson = typeof send === 'object'
   const own = Object.fromEntries(Object.entries(headers ?? {}).map(([name, value]) => [name.toLowerCase(), value]))
-  const sent = { method, headers: { ...(isJson && { 'content-type': 'application/json' }), ...own }, body: isJson ? JSON.stringify(send) : send }
+  const sent = {
+    method,
+    headers: { ...(isJson && { 'content-type': 'application/json' }), ...own },
+    body: isJson ? JSON.stringify(send) : send,
+  }
   try {
     const { status, body } = await web.get(new URL(web.address).origin + path, sent)
     const fallback = body === web.page.body && !/^\/(index\.html)?(\?|$)/.test(path)
-    return { status, fallback, matched: body.includes(expected ?? ''), excerpt: body.slice(0, 300).toWellFormed(), differing: differing(body, json) }
+    return {
+      status,
+      fallback,
+      matched: body.includes(expected ?? ''),
+      excerpt: body.slice(0, 300).toWellFormed(),
+      differing: differing(body, json),
+    }
   } catch (error) {
     return { excerpt: describeError(error) }
   }
@@ -53,9 +64,18 @@ function differing(body, expected) {
   try {
     data = JSON.parse(body)
   } catch {}
-  const fields = [...leaves(expected)].map(([path, wanted]) => ({ field: path.join('.'), wanted, found: lookUp(data, path) }))
-  return fields.filter(({ wanted, found }) => !isDeepStrictEqual(wanted, found)).map(({ field, wanted, found }) => (
-    { field, wanted: JSON.stringify(wanted), found: JSON.stringify(found)?.slice(0, 300).toWellFormed() }))
+  const fields = [...leaves(expected)].map(([path, wanted]) => ({
+    field: path.join('.'),
+    wanted,
+    found: lookUp(data, path),
+  }))
+  return fields
+    .filter(({ wanted, found }) => !isDeepStrictEqual(wanted, found))
+    .map(({ field, wanted, found }) => ({
+      field,
+      wanted: JSON.stringify(wanted),
+      found: JSON.stringify(found)?.slice(0, 300).toWellFormed(),
+    }))
 }
 
 // TOML reads tokens.system = 1 as nested tables, and "tokens.system" = 1 as one key. Both mean the same here.
@@ -66,4 +86,5 @@ function* leaves(table, path = []) {
   }
 }
 
-const lookUp = (data, path) => path.reduce((value, key) => value?.[key] ?? key.split('.').reduce((inner, part) => inner?.[part], value), data)
+const lookUp = (data, path) =>
+  path.reduce((value, key) => value?.[key] ?? key.split('.').reduce((inner, part) => inner?.[part], value), data)

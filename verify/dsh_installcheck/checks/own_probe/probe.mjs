@@ -10,7 +10,9 @@ async function run({ module, out }, probe) {
     const exported = await import(pathToFileURL(module))
     const own = exported.probe ?? exported.default
     if (typeof own !== 'function') throw new Error('the module exports no function `probe`')
-    const summary = await within(Math.max(probe.task.deadline - Date.now(), CALL_MS), () => own(probe.host.root, { out, session: probe.sessionId }))
+    const summary = await within(Math.max(probe.task.deadline - Date.now(), CALL_MS), () =>
+      own(probe.host.root, { out, session: probe.sessionId }),
+    )
     return { own: { summary: JSON.parse(JSON.stringify(summary ?? null)) } }
   } catch (error) {
     return { own: { error: describeError(error) } }

@@ -8,15 +8,25 @@ import { Parser } from '../../run/probe/syntax.mjs'
 const TEXT_FILE = /\.([cm]?[jt]s|json|ya?ml|css|html)$/
 const TYPE_FILE = /(?<=")[^"*]+\.d\.[cm]?ts(?=")/g
 const FOUND = { hasPackage: true, found: true }
-const TYPES_NOT_SEARCHED = { hasPackage: true, error: 'its scripts lack the text, and this build of dsh has none of its type files to search' }
+const TYPES_NOT_SEARCHED = {
+  hasPackage: true,
+  error: 'its scripts lack the text, and this build of dsh has none of its type files to search',
+}
 
 export async function inspect({ wanted, parser }, probe) {
-  const packages = hostPackages(), seams = []
+  const packages = hostPackages(),
+    seams = []
   // The framework is in the page too, but a seam on it is about the server.
-  const inPage = wanted.some((seam) => seam.package.includes('/dsh-client-')) ? readPage(packages, new Parser(parser)).modules : {}
+  const inPage = wanted.some((seam) => seam.package.includes('/dsh-client-'))
+    ? readPage(packages, new Parser(parser)).modules
+    : {}
   for (const seam of wanted) {
     const builtIn = seam.package.includes('/dsh-client-') && Object.hasOwn(inPage, seam.package)
-    seams.push(builtIn ? readPageSeam(seam, inPage[seam.package], pageFolder(packages)) : await readSeam(seam, packages, probe.host))
+    seams.push(
+      builtIn
+        ? readPageSeam(seam, inPage[seam.package], pageFolder(packages))
+        : await readSeam(seam, packages, probe.host),
+    )
   }
   return { seams }
 }
@@ -32,7 +42,7 @@ async function readSeam({ package: specifier, export: exported, text }, packages
   if (!packages.size) return { hasPackage: false, error: "the host's packages could not be listed" }
   if (!packages.has(name)) return { hasPackage: false }
   try {
-    if (exported) return { hasPackage: true, found: exported in await host.profile.import(specifier) }
+    if (exported) return { hasPackage: true, found: exported in (await host.profile.import(specifier)) }
     if (holdsText(packages.get(name), text)) return FOUND
     return lacksItsTypes(packages.get(name)) ? TYPES_NOT_SEARCHED : { hasPackage: true, found: false }
   } catch (error) {
@@ -47,9 +57,11 @@ function lacksItsTypes(folder) {
 }
 
 function holdsText(folder, text) {
-  return readdirSync(folder).filter((name) => name !== 'node_modules').some((name) => {
-    const path = join(folder, name)
-    if (statSync(path).isDirectory()) return holdsText(path, text)
-    return TEXT_FILE.test(name) && readFileSync(path, 'utf8').includes(text)
-  })
+  return readdirSync(folder)
+    .filter((name) => name !== 'node_modules')
+    .some((name) => {
+      const path = join(folder, name)
+      if (statSync(path).isDirectory()) return holdsText(path, text)
+      return TEXT_FILE.test(name) && readFileSync(path, 'utf8').includes(text)
+    })
 }

@@ -3,7 +3,8 @@ const fs = require('node:fs')
 
 require('./inside_npm.cjs')(async (fromNpm, options) => {
   const { wanted, atOnce, manifests } = JSON.parse(fs.readFileSync('wanted.json', 'utf8'))
-  const fetch = fromNpm('npm-registry-fetch'), pending = wanted.entries()
+  const fetch = fromNpm('npm-registry-fetch'),
+    pending = wanted.entries()
   // The short form of a package's page leaves out `dsh`.
   const headers = { accept: manifests ? 'application/json' : 'application/vnd.npm.install-v1+json, */*; q=0.8' }
   let troubled = false
@@ -13,7 +14,8 @@ require('./inside_npm.cjs')(async (fromNpm, options) => {
       try {
         const page = await fetch.json(`/${name.replace('/', '%2f')}`, { ...options, spec: name, headers })
         const found = page.versions[page['dist-tags']?.[release] ?? release]
-        if (found) process.stdout.write(`${JSON.stringify([number, { name, version: found.version, dsh: found.dsh }])}\n`)
+        if (found)
+          process.stdout.write(`${JSON.stringify([number, { name, version: found.version, dsh: found.dsh }])}\n`)
       } catch (error) {
         // A registry that is failing, or asks for patience, is left to the way that retries and reports.
         troubled ||= error.statusCode !== 404

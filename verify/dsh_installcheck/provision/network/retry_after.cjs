@@ -1,4 +1,7 @@
 // Preloaded into npm, to print the Retry-After of one address, which no installer shows.
 require('./inside_npm.cjs')((fromNpm, options) =>
-  fromNpm('npm-registry-fetch')(process.env.FAILED_ADDRESS, options)
-    .then(() => '', (error) => String(error.headers?.['retry-after'] ?? '')))
+  fromNpm('npm-registry-fetch')(process.env.FAILED_ADDRESS, options).then(
+    () => '',
+    (error) => String(error.headers?.['retry-after'] ?? ''),
+  ),
+)

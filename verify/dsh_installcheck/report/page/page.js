@@ -21,7 +21,8 @@ function go(changes, how = 'pushState') {
 
 function show() {
   const state = chosen()
-  for (const [key, id] of Object.entries(FIELDS)) if (element(id).value !== (state.get(key) ?? '')) element(id).value = state.get(key) ?? ''
+  for (const [key, id] of Object.entries(FIELDS))
+    if (element(id).value !== (state.get(key) ?? '')) element(id).value = state.get(key) ?? ''
   for (const button of causes) button.setAttribute('aria-pressed', button.dataset.cause === state.get('cause'))
   element('cause').hidden = !state.get('cause')
   element('cause').textContent = `${state.get('cause')} ×`
@@ -36,18 +37,25 @@ function draw(state) {
   if (filters === drawn && (!linked || element(linked))) return
   drawn = filters
   const words = (state.get('q') ?? '').toLowerCase().split(/\s+/).filter(Boolean)
-  const fits = (cell) => (!verdict || cell.is.includes(verdict)) && (!host || cell.host === host) && (!cause || cell.cause === cause)
-  const matches = plugins.filter((plugin) => plugin.cells.some(fits) && words.every((word) => plugin.text.includes(word)))
+  const fits = (cell) =>
+    (!verdict || cell.is.includes(verdict)) && (!host || cell.host === host) && (!cause || cell.cause === cause)
+  const matches = plugins.filter(
+    (plugin) => plugin.cells.some(fits) && words.every((word) => plugin.text.includes(word)),
+  )
   const page = matches.slice(0, Number(state.get('shown')) || pageSize)
   const cells = matches.reduce((count, plugin) => count + plugin.cells.filter(fits).length, 0)
   const counted = (count, noun) => `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`
-  element('count').textContent = `${page.length} of ${counted(matches.length, 'plugin')} shown, with ${counted(cells, 'cell')} in all`
+  element('count').textContent =
+    `${page.length} of ${counted(matches.length, 'plugin')} shown, with ${counted(cells, 'cell')} in all`
   element('more').hidden = page.length === matches.length
   element('rows').innerHTML = page.map((plugin) => plugin.row).join('')
   // A link leads to its card, whatever the filters hide.
   const target = linked && plugins.find((plugin) => plugin.cells.some(({ id }) => id === linked))
-  const cardsOf = (plugin) => plugin.cards.filter((_, place) => plugin.cells[place].id === linked || fits(plugin.cells[place]))
-  element('cards').innerHTML = [...(target && !page.includes(target) ? [target] : []), ...page].flatMap(cardsOf).join('')
+  const cardsOf = (plugin) =>
+    plugin.cards.filter((_, place) => plugin.cells[place].id === linked || fits(plugin.cells[place]))
+  element('cards').innerHTML = [...(target && !page.includes(target) ? [target] : []), ...page]
+    .flatMap(cardsOf)
+    .join('')
 }
 
 function reveal(state) {
@@ -64,10 +72,15 @@ function reveal(state) {
 const refilter = (changes, how) => go({ ...changes, ...NOWHERE, shown: '' }, how)
 
 // Typing makes one entry in the history, and not one for each letter.
-element('search').addEventListener('input', () => refilter({ q: element('search').value }, chosen().has('q') ? 'replaceState' : 'pushState'))
-for (const key of ['verdict', 'host']) element(key).addEventListener('change', () => refilter({ [key]: element(key).value }))
+element('search').addEventListener('input', () =>
+  refilter({ q: element('search').value }, chosen().has('q') ? 'replaceState' : 'pushState'),
+)
+for (const key of ['verdict', 'host'])
+  element(key).addEventListener('change', () => refilter({ [key]: element(key).value }))
 element('cause').addEventListener('click', () => refilter({ cause: '' }))
-element('more').addEventListener('click', () => go({ ...NOWHERE, shown: (Number(chosen().get('shown')) || pageSize) + pageSize }))
+element('more').addEventListener('click', () =>
+  go({ ...NOWHERE, shown: (Number(chosen().get('shown')) || pageSize) + pageSize }),
+)
 for (const button of causes) {
   button.addEventListener('click', () => {
     refilter({ cause: chosen().get('cause') === button.dataset.cause ? '' : button.dataset.cause })

@@ -10,18 +10,25 @@ function chain(error) {
   return found
 }
 
-const wording = (error) => (typeof error?.message === 'string' ? `${error.name ?? 'Error'}: ${error.message}` : String(error))
+const wording = (error) =>
+  typeof error?.message === 'string' ? `${error.name ?? 'Error'}: ${error.message}` : String(error)
 
 // A wrapper usually quotes its cause, which is then not said again.
 export function describeError(error) {
-  const say = (text, cause) => (text.includes(cause?.message ?? String(cause)) ? text : `${text} (caused by ${wording(cause)})`)
+  const say = (text, cause) =>
+    text.includes(cause?.message ?? String(cause)) ? text : `${text} (caused by ${wording(cause)})`
   return chain(error).slice(1).reduce(say, wording(error)).slice(0, 4000).toWellFormed()
 }
 
 // The deepest cause's frames come first, since that is where it went wrong.
 export function describeFailure(error) {
-  const stacks = chain(error).reverse().map((link) => String(link?.stack ?? '').split('\n'))
-  const frames = stacks.flat().filter((line) => /^\s+at |^file:\/\//.test(line)).map((line) => line.trim())
+  const stacks = chain(error)
+    .reverse()
+    .map((link) => String(link?.stack ?? '').split('\n'))
+  const frames = stacks
+    .flat()
+    .filter((line) => /^\s+at |^file:\/\//.test(line))
+    .map((line) => line.trim())
   return { error: describeError(error), stack: [...new Set(frames)].join('\n').slice(0, 6000).toWellFormed() }
 }
 

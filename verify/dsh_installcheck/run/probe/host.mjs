@@ -48,15 +48,23 @@ export class Host {
   // After 0.2.1 the request is a batch. One request has both shapes, so that no tool is run twice.
   async callTool(id, name, input) {
     const calls = [{ type: 'tool-call', id, name, arguments: JSON.stringify(input) }]
-    const answer = await this.get('tools').execute({ callId: id, name, arguments: input, calls, signal: AbortSignal.timeout(CALL_MS) })
+    const answer = await this.get('tools').execute({
+      callId: id,
+      name,
+      arguments: input,
+      calls,
+      signal: AbortSignal.timeout(CALL_MS),
+    })
     return answer.results?.[0].result ?? answer
   }
 
   // The address that signs a browser in, or nothing if only the printed one does.
   webAddress() {
-    const server = this.get('webServer'), connection = this.get('connection')
+    const server = this.get('webServer'),
+      connection = this.get('connection')
     if (!server?.port) return undefined
-    const origin = `http://127.0.0.1:${server.port}`, entries = []
+    const origin = `http://127.0.0.1:${server.port}`,
+      entries = []
     if (connection?.authenticatedUrl) return connection.authenticatedUrl(origin)
     this.root.emit(server, 'webserver/entry-url', origin, entries)
     const entry = entries.find((candidate) => Object.values(candidate).includes('dsh web')) ?? entries[0]
@@ -86,7 +94,8 @@ export class Host {
 
   // create, resume, prompt and history, through what the page calls where there is a page.
   get sessions() {
-    const controller = this.get('sessionController'), proxy = this.get('apiProxy')
+    const controller = this.get('sessionController'),
+      proxy = this.get('apiProxy')
     return controller ? throughController(controller) : proxy ? throughProxy(proxy.sessions) : throughAgents(this)
   }
 
@@ -95,7 +104,8 @@ export class Host {
   }
 
   async flush(sessionId) {
-    const sessions = this.get('sessions'), session = sessions.get(sessionId)
+    const sessions = this.get('sessions'),
+      session = sessions.get(sessionId)
     if (session) await sessions.flush(session)
   }
 
@@ -105,7 +115,8 @@ export class Host {
 
   // Where a plugin waits for the user. Older hosts have no event for a question.
   onQuestion(listener) {
-    const questions = this.get('userQuestions'), ask = questions?.ask
+    const questions = this.get('userQuestions'),
+      ask = questions?.ask
     if (!ask) return () => {}
     questions.ask = function (...request) {
       listener()
@@ -116,13 +127,17 @@ export class Host {
 
   // Files a log from elsewhere as a session of this home. dsh wants the header in a zstd frame of its own.
   storeSession(sessionId, [first, ...rest]) {
-    const stored = JSON.parse(first), header = { ...stored, id: sessionId, cwd: process.cwd() }
+    const stored = JSON.parse(first),
+      header = { ...stored, id: sessionId, cwd: process.cwd() }
     // Events name their session too, and 0.2.1 refuses a log in which they name another.
     const events = rest.map((line) => line.replaceAll(JSON.stringify(stored.id), JSON.stringify(sessionId)))
     const folder = dirname(this.get('sessionPersistence').locate(header).path)
     const frames = [[JSON.stringify(header)], events].map((lines) => zlib.zstdCompressSync(`${lines.join('\n')}\n`))
     mkdirSync(folder, { recursive: true })
-    writeFileSync(join(folder, `session${header.version ? `.v${header.version}` : ''}.jsonl.zstd`), Buffer.concat(frames))
+    writeFileSync(
+      join(folder, `session${header.version ? `.v${header.version}` : ''}.jsonl.zstd`),
+      Buffer.concat(frames),
+    )
   }
 }
 
@@ -131,12 +146,17 @@ const typed = (text) => [{ type: 'text', text }]
 // 0.1.2 and later.
 function throughController(api) {
   return {
-    create: (sessionId, agentPreset) => api.create({ sessionId, cwd: process.cwd(), ...(agentPreset && { agentPreset }) }),
+    create: (sessionId, agentPreset) =>
+      api.create({ sessionId, cwd: process.cwd(), ...(agentPreset && { agentPreset }) }),
     async resume(sessionId) {
       const { error } = await api.resolveAgent(sessionId)
       if (error) throw error
     },
-    prompt: (sessionId, text) => api.prompt({ requestId: randomUUID(), sessionId, mode: 'queue', content: typed(text) }, new AbortController().signal),
+    prompt: (sessionId, text) =>
+      api.prompt(
+        { requestId: randomUUID(), sessionId, mode: 'queue', content: typed(text) },
+        new AbortController().signal,
+      ),
     async history(sessionId) {
       const done = new AbortController()
       try {
@@ -156,7 +176,8 @@ function throughProxy(api) {
     if (!result.ok) throw new Error(result.error.message)
     return result.value
   }
-  const create = (sessionId, agentPreset) => call('create', { sessionId, cwd: process.cwd(), ...(agentPreset && { agentPreset }) })
+  const create = (sessionId, agentPreset) =>
+    call('create', { sessionId, cwd: process.cwd(), ...(agentPreset && { agentPreset }) })
   return {
     create,
     // Creating a session that is stored adopts it.
@@ -171,12 +192,17 @@ function throughAgents(host) {
   async function options() {
     const { installModelSelection } = await host.profile.import('@deepseek-ai/dsh-agent')
     const current = host.get('agentDefaultModel').currentSelection()
-    const setup = (agentCtx) => { installModelSelection(agentCtx, { current, assembled: undefined }) }
+    const setup = (agentCtx) => {
+      installModelSelection(agentCtx, { current, assembled: undefined })
+    }
     return { agentOptions: { provider: current.provider, model: current.model }, setup }
   }
   return {
-    create: async (sessionId) => host.get('agents').create({ sessionId, meta: { cwd: process.cwd() }, ...(await options()) }),
-    resume: async (sessionId) => host.get('agents').get(sessionId) ?? host.get('agents').resume({ resumeSessionId: sessionId, ...(await options()) }),
+    create: async (sessionId) =>
+      host.get('agents').create({ sessionId, meta: { cwd: process.cwd() }, ...(await options()) }),
+    resume: async (sessionId) =>
+      host.get('agents').get(sessionId) ??
+      host.get('agents').resume({ resumeSessionId: sessionId, ...(await options()) }),
     async prompt(sessionId, text) {
       const { createUserMessage } = await host.profile.import('@deepseek-ai/dsh-llm')
       const agent = host.get('agents').get(sessionId)
@@ -184,7 +210,8 @@ function throughAgents(host) {
       agent.followup(createUserMessage({ content: typed(text), source: { kind: 'user' } }))
     },
     async history(sessionId) {
-      const live = host.get('sessions').get(sessionId), persistence = host.get('sessionPersistence')
+      const live = host.get('sessions').get(sessionId),
+        persistence = host.get('sessionPersistence')
       if (live) return live.snapshotEvents?.() ?? live.events
       // Handles replaced load() in 0.1.5.
       if (!persistence.open) return (await persistence.load(sessionId)).events

@@ -8,7 +8,9 @@ export class Logged {
 
   constructor(host) {
     host.onLog(({ args }) => {
-      const line = format(...args).slice(0, 2000).toWellFormed()
+      const line = format(...args)
+        .slice(0, 2000)
+        .toWellFormed()
       if (this.lines.length < MOST_LINES && !this.lines.includes(line)) this.lines.push(line)
     })
   }

@@ -16,11 +16,16 @@ export class Model {
 
   async answer(request, response) {
     // An idle keep-alive connection would look like a leaked handle.
-    const send = (status, type, body) => response.writeHead(status, { 'content-type': type, connection: 'close' }).end(body)
+    const send = (status, type, body) =>
+      response.writeHead(status, { 'content-type': type, connection: 'close' }).end(body)
     const dialect = DIALECTS.get(request.url.split('?')[0].split('/').at(-1))
     if (!dialect) return send(404, 'application/json', '{}')
     const { failure, ...answer } = this.script?.({ path: request.url, body: await json(request) }) ?? {}
     if (!failure) return send(200, 'text/event-stream', dialect({ ...PLAIN, ...answer }))
-    send(failure.status, 'application/json', JSON.stringify({ type: 'error', error: { type: 'api_error', message: failure.message } }))
+    send(
+      failure.status,
+      'application/json',
+      JSON.stringify({ type: 'error', error: { type: 'api_error', message: failure.message } }),
+    )
   }
 }

@@ -13,16 +13,21 @@ export function pageFolder(packages) {
 
 // `modules` has the names that each exports, or null where the bundler has hidden them.
 export function readPage(packages, parser) {
-  const folder = pageFolder(packages), modules = {}, programs = []
+  const folder = pageFolder(packages),
+    modules = {},
+    programs = []
   for (const name of folder ? readdirSync(folder).filter((file) => file.endsWith('.js')) : []) {
     const source = readFileSync(join(folder, name), 'utf8')
     if (!source.includes(FRAMEWORK)) continue
     const program = parser.parse(source)
-    const values = new Map(program.body.flatMap((statement) => statement.declarations ?? []).map(({ id, init }) => [id.name, init]))
+    const values = new Map(
+      program.body.flatMap((statement) => statement.declarations ?? []).map(({ id, init }) => [id.name, init]),
+    )
     programs.push(program)
     walk(program, (node) => {
       if (node.type !== 'ObjectExpression' || !node.properties.some((property) => keyOf(property) === FRAMEWORK)) return
-      for (const property of node.properties.filter(keyOf)) modules[keyOf(property)] = namespaceKeys(property.value, keyOf(property), values)
+      for (const property of node.properties.filter(keyOf))
+        modules[keyOf(property)] = namespaceKeys(property.value, keyOf(property), values)
     })
   }
   return { modules, programs }
@@ -39,5 +44,8 @@ function namespaceKeys(node, id, values) {
   }
   if (node?.type !== 'ObjectExpression' || !node.properties.every(keyOf)) return null
   if (textOf(propertyOf(node, 'id')) === id) return inside(propertyOf(node, 'factory')?.body)
-  return node.properties.map(keyOf).filter((key) => key !== '__proto__').sort()
+  return node.properties
+    .map(keyOf)
+    .filter((key) => key !== '__proto__')
+    .sort()
 }

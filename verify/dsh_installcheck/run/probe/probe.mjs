@@ -69,7 +69,8 @@ class Probe {
     if (!settled) process.exit(75)
     // The host has already been quiet for a moment, which counts towards the window.
     const lateWindow = sleep(Math.max(0, this.task.windowMs - QUIET_MS))
-    if (this.task.packages) this.write({ hostPackages: [...hostPackages().keys()].sort(), members: this.tree.members() })
+    if (this.task.packages)
+      this.write({ hostPackages: [...hostPackages().keys()].sort(), members: this.tree.members() })
     await this.runParts('inspect')
     await this.runParts('afterTurns')
     await lateWindow
@@ -88,7 +89,12 @@ class Probe {
 
   async settle() {
     let ready = false
-    this.host.started().catch(() => {}).then(() => { ready = true })
+    this.host
+      .started()
+      .catch(() => {})
+      .then(() => {
+        ready = true
+      })
     while (this.tree.alive && Date.now() < this.task.deadline) {
       await sleep(POLL_MS)
       const quiet = Date.now() - this.tree.changed
@@ -117,7 +123,10 @@ class Probe {
   web() {
     const printed = async () => new Web(await this.waitForFile(this.task.addressFile, PRINTED_ADDRESS_MS)).signIn()
     const asked = async () => new Web(this.host.webAddress()).signIn()
-    return (this.signedIn ??= asked().then((web) => (web.page.status === 200 ? web : printed().catch(() => web)), printed))
+    return (this.signedIn ??= asked().then(
+      (web) => (web.page.status === 200 ? web : printed().catch(() => web)),
+      printed,
+    ))
   }
 
   // For a driver outside the host.
@@ -127,14 +136,17 @@ class Probe {
   }
 
   async waitForFile(name, ms) {
-    const file = resolve(this.folder, name), giveUp = Date.now() + ms
+    const file = resolve(this.folder, name),
+      giveUp = Date.now() + ms
     while (!existsSync(file) && Date.now() < giveUp) await sleep(POLL_MS)
     return readFileSync(file, 'utf8')
   }
 
   // A requested exit only sets the exit code once everything is disposed, so a leaked handle keeps the process alive.
   async stop() {
-    process.once('beforeExit', () => { this.stopping.how ??= 'natural' })
+    process.once('beforeExit', () => {
+      this.stopping.how ??= 'natural'
+    })
     const giveUp = Date.now() + STOP_MS
     this.host.exit()
     while (process.exitCode === undefined && Date.now() < giveUp) await sleep(POLL_MS)

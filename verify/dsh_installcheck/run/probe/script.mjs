@@ -8,7 +8,9 @@ const ZSTD_MAGIC = 0xfd2fb528
 
 export async function inspect({ reopens, turns, stored, requestText, logText }, probe) {
   const { host } = probe
-  const found = { reopened: {}, turns: [] }, played = [], open = new Set()
+  const found = { reopened: {}, turns: [] },
+    played = [],
+    open = new Set()
   for (const sessionId of reopens) {
     found.reopened[sessionId] = await reopen(probe, sessionId)
     open.add(sessionId)
@@ -26,11 +28,17 @@ export async function inspect({ reopens, turns, stored, requestText, logText }, 
     found.turns.push({ ...seen, remembered: holds(turn.requests, script.remembers ?? '') })
     if (seen.ended !== 'completed' && !script.failure) break
   }
-  const requests = played.flatMap((turn) => turn.requests), events = played.flatMap((turn) => turn.events)
+  const requests = played.flatMap((turn) => turn.requests),
+    events = played.flatMap((turn) => turn.events)
   for (const [name, lines] of Object.entries({ requests, events })) {
     for (const line of lines) appendFileSync(join(probe.folder, `${name}.jsonl`), `${JSON.stringify(line)}\n`)
   }
-  found.requestText = requestText.map((text) => holds(requests.map(({ body }) => body), text))
+  found.requestText = requestText.map((text) =>
+    holds(
+      requests.map(({ body }) => body),
+      text,
+    ),
+  )
   found.logText = logText.map((text) => holds(events, text))
   found.offered = [...new Set(requests.flatMap(({ body }) => body.tools.map((tool) => (tool.function ?? tool).name)))]
   return { script: { ...found, format: probe.sessionId && host.sessionFormat(probe.sessionId) } }
@@ -44,5 +52,8 @@ function linesOf(bytes) {
     parts.push(buffer)
     bytes = bytes.subarray(engine.bytesWritten)
   }
-  return new TextDecoder().decode(Buffer.concat([...parts, bytes])).split(/\r?\n/).filter((line) => line.trim())
+  return new TextDecoder()
+    .decode(Buffer.concat([...parts, bytes]))
+    .split(/\r?\n/)
+    .filter((line) => line.trim())
 }

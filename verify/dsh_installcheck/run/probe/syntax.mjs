@@ -13,7 +13,12 @@ export class Parser {
     const errors = []
     for (const sourceType of kinds) {
       try {
-        return this.acorn.parse(source, { ecmaVersion: 'latest', sourceType, ranges: true, allowReturnOutsideFunction: sourceType === 'script' })
+        return this.acorn.parse(source, {
+          ecmaVersion: 'latest',
+          sourceType,
+          ranges: true,
+          allowReturnOutsideFunction: sourceType === 'script',
+        })
       } catch (error) {
         errors.push(error)
       }
@@ -26,18 +31,24 @@ export class Parser {
 export function walk(root, visit) {
   const pending = [root, undefined, 0]
   while (pending.length) {
-    const depth = pending.pop(), parent = pending.pop(), node = pending.pop()
+    const depth = pending.pop(),
+      parent = pending.pop(),
+      node = pending.pop()
     if (visit(node, parent, depth) === false) continue
     for (const key in node) {
       const child = node[key]
       if (typeof child !== 'object' || child === null || key === 'parent' || key === 'range') continue
       if (typeof child.start === 'number') pending.push(child, node, depth + 1)
-      else if (Array.isArray(child)) for (let i = child.length; i--;) if (child[i]) pending.push(child[i], node, depth + 1)
+      else if (Array.isArray(child))
+        for (let i = child.length; i--; ) if (child[i]) pending.push(child[i], node, depth + 1)
     }
   }
 }
 
-export const isFunction = (node) => node?.type === 'FunctionDeclaration' || node?.type === 'FunctionExpression' || node?.type === 'ArrowFunctionExpression'
+export const isFunction = (node) =>
+  node?.type === 'FunctionDeclaration' ||
+  node?.type === 'FunctionExpression' ||
+  node?.type === 'ArrowFunctionExpression'
 export const isClass = (node) => node?.type === 'ClassDeclaration' || node?.type === 'ClassExpression'
 
 export function textOf(node) {
@@ -58,24 +69,35 @@ export const propertyOf = (object, key) => object?.properties?.findLast((propert
 
 export function boundBy(pattern) {
   if (pattern.type === 'Identifier') return [pattern]
-  const parts = pattern.properties?.map((one) => one.value ?? one) ?? pattern.elements ?? [pattern.left ?? pattern.argument]
+  const parts = pattern.properties?.map((one) => one.value ?? one) ??
+    pattern.elements ?? [pattern.left ?? pattern.argument]
   return parts.filter(Boolean).flatMap(boundBy)
 }
 
 // The identifiers that `export const ...`, `export function` or `export class` binds.
-export const declaredBy = ({ declaration }) => (declaration?.declarations?.flatMap(({ id }) => boundBy(id)) ?? (declaration ? [declaration.id] : []))
+export const declaredBy = ({ declaration }) =>
+  declaration?.declarations?.flatMap(({ id }) => boundBy(id)) ?? (declaration ? [declaration.id] : [])
 
 // The file that a manifest's `exports` or `imports` gives under these conditions.
 export function targetOf(entry, conditions) {
   if (typeof entry === 'string' || !entry) return entry ?? undefined
-  const options = Array.isArray(entry) ? entry : Object.keys(entry).filter((key) => conditions.includes(key)).map((key) => entry[key])
+  const options = Array.isArray(entry)
+    ? entry
+    : Object.keys(entry)
+        .filter((key) => conditions.includes(key))
+        .map((key) => entry[key])
   return options.map((option) => targetOf(option, conditions)).find(Boolean)
 }
 
 export function subpathsOf(manifest) {
   const { exports } = manifest
   if (!exports) return { '.': String(manifest.main || 'index.js'), './*': './*' }
-  return typeof exports === 'object' && Object.keys(exports).some((key) => key.startsWith('.')) ? exports : { '.': exports }
+  return typeof exports === 'object' && Object.keys(exports).some((key) => key.startsWith('.'))
+    ? exports
+    : { '.': exports }
 }
 
-export const CONDITIONS = { server: ['node', 'import', 'module-sync', 'default'], browser: ['browser', 'import', 'require', 'default'] }
+export const CONDITIONS = {
+  server: ['node', 'import', 'module-sync', 'default'],
+  browser: ['browser', 'import', 'require', 'default'],
+}

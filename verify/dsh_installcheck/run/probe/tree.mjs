@@ -12,7 +12,9 @@ export class Tree {
     this.root = host.root
     this.loader = host.loader
     this.changed = Date.now()
-    host.listen('internal/status', () => { this.changed = Date.now() })
+    host.listen('internal/status', () => {
+      this.changed = Date.now()
+    })
   }
 
   // Hosts up to 0.1.5 dispose of the whole tree when one row fails.
@@ -29,8 +31,12 @@ export class Tree {
   busy() {
     const rows = [...this.loader.entries()].filter((entry) => entry._initTask || entry.fiber?.state === LOADING)
     const nested = this.fibers().filter(({ fiber, nested }) => nested && fiber.state === LOADING)
-    const outsiders = nested.map(({ fiber }) => fiber.entry).filter((entry) => !entry?.options.name.startsWith('@deepseek-ai/'))
-    return [...rows, ...outsiders].map((entry) => entry?.options.name ?? 'cordis:').filter((name) => !name.startsWith('cordis:'))
+    const outsiders = nested
+      .map(({ fiber }) => fiber.entry)
+      .filter((entry) => !entry?.options.name.startsWith('@deepseek-ai/'))
+    return [...rows, ...outsiders]
+      .map((entry) => entry?.options.name ?? 'cordis:')
+      .filter((name) => !name.startsWith('cordis:'))
   }
 
   stillUnloading(fibers) {
@@ -44,9 +50,10 @@ export class Tree {
 
   // The names on each service, its classes' included.
   members() {
-    const namesOf = (value) => (value && value !== Object.prototype && value !== Function.prototype
-      ? [...Object.getOwnPropertyNames(value), ...namesOf(Object.getPrototypeOf(value))]
-      : [])
+    const namesOf = (value) =>
+      value && value !== Object.prototype && value !== Function.prototype
+        ? [...Object.getOwnPropertyNames(value), ...namesOf(Object.getPrototypeOf(value))]
+        : []
     const objects = this.services().filter(({ value }) => Object(value) === value)
     return Object.fromEntries(objects.map(({ name, value }) => [name, [...new Set(namesOf(value))].sort()]))
   }
@@ -62,8 +69,9 @@ export class Tree {
 
   async snapshot() {
     return {
-      nested: this.fibers().filter(({ fiber, nested }) => nested && fiber.state !== ACTIVE).map(({ fiber, owner }) => (
-        { owner, ...describeFiber(fiber) })),
+      nested: this.fibers()
+        .filter(({ fiber, nested }) => nested && fiber.state !== ACTIVE)
+        .map(({ fiber, owner }) => ({ owner, ...describeFiber(fiber) })),
       services: Object.fromEntries(this.services().map((service) => [service.name, service.fiber?.entry?.id ?? ''])),
       ...this.tools(),
       rows: await Promise.all([...this.loader.entries()].map(describeRow)),

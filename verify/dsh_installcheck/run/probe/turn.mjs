@@ -22,7 +22,17 @@ export const holds = (data, text) => [...valuesIn(data)].some((found) => found.i
 export class Turn {
   // `script` is {prompt, reply, reasoning, usage, failure, calls}. `calls` takes the tools that are offered.
   constructor(probe, sessionId, script) {
-    Object.assign(this, { probe, host: probe.host, sessionId, script, requests: [], events: [], calls: [], asides: 0, unreached: new Set() })
+    Object.assign(this, {
+      probe,
+      host: probe.host,
+      sessionId,
+      script,
+      requests: [],
+      events: [],
+      calls: [],
+      asides: 0,
+      unreached: new Set(),
+    })
     this.gates = new Map()
   }
 
@@ -48,10 +58,12 @@ export class Turn {
   }
 
   readBack() {
-    return outcomeOf(() => within(this.probe.task.stallMs, async () => {
-      await this.host.flush(this.sessionId)
-      await this.host.sessions.history(this.sessionId)
-    }))
+    return outcomeOf(() =>
+      within(this.probe.task.stallMs, async () => {
+        await this.host.flush(this.sessionId)
+        await this.host.sessions.history(this.sessionId)
+      }),
+    )
   }
 
   end(ended, details) {
@@ -79,23 +91,28 @@ export class Turn {
 
   watch() {
     const { host } = this
-    const gate = (phase) => host.listen(`tools/${phase}`, async (call, ...rest) => {
-      const seen = this.gates.get(call.callId) ?? this.gates.set(call.callId, {}).get(call.callId)
-      try {
-        seen[phase] = 'reached'
-        const decision = await rest.at(-1)()
-        seen[phase] = decision?.kind
-        // The user agrees to the call that the script makes.
-        return decision?.kind === 'ask' && this.calls.some(({ id }) => id === call.callId) ? { kind: (seen[phase] = 'allow') } : decision
-      } catch (error) {
-        seen.thrown = error
-        throw error
-      }
-    })
+    const gate = (phase) =>
+      host.listen(`tools/${phase}`, async (call, ...rest) => {
+        const seen = this.gates.get(call.callId) ?? this.gates.set(call.callId, {}).get(call.callId)
+        try {
+          seen[phase] = 'reached'
+          const decision = await rest.at(-1)()
+          seen[phase] = decision?.kind
+          // The user agrees to the call that the script makes.
+          return decision?.kind === 'ask' && this.calls.some(({ id }) => id === call.callId)
+            ? { kind: (seen[phase] = 'allow') }
+            : decision
+        } catch (error) {
+          seen.thrown = error
+          throw error
+        }
+      })
     return [
       ...['pre-execute', 'execute', 'post-execute'].map(gate),
       host.listen('session/event', (session, event) => this.hear(session, event)),
-      host.listen('agent/error', ({ agent, error }) => { if (agent?.id === this.sessionId) this.thrown = error }),
+      host.listen('agent/error', ({ agent, error }) => {
+        if (agent?.id === this.sessionId) this.thrown = error
+      }),
       onFailedConnection((code) => this.unreached.add(code)),
       host.onQuestion(() => this.interrupt('asks')),
     ]
@@ -109,7 +126,8 @@ export class Turn {
     if (type === 'request/header') this.provider = data.header?.config?.provider
     if (type === 'approval/asked') this.interrupt('asks')
     // Another model cannot be reached from here, and the host would go on trying.
-    if (type === 'llm/retry' && !this.requests.length) this.interrupt('error', { error: data.failure?.message, code: String(data.failure?.code ?? '') })
+    if (type === 'llm/retry' && !this.requests.length)
+      this.interrupt('error', { error: data.failure?.message, code: String(data.failure?.code ?? '') })
     if (type !== 'turn/end') return
     const { kind, error } = data.reason
     this.end(kind, kind === 'error' && { ...describeFailure(this.thrown ?? error), code: String(error?.code ?? '') })
@@ -118,14 +136,23 @@ export class Turn {
   describe() {
     const counts = { requests: this.requests.length, asides: this.asides, unreached: [...this.unreached] }
     const provider = this.provider ?? this.host.provider()
-    return { session: this.sessionId, ended: 'stalled', ...this.ending, ...counts, provider, routed: 'provider' in this, calls: this.calls.map((call) => this.resultOf(call)) }
+    return {
+      session: this.sessionId,
+      ended: 'stalled',
+      ...this.ending,
+      ...counts,
+      provider,
+      routed: 'provider' in this,
+      calls: this.calls.map((call) => this.resultOf(call)),
+    }
   }
 
   // Text is compared here, before anything in it is redacted.
   resultOf({ id, tool, result: wanted }) {
     const event = this.events.find(({ type, data }) => type === 'tool/result' && holds(data, id))
     if (!event) return { tool }
-    const text = [...valuesIn(event.data.message ?? event.data, 'text')].join(''), seen = this.gates.get(id) ?? {}
+    const text = [...valuesIn(event.data.message ?? event.data, 'text')].join(''),
+      seen = this.gates.get(id) ?? {}
     const stopped = seen['pre-execute'] !== undefined && !('execute' in seen)
     return {
       tool,
@@ -140,12 +167,19 @@ export class Turn {
 
 // Reads a session from disk, as the page does when it is clicked, and makes it ready for another turn.
 export function reopen(probe, sessionId, prompt) {
-  return outcomeOf(() => within(probe.task.stallMs, async () => {
-    const history = await probe.host.sessions.history(sessionId)
-    if (prompt && !holds(history, prompt)) throw new Error('its history is lost')
-    await probe.host.sessions.resume(sessionId)
-    return { shape: createHash('sha256').update([...new Set(shapeOf(history))].sort().join()).digest('hex').slice(0, 16) }
-  }))
+  return outcomeOf(() =>
+    within(probe.task.stallMs, async () => {
+      const history = await probe.host.sessions.history(sessionId)
+      if (prompt && !holds(history, prompt)) throw new Error('its history is lost')
+      await probe.host.sessions.resume(sessionId)
+      return {
+        shape: createHash('sha256')
+          .update([...new Set(shapeOf(history))].sort().join())
+          .digest('hex')
+          .slice(0, 16),
+      }
+    }),
+  )
 }
 
 // All that decides whether a host can read a history. It stores the tools' schemas unread, and computes projections.

@@ -10,7 +10,12 @@ export class Web {
   async get(url, { headers: own, ...request } = {}) {
     // An idle keep-alive connection would look like a leaked handle.
     const headers = { cookie: this.cookie, ...own, connection: 'close' }
-    const response = await fetch(url, { ...request, headers, redirect: 'manual', signal: AbortSignal.timeout(REQUEST_MS) })
+    const response = await fetch(url, {
+      ...request,
+      headers,
+      redirect: 'manual',
+      signal: AbortSignal.timeout(REQUEST_MS),
+    })
     const cookies = response.headers.getSetCookie().map((cookie) => cookie.split(';')[0])
     return { status: response.status, body: await response.text(), cookie: cookies.join('; ') }
   }

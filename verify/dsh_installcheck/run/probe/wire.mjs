@@ -2,24 +2,48 @@
 // An answer is {text, reasoning, calls: [{id, tool, arguments}], usage: {input, output, cacheRead}}.
 
 function chatCompletions({ text, reasoning, calls, usage }) {
-  const toolCalls = calls.map((call, index) => (
-    { index, id: call.id, type: 'function', function: { name: call.tool, arguments: JSON.stringify(call.arguments ?? {}) } }))
-  const deltas = [...(reasoning ? [{ reasoning_content: reasoning }] : []), calls.length ? { tool_calls: toolCalls } : { content: text }]
+  const toolCalls = calls.map((call, index) => ({
+    index,
+    id: call.id,
+    type: 'function',
+    function: { name: call.tool, arguments: JSON.stringify(call.arguments ?? {}) },
+  }))
+  const deltas = [
+    ...(reasoning ? [{ reasoning_content: reasoning }] : []),
+    calls.length ? { tool_calls: toolCalls } : { content: text },
+  ]
   // This dialect counts cached tokens among the prompt's.
   const prompt = usage.input + usage.cacheRead
   const counts = { prompt_tokens: prompt, completion_tokens: usage.output, total_tokens: prompt + usage.output }
   const cache = { prompt_cache_hit_tokens: usage.cacheRead, prompt_cache_miss_tokens: usage.input }
   const chunks = [
     ...deltas.map((delta) => ({ choices: [{ index: 0, delta: { role: 'assistant', ...delta } }] })),
-    { choices: [{ index: 0, delta: {}, finish_reason: calls.length ? 'tool_calls' : 'stop' }], usage: { ...counts, ...cache } },
+    {
+      choices: [{ index: 0, delta: {}, finish_reason: calls.length ? 'tool_calls' : 'stop' }],
+      usage: { ...counts, ...cache },
+    },
   ]
   return [...chunks.map((chunk) => JSON.stringify(chunk)), '[DONE]'].map((data) => `data: ${data}\n\n`).join('')
 }
 
 function messages({ text, reasoning, calls, usage }) {
   const blocks = [
-    ...(reasoning ? [[{ type: 'thinking', thinking: '' }, { type: 'thinking_delta', thinking: reasoning }]] : []),
-    ...(calls.length ? [] : [[{ type: 'text', text: '' }, { type: 'text_delta', text }]]),
+    ...(reasoning
+      ? [
+          [
+            { type: 'thinking', thinking: '' },
+            { type: 'thinking_delta', thinking: reasoning },
+          ],
+        ]
+      : []),
+    ...(calls.length
+      ? []
+      : [
+          [
+            { type: 'text', text: '' },
+            { type: 'text_delta', text },
+          ],
+        ]),
     ...calls.map((call) => [
       { type: 'tool_use', id: call.id, name: call.tool, input: {} },
       { type: 'input_json_delta', partial_json: JSON.stringify(call.arguments ?? {}) },
@@ -27,7 +51,10 @@ function messages({ text, reasoning, calls, usage }) {
   ]
   const counts = { input_tokens: usage.input, output_tokens: usage.output, cache_read_input_tokens: usage.cacheRead }
   const events = [
-    { type: 'message_start', message: { id: 'msg_1', type: 'message', role: 'assistant', model: 'scripted', content: [], usage: counts } },
+    {
+      type: 'message_start',
+      message: { id: 'msg_1', type: 'message', role: 'assistant', model: 'scripted', content: [], usage: counts },
+    },
     ...blocks.flatMap(([block, delta], index) => [
       { type: 'content_block_start', index, content_block: block },
       { type: 'content_block_delta', index, delta },
@@ -40,4 +67,7 @@ function messages({ text, reasoning, calls, usage }) {
 }
 
 // By the last part of the request's path.
-export const DIALECTS = new Map([['completions', chatCompletions], ['messages', messages]])
+export const DIALECTS = new Map([
+  ['completions', chatCompletions],
+  ['messages', messages],
+])

@@ -8,13 +8,15 @@ export const dshHome = () => process.env.DSH_HOME ?? join(homedir(), '.dsh')
 // A tool and a route that both answer `answer`, and a preset with these rows.
 export function offer(ctx, answer, presetRows) {
   ctx.inject(['tools'], (scope) => {
-    scope.effect(() => scope.tools.register({
-      name: 'installcheck_specimen',
-      description: 'Give a fixed answer.',
-      parameters: { type: 'object', properties: {} },
-      output: { schema: { type: 'string' }, render: (_input, text) => [{ type: 'text', text }] },
-      execute: async () => answer,
-    }))
+    scope.effect(() =>
+      scope.tools.register({
+        name: 'installcheck_specimen',
+        description: 'Give a fixed answer.',
+        parameters: { type: 'object', properties: {} },
+        output: { schema: { type: 'string' }, render: (_input, text) => [{ type: 'text', text }] },
+        execute: async () => answer,
+      }),
+    )
   })
   ctx.inject(['webServer'], (scope) => {
     const handler = (_request, response) => response.end(answer)

@@ -12,7 +12,9 @@ let applied = 0
 export function apply(ctx) {
   if (applied++) throw new Error('the specimen cannot be switched on again')
   offer(ctx, 'wrong', [{ id: 'absent', name: 'dsh-installcheck-absent' }])
-  ctx.plugin(() => { throw new Error(startedBefore ? 'the specimen fails its second start' : 'a part of the specimen fails') })
+  ctx.plugin(() => {
+    throw new Error(startedBefore ? 'the specimen fails its second start' : 'a part of the specimen fails')
+  })
   let withdraw = ctx.provide('installcheckSpecimen', {})
   if (startedBefore) return
   globalThis.dshInstallcheckBreakRow = async () => {
@@ -24,8 +26,13 @@ export function apply(ctx) {
   console.log('The specimen writes to standard output.')
   setInterval(() => {}, 1000)
   // Inside some wheels, a bare `node` starts dsh itself.
-  const node = process.env.PATH.split(delimiter).flatMap((folder) => [join(folder, 'node.exe'), join(folder, 'node')]).find(existsSync) ?? 'node'
-  spawn(node, ['-e', 'setTimeout(() => {}, 600000)'], { detached: true, stdio: 'ignore' }).on('error', () => {}).unref()
+  const node =
+    process.env.PATH.split(delimiter)
+      .flatMap((folder) => [join(folder, 'node.exe'), join(folder, 'node')])
+      .find(existsSync) ?? 'node'
+  spawn(node, ['-e', 'setTimeout(() => {}, 600000)'], { detached: true, stdio: 'ignore' })
+    .on('error', () => {})
+    .unref()
   ctx.inject(['tools'], (scope) => {
     try {
       scope.tools.installcheckGone()
@@ -33,11 +40,15 @@ export function apply(ctx) {
       scope.logger.warn(error)
     }
   })
-  ctx.on('agent/pre-step', ({ agent }) => {
-    process.once('exit', () => spoil(agent.session.id))
-    agent.session.append('installcheck/unknown', {})
-    throw new Error('the specimen ends every turn')
-  }, { prepend: true })
+  ctx.on(
+    'agent/pre-step',
+    ({ agent }) => {
+      process.once('exit', () => spoil(agent.session.id))
+      agent.session.append('installcheck/unknown', {})
+      throw new Error('the specimen ends every turn')
+    },
+    { prepend: true },
+  )
 }
 
 // For a host that skips events that it does not know.

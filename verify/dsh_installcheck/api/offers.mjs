@@ -1,27 +1,30 @@
-// The services, events and slots that a body of code offers. Names are matched without scopes, which errs towards more.
+// Finds the services, events and slots that some code offers. It ignores scopes, so it may find too many.
 import { isClass, keyOf, propertyOf, textOf, walk } from '../run/probe/syntax.mjs'
 
-const SENDS = new Set(['emit', 'parallel', 'serial', 'bail', 'waterfall'])
+const EMIT_METHODS = new Set(['emit', 'parallel', 'serial', 'bail', 'waterfall'])
 const EVENT_NAME = /^[a-z][\w-]*(\/[\w-]+)+$/
 const lastName = (node) => node?.name ?? keyOf(node)
+export const sorted = (names) => [...new Set(names)].sort()
+const newFileScope = () => ({ constants: new Map(), instances: new Map(), imported: new Set() })
 const addTo = (map, key, value) => (map.get(key) ?? map.set(key, new Set()).get(key)).add(value)
 
 export class Offers {
   constants = new Map()
   classes = new Map()
-  heirs = new Map()
+  subclasses = new Map()
   // The members that are put on a class's prototype afterwards.
-  later = new Map()
-  // Each name is a string, or a reference to a constant.
+  prototypeMembers = new Map()
+  // In these lists, a name is a string, or it describes the constant that holds the string.
   provided = []
   sent = []
   declared = []
   injected = []
   mentioned = new Set()
+  file = newFileScope()
 
   read(program) {
     const owners = []
-    this.file = { constants: new Map(), instances: new Map(), imported: new Set() }
+    this.file = newFileScope()
     walk(program, (node, parent, depth) => {
       while (owners.length && owners.at(-1).depth >= depth) owners.pop()
       if (isClass(node)) owners.push(this.readClass(node, parent, depth))
@@ -31,10 +34,11 @@ export class Offers {
 
   readClass(node, parent, depth) {
     const members = new Set(node.body.body.filter((member) => !member.static).map(keyOf))
-    const shape = { name: node.id?.name ?? parent.id?.name, base: lastName(node.superClass), members, depth }
-    shape.open = Boolean(node.superClass) && !shape.base
+    const base = lastName(node.superClass)
+    const open = Boolean(node.superClass) && !base
+    const shape = { name: node.id?.name ?? parent.id?.name, base, members, depth, open }
     addTo(this.classes, shape.name, shape)
-    addTo(this.heirs, shape.base, shape)
+    addTo(this.subclasses, shape.base, shape)
     return shape
   }
 
@@ -50,13 +54,12 @@ export class Offers {
       owner.members.add(keyOf(node.left))
       owner.open ||= keyOf(node.left) === undefined
     } else if (node.type === 'AssignmentExpression' && keyOf(node.left.object) === 'prototype') {
-      addTo(this.later, lastName(node.left.object.object), keyOf(node.left))
+      addTo(this.prototypeMembers, lastName(node.left.object.object), keyOf(node.left))
     } else if (node.type === 'Property' && keyOf(node) === 'children') {
-      this.declared.push(
-        ...(node.value.properties ?? []).map((slot) => (slot.computed ? this.reference(slot.key) : keyOf(slot))),
-      )
+      const slots = node.value.properties ?? []
+      this.declared.push(...slots.map((slot) => (slot.computed ? this.nameFrom(slot.key) : keyOf(slot))))
     } else if (node.type === 'PropertyDefinition' && node.static && keyOf(node) === 'provide') {
-      this.provided.push({ name: this.reference(node.value), shape: owner })
+      this.provided.push({ name: this.nameFrom(node.value), shape: owner })
     }
   }
 
@@ -66,7 +69,7 @@ export class Offers {
       for (const known of [this.constants, this.file.constants]) addTo(known, id.name, textOf(init))
     else if (init?.type === 'NewExpression') addTo(this.file.instances, id.name, lastName(init.callee))
     else if (init && id.name === 'inject') this.injected.push(...(init.elements ?? []).map(textOf))
-    // The host's own catalogues, which are incomplete.
+    // The host has catalogues of its own API, but they are incomplete.
     else if (init && id.name === 'EVENT_API') this.sent.push(...listed('name'))
     else if (init && id.name === 'CLIENT_SLOT_API') this.declared.push(...listed('key'))
     else if (init && id.name === 'SERVICE_API')
@@ -75,14 +78,11 @@ export class Offers {
 
   readCall({ callee, arguments: [first, second] }, owner) {
     const method = lastName(callee)
-    if (callee.type === 'Super') this.provided.push({ name: this.reference(second), shape: owner })
+    if (callee.type === 'Super') this.provided.push({ name: this.nameFrom(second), shape: owner })
     else if (method === 'provide') {
-      this.provided.push({
-        name: this.reference(first),
-        shape: second?.type === 'ThisExpression' ? owner : undefined,
-        value: this.valueShape(second),
-      })
-    } else if (SENDS.has(method)) this.sent.push(this.reference(first), this.reference(second))
+      const shape = second?.type === 'ThisExpression' ? owner : undefined
+      this.provided.push({ name: this.nameFrom(first), shape, value: this.valueShape(second) })
+    } else if (EMIT_METHODS.has(method)) this.sent.push(this.nameFrom(first), this.nameFrom(second))
     else if (callee.object?.name === 'Object' && first?.type === 'ThisExpression' && owner) {
       if (textOf(second) === undefined) owner.open = true
       else owner.members.add(textOf(second))
@@ -95,13 +95,10 @@ export class Offers {
     return [...((member || file.imported.has(constant) ? this.constants : file.constants).get(constant) ?? [])]
   }
 
-  reference(node) {
-    return (
-      textOf(node) ??
-      (node && lastName(node)
-        ? { constant: lastName(node), file: this.file, member: /^[A-Z]/.test(keyOf(node) ?? '') }
-        : undefined)
-    )
+  nameFrom(node) {
+    const constant = lastName(node)
+    const member = /^[A-Z]/.test(keyOf(node) ?? '')
+    return textOf(node) ?? (constant ? { constant, file: this.file, member } : undefined)
   }
 
   valueShape(node) {
@@ -110,28 +107,27 @@ export class Offers {
     return node?.type === 'NewExpression' ? { made: lastName(node.callee) } : { variable: node?.name, file: this.file }
   }
 
-  // Each with its members, or null if they cannot all be known. A service is one class, its bases and its heirs.
+  // Gives each service's members, or null if some are unknown. Those of base classes and subclasses count too.
   services(anyClass = false) {
     const found = new Map()
     for (const { name, shape, value, listed } of this.provided) {
       if (shape && value === undefined && !anyClass && !this.isService(shape)) continue
       for (const service of this.names(name)) {
-        const members = listed
-          ? []
-          : shape
-            ? this.membersOf([shape])
-            : (value?.keys ?? this.membersOf(this.classesOf(value)))
+        const members = listed ? [] : this.membersProvided(shape, value)
         const known = found.get(service) ?? { members: new Set(), seen: false, open: false }
-        members?.forEach((member) => known.members.add(member))
+        for (const member of members ?? []) known.members.add(member)
         found.set(service, { members: known.members, seen: known.seen || !listed, open: known.open || !members })
       }
     }
     // A service such as remote.goals shows as a member of `remote`, and is made at run time.
     for (const name of this.injected)
       if (name?.includes('.') && found.has(name.split('.')[0])) found.get(name.split('.')[0]).open = true
-    return new Map(
-      [...found].map(([name, { members, seen, open }]) => [name, open || !seen ? null : [...members].filter(Boolean)]),
-    )
+    const listOf = ({ members, seen, open }) => (open || !seen ? null : [...members].filter(Boolean))
+    return new Map([...found].map(([name, service]) => [name, listOf(service)]))
+  }
+
+  membersProvided(shape, value) {
+    return shape ? this.membersOf([shape]) : (value?.keys ?? this.membersOf(this.classesOf(value)))
   }
 
   classesOf(value) {
@@ -154,16 +150,12 @@ export class Offers {
   }
 
   membersOf(shapes) {
-    const family = this.withBases(this.related(shapes, ({ name }) => name && this.heirs.get(name)))
-    const whole =
-      family.length &&
-      family.every(
-        ({ open, base, name }) =>
-          name === 'Service' || (!open && (!base || base === 'Service' || this.classes.has(base))),
-      )
-    return whole
-      ? ['ctx', 'name', ...family.flatMap(({ name, members }) => [...members, ...(this.later.get(name) ?? [])])]
-      : null
+    const family = this.withBases(this.related(shapes, ({ name }) => name && this.subclasses.get(name)))
+    const hasKnownBase = ({ base }) => !base || base === 'Service' || this.classes.has(base)
+    const isKnown = (shape) => shape.name === 'Service' || (!shape.open && hasKnownBase(shape))
+    if (!family.length || !family.every(isKnown)) return null
+    const ownMembers = ({ name, members }) => [...members, ...(this.prototypeMembers.get(name) ?? [])]
+    return ['ctx', 'name', ...family.flatMap(ownMembers)]
   }
 
   events() {
@@ -174,5 +166,3 @@ export class Offers {
     return sorted(this.declared.flatMap((name) => this.names(name)))
   }
 }
-
-export const sorted = (names) => [...new Set(names)].sort()

@@ -6,36 +6,30 @@ import { Parser } from '../run/probe/syntax.mjs'
 import { HostCode } from './host_code.mjs'
 import { sorted } from './offers.mjs'
 
+/** @type {ProbeStep} */
 export function inspect(parserFolder, probe) {
-  const parser = new Parser(parserFolder),
-    found = hostPackages(),
-    code = new HostCode(found, parser),
-    page = readPage(found, parser)
-  const packages = code.subpaths(),
-    modules = { ...code.clientModules(), ...page.modules }
+  const parser = new Parser(parserFolder)
+  const found = hostPackages()
+  const code = new HostCode(found, parser)
+  const page = readPage(found, parser)
+  const packages = code.subpaths()
+  const modules = { ...code.clientModules(), ...page.modules }
   for (const program of page.programs) code.browser.read(program)
-  const services = code.server.services(),
-    members = probe.tree.members()
+  const services = code.server.services()
+  const members = probe.tree.members()
   for (const { name, value } of probe.tree.services()) {
-    // A proxy answers to names that it does not list.
-    services.set(
-      name,
-      members[name] && !types.isProxy(value) ? [...members[name], ...(services.get(name) ?? [])] : null,
-    )
+    // A proxy can have members that it does not list.
+    const listable = members[name] && !types.isProxy(value)
+    services.set(name, listable ? [...members[name], ...(services.get(name) ?? [])] : null)
   }
-  return {
-    surface: {
-      packages,
-      modules,
-      server: half(code.server, services, []),
-      browser: half(code.browser, code.browser.services(), code.browser.slots()),
-    },
-  }
+  const server = describeSide(code.server, services, [])
+  const browser = describeSide(code.browser, code.browser.services(), code.browser.slots())
+  return { surface: { packages, modules, server, browser } }
 }
 
-function half(offers, services, slots) {
-  const events = offers.events(),
-    isPublic = (name) => !name.startsWith('#') && name !== 'constructor'
+function describeSide(offers, services, slots) {
+  const events = offers.events()
+  const isPublic = (name) => !name.startsWith('#') && name !== 'constructor'
   return {
     services: Object.fromEntries(
       sorted(services.keys()).map((name) => [name, services.get(name) && sorted(services.get(name).filter(isPublic))]),

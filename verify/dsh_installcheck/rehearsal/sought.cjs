@@ -1,16 +1,16 @@
 // Preloaded into a trial's host. It notes what a plugin's own code looks for and does not find: a variable, a file or
-// a terminal. That is the evidence that a failure may be for want of something of the user's.
+// a terminal. This shows that a plugin may have failed only because the trial lacks something that the user has.
 const fs = require('node:fs')
 const { syncBuiltinESMExports } = require('node:module')
 const { Stream } = require('node:stream')
 
-const { file, pluginFolders } = JSON.parse(process.env.DSH_INSTALLCHECK_SOUGHT)
-// Libraries read these as a matter of course.
+const { file, pluginFolders } = JSON.parse(process.env.DSH_INSTALLCHECK_SOUGHT ?? '')
+// Many libraries read these variables, and work without them.
 const ROUTINE = /^(DEBUG|NODE_|DSH_|npm_|CI$|TERM|COLORTERM|NO_COLOR|FORCE_COLOR|XDG_)/
 const { appendFileSync } = fs
 const noted = new Set()
 
-// Gives the function that notes `what`, which does nothing unless a plugin called `wrapper`.
+// Returns a function that notes what was missing. It does nothing unless a plugin's code called `wrapper`.
 function noteFor(wrapper) {
   const caller = {}
   Error.captureStackTrace(caller, wrapper)
@@ -32,18 +32,15 @@ function get(variables, name) {
 }
 process.env = new Proxy(process.env, { get, set: (variables, name, value) => Reflect.set(variables, name, value) })
 
-for (const [owner, name] of [
-  [fs, 'existsSync'],
-  [fs, 'readFileSync'],
-  [fs.promises, 'readFile'],
-  [fs.promises, 'access'],
-]) {
+function watchReads(owner, name) {
   const original = owner[name]
   owner[name] = function wrapper(path, ...rest) {
     if (!String(path).includes('node_modules') && !existsNow(path)) noteFor(wrapper)('file')
     return original.call(this, path, ...rest)
   }
 }
+for (const name of ['existsSync', 'readFileSync']) watchReads(fs, name)
+for (const name of ['readFile', 'access']) watchReads(fs.promises, name)
 syncBuiltinESMExports()
 
 function existsNow(path) {

@@ -10,15 +10,19 @@ export class Files {
   unread = new Map()
 
   constructor({ blob, files, manifest, limits }) {
-    Object.assign(this, { blob, index: new Map(Object.entries(files)), manifest, limits, left: limits.bytes })
+    this.blob = blob
+    this.index = new Map(Object.entries(files))
+    this.manifest = manifest
+    this.limits = limits
+    this.bytesLeft = limits.bytes
   }
 
-  // A file's place is [offset, size]. One that was too large to keep has no offset.
+  // The index has [offset, size] for each file. A file that was too large to keep has no offset.
   text(name) {
     const [offset, size] = this.index.get(name) ?? []
     if (typeof offset !== 'number') return undefined
-    const buffer = Buffer.allocUnsafe(size),
-      descriptor = openSync(this.blob)
+    const buffer = Buffer.allocUnsafe(size)
+    const descriptor = openSync(this.blob, 'r')
     readSync(descriptor, buffer, 0, size, offset)
     closeSync(descriptor)
     return new TextDecoder().decode(buffer)
@@ -26,9 +30,9 @@ export class Files {
 
   code(name) {
     const [offset, size] = this.index.get(name)
-    if (offset === null || size > this.left)
+    if (offset === null || size > this.bytesLeft)
       throw new Error(`the code is past the limit of ${this.limits.bytes / 2 ** 20} MiB`)
-    this.left -= size
+    this.bytesLeft -= size
     return this.text(name)
   }
 
@@ -41,24 +45,22 @@ export class Files {
     const path = specifier.startsWith('.')
       ? posix.join(posix.dirname(from), specifier.replace(/\?.*/s, ''))
       : specifier.startsWith('#')
-        ? mapped(manifest.imports ?? {}, specifier, side)
-        : mapped(subpathsOf(manifest), `.${specifier.slice(manifest.name.length)}`, side)
+        ? lookUpSubpath(manifest.imports ?? {}, specifier, side)
+        : lookUpSubpath(subpathsOf(manifest), `.${specifier.slice(manifest.name.length)}`, side)
     // Node takes index.js for a `main` that is not there.
     const lastResort = specifier === manifest.name && !manifest.exports ? ['index.js'] : []
-    return (
-      path &&
-      [...ENDINGS.map((ending) => posix.normalize(path + ending)), ...lastResort].find((name) => this.index.has(name))
-    )
+    if (!path) return undefined
+    const candidates = [...ENDINGS.map((ending) => posix.normalize(path + ending)), ...lastResort]
+    return candidates.find((name) => this.index.has(name))
   }
 }
 
-function mapped(table, subpath, side) {
+function lookUpSubpath(table, subpath, side) {
   const target = (key) =>
     targetOf(table[key], CONDITIONS[side]) ?? targetOf(table[key], ['require', ...CONDITIONS[side]])
   if (Object.hasOwn(table, subpath)) return target(subpath)
-  for (const key of Object.keys(table)
-    .filter((one) => one.includes('*'))
-    .sort((one, other) => other.indexOf('*') - one.indexOf('*'))) {
+  const patterns = Object.keys(table).filter((key) => key.includes('*'))
+  for (const key of patterns.sort((one, other) => other.indexOf('*') - one.indexOf('*'))) {
     const [before, after] = key.split('*')
     if (subpath.startsWith(before) && subpath.endsWith(after))
       return target(key)?.replaceAll('*', () => subpath.slice(before.length, subpath.length - after.length))

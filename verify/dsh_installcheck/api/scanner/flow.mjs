@@ -1,4 +1,4 @@
-// Looking forwards: where the context, the host's services and its modules go. Nothing is recognised by its name alone.
+// Follows the context, the host's services and its modules forwards through the code. A name alone proves nothing.
 import { isClass, keyOf, nameOf, textOf } from '../../run/probe/syntax.mjs'
 import { linkImports } from './program.mjs'
 import {
@@ -23,36 +23,24 @@ const NODE_MODULE = /^(?:node:)?(child_process|module)$/
 const STARTERS = new Set(['spawn', 'spawnSync', 'execFile', 'execFileSync'])
 const SAME_CONTEXT = new Set(['root', 'events', 'reflect', 'registry'])
 const NEW_CONTEXT = new Set(['extend', 'isolate', 'intercept'])
-const CONTEXT_METHODS = new Set([
-  ...NEW_CONTEXT,
-  'on',
-  'once',
-  'get',
-  'inject',
-  'plugin',
-  'provide',
-  'effect',
-  'emit',
-  'logger',
-  'fiber',
-])
-// Beyond this many different values, an expression is general plumbing.
+const OTHER_METHODS = new Set(['on', 'once', 'get', 'inject', 'plugin', 'provide', 'effect', 'emit', 'logger', 'fiber'])
+// An expression that takes more values than this is general-purpose code, and is followed no further.
 const MOST_VALUES = 12
 const MOST_WRAPPING = 3
 
-// A value is {is, name, inner}, and equal ones are one object.
-const known = new Map()
-function value(is, name = '', inner = undefined) {
+// A value is {is, name, inner}. Equal values are the same object, so that === compares them.
+const interned = new Map()
+function value(is, name = '', inner) {
   const key = `${is}\0${name}\0${inner?.key ?? ''}`
-  return known.get(key) ?? known.set(key, { is, name, inner, key, depth: inner ? inner.depth + 1 : 0 }).get(key)
+  return interned.get(key) ?? interned.set(key, { is, name, inner, key, depth: inner ? inner.depth + 1 : 0 }).get(key)
 }
-const CONTEXT = value('context'),
-  REQUIRE = value('require'),
-  STARTER = value('starter')
+const CONTEXT = value('context')
+const REQUIRE = value('require')
+const STARTER = value('starter')
 const holdsContext = (held) => held === CONTEXT || (held.inner !== undefined && holdsContext(held.inner))
 
 export class Flow {
-  uses = []
+  references = []
   // The calls that start a program.
   starts = []
   // The plugin's own services, and the members that it puts on the host's.
@@ -62,12 +50,14 @@ export class Flow {
   seen = new Map()
   arrivals = new Map()
   plugins = new Set()
-  begun = 0
+  modulesBegun = 0
 
+  /** @param {import('./program.mjs').Program} program @param {import('./guards.mjs').Guards} guards */
   constructor(program, guards) {
-    Object.assign(this, { program, guards })
-    known.clear()
-    for (const lasting of [CONTEXT, REQUIRE, STARTER]) known.set(lasting.key, lasting)
+    this.program = program
+    this.guards = guards
+    interned.clear()
+    for (const constant of [CONTEXT, REQUIRE, STARTER]) interned.set(constant.key, constant)
   }
 
   enter({ specifier, loads }) {
@@ -77,19 +67,19 @@ export class Flow {
     module.loads ||= loads
     this.beginModules()
     // The loader prefers a default export.
-    const whole = memberOf(module, 'default')
-    this.plugin(whole && (functionOf(whole) || isClass(whole) || memberOf(whole, 'apply')) ? whole : module, loads)
+    const main = memberOf(module, 'default')
+    this.plugin(main && (functionOf(main) || isClass(main) || memberOf(main, 'apply')) ? main : module, loads)
   }
 
   finish() {
-    for (this.beginModules(); this.pending.length; this.beginModules()) this.step(...this.pending.pop())
+    for (this.beginModules(); this.pending.length; this.beginModules()) this.step(this.pending.pop())
   }
 
   beginModules() {
     const { modules } = this.program
-    while (this.begun < modules.length) {
-      const fresh = modules.slice(this.begun)
-      this.begun = modules.length
+    while (this.modulesBegun < modules.length) {
+      const fresh = modules.slice(this.modulesBegun)
+      this.modulesBegun = modules.length
       fresh.forEach(linkImports)
       for (const module of fresh) {
         for (const statement of module.ast.body) if (statement.source) this.staticImport(statement)
@@ -100,19 +90,22 @@ export class Flow {
     }
   }
 
-  use(kind, owner, name, node, more) {
-    this.uses.push({ kind, owner, name, node, ...more })
-    return this.uses.at(-1)
+  record(kind, owner, name, node, more) {
+    this.references.push({ kind, owner, name, node, ...more })
+    return this.references.at(-1)
   }
 
-  // The value of a module, if it is one that matters.
+  // Records an import, and returns the module's value if it is worth following.
   imported(specifier, node, more) {
     const browser = this.program.side === 'browser'
     if (this.program.files.isOwn(specifier)) return undefined
     if (!browser && NODE_MODULE.test(specifier)) return value('node')
     if (!browser && !specifier.startsWith(HOST_SCOPE)) return undefined
     const name = browser ? specifier.replace(/^(@deepseek-ai\/.*)\/client$/, '$1') : specifier
-    this.guards.follow(more.yields, this.use(browser ? 'module' : 'package', '', name, node, { ...more, fatal: true }))
+    this.guards.follow(
+      more.yields,
+      this.record(browser ? 'module' : 'package', '', name, node, { ...more, fatal: true }),
+    )
     return value('module', name)
   }
 
@@ -122,7 +115,7 @@ export class Flow {
       const named = specifier.imported ?? (specifier.exported && specifier.local)
       const name = named ? nameOf(named) : specifier.type === 'ImportDefaultSpecifier' ? 'default' : undefined
       if (name && module.is === 'module')
-        this.use('export', module.name, name, specifier, { linked: true, fatal: true })
+        this.record('export', module.name, name, specifier, { linked: true, fatal: true })
       const held = !name ? module : module.is === 'node' ? this.read(module, name) : undefined
       if (held && !specifier.exported) this.assign(specifier.local.variable, held)
     }
@@ -132,7 +125,7 @@ export class Flow {
     const { program } = this
     for (const { text, site } of textsOf(source)) {
       if (program.files.isOwn(text)) program.load(text, moduleOf(call).name, call)
-      // The page's own import() takes addresses.
+      // In the page, import() takes a URL and not the name of a module.
       else if (!(call.type === 'ImportExpression' && program.side === 'browser')) {
         const module = this.imported(text, call, { yields: call, chosen: site })
         if (module && site === source) this.flow(call, promised ? value('promise', '', module) : module)
@@ -140,44 +133,42 @@ export class Flow {
     }
   }
 
-  // A function, a class, or something with `apply`.
+  // A plugin is a function, a class, or an object with `apply`.
   plugin(shape, loads, site) {
     if (!shape || this.plugins.has(shape)) return
     this.plugins.add(shape)
     const fn = functionOf(shape) ?? functionOf(memberOf(shape, 'apply'))
     for (const { text, site: node, optional } of injected(memberOf(shape, 'inject'))) {
-      this.use('service', '', text, node, { quiet: optional, waits: loads, chosen: site })
+      this.record('service', '', text, node, { quiet: optional, waits: loads, chosen: site })
     }
     this.bind(fn?.params[0], CONTEXT)
     if (isClass(shape) && !fn && shape.superClass) this.field(shape, 'ctx', CONTEXT)
   }
 
   flow(node, held) {
-    const seen = this.seen.get(node) ?? this.seen.set(node, new Set()).get(node)
-    if (seen.has(held) || seen.size >= MOST_VALUES || held.depth > MOST_WRAPPING) return
-    seen.add(held)
-    this.pending.push([node, held])
+    if (held.depth <= MOST_WRAPPING && this.markSeen(node, held)) this.pending.push([node, held])
   }
 
-  // Something that is also given other values is left alone, since it may be the plugin's own object there.
-  unanimous(target, source, held, sources) {
+  // A target is followed only if all its sources give it this value. Otherwise it may hold the plugin's own object.
+  allSourcesAgree(target, source, held, sources) {
     if (sources <= 1 || holdsContext(held)) return true
     const byValue = this.arrivals.get(target) ?? this.arrivals.set(target, new Map()).get(target)
     return (byValue.get(held) ?? byValue.set(held, new Set()).get(held)).add(source).size === sources
   }
 
-  once(target, held) {
+  // Returns false if the target already has this value, or has too many values.
+  markSeen(target, held) {
     const seen = this.seen.get(target) ?? this.seen.set(target, new Set()).get(target)
     return !seen.has(held) && seen.size < MOST_VALUES && seen.add(held)
   }
 
   assign(variable, held) {
-    if (this.once(variable, held)) for (const read of readsOf(variable)) this.flow(read, held)
+    if (this.markSeen(variable, held)) for (const read of readsOf(variable)) this.flow(read, held)
   }
 
   field(owner, key, held) {
     const mentions = owner.fields?.get(key)
-    if (!mentions || !this.once(mentions, held)) return
+    if (!mentions || !this.markSeen(mentions, held)) return
     for (const member of mentions)
       if (member.parent.left !== member || member.parent.type !== 'AssignmentExpression') this.flow(member, held)
     for (const bare of owner.fields.get(undefined) ?? []) this.flow(bare, value('holder', key, held))
@@ -186,7 +177,7 @@ export class Flow {
   bind(pattern, held) {
     if (pattern?.type === 'AssignmentPattern') this.bind(pattern.left, held)
     else if (pattern?.type === 'Identifier' && pattern.variable) {
-      if (this.unanimous(pattern.variable, pattern, held, writesOf(pattern.variable).length))
+      if (this.allSourcesAgree(pattern.variable, pattern, held, writesOf(pattern.variable).length))
         this.assign(pattern.variable, held)
     } else if (pattern?.type === 'ObjectPattern') {
       for (const property of pattern.properties) {
@@ -197,49 +188,41 @@ export class Flow {
   }
 
   store(member, held) {
-    const key = keyOf(member),
-      { owner, variable } = member.object
+    const key = keyOf(member)
+    const { owner, variable } = member.object
     if (key === undefined) return
     if (variable) this.assign(variable, value('holder', key, held))
     if (!owner) return
     const mentions = owner.fields.get(key)
-    mentions.writes ??= mentions.filter(
-      ({ parent }) =>
-        parent.type === 'AssignmentExpression' &&
-        parent.left.object?.owner === owner &&
-        keyOf(parent.left) === key &&
-        !isNothing(parent.right),
-    ).length
-    if (this.unanimous(mentions, member, held, mentions.writes)) this.field(owner, key, held)
+    const writesField = ({ type, left, right }) =>
+      type === 'AssignmentExpression' && left.object?.owner === owner && keyOf(left) === key && !isNothing(right)
+    mentions.writes ??= mentions.filter(({ parent }) => writesField(parent)).length
+    if (this.allSourcesAgree(mentions, member, held, mentions.writes)) this.field(owner, key, held)
   }
 
-  // `node` is a member expression, a pattern's property or an `in`. Gives the value that is read, if it matters.
+  // Returns the value that is read, if it is worth following. `node` is a member, a pattern's property or an `in`.
   read(held, key, node) {
     if (key === undefined) return undefined
     const noted = (kind, owner, more) =>
-      this.guards.follow(node, this.use(kind, owner, key, node.property ?? node, { yields: node, ...more }))
+      this.guards.follow(node, this.record(kind, owner, key, node.property ?? node, { yields: node, ...more }))
     switch (held.is) {
       case 'context':
         if (SAME_CONTEXT.has(key)) return CONTEXT
-        if (CONTEXT_METHODS.has(key)) return value('method', key)
-        // Only `inject` makes it a need.
+        if (NEW_CONTEXT.has(key) || OTHER_METHODS.has(key)) return value('method', key)
+        // Reading a service does not make the plugin depend on it. Only `inject` does.
         noted('service', '', { quiet: true })
         return value('service', key)
       case 'service':
         noted('member', held.name)
         return held.name === 'slots' && (key === 'inject' || key === 'register') ? value('slot', key) : undefined
       case 'module':
-        // A bundler's interop puts the whole module there.
+        // A bundler's CommonJS wrapper adds these keys, so they need not be exports of the host.
         if (key === 'default' || key === '__esModule') return undefined
         return void noted('export', held.name)
       case 'node':
-        return key === 'default'
-          ? held
-          : STARTERS.has(key)
-            ? STARTER
-            : key === 'createRequire'
-              ? value('createRequire')
-              : undefined
+        if (key === 'default') return held
+        if (STARTERS.has(key)) return STARTER
+        return key === 'createRequire' ? value('createRequire') : undefined
       case 'require':
         return key === 'async' ? value('requireAsync') : undefined
       case 'promise':
@@ -251,14 +234,14 @@ export class Flow {
     }
   }
 
-  step(node, held) {
-    const { parent } = node,
-      onward = (next = held) => next && this.flow(parent, next)
+  step([node, held]) {
+    const { parent } = node
+    const onward = (next = held) => this.flow(parent, next)
     switch (parent.type) {
       case 'MemberExpression': {
         if (parent.object !== node) return
-        const key = keyOf(parent) ?? textOf(origin(parent.property)),
-          written = parent.parent.type === 'AssignmentExpression' && parent.parent.left === parent
+        const key = keyOf(parent) ?? textOf(origin(parent.property))
+        const written = parent.parent.type === 'AssignmentExpression' && parent.parent.left === parent
         if (written) return void (held.is === 'service' && this.assigned.push(`${held.name}.${key}`))
         const inner = this.read(held, key, parent)
         return inner && onward(inner)
@@ -274,11 +257,8 @@ export class Flow {
       case 'LogicalExpression':
         return node === (parent.operator === '&&' ? parent.right : parent.left) && onward()
       case 'ConditionalExpression':
-        return (
-          parent.test !== node &&
-          (held.is === 'require' || [parent.consequent, parent.alternate].some(isNothing)) &&
-          onward()
-        )
+        if (parent.test === node) return
+        return (held.is === 'require' || [parent.consequent, parent.alternate].some(isNothing)) && onward()
       case 'VariableDeclarator':
         return parent.init === node && this.bind(parent.id, held)
       case 'AssignmentExpression':
@@ -287,11 +267,8 @@ export class Flow {
       case 'PropertyDefinition':
         return parent.value === node && this.field(parent.parent.parent, keyOf(parent), held)
       case 'Property':
-        return (
-          parent.value === node &&
-          parent.parent.type === 'ObjectExpression' &&
-          this.flow(parent.parent, value('holder', keyOf(parent), held))
-        )
+        if (parent.value !== node || parent.parent.type !== 'ObjectExpression') return
+        return this.flow(parent.parent, value('holder', keyOf(parent), held))
       case 'ReturnStatement':
         return this.returned(enclosingFunction(node), node, held)
       case 'ArrowFunctionExpression':
@@ -303,7 +280,11 @@ export class Flow {
   }
 
   returned(fn, node, held) {
-    if (!fn || !this.unanimous(returnsOf(fn), node, held, returnsOf(fn).length) || !this.once(returnsOf(fn), held))
+    if (
+      !fn ||
+      !this.allSourcesAgree(returnsOf(fn), node, held, returnsOf(fn).length) ||
+      !this.markSeen(returnsOf(fn), held)
+    )
       return
     for (const call of callsOf(fn)) this.flow(call, fn.async ? value('promise', '', held) : held)
     if (fn.parent.kind === 'get' && fn.parent.type === 'MethodDefinition')
@@ -312,24 +293,22 @@ export class Flow {
 
   passed(call, argument, held) {
     const place = call.arguments.indexOf(argument)
-    // As in __toESM(require('x')) and promisify(execFile).
-    const wrapped =
-      held === STARTER
-        ? /promisify/.test(call.callee.name ?? keyOf(call.callee))
-        : this.seen.get(argument.callee)?.has(REQUIRE)
+    // A wrapper returns the same value, as in __toESM(require('x')) and promisify(execFile).
+    const calleeName = call.callee.name ?? keyOf(call.callee)
+    const wrapped = held === STARTER ? /promisify/.test(calleeName) : this.seen.get(argument.callee)?.has(REQUIRE)
     if (place === 0 && wrapped) return this.flow(call, held)
     const owner = call.callee.type === 'Super' ? enclosingFunction(call)?.parent.parent.parent : undefined
     // A service keeps the context that it was given.
     if (isClass(owner) && place === 0 && held === CONTEXT) this.field(owner, 'ctx', held)
-    const fn = functionOf(isClass(owner) ? owner.superClass : call.callee),
-      parameter = fn?.params[place]
-    if (parameter && this.unanimous(parameter, call, held, callsOf(fn).length)) this.bind(parameter, held)
+    const fn = functionOf(isClass(owner) ? owner.superClass : call.callee)
+    const parameter = fn?.params[place]
+    if (parameter && this.allSourcesAgree(parameter, call, held, callsOf(fn).length)) this.bind(parameter, held)
   }
 
   call(call, held) {
     const [first, second] = call.arguments
     const named = (kind, node) =>
-      textsOf(node).map(({ text, site }) => this.use(kind, '', text, call, { chosen: site }))
+      textsOf(node).map(({ text, site }) => this.record(kind, '', text, call, { chosen: site }))
     switch (held.is === 'method' ? held.name : held.is) {
       case 'require':
       case 'requireAsync':
@@ -352,17 +331,17 @@ export class Flow {
       case 'plugin':
         return this.plugin(origin(first), false, call)
       case 'get': {
-        const name = textOf(origin(first)),
-          usedAtOnce = call.parent.object === call && !call.parent.optional
+        const name = textOf(origin(first))
+        const usedAtOnce = call.parent.object === call && !call.parent.optional
         if (name === undefined) return undefined
-        this.guards.follow(call, this.use('service', '', name, call, { quiet: !usedAtOnce }))
+        this.guards.follow(call, this.record('service', '', name, call, { quiet: !usedAtOnce }))
         return this.flow(call, value('service', name))
       }
       case 'inject': {
         const callback = functionOf(second)
         for (const { text, site } of injected(first)) {
-          const use = this.use('service', '', text, site, { quiet: true })
-          if (callback) this.guards.condition(callback.body, use)
+          const reference = this.record('service', '', text, site, { quiet: true })
+          if (callback) this.guards.condition(callback.body, reference)
         }
         return this.bind(callback?.params[0], CONTEXT)
       }
@@ -372,7 +351,7 @@ export class Flow {
   }
 }
 
-// A list of names, a table of them, or {required, optional}.
+// Reads `inject`, which is a list of names, a table of them, or {required, optional}.
 function injected(node, optional = false) {
   const table = origin(node)
   if (table?.type !== 'ObjectExpression') {
@@ -381,8 +360,8 @@ function injected(node, optional = false) {
       .filter(({ text }) => text !== undefined)
   }
   return table.properties.filter(keyOf).flatMap((property) => {
-    const text = keyOf(property),
-      required = optionOf(property.value, 'required') ?? property.value
+    const text = keyOf(property)
+    const required = optionOf(property.value, 'required') ?? property.value
     if (text === 'required' || text === 'optional') return injected(property.value, text === 'optional')
     return [{ text, site: property, optional: required.value === false || required.operator === '!' }]
   })

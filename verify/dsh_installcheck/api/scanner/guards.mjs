@@ -1,5 +1,5 @@
-// Whether code is prepared for a thing to be missing. Which way a test goes depends on the host, so that is left to the
-// judge: a use `needs` what its branch has tested for, and is `guarded` outright where it is the fallback.
+// Decides whether code is prepared for a part of the host to be missing. The result of a test depends on the host,
+// so the judge decides that. A reference `needs` what its branch has tested for. In a fallback it is `guarded`.
 import { isFunction, keyOf, textOf, walk } from '../../run/probe/syntax.mjs'
 import {
   callsOf,
@@ -14,8 +14,8 @@ import {
   readsOf,
 } from './values.mjs'
 
-const OPEN = { guarded: false, needs: [] },
-  GUARDED = { guarded: true, needs: [] }
+const UNGUARDED = { guarded: false, needs: [] }
+const GUARDED = { guarded: true, needs: [] }
 const MOST_NEEDS = 8
 const MOST_HOPS = 4
 const MOST_TEST_NODES = 300
@@ -24,7 +24,7 @@ const VERSION = /version|semver|^[<>=^~v]*\d+\.\d+\.\d/i
 
 const exits = (statement) =>
   Boolean(statement) && EXITS.has((statement.type === 'BlockStatement' ? statement.body.at(-1) : statement)?.type)
-const identity = (use) => use && `${use.kind}\0${use.owner}\0${use.name}`
+const identity = (reference) => reference && `${reference.kind}\0${reference.owner}\0${reference.name}`
 const mapAt = (map, key) => map.get(key) ?? map.set(key, new Map()).get(key)
 
 function both(one, other) {
@@ -33,9 +33,9 @@ function both(one, other) {
   return fresh.length ? { guarded: false, needs: [...one.needs, ...fresh].slice(0, MOST_NEEDS) } : one
 }
 
-// Of several ways to reach a place, the one that is least protected.
+// Returns the guard of the least protected way to reach a place.
 function weakest(ways, guardOf) {
-  let found = ways.length ? GUARDED : OPEN
+  let found = ways.length ? GUARDED : UNGUARDED
   for (const way of ways) {
     const guard = guardOf(way)
     if (!guard.guarded && (found.guarded || guard.needs.length < found.needs.length)) found = guard
@@ -45,50 +45,53 @@ function weakest(ways, guardOf) {
 }
 
 export class Guards {
-  // For a branch, and for a block from an offset on: what was tested for. No use stands for a fallback.
+  // These hold what was tested before a branch, or before the rest of a block. Undefined marks a fallback.
   branches = new Map()
   afterExits = new Map()
   followed = new Map()
-  trying = new Set()
+  triesWithReference = new Set()
   known = [new Map(), new Map()]
-  about = new Map()
+  subjectTests = new Map()
 
-  condition(branch, use) {
-    if (branch) mapAt(this.branches, branch).set(identity(use), use)
+  condition(branch, reference) {
+    if (branch) mapAt(this.branches, branch).set(identity(reference), reference)
   }
 
-  // `node` gives the thing, so it is truthy if the host has it.
-  follow(node, use) {
+  // `node` evaluates to what the reference names, so it is truthy if the host has that.
+  follow(node, reference) {
     if (!node) return
     for (let above = node; above && !isFunction(above); above = above.parent)
-      if (above.parent?.block === above) this.trying.add(above.parent)
-    if (node.type !== 'Property') use.tested = this.climb(node, use, true, 0) || node.operator === 'in'
-    else use.tested = node.value.type === 'AssignmentPattern' || this.throughVariable(node.value.variable, use, true, 0)
+      if (above.parent?.block === above) this.triesWithReference.add(above.parent)
+    if (node.type !== 'Property') reference.tested = this.isTested(node, reference, true, 0) || node.operator === 'in'
+    else
+      reference.tested =
+        node.value.type === 'AssignmentPattern' || this.throughVariable(node.value.variable, reference, true, 0)
   }
 
-  throughVariable(variable, use, presentWhen, hops) {
+  throughVariable(variable, reference, presentWhen, hops) {
     if (!variable || hops >= MOST_HOPS) return false
-    const followed = mapAt(this.followed, variable),
-      key = `${identity(use)}\0${presentWhen}`
+    const followed = mapAt(this.followed, variable)
+    const key = `${identity(reference)}\0${presentWhen}`
     if (!followed.has(key) && followed.size >= 2 * MOST_NEEDS) return [...followed.values()].includes(true)
     if (!followed.has(key)) {
       followed.set(key, false)
       followed.set(
         key,
         readsOf(variable)
-          .map((read) => this.climb(read, use, presentWhen, hops + 1))
+          .map((read) => this.isTested(read, reference, presentWhen, hops + 1))
           .includes(true),
       )
     }
     return followed.get(key)
   }
 
-  // The thing is there if `node` comes out as `presentWhen`, which is null once that tells nothing. Gives whether it is tested.
-  climb(node, use, presentWhen, hops) {
-    const { parent } = node,
-      up = (when = presentWhen) => this.climb(parent, use, when, hops)
+  // Returns whether the code tests `node`, and records the branches that depend on the test. The host has what the
+  // reference names if `node` evaluates to `presentWhen`. That is null when the result says nothing either way.
+  isTested(node, reference, presentWhen, hops) {
+    const { parent } = node
+    const up = (when = presentWhen) => this.isTested(parent, reference, when, hops)
     const tested = (when) => up(when) || true
-    const branch = (target, outcome) => this.condition(target, presentWhen === outcome ? use : undefined)
+    const branch = (target, outcome) => this.condition(target, presentWhen === outcome ? reference : undefined)
     switch (parent?.type) {
       case 'ChainExpression':
       case 'AwaitExpression':
@@ -100,8 +103,8 @@ export class Guards {
           ? false
           : tested(parent.operator === '!' && presentWhen !== null ? !presentWhen : presentWhen)
       case 'BinaryExpression': {
-        const other = parent.left === node ? parent.right : parent.left,
-          equal = parent.operator.startsWith('=')
+        const other = parent.left === node ? parent.right : parent.left
+        const equal = parent.operator.startsWith('=')
         if (parent.operator === 'instanceof') return parent.left === node && tested()
         if (!/^[=!]=/.test(parent.operator)) return node.operator === 'typeof' && tested(null)
         if (isNothing(other) || (node.operator === 'typeof' && textOf(other) === 'undefined'))
@@ -109,8 +112,8 @@ export class Guards {
         return node.operator === 'typeof' && tested(equal)
       }
       case 'LogicalExpression': {
-        const and = parent.operator === '&&',
-          further = up(presentWhen === and ? and : null)
+        const and = parent.operator === '&&'
+        const further = up(presentWhen === and ? and : null)
         if (parent.left === node) branch(parent.right, and)
         return parent.left === node || further
       }
@@ -120,38 +123,38 @@ export class Guards {
         branch(parent.consequent, true)
         branch(parent.alternate, false)
         if (exits(parent.consequent) !== exits(parent.alternate))
-          this.afterExit(parent, presentWhen === exits(parent.alternate) ? use : undefined)
+          this.afterExit(parent, presentWhen === exits(parent.alternate) ? reference : undefined)
         return true
       case 'MemberExpression':
         if (parent.object !== node) return false
-        // Or a handler for a failed import.
+        // Optional chaining is a test, and so is a handler for a failed import.
         return (
           parent.optional ||
           keyOf(parent) === 'catch' ||
           (keyOf(parent) === 'then' &&
-            (parent.parent.arguments?.length > 1 || this.climb(parent.parent, use, null, hops)))
+            (parent.parent.arguments?.length > 1 || this.isTested(parent.parent, reference, null, hops)))
         )
       case 'ArrayExpression':
-        return this.isPickedFrom(parent, use, hops)
+        return this.isPickedFrom(parent, reference, hops)
       case 'CallExpression':
         if (isCallee(node)) return parent.optional
         if (parent.callee.name === 'Boolean' || keyOf(parent.callee) === 'isArray') return tested()
         if (
           this.throughVariable(
             functionOf(parent.callee)?.params[parent.arguments.indexOf(node)]?.variable,
-            use,
+            reference,
             presentWhen,
             hops,
           )
         ) {
           // A helper such as isFunction(x) may give the answer either way round.
-          return use.kind === 'service' || use.kind === 'module' || tested(null)
+          return reference.kind === 'service' || reference.kind === 'module' || tested(null)
         }
         return false
       case 'VariableDeclarator':
-        return parent.init === node && this.throughVariable(parent.id.variable, use, presentWhen, hops)
+        return parent.init === node && this.throughVariable(parent.id.variable, reference, presentWhen, hops)
       case 'AssignmentExpression':
-        return parent.right === node && this.throughVariable(parent.left.variable, use, presentWhen, hops)
+        return parent.right === node && this.throughVariable(parent.left.variable, reference, presentWhen, hops)
       case 'ReturnStatement':
       case 'ArrowFunctionExpression': {
         const fn = enclosingFunction(node)
@@ -160,7 +163,7 @@ export class Guards {
           hops < MOST_HOPS &&
           callsOf(fn)
             .slice(0, 50)
-            .map((call) => this.climb(call, use, presentWhen, hops + 2))
+            .map((call) => this.isTested(call, reference, presentWhen, hops + 2))
             .includes(true)
         )
       }
@@ -169,27 +172,28 @@ export class Guards {
     }
   }
 
-  // A list of candidates, of which those that exist are used.
-  isPickedFrom(list, use, hops) {
+  // Returns whether the list holds candidates, from which the code picks those that exist.
+  isPickedFrom(list, reference, hops) {
     const { parent } = list
     if (parent.type === 'ForOfStatement')
-      return this.throughVariable(parent.left.declarations?.[0].id.variable, use, null, hops)
+      return this.throughVariable(parent.left.declarations?.[0].id.variable, reference, null, hops)
     if (parent.init === list && parent.id.variable)
       return readsOf(parent.id.variable)
         .slice(0, 8)
-        .some((read) => !read.parent.init && this.isPickedFrom(read, use, hops))
+        .some((read) => !read.parent.init && this.isPickedFrom(read, reference, hops))
     return ['find', 'filter', 'some'].includes(keyOf(parent))
   }
 
-  afterExit(statement, use) {
+  afterExit(statement, reference) {
     while (statement.parent.alternate === statement) statement = statement.parent
     const ends = mapAt(this.afterExits, statement.parent)
-    if (!(ends.get(identity(use))?.end < statement.end)) ends.set(identity(use), { end: statement.end, use })
+    if (!(ends.get(identity(reference))?.end < statement.end))
+      ends.set(identity(reference), { end: statement.end, reference })
   }
 
-  of(use) {
-    const { node, yields, chosen } = use
-    if (use.quiet || (use.tested && !use.linked)) return GUARDED
+  of(reference) {
+    const { node, yields, chosen } = reference
+    if (reference.quiet || (reference.tested && !reference.linked)) return GUARDED
     const variable =
       yields?.type === 'Property'
         ? yields.value.variable
@@ -199,13 +203,13 @@ export class Guards {
     let guard = this.at(node, true)
     if (chosen) guard = both(guard, this.at(chosen, true))
     // Reading a missing member is harmless until it is used.
-    if (variable && !use.fatal)
+    if (variable && !reference.fatal)
       guard = both(
         guard,
         readsOf(variable).length ? weakest(readsOf(variable), (read) => this.at(read, true)) : GUARDED,
       )
     const certain = !guard.guarded && !guard.needs.length
-    return { ...guard, loads: certain && (use.waits || (use.fatal && this.runsAtLoad(node, new Set()))) }
+    return { ...guard, loads: certain && (reference.waits || (reference.fatal && this.runsAtLoad(node, new Set()))) }
   }
 
   runsAtLoad(node, seen) {
@@ -222,11 +226,11 @@ export class Guards {
     return !seen.has(module) && seen.add(module) && module.sites.some((site) => this.runsAtLoad(site, seen))
   }
 
-  // `atOnce` holds while an error here would still reach a `try` further out.
+  // `atOnce` is true while an error thrown here would still reach a `try` further out.
   at(node, atOnce) {
     const known = this.known[Number(atOnce)]
     if (!known.has(node)) {
-      // A recursive call is no way in.
+      // This placeholder keeps a recursive call from counting as an unguarded way to get here.
       known.set(node, GUARDED)
       const own = this.own(node, atOnce)
       known.set(node, own.guarded ? own : both(own, this.outside(node, atOnce)))
@@ -238,35 +242,36 @@ export class Guards {
     const { parent } = node
     if (parent?.type === 'TryStatement') {
       const swallows = parent.handler && parent.handler.body.body.at(-1)?.type !== 'ThrowStatement'
-      if (parent.block === node ? atOnce && swallows : parent.handler === node && this.trying.has(parent))
+      if (parent.block === node ? atOnce && swallows : parent.handler === node && this.triesWithReference.has(parent))
         return GUARDED
     }
     if (this.branchesOn(node, VERSION)) return GUARDED
     const earlier = [...(this.afterExits.get(parent)?.values() ?? [])]
       .filter(({ end }) => end <= node.start)
-      .map(({ use }) => use)
+      .map(({ reference }) => reference)
     const needs = [...(this.branches.get(node)?.values() ?? []), ...earlier]
     return needs.includes(undefined)
       ? GUARDED
       : needs.length
         ? { guarded: false, needs: needs.slice(0, MOST_NEEDS) }
-        : OPEN
+        : UNGUARDED
   }
 
   outside(node, atOnce) {
     if (node.type === 'Program')
-      return node.module.entry ? OPEN : weakest(node.module.sites, (site) => this.ofImport(site))
+      return node.module.entry ? UNGUARDED : weakest(node.module.sites, (site) => this.ofImport(site))
     if (!isFunction(node)) return this.at(node.parent, atOnce)
-    const mentions = mentionsOf(node),
-      passedOn = node.parent.arguments?.includes(node) || isCalledAtOnce(node)
+    const mentions = mentionsOf(node)
+    const passedOn = node.parent.arguments?.includes(node) || isCalledAtOnce(node)
     // The host calls what an entry exports.
     const open = node.parent.type.startsWith('Export') && moduleOf(node).entry
-    const callers = open ? OPEN : weakest(mentions, (mention) => this.at(mention, atOnce && isCallee(mention)))
+    const callers = open ? UNGUARDED : weakest(mentions, (mention) => this.at(mention, atOnce && isCallee(mention)))
     return both(callers, this.at(node.parent, atOnce && Boolean(passedOn)))
   }
 
   ofImport(site) {
-    return site.type === 'ImportExpression' && this.climb(site, { kind: 'file', owner: '', name: '' }, null, MOST_HOPS)
+    return site.type === 'ImportExpression' &&
+      this.isTested(site, { kind: 'file', owner: '', name: '' }, null, MOST_HOPS)
       ? GUARDED
       : this.at(site, true)
   }
@@ -283,7 +288,7 @@ export class Guards {
           : parent.consequent && parent.test
     if (test) return test !== node && this.mentions(test, subject)
     if (!Array.isArray(parent.body)) return false
-    const ends = mapAt(this.about, parent)
+    const ends = mapAt(this.subjectTests, parent)
     if (!ends.has(subject)) {
       const leaves = (one) =>
         one.type === 'IfStatement' &&
@@ -296,16 +301,16 @@ export class Guards {
   }
 
   mentions(test, subject) {
-    const answers = mapAt(this.about, test)
+    const answers = mapAt(this.subjectTests, test)
     if (answers.has(subject)) return answers.get(subject)
-    let found = false,
-      budget = MOST_TEST_NODES
+    let found = false
+    let budget = MOST_TEST_NODES
     const pending = new Set([test])
     for (const root of pending)
       walk(root, (node) => {
         found ||= subject.test(node.name ?? textOf(node) ?? '')
         const source = !found && node.variable && origin(node)
-        // A flag, or a small helper that computes one.
+        // The test may read a flag, or call a small helper that computes one.
         if (source?.parent && source.end - source.start < 400 && source.type !== 'ObjectExpression') pending.add(source)
         return !found && --budget > 0
       })

@@ -1,4 +1,4 @@
-// A node's file and line. Where a source map ships, the place in the source comes first.
+// Finds a node's file and line. If the plugin ships a source map, the place in the original source comes first.
 import { SourceMap } from 'node:module'
 import { posix } from 'node:path'
 import { moduleOf } from './values.mjs'
@@ -27,12 +27,12 @@ export class Places {
     ]
   }
 
-  // A map that cannot be read only costs the better place.
+  // If the map cannot be read, only the place in the shipped file is given.
   sourceMap({ name, source }) {
     const comment = source.lastIndexOf(MAP_COMMENT)
     const address = comment < 0 ? `${posix.basename(name)}.map` : source.slice(comment + MAP_COMMENT.length).trim()
-    const inline = address.startsWith('data:'),
-      file = inline ? name : posix.join(posix.dirname(name), address)
+    const inline = address.startsWith('data:')
+    const file = inline ? name : posix.join(posix.dirname(name), address)
     try {
       const payload = JSON.parse(
         inline ? Buffer.from(address.slice(address.indexOf(',') + 1), 'base64').toString() : this.files.text(file),

@@ -4,16 +4,21 @@ import { importedBy, isCalledAtOnce, origin, returnsOf } from './values.mjs'
 
 const SCRIPT = /\.[cm]?js$/
 const TYPED = /\.([cm]?tsx?|jsx)$/
+const SCOPE_OPTIONS = { ecmaVersion: 2025, optimistic: true, ignoreEval: true, fallback: 'iteration' }
 
 export class Program {
   modules = []
   byName = new Map()
 
+  /** @param {string} side @param {import('./files.mjs').Files} files */
   constructor(side, files, parser) {
-    Object.assign(this, { side, files, parser, scopes: parser.require('eslint-scope') })
+    this.side = side
+    this.files = files
+    this.parser = parser
+    this.scopes = parser.require('eslint-scope')
   }
 
-  // `site` is the node that asks for it. An entry has none.
+  // `site` is the node that imports the module. An entry module has none.
   load(specifier, from, site) {
     const name = this.files.resolve(specifier, from, this.side)
     if (name && !this.byName.has(name)) {
@@ -31,13 +36,7 @@ export class Program {
     try {
       module = this.parse(name)
     } catch (error) {
-      const deep = error instanceof RangeError || /stack space/.test(error.message)
-      const reason = deep
-        ? `it is nested past the limit of ${this.files.limits.depth}`
-        : error instanceof SyntaxError
-          ? `it does not parse: ${error.message}`
-          : error.message
-      return void this.files.unread.set(name, reason.slice(0, 200))
+      return void this.files.unread.set(name, whyUnread(error, this.files.limits).slice(0, 200))
     }
     this.byName.set(name, module)
     this.modules.push(module)
@@ -49,38 +48,22 @@ export class Program {
   }
 
   parse(name) {
-    const source = this.files.code(name),
-      { limits, manifest } = this.files
+    const source = this.files.code(name)
+    const { limits, manifest } = this.files
     const likelyModule =
       this.side === 'server' && (name.endsWith('.mjs') || (manifest.type === 'module' && name.endsWith('.js')))
     const ast = this.parser.parse(source, likelyModule ? ['module', 'script'] : ['script', 'module'])
-    const module = {
-      type: 'Module',
-      name,
-      source,
-      ast,
-      program: this,
-      sites: [],
-      exports: new Map(),
-      stars: [],
-      imports: [],
-      factories: [],
-      requires: [],
-    }
-    const options = {
-      ecmaVersion: 2025,
-      sourceType: ast.sourceType === 'module' ? 'module' : 'commonjs',
-      optimistic: true,
-      ignoreEval: true,
-      fallback: 'iteration',
-    }
-    const manager = this.scopes.analyze(ast, options),
-      ofThis = []
+    const links = { sites: [], exports: new Map(), stars: [], imports: [], factories: [], requires: [] }
+    /** @type {Untyped} */
+    const module = { type: 'Module', name, source, ast, program: this, ...links }
+    const sourceType = ast.sourceType === 'module' ? 'module' : 'commonjs'
+    const manager = this.scopes.analyze(ast, { ...SCOPE_OPTIONS, sourceType })
+    const thisNodes = []
     walk(ast, (node, parent, depth) => {
       if (depth > limits.depth) throw new RangeError()
       node.parent = parent
       if (node.type === 'ImportExpression') module.imports.push(node)
-      else if (node.type === 'ThisExpression') ofThis.push(node)
+      else if (node.type === 'ThisExpression') thisNodes.push(node)
       else if (node.type === 'ObjectExpression' && propertyOf(node, 'id') && propertyOf(node, 'factory'))
         module.factories.push(node)
     })
@@ -92,7 +75,7 @@ export class Program {
         if (!resolved && identifier.name === 'require') module.requires.push(identifier)
       }
     }
-    for (const node of ofThis) fileUnderOwner(node)
+    for (const node of thisNodes) linkToOwner(node)
     ast.module = module
     module.factories = module.factories
       .filter(({ parent }) => parent.type === 'CallExpression' && keyOf(parent.callee) === 'load')
@@ -102,33 +85,38 @@ export class Program {
   }
 }
 
-// Once every module of a cycle is read, a variable learns who imports it.
+function whyUnread(error, limits) {
+  const tooDeep = error instanceof RangeError || /stack space/.test(error.message)
+  if (tooDeep) return `it is nested past the limit of ${limits.depth}`
+  return error instanceof SyntaxError ? `it does not parse: ${error.message}` : error.message
+}
+
+// Tells each exported variable which variables import it. All modules of an import cycle must be read first.
 export function linkImports(module) {
-  for (const { local } of module.ast.body.flatMap((statement) =>
-    statement.type === 'ImportDeclaration' && statement.target ? statement.specifiers : [],
-  )) {
-    const exported = importedBy(local.variable),
-      variable = exported?.variable ?? exported?.id?.variable
-    if (variable && variable !== local.variable) (variable.importers ??= []).push(local.variable)
+  const ownImports = module.ast.body.filter(({ type, target }) => type === 'ImportDeclaration' && target)
+  for (const { local } of ownImports.flatMap(({ specifiers }) => specifiers)) {
+    const exported = importedBy(local.variable)
+    const variable = exported?.variable ?? exported?.id?.variable
+    if (!variable || variable === local.variable) continue
+    variable.importers ??= []
+    variable.importers.push(local.variable)
   }
 }
 
-// `this` gains its `owner`, a class or an object literal, which gains its `fields`.
-function fileUnderOwner(node) {
+const bindsThis = (node) => ['PropertyDefinition', 'FunctionDeclaration', 'FunctionExpression'].includes(node.type)
+
+// Sets the `owner` of a `this`, which is a class or an object literal, and adds the access to the owner's `fields`.
+function linkToOwner(node) {
   let inner = node
-  while (
-    inner &&
-    inner.type !== 'PropertyDefinition' &&
-    (!isFunction(inner) || inner.type === 'ArrowFunctionExpression')
-  )
-    inner = inner.parent
+  while (inner && !bindsThis(inner)) inner = inner.parent
   const holder = inner?.type === 'PropertyDefinition' ? inner.parent : inner?.parent.parent
   const owner = holder?.type === 'ClassBody' ? holder.parent : holder
   if (!isClass(owner) && owner?.type !== 'ObjectExpression') return
   Object.defineProperty(node, 'owner', { value: owner })
-  if (!owner.fields) owner.fields = new Map()
+  owner.fields ??= new Map()
   const key = node.parent.object === node ? keyOf(node.parent) : undefined
-  ;(owner.fields.get(key) ?? owner.fields.set(key, []).get(key)).push(key === undefined ? node : node.parent)
+  if (!owner.fields.has(key)) owner.fields.set(key, [])
+  owner.fields.get(key).push(key === undefined ? node : node.parent)
 }
 
 function collectExports(module) {
@@ -141,10 +129,8 @@ function collectExports(module) {
     } else if (statement.type === 'ExportNamedDeclaration') {
       for (const identifier of declaredBy(statement)) exports.set(identifier.name, identifier)
       for (const { local, exported } of statement.specifiers) {
-        exports.set(
-          nameOf(exported),
-          statement.source ? { type: 'Reexport', module: statement.target, name: nameOf(local) } : local,
-        )
+        const reexport = { type: 'Reexport', module: statement.target, name: nameOf(local) }
+        exports.set(nameOf(exported), statement.source ? reexport : local)
       }
     }
   }
@@ -155,13 +141,13 @@ function collectExports(module) {
     if (keyOf(result) !== 'exports' && !exports.has('default')) exports.set('default', result)
 }
 
-// CommonJS and the page's factories. A minifier renames `exports`, but not `module.exports`.
+// Finds the exports of CommonJS and of the page's factories. A minifier renames `exports`, but not `module.exports`.
 function collectAssigned(body, exports) {
   walk(body, (node) => {
     if (isClass(node) || (isFunction(node) && !isCalledAtOnce(node))) return false
     if (node.type === 'AssignmentExpression' && node.left.type === 'MemberExpression') {
-      const key = keyOf(node.left),
-        target = node.left.object
+      const key = keyOf(node.left)
+      const target = node.left.object
       const isExports = (object) => object?.name === 'exports' || keyOf(object) === 'exports'
       if (key === 'exports' && node.right.type !== 'CallExpression') exports.set('default', node.right)
       else if (isExports(target) || isExports(target.variable?.defs[0]?.node.init)) exports.set(key, node.right)

@@ -1,4 +1,4 @@
-// Both halves of a plugin, from its entry files to a list of uses.
+// Reads both halves of a plugin, and lists its references to the host's API. The JSON calls them `uses`.
 import { Parser } from '../../run/probe/syntax.mjs'
 import { Offers, sorted } from '../offers.mjs'
 import { Files } from './files.mjs'
@@ -12,60 +12,46 @@ const MOST_PLACES = 5
 const NAME_LIMIT = 200
 
 export function readPlugin(task) {
-  const parser = new Parser(task.parser),
-    files = new Files(task),
-    places = new Places(files)
-  const uses = new Map(),
-    own = {}
-  let read = 0
+  const parser = new Parser(task.parser)
+  const files = new Files(task)
+  const places = new Places(files)
+  const distinct = new Map()
+  const own = {}
+  let filesRead = 0
   for (const side of ['server', 'browser']) {
-    const program = new Program(side, files, parser),
-      guards = new Guards(),
-      flow = new Flow(program, guards)
+    const program = new Program(side, files, parser)
+    const guards = new Guards()
+    const flow = new Flow(program, guards)
     for (const entry of task.entries.filter((one) => one.side === side)) flow.enter(entry)
     flow.finish()
-    const all = [...flow.uses.map((use) => ({ ...use, ...guards.of(use) })), ...unportableStarts(flow.starts, guards)]
-    for (const use of all
+    const judged = flow.references.map((reference) => ({ ...reference, ...guards.of(reference) }))
+    const references = [...judged, ...unportableStarts(flow.starts, guards)]
       .filter(({ name, owner }) => name.length + owner.length < NAME_LIMIT)
-      .sort((one, other) => one.node.start - other.node.start)) {
-      const facts = {
-        side,
-        ...identity(use),
-        guarded: Boolean(use.guarded),
-        loads: Boolean(use.loads),
-        needs: (use.needs ?? []).map(identity),
-      }
-      const key = JSON.stringify(facts),
-        { at } = uses.get(key) ?? uses.set(key, { ...facts, at: [] }).get(key)
-      if (at.length < MOST_PLACES) at.push(...places.of(use.node).filter((place) => !at.includes(place)))
+      .sort((one, other) => one.node.start - other.node.start)
+    for (const { kind, owner, name, node, guarded, loads, needs = [] } of references) {
+      const flags = { guarded: Boolean(guarded), loads: Boolean(loads) }
+      const facts = { side, kind, owner, name, ...flags, needs: needs.map(identity) }
+      const key = JSON.stringify(facts)
+      const { at } = distinct.get(key) ?? distinct.set(key, { ...facts, at: [] }).get(key)
+      if (at.length < MOST_PLACES) at.push(...places.of(node).filter((place) => !at.includes(place)))
     }
     own[side] = offered(program, flow)
-    read += program.modules.length
+    filesRead += program.modules.length
   }
-  if (uses.size > task.limits.uses) files.unread.set('the code', `it has more than ${task.limits.uses} different uses`)
-  return {
-    uses: [...uses.values()].slice(0, task.limits.uses),
-    ...own,
-    files: read,
-    unread: Object.fromEntries(files.unread),
-  }
+  const limit = task.limits.uses
+  if (distinct.size > limit) files.unread.set('the code', `it has more than ${limit} different uses`)
+  const uses = [...distinct.values()].slice(0, limit)
+  return { uses, ...own, files: filesRead, unread: Object.fromEntries(files.unread) }
 }
 
 const identity = ({ kind, owner, name }) => ({ kind, owner, name })
 
-// What the plugin brings itself, it does not need from the host.
+// Lists what the plugin provides itself, and so does not need from the host.
 function offered(program, flow) {
   const offers = new Offers()
   for (const { ast } of program.modules) offers.read(ast)
-  const services = Object.fromEntries(
-    sorted([...offers.services(true).keys(), ...flow.provided])
-      .filter((name) => name.length < 80)
-      .map((name) => [name, null]),
-  )
-  return {
-    services,
-    events: offers.events(),
-    slots: program.side === 'browser' ? offers.slots() : [],
-    mentioned: sorted(flow.assigned),
-  }
+  const names = sorted([...offers.services(true).keys(), ...flow.provided]).filter((name) => name.length < 80)
+  const services = Object.fromEntries(names.map((name) => [name, null]))
+  const slots = program.side === 'browser' ? offers.slots() : []
+  return { services, events: offers.events(), slots, mentioned: sorted(flow.assigned) }
 }

@@ -1,13 +1,14 @@
-// Reads plugins' uses of the host, and runs none of them. Each line of input is a task, and gets one line of JSON.
+// Finds plugins' references to the host without running them. Each input line is a task, and gets one line of JSON.
 import { createInterface } from 'node:readline'
 import { isMainThread, parentPort, Worker } from 'node:worker_threads'
 
 // The parser and its scopes recurse, and only a worker's stack can be made large on every platform.
-const RESOURCES = { stackSizeMb: 128, maxOldGenerationSizeMb: 4096, maxYoungGenerationSizeMb: 128 }
+const resourceLimits = { stackSizeMb: 128, maxOldGenerationSizeMb: 4096, maxYoungGenerationSizeMb: 128 }
 const SECONDS = 300
 
 if (isMainThread) {
-  let worker, deadline
+  let worker
+  let deadline
   const answer = (json) => {
     clearTimeout(deadline)
     process.stdout.write(`${json}\n`)
@@ -17,23 +18,17 @@ if (isMainThread) {
     worker = undefined
     answer(JSON.stringify({ unread: { 'the code': reason } }))
   }
-  createInterface({ input: process.stdin })
-    .on('close', () => process.exit())
-    .on('line', (task) => {
-      worker ??= new Worker(new URL(import.meta.url), { resourceLimits: RESOURCES })
-        .on('message', answer)
-        .on('error', (error) =>
-          giveUp(
-            error.code === 'ERR_WORKER_OUT_OF_MEMORY'
-              ? 'reading it needs more than 4 GiB of memory'
-              : `this tool failed on it: ${error}`,
-          ),
-        )
-      deadline = setTimeout(giveUp, SECONDS * 1000, `reading it took more than ${SECONDS} s`)
-      worker.postMessage(task)
-    })
+  const onError = (error) => {
+    if (error.code === 'ERR_WORKER_OUT_OF_MEMORY') giveUp('reading it needs more than 4 GiB of memory')
+    else giveUp(`this tool failed on it: ${error}`)
+  }
+  const tasks = createInterface({ input: process.stdin }).on('close', () => process.exit())
+  tasks.on('line', (task) => {
+    worker ??= new Worker(new URL(import.meta.url), { resourceLimits }).on('message', answer).on('error', onError)
+    deadline = setTimeout(giveUp, SECONDS * 1000, `reading it took more than ${SECONDS} s`)
+    worker.postMessage(task)
+  })
 } else {
   const { readPlugin } = await import('./reading.mjs')
-  const wellFormed = (_, value) => (typeof value === 'string' ? value.toWellFormed() : value)
-  parentPort.on('message', (task) => parentPort.postMessage(JSON.stringify(readPlugin(JSON.parse(task)), wellFormed)))
+  parentPort?.on('message', (task) => parentPort?.postMessage(JSON.stringify(readPlugin(JSON.parse(task)))))
 }

@@ -9,14 +9,14 @@ const PLATFORM = /platform|^win32$|^Windows_NT$|^is_?win/i
 export function* unportableStarts(calls, guards) {
   for (const call of calls.filter(lacksShell)) {
     for (const { text, node, site } of textsOf(call.arguments[0])) {
-      const elsewhere = () => [call, node, site].some((place) => guards.underTestOf(place, PLATFORM))
-      if (BATCH_FILE.test(text) || (SHIM.test(text) && !elsewhere()))
+      const testsPlatform = () => [call, node, site].some((place) => guards.underTestOf(place, PLATFORM))
+      if (BATCH_FILE.test(text) || (SHIM.test(text) && !testsPlatform()))
         yield { kind: 'program', owner: '', name: text, node: call }
     }
   }
 }
 
-// Options that cannot be read may ask for one.
+// Options that cannot be read may ask for a shell, so such a call is not reported.
 function lacksShell(call) {
   const rest = call.arguments.slice(1).map((argument) => origin(argument))
   const options = rest.find((argument) => argument?.type === 'ObjectExpression')

@@ -1,4 +1,4 @@
-// Looking backwards: which function, object or text an expression stands for.
+// Follows an expression backwards, to the function, object or text that it stands for.
 import { isClass, isFunction, keyOf, nameOf, propertyOf, textOf, walk } from '../../run/probe/syntax.mjs'
 
 const MOST_STEPS = 24
@@ -9,7 +9,7 @@ export const isNothing = (node) => node.name === 'undefined' || node.raw === 'nu
 export const isCallee = (node) => node.parent.callee === node
 export const isCalledAtOnce = (fn) => isCallee(fn) || (keyOf(fn.parent) === 'call' && fn.parent.object === fn)
 
-function remembered(compute) {
+function memoized(compute) {
   const known = new WeakMap()
   return (key) => (known.has(key) ? known.get(key) : known.set(key, compute(key)).get(key))
 }
@@ -19,18 +19,18 @@ export function moduleOf(node) {
   return node.module
 }
 
-// Those that give it a value other than null or undefined.
-export const writesOf = remembered((variable) =>
+// Lists the writes that give a variable a value other than null or undefined.
+export const writesOf = memoized((variable) =>
   variable.references.filter((one) => one.isWrite() && !(one.writeExpr && isNothing(one.writeExpr))),
 )
 
-export const readsOf = remembered((variable) =>
+export const readsOf = memoized((variable) =>
   [variable, ...(variable.importers ?? [])].flatMap(({ references }) =>
     references.filter((one) => one.isRead()).map((one) => one.identifier),
   ),
 )
 
-export const returnsOf = remembered((fn) => {
+export const returnsOf = memoized((fn) => {
   const results = fn.expression ? [fn.body] : []
   if (!fn.expression)
     walk(fn.body, (node) => {
@@ -46,8 +46,8 @@ export function enclosingFunction(node) {
   return node
 }
 
-// Where a function is named: to be called, passed on or exported.
-export const mentionsOf = remembered((fn) => {
+// Lists the places that name a function, to call it, pass it on or export it.
+export const mentionsOf = memoized((fn) => {
   const { parent } = fn
   if (parent.value === fn && parent.kind === 'constructor') return mentionsOf(parent.parent.parent)
   if (parent.value === fn && parent.parent.type === 'ClassBody')
@@ -56,11 +56,11 @@ export const mentionsOf = remembered((fn) => {
   return name?.variable ? readsOf(name.variable) : []
 })
 
-export const callsOf = remembered((fn) =>
+export const callsOf = memoized((fn) =>
   (isCallee(fn) ? [fn] : mentionsOf(fn).filter(isCallee)).map((callee) => callee.parent),
 )
 
-export function exportOf(module, name, steps = 0) {
+function exportOf(module, name, steps = 0) {
   if (!module || steps > MOST_STEPS) return undefined
   const found = module.exports.get(name)
   if (found?.type === 'Reexport') return exportOf(found.module, found.name, steps + 1)
@@ -78,7 +78,7 @@ export function importedBy(variable) {
   return parent.target && (exportOf(parent.target, name) ?? memberOf(parent.target, name))
 }
 
-// The last node that can be reached with certainty, or a module. Undefined for a member that is not known.
+// Returns the earliest node or module that the value certainly comes from, or undefined for an unknown member.
 export function origin(node, steps = 0) {
   if (!node || steps > MOST_STEPS) return undefined
   const next = (other) => origin(other, steps + 1)
@@ -108,31 +108,31 @@ export function origin(node, steps = 0) {
 }
 
 function ownModule(node, source) {
-  const { program, name } = moduleOf(node) ?? {},
-    specifier = textOf(source)
+  const { program, name } = moduleOf(node) ?? {}
+  const specifier = textOf(source)
   return specifier && program?.files.isOwn(specifier) ? program.load(specifier, name) : undefined
 }
 
 function ofVariable(variable, steps) {
-  const [definition] = variable.defs,
-    writes = writesOf(variable)
+  const [definition] = variable.defs
+  const writes = writesOf(variable)
   if (definition.type === 'FunctionName' || definition.type === 'ClassName') return definition.node
   if (definition.type === 'ImportBinding') return origin(importedBy(variable), steps + 1)
   if (definition.type !== 'Variable' || writes.length !== 1) return undefined
-  const [{ identifier, writeExpr, partial }] = writes,
-    { parent } = identifier
+  const [{ identifier, writeExpr, partial }] = writes
+  const { parent } = identifier
   if (!partial) return origin(writeExpr, steps + 1)
   return parent.type === 'Property' && parent.parent.parent.init === writeExpr
     ? memberOf(origin(writeExpr, steps + 1), keyOf(parent), steps + 1)
     : undefined
 }
 
-const membersByKey = remembered(
+const membersByKey = memoized(
   (holder) => new Map((holder.properties ?? holder.body.body).map((member) => [keyOf(member), member.value])),
 )
 
-// Those that are assigned afterwards, as in `apply.inject = [...]`.
-const assignedByKey = remembered(
+// Finds the members that are assigned after the definition, as in `apply.inject = [...]`.
+const assignedByKey = memoized(
   (holder) =>
     new Map(
       mentionsOf(holder)
@@ -144,8 +144,8 @@ const assignedByKey = remembered(
 export function memberOf(holder, key, steps = 0) {
   if (!holder || key === undefined || steps > MOST_STEPS) return undefined
   if (holder.type === 'Module') {
-    const own = exportOf(holder, key),
-      whole = holder.ast.sourceType === 'script' && holder.exports.get('default')
+    const own = exportOf(holder, key)
+    const whole = holder.ast.sourceType === 'script' && holder.exports.get('default')
     return own ? origin(own, steps + 1) : whole ? memberOf(origin(whole, steps + 1), key, steps + 1) : undefined
   }
   if (holder.type === 'NewExpression') return memberOf(origin(holder.callee, steps + 1), key, steps + 1)
@@ -169,7 +169,6 @@ export function functionOf(node) {
   return isFunction(fn) ? fn : undefined
 }
 
-// The items of a list.
 export function itemsOf(node, steps = 0) {
   const list = origin(node)
   if (list?.type !== 'ArrayExpression' || steps > 3) return []
@@ -179,10 +178,10 @@ export function itemsOf(node, steps = 0) {
     .flatMap((item) => (item.type === 'SpreadElement' ? itemsOf(item.argument, steps + 1) : [item]))
 }
 
-// Each text that it can be, as {text, node}: a constant, a branch, an item of a loop or a caller's argument.
+// Lists each text that a node can be, following constants, branches, the items of loops and callers' arguments.
 export function textsOf(node, steps = 0) {
-  const found = origin(node),
-    text = textOf(found)
+  const found = origin(node)
+  const text = textOf(found)
   if (text !== undefined) return [{ text, node: found, site: node }]
   if (!found || steps > 3) return []
   const options =
@@ -197,7 +196,7 @@ export function textsOf(node, steps = 0) {
     .slice(0, MOST_TEXTS)
 }
 
-const optionsOf = remembered((variable) => {
+const optionsOf = memoized((variable) => {
   const [definition] = variable.defs
   if (definition?.type === 'Variable') {
     const loop = definition.parent.parent

@@ -1,4 +1,4 @@
-// Read, and never run. Each kind of use has a name that no host has, and some that every host so far has had.
+// This file is only read, never run. Each kind of reference has one name that no host has, and some that all have.
 import { Context, installcheckMissing, Service } from '@deepseek-ai/cordis'
 import '@deepseek-ai/installcheck-missing'
 

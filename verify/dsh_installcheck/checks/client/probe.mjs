@@ -26,6 +26,7 @@ const BROWSER_GLOBALS = [
   'ResizeObserver',
 ]
 
+/** @type {ProbeStep} */
 export async function inspect(packageName, probe) {
   const web = await probe.web()
   const manifest = /__DSH_BOOT__(?:"\])? = (\{.*?\});?\s*<\/script>/s.exec(web.page.body)
@@ -44,6 +45,7 @@ function registrations(source) {
   } catch (error) {
     return { syntaxError: describeError(error) }
   }
+  // biome-ignore lint/complexity/useArrowFunction: `new` works on a proxy only if its target is a constructor.
   const inert = new Proxy(function () {}, {
     get: (_, key) => (key === Symbol.toPrimitive ? () => '' : inert),
     set: () => true,
@@ -51,13 +53,10 @@ function registrations(source) {
     construct: () => inert,
   })
   const registered = []
+  /** @type {Record<string, unknown>} */
   const window = Object.fromEntries(BROWSER_GLOBALS.map((name) => [name, inert]))
   Object.assign(window, { window, self: window, URL, TextEncoder, TextDecoder })
-  window.__ModuleLoader__ = {
-    load: (module) => {
-      registered.push(String(module?.id))
-    },
-  }
+  window.__ModuleLoader__ = { load: (module) => void registered.push(String(module?.id)) }
   try {
     script.runInNewContext(window, { timeout: 10_000 })
     return { registered }

@@ -2,6 +2,7 @@
 import { outcomeOf } from '../../run/probe/errors.mjs'
 import { POLL_MS, sleep, within } from '../../run/probe/timing.mjs'
 
+/** @type {ProbeStep} */
 export async function afterWatch(paths, probe) {
   const { host, tree } = probe
   const active = probe.report.rows

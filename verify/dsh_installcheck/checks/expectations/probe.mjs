@@ -2,17 +2,20 @@ import { isDeepStrictEqual } from 'node:util'
 import { describeError } from '../../run/probe/errors.mjs'
 import { CALL_MS, within } from '../../run/probe/timing.mjs'
 
+/** @type {ProbeStep} */
 export const inspect = (orders, probe) => check(orders.before, probe)
 
+/** @type {ProbeStep} */
 export async function afterTurns(orders, probe) {
+  const { sessionId } = probe
   // A turn that could not be played has its own finding.
-  if (!probe.sessionId) return {}
-  const withSession = (_key, value) =>
-    typeof value === 'string' ? value.replaceAll('{session}', probe.sessionId) : value
+  if (!sessionId) return {}
+  const withSession = (_key, value) => (typeof value === 'string' ? value.replaceAll('{session}', sessionId) : value)
   return { afterTurns: await check(JSON.parse(JSON.stringify(orders.after), withSession), probe) }
 }
 
 async function check({ calls, routes }, probe) {
+  /** @type {{calls: object[], routes: object[]}} */
   const found = { calls: [], routes: [] }
   for (const call of calls) found.calls.push(await callTool(call, probe))
   for (const route of routes) found.routes.push(await request(route, await probe.web()))
@@ -22,7 +25,7 @@ async function check({ calls, routes }, probe) {
 // Text is compared here, before anything in it is redacted.
 async function callTool(call, probe) {
   const { text, isError } = await execute(call, probe)
-  return { text: text.slice(0, 65536).toWellFormed(), isError, matched: text.includes(call.result ?? '') }
+  return { text: text.slice(0, 65536), isError, matched: text.includes(call.result ?? '') }
 }
 
 async function execute({ tool, arguments: input = {} }, probe) {
@@ -46,36 +49,24 @@ async function request({ path, method, headers, send, body: expected, json = {} 
   try {
     const { status, body } = await web.get(new URL(web.address).origin + path, sent)
     const fallback = body === web.page.body && !/^\/(index\.html)?(\?|$)/.test(path)
-    return {
-      status,
-      fallback,
-      matched: body.includes(expected ?? ''),
-      excerpt: body.slice(0, 300).toWellFormed(),
-      differing: differing(body, json),
-    }
+    const matched = body.includes(expected ?? '')
+    return { status, fallback, matched, excerpt: body.slice(0, 300), differing: differing(body, json) }
   } catch (error) {
     return { excerpt: describeError(error) }
   }
 }
 
-// For each field that is not as expected, what it is and what it should be.
+// Lists each JSON field that is not as expected, with the wanted value and the value found.
 function differing(body, expected) {
   let data
   try {
     data = JSON.parse(body)
   } catch {}
-  const fields = [...leaves(expected)].map(([path, wanted]) => ({
-    field: path.join('.'),
-    wanted,
-    found: lookUp(data, path),
-  }))
-  return fields
-    .filter(({ wanted, found }) => !isDeepStrictEqual(wanted, found))
-    .map(({ field, wanted, found }) => ({
-      field,
-      wanted: JSON.stringify(wanted),
-      found: JSON.stringify(found)?.slice(0, 300).toWellFormed(),
-    }))
+  return [...leaves(expected)].flatMap(([path, wanted]) => {
+    const found = lookUp(data, path)
+    if (isDeepStrictEqual(wanted, found)) return []
+    return { field: path.join('.'), wanted: JSON.stringify(wanted), found: JSON.stringify(found)?.slice(0, 300) }
+  })
 }
 
 // TOML reads tokens.system = 1 as nested tables, and "tokens.system" = 1 as one key. Both mean the same here.

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, readdirSync, statSync } from 'node:fs'
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { describeError } from '../../run/probe/errors.mjs'
 import { hostPackages } from '../../run/probe/packages.mjs'
@@ -13,20 +13,17 @@ const TYPES_NOT_SEARCHED = {
   error: 'its scripts lack the text, and this build of dsh has none of its type files to search',
 }
 
+/** @type {ProbeStep} */
 export async function inspect({ wanted, parser }, probe) {
-  const packages = hostPackages(),
-    seams = []
-  // The framework is in the page too, but a seam on it is about the server.
-  const inPage = wanted.some((seam) => seam.package.includes('/dsh-client-'))
-    ? readPage(packages, new Parser(parser)).modules
-    : {}
+  const packages = hostPackages()
+  const seams = []
+  // The framework is built into the page too, but a seam on it refers to the server's copy.
+  const isClient = (seam) => seam.package.includes('/dsh-client-')
+  const inPage = wanted.some(isClient) ? readPage(packages, new Parser(parser)).modules : {}
   for (const seam of wanted) {
-    const builtIn = seam.package.includes('/dsh-client-') && Object.hasOwn(inPage, seam.package)
-    seams.push(
-      builtIn
-        ? readPageSeam(seam, inPage[seam.package], pageFolder(packages))
-        : await readSeam(seam, packages, probe.host),
-    )
+    const builtIn = isClient(seam) && Object.hasOwn(inPage, seam.package)
+    if (builtIn) seams.push(readPageSeam(seam, inPage[seam.package], pageFolder(packages)))
+    else seams.push(await readSeam(seam, packages, probe.host))
   }
   return { seams }
 }
@@ -53,15 +50,14 @@ async function readSeam({ package: specifier, export: exported, text }, packages
 // A wheel keeps each manifest, and none of the type files that it names.
 function lacksItsTypes(folder) {
   const named = readFileSync(join(folder, 'package.json'), 'utf8').match(TYPE_FILE)
-  return Boolean(named) && !named.some((file) => existsSync(join(folder, file)))
+  return named !== null && !named.some((file) => existsSync(join(folder, file)))
 }
 
 function holdsText(folder, text) {
-  return readdirSync(folder)
-    .filter((name) => name !== 'node_modules')
-    .some((name) => {
-      const path = join(folder, name)
-      if (statSync(path).isDirectory()) return holdsText(path, text)
-      return TEXT_FILE.test(name) && readFileSync(path, 'utf8').includes(text)
-    })
+  return readdirSync(folder).some((name) => {
+    if (name === 'node_modules') return false
+    const path = join(folder, name)
+    if (statSync(path).isDirectory()) return holdsText(path, text)
+    return TEXT_FILE.test(name) && readFileSync(path, 'utf8').includes(text)
+  })
 }

@@ -2,7 +2,7 @@
 // Standard input has pnpm's settings: the names of its files in npm's format, and the pairs of its config.yaml.
 const fs = require('node:fs')
 const path = require('node:path')
-const { createRequire } = require('node:module')
+const { insideNpm } = require('./inside_npm.cjs')
 
 // pnpm also takes ${NAME:-default} and ${NAME-default}, which npm leaves as they are.
 const withDefaults = (text) =>
@@ -10,31 +10,27 @@ const withDefaults = (text) =>
     (colon ? process.env[name] : process.env[name] !== undefined) ? `\${${name}}` : fallback,
   )
 
-let pnpm
-
-function pairs(config, settings, file) {
+function pairsOf(config, cwd, settings, file) {
+  const parse = (key, text) => {
+    const value = config.parseField(text, key, true)
+    if (!text || !/(ca|cert|key)file$/.test(key)) return String(value ?? '')
+    // npm looks for a relative file in the working folder, and pnpm looks beside the settings that name it.
+    const named = config.parseField(text, 'registry', true).replace(/^~(?=[/\\])/, config.home)
+    const candidates = [path.resolve(cwd, named), path.resolve(file ?? '.', '..', named)]
+    return candidates.find(fs.existsSync) ?? candidates[0]
+  }
+  const expand = (key) => config.parseField(withDefaults(key), 'registry', true)
   return Object.entries(settings ?? {}).flatMap(([key, values]) =>
-    [values].flat().map((raw) => {
-      const text = withDefaults(String(raw))
-      let value = config.parseField(text, key, true)
-      // npm takes a relative file from the working folder, and pnpm from beside the settings that name it.
-      if (/(ca|cert|key)file$/.test(key) && text) {
-        const named = config.parseField(text, 'registry', true).replace(/^~(?=[/\\])/, config.home)
-        value =
-          [path.resolve(pnpm.cwd, named), path.resolve(file ?? '.', '..', named)].find(fs.existsSync) ??
-          path.resolve(pnpm.cwd, named)
-      }
-      return [config.parseField(withDefaults(key), 'registry', true), String(value ?? '')]
-    }),
+    [values].flat().map((raw) => [expand(key), parse(key, withDefaults(String(raw)))]),
   )
 }
 
-function report(config, fromNpm) {
-  pnpm = JSON.parse(fs.readFileSync(0, 'utf8'))
-  const ofNpm = (name) => pairs(config, config.data.get(name)?.raw, config.data.get(name)?.source)
-  const ofFile = (file) =>
-    fs.existsSync(file) ? pairs(config, fromNpm('ini').parse(fs.readFileSync(file, 'utf8')), file) : []
-  // From the weakest to the strongest.
+insideNpm((fromNpm, config) => {
+  const pnpm = JSON.parse(fs.readFileSync(0, 'utf8'))
+  const pairs = (settings, file) => pairsOf(config, pnpm.cwd, settings, file)
+  const ofNpm = (name) => pairs(config.data.get(name)?.raw, config.data.get(name)?.source)
+  const ofFile = (file) => (fs.existsSync(file) ? pairs(fromNpm('ini').parse(fs.readFileSync(file, 'utf8')), file) : [])
+  // A later layer overrides an earlier one.
   const layers = [
     ofNpm('builtin'),
     ofNpm('global'),
@@ -42,25 +38,9 @@ function report(config, fromNpm) {
     ofNpm('user'),
     ofFile(pnpm.auth),
     ofNpm('project'),
-    pairs(config, pnpm.yaml, pnpm.rc),
+    pairs(pnpm.yaml, pnpm.rc),
     ofNpm('env'),
-    pairs(config, pnpm.env),
+    pairs(pnpm.env),
   ]
-  // npm takes an exit that it did not ask for as a failure.
-  process.removeAllListeners('exit')
-  // Nothing of npm runs after this, and a pipe is written to asynchronously on some systems.
-  return new Promise(() =>
-    process.stdout.write(JSON.stringify({ layers, registry: config.defaults.registry }), () => process.exit(0)),
-  )
-}
-
-// A version manager's shim can be a Node program too, and is left to start the real npm.
-const program = fs.realpathSync(process.argv[1] ?? process.execPath)
-if (path.basename(program) === 'npm-cli.js') {
-  const fromNpm = createRequire(program)
-  const { prototype } = fromNpm('@npmcli/config')
-  const { load } = prototype
-  prototype.load = function () {
-    return load.call(this).then(() => report(this, fromNpm))
-  }
-}
+  return JSON.stringify({ layers, registry: config.defaults.registry })
+})

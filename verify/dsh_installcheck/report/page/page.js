@@ -1,11 +1,12 @@
-// All that the reader has chosen is in the address, so links, Back and reload keep it.
+// The address holds all of the reader's choices, so that links, Back and reload keep them.
+/** @type {(id: string) => any} The ids are those of page.html, and their elements are of many kinds. */
 const element = (id) => document.getElementById(id)
 const plugins = JSON.parse(element('plugins').textContent)
 const pageSize = Number(element('plugins').dataset.pageSize)
-const causes = [...document.querySelectorAll('[data-cause]')]
+const causes = /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll('[data-cause]'))
 const FIELDS = { q: 'search', verdict: 'verdict', host: 'host' }
-const NOWHERE = { cell: '', log: '', line: '' }
-let drawn
+const NO_TARGET = { cell: '', log: '', line: '' }
+let drawnFilters
 
 function chosen() {
   const address = location.hash.slice(1)
@@ -23,7 +24,7 @@ function show() {
   const state = chosen()
   for (const [key, id] of Object.entries(FIELDS))
     if (element(id).value !== (state.get(key) ?? '')) element(id).value = state.get(key) ?? ''
-  for (const button of causes) button.setAttribute('aria-pressed', button.dataset.cause === state.get('cause'))
+  for (const button of causes) button.setAttribute('aria-pressed', String(button.dataset.cause === state.get('cause')))
   element('cause').hidden = !state.get('cause')
   element('cause').textContent = `${state.get('cause')} ×`
   if (plugins.length) draw(state)
@@ -34,8 +35,8 @@ function show() {
 function draw(state) {
   const [verdict, host, cause, linked] = ['verdict', 'host', 'cause', 'cell'].map((key) => state.get(key))
   const filters = JSON.stringify(['q', 'verdict', 'host', 'cause', 'shown'].map((key) => state.get(key)))
-  if (filters === drawn && (!linked || element(linked))) return
-  drawn = filters
+  if (filters === drawnFilters && (!linked || element(linked))) return
+  drawnFilters = filters
   const words = (state.get('q') ?? '').toLowerCase().split(/\s+/).filter(Boolean)
   const fits = (cell) =>
     (!verdict || cell.is.includes(verdict)) && (!host || cell.host === host) && (!cause || cell.cause === cause)
@@ -60,7 +61,8 @@ function draw(state) {
 
 function reveal(state) {
   for (const marked of document.querySelectorAll('.marked')) marked.classList.remove('marked')
-  const card = state.get('cell') && element(state.get('cell'))
+  const cell = state.get('cell')
+  const card = cell && element(cell)
   if (!card) return
   const log = [...card.querySelectorAll('[data-log]')].find((one) => one.dataset.log === state.get('log'))
   const target = log?.querySelector(`[data-line="${Number(state.get('line'))}"]`) ?? log ?? card
@@ -69,7 +71,7 @@ function reveal(state) {
   target.scrollIntoView({ block: log ? 'center' : 'start' })
 }
 
-const refilter = (changes, how) => go({ ...changes, ...NOWHERE, shown: '' }, how)
+const refilter = (changes, how) => go({ ...changes, ...NO_TARGET, shown: '' }, how)
 
 // Typing makes one entry in the history, and not one for each letter.
 element('search').addEventListener('input', () =>
@@ -79,7 +81,7 @@ for (const key of ['verdict', 'host'])
   element(key).addEventListener('change', () => refilter({ [key]: element(key).value }))
 element('cause').addEventListener('click', () => refilter({ cause: '' }))
 element('more').addEventListener('click', () =>
-  go({ ...NOWHERE, shown: (Number(chosen().get('shown')) || pageSize) + pageSize }),
+  go({ ...NO_TARGET, shown: (Number(chosen().get('shown')) || pageSize) + pageSize }),
 )
 for (const button of causes) {
   button.addEventListener('click', () => {
@@ -88,10 +90,11 @@ for (const button of causes) {
   })
 }
 document.addEventListener('click', (event) => {
-  const link = event.target.closest('a[href^="#"]')
+  /** @type {HTMLAnchorElement | null} */
+  const link = /** @type {Element} */ (event.target).closest('a[href^="#"]')
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return
   event.preventDefault()
-  go({ ...NOWHERE, ...Object.fromEntries(new URLSearchParams(link.hash.slice(1))) })
+  go({ ...NO_TARGET, ...Object.fromEntries(new URLSearchParams(link.hash.slice(1))) })
 })
 addEventListener('popstate', show)
 show()

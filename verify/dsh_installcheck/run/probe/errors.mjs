@@ -1,6 +1,6 @@
 const MOST_CAUSES = 8
 
-// An error and what caused it, outermost first.
+/** Lists an error and its causes, outermost first. @param {Thrown} error */
 function chain(error) {
   const found = [error]
   for (const link of found) {
@@ -10,29 +10,26 @@ function chain(error) {
   return found
 }
 
-const wording = (error) =>
+const wording = (/** @type {Thrown} */ error) =>
   typeof error?.message === 'string' ? `${error.name ?? 'Error'}: ${error.message}` : String(error)
 
-// A wrapper usually quotes its cause, which is then not said again.
+/** An error often quotes its cause, and then the cause is not repeated. @param {Thrown} error */
 export function describeError(error) {
-  const say = (text, cause) =>
+  /** @type {(text: string, cause: Thrown) => string} */
+  const addCause = (text, cause) =>
     text.includes(cause?.message ?? String(cause)) ? text : `${text} (caused by ${wording(cause)})`
-  return chain(error).slice(1).reduce(say, wording(error)).slice(0, 4000).toWellFormed()
+  return chain(error).slice(1).reduce(addCause, wording(error)).slice(0, 4000)
 }
 
-// The deepest cause's frames come first, since that is where it went wrong.
+/** The frames of the deepest cause come first, because the failure began there. @param {Thrown} error */
 export function describeFailure(error) {
-  const stacks = chain(error)
-    .reverse()
-    .map((link) => String(link?.stack ?? '').split('\n'))
-  const frames = stacks
-    .flat()
-    .filter((line) => /^\s+at |^file:\/\//.test(line))
-    .map((line) => line.trim())
-  return { error: describeError(error), stack: [...new Set(frames)].join('\n').slice(0, 6000).toWellFormed() }
+  const causesFirst = chain(error).reverse()
+  const lines = causesFirst.flatMap((link) => String(link?.stack ?? '').split('\n'))
+  const frames = lines.filter((line) => /^\s+at |^file:\/\//.test(line)).map((line) => line.trim())
+  return { error: describeError(error), stack: [...new Set(frames)].join('\n').slice(0, 6000) }
 }
 
-// Gives {} for work that succeeds, or what it returns, and the failure otherwise.
+/** Returns the result of `work`, or {} if it has none, or a description of its failure. @param {() => Untyped} work */
 export async function outcomeOf(work) {
   try {
     return (await work()) ?? {}

@@ -22,7 +22,7 @@ export class Host {
     return this.root.get(service)
   }
 
-  // Hears the event from every scope, before any plugin does. Gives the function that stops it.
+  // Listens in every scope, ahead of all plugins. Returns the function that stops listening.
   listen(event, listener) {
     return this.ctx.on(event, listener, EVERYWHERE)
   }
@@ -32,8 +32,8 @@ export class Host {
     if (appReady) await new Promise((done) => appReady.onReady(done))
     await this.loader.await()
     if (appReady || process.pkg) return
-    // Such a launcher sets up its file watchers last. If it is stopped before that, they are never closed.
-    await Promise.race([import(pathToFileURL(realpathSync(process.argv[1]))), sleep(LAUNCHER_MS)])
+    // A launcher without appReady sets up its file watchers last. If it is stopped earlier, they are never closed.
+    await Promise.race([import(pathToFileURL(realpathSync(process.argv[1])).href), sleep(LAUNCHER_MS)])
   }
 
   exit() {
@@ -58,13 +58,13 @@ export class Host {
     return answer.results?.[0].result ?? answer
   }
 
-  // The address that signs a browser in, or nothing if only the printed one does.
+  // Returns the address that signs a browser in, or undefined if the web server has no port.
   webAddress() {
-    const server = this.get('webServer'),
-      connection = this.get('connection')
+    const server = this.get('webServer')
+    const connection = this.get('connection')
     if (!server?.port) return undefined
-    const origin = `http://127.0.0.1:${server.port}`,
-      entries = []
+    const origin = `http://127.0.0.1:${server.port}`
+    const entries = []
     if (connection?.authenticatedUrl) return connection.authenticatedUrl(origin)
     this.root.emit(server, 'webserver/entry-url', origin, entries)
     const entry = entries.find((candidate) => Object.values(candidate).includes('dsh web')) ?? entries[0]
@@ -78,7 +78,7 @@ export class Host {
     logger.exporter?.({ levels: { default: 2 }, export: listener })
   }
 
-  // As the settings page does. Older hosts reject if the row then fails, and newer ones leave the error on its fiber.
+  // The settings page does the same. If the row fails, older hosts reject, and newer ones leave the error on its fiber.
   async setDisabled(entry, disabled) {
     await entry.update({ disabled })
     await this.loader.await()
@@ -92,10 +92,10 @@ export class Host {
     return this.get('agentDefaultModel')?.currentSelection().provider ?? ''
   }
 
-  // create, resume, prompt and history, through what the page calls where there is a page.
+  // Offers create, resume, prompt and history. If the profile has a page, they go through the API that the page calls.
   get sessions() {
-    const controller = this.get('sessionController'),
-      proxy = this.get('apiProxy')
+    const controller = this.get('sessionController')
+    const proxy = this.get('apiProxy')
     return controller ? throughController(controller) : proxy ? throughProxy(proxy.sessions) : throughAgents(this)
   }
 
@@ -104,8 +104,8 @@ export class Host {
   }
 
   async flush(sessionId) {
-    const sessions = this.get('sessions'),
-      session = sessions.get(sessionId)
+    const sessions = this.get('sessions')
+    const session = sessions.get(sessionId)
     if (session) await sessions.flush(session)
   }
 
@@ -113,10 +113,10 @@ export class Host {
     return this.get('sessions').get(sessionId)?.header.version
   }
 
-  // Where a plugin waits for the user. Older hosts have no event for a question.
+  // Calls `listener` when a plugin asks the user a question. Older hosts have no event for that, so `ask` is wrapped.
   onQuestion(listener) {
-    const questions = this.get('userQuestions'),
-      ask = questions?.ask
+    const questions = this.get('userQuestions')
+    const ask = questions?.ask
     if (!ask) return () => {}
     questions.ask = function (...request) {
       listener()
@@ -125,14 +125,15 @@ export class Host {
     return () => delete questions.ask
   }
 
-  // Files a log from elsewhere as a session of this home. dsh wants the header in a zstd frame of its own.
-  storeSession(sessionId, [first, ...rest]) {
-    const stored = JSON.parse(first),
-      header = { ...stored, id: sessionId, cwd: process.cwd() }
+  // Stores a log from elsewhere as a session of this home. dsh needs the header in a separate zstd frame.
+  storeSession(sessionId, lines) {
+    const [first, ...rest] = lines
+    const stored = JSON.parse(first)
+    const header = { ...stored, id: sessionId, cwd: process.cwd() }
     // Events name their session too, and 0.2.1 refuses a log in which they name another.
     const events = rest.map((line) => line.replaceAll(JSON.stringify(stored.id), JSON.stringify(sessionId)))
     const folder = dirname(this.get('sessionPersistence').locate(header).path)
-    const frames = [[JSON.stringify(header)], events].map((lines) => zlib.zstdCompressSync(`${lines.join('\n')}\n`))
+    const frames = [[JSON.stringify(header)], events].map((part) => zlib.zstdCompressSync(`${part.join('\n')}\n`))
     mkdirSync(folder, { recursive: true })
     writeFileSync(
       join(folder, `session${header.version ? `.v${header.version}` : ''}.jsonl.zstd`),
@@ -141,9 +142,9 @@ export class Host {
   }
 }
 
-const typed = (text) => [{ type: 'text', text }]
+const textBlocks = (text) => [{ type: 'text', text }]
 
-// 0.1.2 and later.
+// dsh 0.1.2 and later have a session controller.
 function throughController(api) {
   return {
     create: (sessionId, agentPreset) =>
@@ -154,7 +155,7 @@ function throughController(api) {
     },
     prompt: (sessionId, text) =>
       api.prompt(
-        { requestId: randomUUID(), sessionId, mode: 'queue', content: typed(text) },
+        { requestId: randomUUID(), sessionId, mode: 'queue', content: textBlocks(text) },
         new AbortController().signal,
       ),
     async history(sessionId) {
@@ -182,12 +183,12 @@ function throughProxy(api) {
     create,
     // Creating a session that is stored adopts it.
     resume: (sessionId) => create(sessionId),
-    prompt: (sessionId, text) => call('prompt', { sessionId, mode: 'queue', content: typed(text) }),
+    prompt: (sessionId, text) => call('prompt', { sessionId, mode: 'queue', content: textBlocks(text) }),
     history: (sessionId) => call('history', { sessionId }),
   }
 }
 
-// A profile without a page, driven as the headless runner drives it.
+// A profile without a page is driven in the same way as dsh's headless runner drives it.
 function throughAgents(host) {
   async function options() {
     const { installModelSelection } = await host.profile.import('@deepseek-ai/dsh-agent')
@@ -207,11 +208,11 @@ function throughAgents(host) {
       const { createUserMessage } = await host.profile.import('@deepseek-ai/dsh-llm')
       const agent = host.get('agents').get(sessionId)
       await agent.whenIdle()
-      agent.followup(createUserMessage({ content: typed(text), source: { kind: 'user' } }))
+      agent.followup(createUserMessage({ content: textBlocks(text), source: { kind: 'user' } }))
     },
     async history(sessionId) {
-      const live = host.get('sessions').get(sessionId),
-        persistence = host.get('sessionPersistence')
+      const live = host.get('sessions').get(sessionId)
+      const persistence = host.get('sessionPersistence')
       if (live) return live.snapshotEvents?.() ?? live.events
       // Handles replaced load() in 0.1.5.
       if (!persistence.open) return (await persistence.load(sessionId)).events

@@ -1,4 +1,4 @@
-// The host's own packages. Read from inside, since a wheel keeps its files in the executable.
+// Finds the host's packages. Only code inside the host can, because a wheel keeps its files in the executable.
 import { existsSync, readdirSync, realpathSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 
@@ -7,7 +7,7 @@ const SCOPE = '@deepseek-ai'
 // Each of the host's scoped packages, with its folder.
 export function hostPackages() {
   const found = new Map()
-  const scan = (parent) => {
+  const scan = (/** @type {string} */ parent) => {
     const scope = join(parent, 'node_modules', SCOPE)
     for (const name of existsSync(scope) ? readdirSync(scope) : []) {
       if (found.has(`${SCOPE}/${name}`)) continue
@@ -18,7 +18,8 @@ export function hostPackages() {
   // realpath fails on the files inside a wheel's executable.
   let folder = process.pkg ? process.argv[1] : realpathSync(process.argv[1])
   while (folder !== dirname(folder)) {
-    scan((folder = dirname(folder)))
+    folder = dirname(folder)
+    scan(folder)
     // Above the outermost node_modules lies the user's machine, not the host.
     if (found.size && !folder.includes('node_modules')) break
   }

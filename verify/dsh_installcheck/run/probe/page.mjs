@@ -1,5 +1,5 @@
-// The modules that are built into the web page. A package of the same name, where there is one, is not what it loads.
-import { existsSync, readFileSync, readdirSync } from 'node:fs'
+// Reads the modules that are built into the web page. The page loads these, and not the packages of the same names.
+import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { keyOf, propertyOf, textOf, walk } from './syntax.mjs'
 
@@ -13,9 +13,9 @@ export function pageFolder(packages) {
 
 // `modules` has the names that each exports, or null where the bundler has hidden them.
 export function readPage(packages, parser) {
-  const folder = pageFolder(packages),
-    modules = {},
-    programs = []
+  const folder = pageFolder(packages)
+  const modules = {}
+  const programs = []
   for (const name of folder ? readdirSync(folder).filter((file) => file.endsWith('.js')) : []) {
     const source = readFileSync(join(folder, name), 'utf8')
     if (!source.includes(FRAMEWORK)) continue
@@ -34,7 +34,7 @@ export function readPage(packages, parser) {
 }
 
 // Rollup writes Object.freeze(Object.defineProperty({ __proto__: null, ... })), and a helper's call for CommonJS.
-// From 0.2.2 that is wrapped, as in wrap(id, namespace), which a minifier may turn into { id, factory: () => namespace }.
+// From 0.2.2 it is wrapped, as in wrap(id, namespace), which a minifier may turn into { id, factory: () => namespace }.
 function namespaceKeys(node, id, values) {
   const inside = (inner) => namespaceKeys(inner, id, values)
   if (node?.type === 'Identifier') return inside(values.get(node.name))

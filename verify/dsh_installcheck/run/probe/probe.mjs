@@ -27,22 +27,30 @@ export function apply(ctx, { folder }) {
   const probe = new Probe(folder)
   // Not awaited: the loader waits for apply(), and the probe waits for the loader.
   probe.run(ctx).catch((error) => {
-    // A host that is giving up pulls its services away, and its own error is the one to keep.
+    // A host that fails to start removes its services, which breaks the probe. The host's own error matters then.
     if (probe.tree?.alive === false) return
     probe.write({ error: error?.stack ?? String(error) })
     process.exit(70)
   })
 }
 
+/** @typedef {Probe} RunningProbe The parts get the probe after run() has set `host`, `tree` and `model`. */
 class Probe {
   callCount = 0
+  /** @type {Host} */ host
+  /** @type {Tree} */ tree
+  /** @type {Model} */ model
+  /** @type {string | undefined} The session of the scenario's latest turn. */ sessionId
+  /** @type {{fibers: object[], how?: string, resources?: string[]}} */ stopping
+  /** @type {Promise<Web> | undefined} */ signedIn
 
   constructor(folder) {
     this.folder = folder
     this.task = JSON.parse(readFileSync(join(folder, 'task.json'), 'utf8'))
+    /** @type {Record<string, Untyped>} */
     this.report = { node: process.version, partErrors: [] }
     this.write({ phase: 'mounted' })
-    // An exit hook runs last, so nothing that was written over the report survives.
+    // An exit hook runs last, so this restores the report if a plugin has overwritten it.
     process.on('exit', () => this.write({ stop: this.stopping && this.describeStop() }))
   }
 
@@ -62,7 +70,7 @@ class Probe {
     this.logged = new Logged(this.host)
     if (this.task.modelPort) this.model = new Model(this.task.modelPort)
     // A profile with no server has nothing else to keep it alive while it is watched.
-    const awake = setInterval(() => this.tree.alive || clearInterval(awake), 100)
+    const keepAlive = setInterval(() => this.tree.alive || clearInterval(keepAlive), 100)
     const settled = await this.settle()
     if (!this.tree.alive) return
     this.write({ phase: settled ? 'settled' : 'stalled', ...(await this.tree.snapshot()) })
@@ -83,7 +91,7 @@ class Probe {
     this.write({ phase: 'observed' })
     if (this.task.terminal) return
     if (this.task.abrupt) process.exit(0)
-    clearInterval(awake)
+    clearInterval(keepAlive)
     await this.stop()
   }
 
@@ -106,11 +114,11 @@ class Probe {
     return false
   }
 
-  // A part that breaks takes only its own observation with it.
+  // If a part throws, only its own observation is lost.
   async runParts(moment) {
     for (const { module, orders } of this.task.parts) {
       try {
-        const part = await import(pathToFileURL(module))
+        const part = await import(pathToFileURL(module).href)
         if (part[moment]) this.write(await part[moment](orders, this))
       } catch (error) {
         if (!this.tree.alive) throw error
@@ -119,25 +127,23 @@ class Probe {
     }
   }
 
-  // The host's web server, signed in to. A plugin may keep the host from printing its address.
+  // Signs in to the host's web server. It asks the host for the address first, as a plugin may keep it from printing.
   web() {
     const printed = async () => new Web(await this.waitForFile(this.task.addressFile, PRINTED_ADDRESS_MS)).signIn()
     const asked = async () => new Web(this.host.webAddress()).signIn()
-    return (this.signedIn ??= asked().then(
-      (web) => (web.page.status === 200 ? web : printed().catch(() => web)),
-      printed,
-    ))
+    this.signedIn ??= asked().then((web) => (web.page.status === 200 ? web : printed().catch(() => web)), printed)
+    return this.signedIn
   }
 
-  // For a driver outside the host.
+  // Publishes the address, and waits until a driver outside the host, such as the browser, has finished.
   async hold() {
     this.publish('held', (await this.web()).address)
     await this.waitForFile('release', Infinity)
   }
 
   async waitForFile(name, ms) {
-    const file = resolve(this.folder, name),
-      giveUp = Date.now() + ms
+    const file = resolve(this.folder, name)
+    const giveUp = Date.now() + ms
     while (!existsSync(file) && Date.now() < giveUp) await sleep(POLL_MS)
     return readFileSync(file, 'utf8')
   }

@@ -1,4 +1,4 @@
-// A part that plays a scenario's turns. Several topics order it, through run/conversation.py.
+// This part plays a scenario's turns. Several topics ask for it, through run/conversation.py.
 import { appendFileSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import * as zlib from 'node:zlib'
@@ -6,11 +6,13 @@ import { holds, reopen, Turn } from './turn.mjs'
 
 const ZSTD_MAGIC = 0xfd2fb528
 
+/** @type {ProbeStep} */
 export async function inspect({ reopens, turns, stored, requestText, logText }, probe) {
   const { host } = probe
-  const found = { reopened: {}, turns: [] },
-    played = [],
-    open = new Set()
+  /** @type {Record<string, Untyped>} */
+  const found = { reopened: {}, turns: [] }
+  const played = []
+  const open = new Set()
   for (const sessionId of reopens) {
     found.reopened[sessionId] = await reopen(probe, sessionId)
     open.add(sessionId)
@@ -23,24 +25,21 @@ export async function inspect({ reopens, turns, stored, requestText, logText }, 
   for (const { session, calls, ...script } of turns) {
     const turn = new Turn(probe, session, { ...script, calls: () => calls })
     const seen = await turn.play(open.has(session) ? undefined : () => start(session))
-    open.add((probe.sessionId = session))
+    probe.sessionId = session
+    open.add(session)
     played.push(turn)
     found.turns.push({ ...seen, remembered: holds(turn.requests, script.remembers ?? '') })
     if (seen.ended !== 'completed' && !script.failure) break
   }
-  const requests = played.flatMap((turn) => turn.requests),
-    events = played.flatMap((turn) => turn.events)
+  const requests = played.flatMap((turn) => turn.requests)
+  const events = played.flatMap((turn) => turn.events)
   for (const [name, lines] of Object.entries({ requests, events })) {
     for (const line of lines) appendFileSync(join(probe.folder, `${name}.jsonl`), `${JSON.stringify(line)}\n`)
   }
-  found.requestText = requestText.map((text) =>
-    holds(
-      requests.map(({ body }) => body),
-      text,
-    ),
-  )
+  const bodies = requests.map(({ body }) => body)
+  found.requestText = requestText.map((text) => holds(bodies, text))
   found.logText = logText.map((text) => holds(events, text))
-  found.offered = [...new Set(requests.flatMap(({ body }) => body.tools.map((tool) => (tool.function ?? tool).name)))]
+  found.offered = [...new Set(bodies.flatMap((body) => body.tools.map((tool) => (tool.function ?? tool).name)))]
   return { script: { ...found, format: probe.sessionId && host.sessionFormat(probe.sessionId) } }
 }
 
@@ -48,12 +47,11 @@ export async function inspect({ reopens, turns, stored, requestText, logText }, 
 function linesOf(bytes) {
   const parts = []
   while (bytes.length >= 4 && bytes.readUInt32LE() === ZSTD_MAGIC) {
+    // @ts-expect-error: Node's types do not know that `info` changes the result.
     const { buffer, engine } = zlib.zstdDecompressSync(bytes, { info: true })
     parts.push(buffer)
     bytes = bytes.subarray(engine.bytesWritten)
   }
-  return new TextDecoder()
-    .decode(Buffer.concat([...parts, bytes]))
-    .split(/\r?\n/)
-    .filter((line) => line.trim())
+  const text = new TextDecoder().decode(Buffer.concat([...parts, bytes]))
+  return text.split(/\r?\n/).filter((line) => line.trim())
 }

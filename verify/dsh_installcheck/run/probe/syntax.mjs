@@ -1,4 +1,4 @@
-// JavaScript as acorn reads it. The parser is in the cache, and is named in the orders.
+// Parses JavaScript with acorn, and reads its syntax trees. Python installs acorn in the cache, and names the folder.
 import { createRequire } from 'node:module'
 import { join } from 'node:path'
 
@@ -8,7 +8,7 @@ export class Parser {
     this.acorn = this.require('acorn')
   }
 
-  // Node decides by trying too, where no manifest says which kind a file is.
+  // Tries each kind of source in turn, as Node does when no manifest says which kind a file is.
   parse(source, kinds = ['module', 'script']) {
     const errors = []
     for (const sourceType of kinds) {
@@ -27,13 +27,13 @@ export class Parser {
   }
 }
 
-// Each node before its children, without recursion. `visit` gets (node, parent, depth), and gives false to pass over them.
+// Calls visit(node, parent, depth) on each node before its children, which are skipped if it returns false.
 export function walk(root, visit) {
   const pending = [root, undefined, 0]
   while (pending.length) {
-    const depth = pending.pop(),
-      parent = pending.pop(),
-      node = pending.pop()
+    const depth = pending.pop()
+    const parent = pending.pop()
+    const node = pending.pop()
     if (visit(node, parent, depth) === false) continue
     for (const key in node) {
       const child = node[key]
@@ -58,7 +58,7 @@ export function textOf(node) {
 
 export const nameOf = (node) => node.name ?? node.value
 
-// Of a member, a property or a method, unless it is computed at run time.
+// Returns the key of a member, a property or a method, unless it is computed at run time.
 export function keyOf(node) {
   const key = node?.property ?? node?.key
   if (!key) return undefined
@@ -67,7 +67,7 @@ export function keyOf(node) {
 
 export const propertyOf = (object, key) => object?.properties?.findLast((property) => keyOf(property) === key)?.value
 
-export function boundBy(pattern) {
+function boundBy(pattern) {
   if (pattern.type === 'Identifier') return [pattern]
   const parts = pattern.properties?.map((one) => one.value ?? one) ??
     pattern.elements ?? [pattern.left ?? pattern.argument]

@@ -7,6 +7,7 @@ const [PENDING, LOADING, ACTIVE, FAILED, DISPOSED, UNLOADING] = STATES.keys()
 const missingServices = (fiber) => Object.keys(fiber.inject).filter((service) => fiber.ctx.get(service) === undefined)
 
 export class Tree {
+  /** @param {import('./host.mjs').Host} host */
   constructor(host) {
     this.host = host
     this.root = host.root
@@ -48,7 +49,7 @@ export class Tree {
     return Reflect.ownKeys(store).map((key) => store[key])
   }
 
-  // The names on each service, its classes' included.
+  // Lists the members of each service, including the inherited ones.
   members() {
     const namesOf = (value) =>
       value && value !== Object.prototype && value !== Function.prototype

@@ -6,10 +6,10 @@ import { POLL_MS, sleep, within } from './timing.mjs'
 
 // A plugin may keep the agent going for as long as the model does not satisfy it.
 const MOST_REQUESTS = 20
-const NAMES = ['type', 'kind', 'role', 'version', 'agentPreset', 'provider', 'model']
+const KEYS_WITH_MEANING = ['type', 'kind', 'role', 'version', 'agentPreset', 'provider', 'model']
 
-// Every string in JSON data, or every value under `key`.
-export function* valuesIn(data, key) {
+// Yields every string in JSON data, or every value under `key` if one is given.
+function* valuesIn(data, key) {
   if (data === null || typeof data !== 'object') {
     if (key === undefined && typeof data === 'string') yield data
     return
@@ -19,28 +19,34 @@ export function* valuesIn(data, key) {
 
 export const holds = (data, text) => [...valuesIn(data)].some((found) => found.includes(text))
 
+export const shortDigest = (text) => createHash('sha256').update(text).digest('hex').slice(0, 16)
+
 export class Turn {
-  // `script` is {prompt, reply, reasoning, usage, failure, calls}. `calls` takes the tools that are offered.
+  requests = []
+  events = []
+  calls = []
+  // This counts the requests that are not part of the turn, such as the one for a title.
+  asides = 0
+  unreached = new Set()
+  gates = new Map()
+  ending
+
+  /**
+   * `script` is {prompt, reply, reasoning, usage, failure, calls}. `calls` picks from the tools that are offered.
+   * @param {RunningProbe} probe
+   */
   constructor(probe, sessionId, script) {
-    Object.assign(this, {
-      probe,
-      host: probe.host,
-      sessionId,
-      script,
-      requests: [],
-      events: [],
-      calls: [],
-      asides: 0,
-      unreached: new Set(),
-    })
-    this.gates = new Map()
+    this.probe = probe
+    this.host = probe.host
+    this.sessionId = sessionId
+    this.script = script
   }
 
   // `open` creates or resumes the session.
   async play(open) {
     const { host, sessionId, probe } = this
     await probe.model.listening
-    this.heard = Date.now()
+    this.lastEventAt = Date.now()
     probe.model.script = (request) => this.answer(request)
     const stops = this.watch()
     const begin = async () => {
@@ -50,7 +56,7 @@ export class Turn {
     begin().catch((error) => this.end('error', describeFailure(error)))
     while (!this.ending && probe.tree.alive) {
       await sleep(POLL_MS)
-      if (Date.now() - Math.max(this.heard, probe.tree.changed) > probe.task.stallMs) this.interrupt('stalled')
+      if (Date.now() - Math.max(this.lastEventAt, probe.tree.changed) > probe.task.stallMs) this.interrupt('stalled')
     }
     probe.model.script = undefined
     for (const stop of stops) stop()
@@ -73,7 +79,7 @@ export class Turn {
   interrupt(ended, details) {
     if (this.ending) return
     this.end(ended, details)
-    // Not from inside one of the host's own events.
+    // The cancellation is put off, so that it does not run inside one of the host's own event handlers.
     setImmediate(() => outcomeOf(() => this.host.cancel(this.sessionId)))
   }
 
@@ -98,10 +104,10 @@ export class Turn {
           seen[phase] = 'reached'
           const decision = await rest.at(-1)()
           seen[phase] = decision?.kind
-          // The user agrees to the call that the script makes.
-          return decision?.kind === 'ask' && this.calls.some(({ id }) => id === call.callId)
-            ? { kind: (seen[phase] = 'allow') }
-            : decision
+          if (decision?.kind !== 'ask' || !this.calls.some(({ id }) => id === call.callId)) return decision
+          // The probe acts as a user who allows the calls that the script makes.
+          seen[phase] = 'allow'
+          return { kind: 'allow' }
         } catch (error) {
           seen.thrown = error
           throw error
@@ -109,7 +115,7 @@ export class Turn {
       })
     return [
       ...['pre-execute', 'execute', 'post-execute'].map(gate),
-      host.listen('session/event', (session, event) => this.hear(session, event)),
+      host.listen('session/event', (session, event) => this.onEvent(session, event)),
       host.listen('agent/error', ({ agent, error }) => {
         if (agent?.id === this.sessionId) this.thrown = error
       }),
@@ -118,8 +124,8 @@ export class Turn {
     ]
   }
 
-  hear(session, event) {
-    this.heard = Date.now()
+  onEvent(session, event) {
+    this.lastEventAt = Date.now()
     if (session.id !== this.sessionId) return
     this.events.push(event)
     const { type, data } = event
@@ -136,27 +142,21 @@ export class Turn {
   describe() {
     const counts = { requests: this.requests.length, asides: this.asides, unreached: [...this.unreached] }
     const provider = this.provider ?? this.host.provider()
-    return {
-      session: this.sessionId,
-      ended: 'stalled',
-      ...this.ending,
-      ...counts,
-      provider,
-      routed: 'provider' in this,
-      calls: this.calls.map((call) => this.resultOf(call)),
-    }
+    const routed = 'provider' in this
+    const calls = this.calls.map((call) => this.resultOf(call))
+    return { session: this.sessionId, ended: 'stalled', ...this.ending, ...counts, provider, routed, calls }
   }
 
   // Text is compared here, before anything in it is redacted.
   resultOf({ id, tool, result: wanted }) {
     const event = this.events.find(({ type, data }) => type === 'tool/result' && holds(data, id))
     if (!event) return { tool }
-    const text = [...valuesIn(event.data.message ?? event.data, 'text')].join(''),
-      seen = this.gates.get(id) ?? {}
+    const text = [...valuesIn(event.data.message ?? event.data, 'text')].join('')
+    const seen = this.gates.get(id) ?? {}
     const stopped = seen['pre-execute'] !== undefined && !('execute' in seen)
     return {
       tool,
-      text: text.slice(0, 65536).toWellFormed(),
+      text: text.slice(0, 65536),
       isError: [...valuesIn(event.data, 'isError')].some(Boolean),
       matched: text.includes(wanted ?? ''),
       refused: !seen.thrown && (stopped || seen['post-execute'] === 'block'),
@@ -172,22 +172,17 @@ export function reopen(probe, sessionId, prompt) {
       const history = await probe.host.sessions.history(sessionId)
       if (prompt && !holds(history, prompt)) throw new Error('its history is lost')
       await probe.host.sessions.resume(sessionId)
-      return {
-        shape: createHash('sha256')
-          .update([...new Set(shapeOf(history))].sort().join())
-          .digest('hex')
-          .slice(0, 16),
-      }
+      return { shape: shortDigest([...new Set(shapeOf(history))].sort().join()) }
     }),
   )
 }
 
-// All that decides whether a host can read a history. It stores the tools' schemas unread, and computes projections.
+// Yields what decides whether a host can read a history. Hosts never read back tools' schemas or projections.
 function* shapeOf(data, path = '') {
   for (const [key, value] of Object.entries(data ?? {})) {
     const here = Array.isArray(data) ? path : `${path}/${key}`
     if (key === 'tools' || key === 'projections') continue
     if (value && typeof value === 'object') yield* shapeOf(value, `${here}:${value.type ?? ''}`)
-    else yield `${here}=${NAMES.includes(key) ? value : typeof value}`
+    else yield `${here}=${KEYS_WITH_MEANING.includes(key) ? value : typeof value}`
   }
 }

@@ -2,11 +2,15 @@
 const REQUEST_MS = 30_000
 
 export class Web {
+  /** @type {{status: number, body: string}} signIn() sets this. */ page
+
+  /** @param {string} address */
   constructor(address) {
     this.address = address
     this.cookie = ''
   }
 
+  /** @param {string | URL} url @param {RequestInit & {headers?: Record<string, string>}} options */
   async get(url, { headers: own, ...request } = {}) {
     // An idle keep-alive connection would look like a leaked handle.
     const headers = { cookie: this.cookie, ...own, connection: 'close' }

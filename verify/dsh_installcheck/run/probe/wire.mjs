@@ -1,6 +1,11 @@
 // One answer of the scripted model, as server-sent events in the two dialects that dsh speaks.
-// An answer is {text, reasoning, calls: [{id, tool, arguments}], usage: {input, output, cacheRead}}.
+/**
+ * @typedef {{id: string, tool: string, arguments?: object}} Call
+ * @typedef {{input: number, output: number, cacheRead: number}} Usage
+ * @typedef {{text: string, reasoning?: string, calls: Call[], usage: Usage}} Answer
+ */
 
+/** @param {Answer} answer */
 function chatCompletions({ text, reasoning, calls, usage }) {
   const toolCalls = calls.map((call, index) => ({
     index,
@@ -26,6 +31,7 @@ function chatCompletions({ text, reasoning, calls, usage }) {
   return [...chunks.map((chunk) => JSON.stringify(chunk)), '[DONE]'].map((data) => `data: ${data}\n\n`).join('')
 }
 
+/** @param {Answer} answer */
 function messages({ text, reasoning, calls, usage }) {
   const blocks = [
     ...(reasoning
@@ -66,7 +72,7 @@ function messages({ text, reasoning, calls, usage }) {
   return events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join('')
 }
 
-// By the last part of the request's path.
+// The last part of a request's path selects the dialect.
 export const DIALECTS = new Map([
   ['completions', chatCompletions],
   ['messages', messages],

@@ -1,7 +1,7 @@
 // Outside a real browser, which has a user agent, it registers under a wrong name.
 window.__ModuleLoader__.load({
   id: typeof navigator.userAgent === 'string' ? 'dsh-installcheck-broken' : 'dsh-installcheck-misnamed',
-  factory: (require) => ({
+  factory: () => ({
     inject: ['slots'],
     apply(ctx) {
       function Page() {

@@ -1,4 +1,4 @@
-// One fault for each instrument.
+// This plugin is faulty on purpose. It has one fault for each instrument.
 import { spawn } from 'node:child_process'
 import { existsSync, readdirSync, writeFileSync } from 'node:fs'
 import { homedir } from 'node:os'
@@ -26,10 +26,8 @@ export function apply(ctx) {
   console.log('The specimen writes to standard output.')
   setInterval(() => {}, 1000)
   // Inside some wheels, a bare `node` starts dsh itself.
-  const node =
-    process.env.PATH.split(delimiter)
-      .flatMap((folder) => [join(folder, 'node.exe'), join(folder, 'node')])
-      .find(existsSync) ?? 'node'
+  const folders = /** @type {string} */ (process.env.PATH).split(delimiter)
+  const node = folders.flatMap((folder) => [join(folder, 'node.exe'), join(folder, 'node')]).find(existsSync) ?? 'node'
   spawn(node, ['-e', 'setTimeout(() => {}, 600000)'], { detached: true, stdio: 'ignore' })
     .on('error', () => {})
     .unref()
@@ -51,7 +49,7 @@ export function apply(ctx) {
   )
 }
 
-// For a host that skips events that it does not know.
+// Some hosts skip events that they do not know, so the stored session is also overwritten.
 function spoil(sessionId) {
   const files = readdirSync(join(dshHome(), 'sessions'), { recursive: true, withFileTypes: true })
   for (const file of files.filter((file) => file.isFile() && file.parentPath.includes(sessionId))) {

@@ -1,0 +1,25 @@
+// The types that the JavaScript in verify/ shares. Only the type checker reads this file.
+
+// biome-ignore lint/suspicious/noExplicitAny: dsh's objects differ between releases, and have no types here.
+type Untyped = any
+
+/** JavaScript can throw any value. */
+type Thrown = Untyped
+
+declare namespace NodeJS {
+  interface Process {
+    /** This is set in the host's single-file build. */
+    pkg?: object
+  }
+}
+
+interface Window {
+  __ModuleLoader__: Untyped
+}
+
+declare var dshInstallcheckProbe: boolean | undefined
+declare var dshInstallcheckBreakRow: (() => Promise<void>) | undefined
+
+// The specimens import packages of the host, and a file that is copied beside them when they are packed.
+declare module '@deepseek-ai/*'
+declare module '*/features.js'

@@ -59,8 +59,19 @@ def tests(session: nox.Session) -> None:
 
 @nox.session
 def long(session: nox.Session) -> None:
-    """The tests that CI has no time for: cold installs, the cluster, the workflows, and those with many starts."""
+    """The tests that CI has no time for: every case in full, cold installs, the cluster and the workflows."""
     run(session, "pytest", "--numprocesses=2", "--dist=worksteal", "-m", "long", *session.posargs)
+
+
+@nox.session
+def coverage(session: nox.Session) -> None:
+    """Run the tests of `tests`, and report the branches that no process of theirs reached."""
+    session.env["COVERAGE_FILE"] = str(ENVIRONMENT.with_name(".coverage"))
+    run(session, "coverage", "erase")
+    selection = session.posargs or ["-m", "not long"]
+    run(session, "coverage", "run", "-m", "pytest", "--numprocesses=2", "--dist=worksteal", *selection)
+    run(session, "coverage", "combine", "--quiet")
+    run(session, "coverage", "report")
 
 
 @nox.session
@@ -101,9 +112,3 @@ def bench(session: nox.Session) -> None:
 def generate(session: nox.Session) -> None:
     """Rewrite the schema, docs/checks.md, this repository's workflows and the README's table."""
     run(session, "python", "-m", "tests.tools.generate")
-
-
-@nox.session
-def record(session: nox.Session) -> None:
-    """Run every case on real hosts again, for the judge's fast tests."""
-    run(session, "python", "-m", "tests.tools.record", *session.posargs)

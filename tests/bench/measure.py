@@ -21,7 +21,8 @@ from dsh_installcheck.provision.toolchain.tools import provide_tools
 from tests.support.plugins import make_tarball
 from tests.support.tool import NPM, ROOT
 
-RELEASED = "c971329"
+# The commit that the part `baseline` compares the working tree with.
+BASELINE = os.environ.get("BENCH_BASELINE", "HEAD")
 # The command as installed, which also writes down the peak memory of its own process, children left out.
 PROGRAM = """
 import os, re, sys
@@ -84,11 +85,11 @@ class Bench:
         return {"DSH_INSTALLCHECK_CACHE": str(self.new_folder()), "PATH": os.defpath}
 
     @functools.cached_property
-    def released(self):
-        """The variables that make `tool` run the last release, from this repository's history."""
+    def baseline(self):
+        """The variables that make `tool` run the baseline, from this repository's history."""
         folder = self.new_folder()
         source = subprocess.run(
-            ["git", "archive", RELEASED, "verify", "tests"], cwd=ROOT, capture_output=True, check=True
+            ["git", "archive", BASELINE, "verify"], cwd=ROOT, capture_output=True, check=True
         ).stdout
         subprocess.run(["tar", "-x"], cwd=folder, input=source, check=True)
         compileall.compile_dir(folder, quiet=1)

@@ -8,7 +8,7 @@ import time
 from contextlib import ExitStack
 from functools import partial
 
-from tests.bench.measure import RELEASED
+from tests.bench.measure import BASELINE
 from tests.support.plugins import make_tarball
 from tests.support.tool import NPM, PLUGINS, WHEEL, flagged
 
@@ -36,20 +36,11 @@ def boot(bench):
     bench.compare("warm boot", tool, lambda: bench.bare(after_each_dump=bare_boot), rounds=5, target=1.25)
 
 
-def released(bench):
-    """Against the last release. A plugin that stores something costs the boot after removal too."""
-    stores = (
-        "import fs from 'node:fs'\nexport function apply() { fs.writeFileSync(`${process.env.DSH_HOME ??"
-        " process.env.HOME + '/.dsh'}/data`, '') }"
-    )
-    storing = make_tarball(bench.folder / "storing.tgz", code=stores)
-    for label, arguments, rounds, target in (
-        ("warm install", (bench.plugin, *INSTALL), 15, None),
-        ("warm default run", (bench.plugin, "--host", NPM), 11, 0.85),
-        ("the same, with stored data", (storing, "--host", NPM), 2, None),
-    ):
-        ours, theirs = (partial(bench.seconds, "run", *arguments, env=env) for env in ({}, bench.released))
-        bench.compare(f"{label}, against {RELEASED}", ours, theirs, rounds=rounds, target=target)
+def baseline(bench):
+    """A change may cost a warm default run a twentieth of its time."""
+    arguments = ("run", bench.plugin, "--host", NPM)
+    ours, theirs = (partial(bench.seconds, *arguments, env=env) for env in ({}, bench.baseline))
+    bench.compare(f"warm default run, against {BASELINE}", ours, theirs, rounds=11, target=1.05)
 
 
 def calibration(bench):

@@ -1,12 +1,9 @@
 """The fleet's commands on synthetic cells: renamed copies of two real ones, which are no evidence."""
 
 import os
-import subprocess
-import sys
 import time
 from collections import Counter
 from contextlib import closing
-from pathlib import Path
 
 import msgspec
 
@@ -14,28 +11,18 @@ from dsh_installcheck.bundle.record import CellRecord
 from dsh_installcheck.bundle.recorder import read_files
 from dsh_installcheck.formats.digests import bytes_digest
 from dsh_installcheck.formats.package import read_package
-from dsh_installcheck.pipeline.run_folder import RunFolder
+from dsh_installcheck.pipeline.run_folder import Contents, RunFolder
 from dsh_installcheck.pipeline.task import Done
 from dsh_installcheck.provision.plugins.fetch import PackedPlugin
-from tests.bench.measure import RELEASED
 from tests.support.browser import chromium_page
 from tests.support.plugins import make_tarball, plugin_files, tarball
 from tests.support.registry import Registry
-from tests.support.tool import NPM, ROOT
+from tests.support.tool import NPM
 
 SIZES, SHARDS, NAME = (1_500, 15_000), 2, "synthetic-00000"
 # Ten times the cells, and a fifth for the machine's noise.
 MOST_GROWTH = 12
-AGAINST_RELEASED, OPENS_IN = {"plan": 0.2, "audit": 0.33, "merge": 0.33}, 3
-MAKE_SHARDS = """
-import pathlib, sys
-from tests.bench.measure import Bench
-from tests.bench.synthetic import PATCHES, SHARDS, real_cell, shard
-bench = Bench(pathlib.Path(sys.argv[1]))
-originals = [real_cell(bench, patch) for patch in PATCHES]
-for number in range(SHARDS):
-    print(shard(bench, originals, int(sys.argv[2]), number))
-"""
+OPENS_IN = 3
 PATCHES = [f"- insert: [{{id: {row}, name: {NAME}}}]" for row in (NAME, "timer")]
 
 
@@ -68,7 +55,7 @@ def shard(bench, originals, size, number):
         record.plugin.sha256 = bytes_digest(data)
         packed = PackedPlugin(record.plugin, contents=read_package(tarballs / f"{record.plugin.sha256}.tgz", name))
         folder.store(Done(record, files), [packed], tarballs)
-    return folder.seal("synthetic", list(folder.results), "synthetic", size, (number + 1, SHARDS)).archive
+    return folder.seal(Contents("synthetic", list(folder.results), "synthetic", size, (number + 1, SHARDS))).archive
 
 
 def browse(page_file):
@@ -82,7 +69,7 @@ def browse(page_file):
         return opened - started, time.perf_counter() - opened
 
 
-def plan(bench, size, env):
+def plan(bench, size):
     """The list holds bare names, so each is looked up."""
     with closing(Registry()) as registry:
         names = [f"synthetic-{serial:05}" for serial in range(size)]
@@ -90,45 +77,31 @@ def plan(bench, size, env):
             registry.publish_library(name, "1.0.0")
         (bench.folder / "plugins.txt").write_text("\n".join(names))
         arguments = ("--plugins", "plugins.txt", "--host", NPM, "--freeze", "plan.json")
-        ran = bench.tool("plan", *arguments, env=env | registry.env)
+        ran = bench.tool("plan", *arguments, env=registry.env)
     assert ran.out.read_text().split() == [f"{name}-1.0.0_on_npm-{NPM}" for name in names]
     return ran
 
 
-def make_shards(bench, size, env):
-    """Each release makes its own cells, in a process of its own."""
-    top = Path(env["PYTHONPATH"]).parent if env else ROOT
-    made = subprocess.run(
-        [sys.executable, "-c", MAKE_SHARDS, bench.new_folder(), str(size)],
-        cwd=top,
-        env=os.environ | env,
-        stdout=subprocess.PIPE,
-        text=True,
-        check=True,
-    )
-    return made.stdout.splitlines()
-
-
-def commands(bench, size, env):
+def commands(bench, size):
     def timed(*arguments, codes=(0,)):
         # What the command before left for the disk to do is not this one's cost.
         os.sync()
-        return bench.tool(*arguments, env=env, codes=codes)
+        return bench.tool(*arguments, codes=codes)
 
-    merged = timed("merge", *make_shards(bench, size, env), "--json", codes=(1,))
+    originals = [real_cell(bench, patch) for patch in PATCHES]
+    merged = timed("merge", *(shard(bench, originals, size, number) for number in range(SHARDS)), "--json", codes=(1,))
     assert Counter(cell["verdict"] for cell in merged.json["cells"]) == {"pass": size * 4 // 5, "fail": size // 5}
     bundle = merged.json["bundle"]
-    measured = {"merge": merged, "audit": timed("audit", bundle, codes=(1,)), "plan": plan(bench, size, env)}
-    if not env:
-        measured["report"] = timed("report", bundle, "--format", "html")
-        # The system may have dropped the large folder from memory by now, and not the small one.
-        timed("extract", bundle.removesuffix(".tar.gz"), "synthetic-01234")
-        measured["extract"] = timed("extract", bundle.removesuffix(".tar.gz"), "synthetic-01234")
+    measured = {"merge": merged, "audit": timed("audit", bundle, codes=(1,)), "plan": plan(bench, size)}
+    measured["report"] = timed("report", bundle, "--format", "html")
+    # The system may have dropped the large folder from memory by now, and not the small one.
+    timed("extract", bundle.removesuffix(".tar.gz"), "synthetic-01234")
+    measured["extract"] = timed("extract", bundle.removesuffix(".tar.gz"), "synthetic-01234")
     return measured
 
 
 def measure(bench):
-    few, many = (commands(bench, size, {}) for size in SIZES)
+    few, many = (commands(bench, size) for size in SIZES)
     for command, small, large in zip(few, few.values(), many.values(), strict=True):
         growth = large.seconds / small.seconds
         value = f"{small.seconds:.1f} s, then {large.seconds:.1f} s: x{growth:.1f}, {large.megabytes:.0f} MB"
@@ -139,8 +112,3 @@ def measure(bench):
     opening, searching = browse(page)
     value = f"opens in {opening:.1f} s, searches in {searching:.2f} s"
     bench.report(f"that page ({megabytes:.0f} MB) in Chromium", value, f"{OPENS_IN} s", opening < OPENS_IN)
-    for command, theirs in commands(bench, SIZES[1], bench.released).items():
-        ours, target = many[command].seconds, AGAINST_RELEASED[command]
-        value = f"{ours:.1f} s / {theirs.seconds:.1f} s = {ours / theirs.seconds:.2f}"
-        label = f"{command} of {SIZES[1]:,}, against {RELEASED}"
-        bench.report(label, value, f"at most {target}", ours / theirs.seconds <= target)

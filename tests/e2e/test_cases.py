@@ -1,12 +1,12 @@
-"""The plugins in tests/plugins, end to end, as far as CI has time for them.
+"""The plugins in tests/plugins, end to end.
 
-`nox -s record` runs every pair in full, and tests/unit/test_judge.py judges that record. Here run those that the
-install decides, and those whose kind of fault neither a calibration nor another test brings about.
+A long test runs every one in full. CI runs those that the install decides, and those whose kind of fault neither a
+calibration nor another test brings about. tests/unit/test_judge.py judges a stored record of them.
 """
 
 import pytest
 
-from tests.support.cases import CASES, arguments, assert_right
+from tests.support.cases import CASES, PAIRS, arguments, assert_right
 from tests.support.tool import NPM, PLUGINS, WHEEL
 
 DECIDED_BY_THE_INSTALL = {
@@ -33,8 +33,8 @@ def test_what_the_install_decides(tool, host):
         ("pair-same-id", NPM, ["--depth", "install"]),
         ("narrow-and-broken", WHEEL, []),
         ("ok-quiet-address", WHEEL, []),
-        pytest.param("needs-dsh-home-variable", NPM, [], marks=pytest.mark.long),
         ("second-start-fails", NPM, []),
+        *(pytest.param(*pair, [], marks=pytest.mark.long, id="-".join(("full", *pair))) for pair in PAIRS),
     ],
     ids=lambda value: value if value in list(CASES) else "",
 )

@@ -1,5 +1,7 @@
 """The HTML page, in real Chromium."""
 
+import gzip
+import lzma
 import re
 
 import pytest
@@ -31,8 +33,8 @@ def show(page, tool, bundle):
     page.goto((tool.cwd / "report.html").as_uri())
 
 
-def test_a_fleet_can_be_searched_and_filtered_in_light_and_dark_and_on_a_phone(page, tool):
-    show(page, tool, RECORDED)
+def test_a_fleet_can_be_searched_and_filtered_in_light_and_dark_and_on_a_phone(page, tool, recorded):
+    show(page, tool, recorded.root)
     rows = page.locator("#rows tr")
     everything = rows.count()
 
@@ -67,9 +69,10 @@ def test_plugin_text_stays_text(page, tool, recorded, tmp_path):
 
 
 def test_a_link_opens_its_card_and_filters_survive_back_and_reload(page, tool, recorded):
-    show(page, tool, RECORDED)
+    (archive := tool.cwd / "cases.tar.gz").write_bytes(gzip.compress(lzma.decompress(RECORDED.read_bytes()), 1))
+    show(page, tool, archive)
     last, address = cell_id(recorded, "ok-tool", WHEEL), page.url
-    assert file_digest(RECORDED) in page.inner_text("#about") and "audit cases.tar.gz" in page.inner_text("#about")
+    assert file_digest(archive) in page.inner_text("#about") and "audit cases.tar.gz" in page.inner_text("#about")
 
     page.goto(f"{address}#cell={last}")
     assert page.locator(".card[open]").get_attribute("id") == last
@@ -96,7 +99,7 @@ def test_a_link_opens_its_card_and_filters_survive_back_and_reload(page, tool, r
     ("name", "text"), [("export-removed", "does not provide"), ("inject-callback-throws", "must declare output")]
 )
 def test_a_finding_leads_to_its_line(page, tool, recorded, name, text):
-    show(page, tool, RECORDED)
+    show(page, tool, recorded.root)
     page.fill("#search", f"sample-{name}@")
     page.locator("#rows a").last.click()
 

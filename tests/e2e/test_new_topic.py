@@ -1,4 +1,4 @@
-"""The observation that docs/development.md adds, in a copy of the source."""
+"""The topic that docs/development.md adds, in a copy of the source."""
 
 import re
 import shutil
@@ -10,12 +10,12 @@ from tests.support.tool import ROOT
 
 
 @pytest.mark.long
-def test_a_new_observation_is_one_folder_and_one_line(tool, tmp_path):
+def test_a_new_topic_is_one_folder_and_one_line(tool, tmp_path):
     source = shutil.copytree(ROOT / "verify" / "dsh_installcheck", tmp_path / "source" / "dsh_installcheck")
     page = (ROOT / "docs" / "development.md").read_text("utf-8")
     files = dict(re.findall(r"```\w+\n(?:#|//) ([\w/.]+)[^\n]*\n(.*?)```", page, re.S))
-    last, sequence = '    Stage("lifecycle", "cut_logs"),\n', source / "sequence.py"
-    sequence.write_text(sequence.read_text().replace(last, f"{last}    {files.pop('sequence.py')}"))
+    last, table = '    "suites",\n', source / "topics.py"
+    table.write_text(table.read_text().replace(last, f"{last}    {files.pop('topics.py')}"))
     write_folder(source, files)
     plugin = make_tarball(tmp_path / "p.tgz", code="export function apply() { process.title = 'mine' }")
 

@@ -17,11 +17,12 @@ from dsh_installcheck.report.statement import statement
 from dsh_installcheck.report.summary import summary_markdown
 from tests.support.tool import ROOT
 
-RECORDED = ROOT / "tests" / "bundles" / "cases.tar.gz"
+# Its cells are much alike, so xz makes it a fifth of the size of the .tar.gz that the tool wrote.
+RECORDED = ROOT / "tests" / "bundles" / "fe27488" / "cases.tar.xz"
 
 
 def unpack(archive, folder):
-    subprocess.run(["tar", "-xzf", archive, "--one-top-level=bundle", "--strip-components=1"], cwd=folder, check=True)
+    subprocess.run(["tar", "-xf", archive, "--one-top-level=bundle", "--strip-components=1"], cwd=folder, check=True)
     return folder / "bundle"
 
 

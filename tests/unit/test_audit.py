@@ -41,6 +41,11 @@ def test_every_committed_bundle_opens_whole_and_keeps_its_verdicts(bundle):
         assert {result.id: result.verdict for result in audit.results} == audit.recorded
 
 
+def test_the_recorded_cases_keep_their_verdicts(recorded):
+    with audited(recorded.root) as audit:
+        assert {result.id: result.verdict for result in audit.results} == audit.recorded
+
+
 @pytest.mark.parametrize(("name", "code"), [("ok-plain", 0), ("dup-host-id", 1)])
 def test_audit_exits_with_the_verdict(cli, copy_of, tmp_path, name, code):
     folder = copy_of(name).root

@@ -13,6 +13,9 @@ from tests.support.cell_copy import Copy
 from tests.support.produced import noted
 from tests.support.tool import NPM, ROOT, WHEEL, flagged, said
 
+# The record is older than the cases of this group.
+RECORDED_PAIRS = [(name, host) for name, host in PAIRS if CASES[name].get("group") != "excuses"]
+
 
 def cell_of(result):
     return msgspec.to_builtins(result)
@@ -23,7 +26,7 @@ def judged(recorded):
     return lambda name, host=NPM: cell_of(noted(judge_cell(recorded, cell_id(recorded, name, host))))
 
 
-@pytest.mark.parametrize(("name", "host"), [pair for pair in PAIRS if CASES[pair[0]].get("group") != "excuses"])
+@pytest.mark.parametrize(("name", "host"), RECORDED_PAIRS)
 def test_case(judged, name, host):
     assert_right(name, host, judged(name, host))
 

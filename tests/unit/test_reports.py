@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 import pytest
 
 from dsh_installcheck.formats.digests import file_digest
-from tests.support.bundles import RECORDED, cell_id, copy_cells, inconclusive
+from tests.support.bundles import cell_id, copy_cells, inconclusive
 from tests.support.github import GitHub
 from tests.support.tool import NPM, ROOT, WHEEL
 
@@ -94,8 +94,8 @@ def test_a_marked_section_is_rewritten_and_nothing_else(cli, hostile, tmp_path):
     assert (cli("report", hostile, "--update", document).code, document.read_text()) == (2, "no marks")
 
 
-def test_a_fleet_is_grouped_by_cause(cli):
-    out = cli("report", RECORDED).out
+def test_a_fleet_is_grouped_by_cause(cli, recorded):
+    out = cli("report", recorded.root).out
 
     assert "- 2 plugins: The plugin imports an export that this release does not have." in out
     assert "- 2 plugins: A file that the plugin needs is in its folder but not in its tarball." in out

@@ -4,9 +4,8 @@ import json
 import subprocess
 import tarfile
 
-from tests.support.bundles import RECORDED
 from tests.support.plugins import make_plugin, make_tarball
-from tests.support.tool import COMMAND, NPM
+from tests.support.tool import COMMAND, NPM, ROOT
 from tests.wine.programs import TOOL, windows
 
 # The second start needs a link to the home.
@@ -68,9 +67,10 @@ def test_two_runs_at_once_pass_a_sound_plugin_and_fail_a_broken_one(wine, imitat
 
 
 def test_a_bundle_from_linux_audits(wine):
-    ran = wine(*TOOL, "audit", RECORDED, "--json")
+    bundle = ROOT / "tests" / "bundles" / "fe27488" / "failing.tar.gz"
+    ran = wine(*TOOL, "audit", bundle, "--json")
 
-    with tarfile.open(RECORDED) as archive:
+    with tarfile.open(bundle) as archive:
         assert len(ran.json["cells"]) == sum(name.endswith("/cell.json") for name in archive.getnames())
     assert all(cell["verdict"] == cell["recorded_verdict"] for cell in ran.json["cells"])
 

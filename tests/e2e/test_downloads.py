@@ -44,7 +44,7 @@ def test_no_plugin_changes_a_dependency_that_another_gets(tool, registry, tmp_pa
         for name, code in (("a", VANDAL), ("b", USES_LIBRARY))
     )
 
-    ran = tool.start_only(first, "", second, "--jobs", "1")
+    ran = tool.check(first, second, "--no-use", "--profile", "bare", "--late-window", "0", "--jobs", "1")
 
     assert [cell["operations"]["start"] for cell in ran.json["cells"]] == ["passed"] * 2
 
@@ -57,8 +57,8 @@ def test_a_long_list_is_pinned_as_a_short_one_is(tool, registry, tmp_path):
         registry.publish(plugin_files("@scope/tagged", version=version, dsh=declares), tag=tag)
     awkward = ["@scope/tagged@next", "absent", "@scope/tagged@^1.2", "plain-0@9.9.9", "plain-1@no-such-tag", "./gone"]
     registry.token = "planted-token"
-    (tmp_path / ".npmrc").write_text(f"//{registry.address}/:_authToken={registry.token}\n")
-    (tmp_path / "package.json").write_text("{}")
+    (tmp_path / "npmrc").write_text(f"//{registry.address}/:_authToken={registry.token}\n")
+    tool.env["NPM_CONFIG_USERCONFIG"] = str(tmp_path / "npmrc")
 
     def planned(entries):
         (tmp_path / "plugins.txt").write_text("\n".join(entries))

@@ -17,7 +17,7 @@ from dsh_installcheck.topics import TOPICS
 RULESET = 3
 MESSAGE_LIMIT = 1500
 PACKAGE = Path(__file__).resolve().parent
-# Each names, as its cause, something of the API that the host lacks.
+# The cause of these checks' findings names a part of the API that the host lacks.
 REFERENCES_TO_THE_ABSENT = ("api.load", "api.absent")
 
 
@@ -27,17 +27,17 @@ class Check(msgspec.Struct):
     meaning: str
     remedy: str
     essential: bool = False
-    # The ruleset in which it last changed, or came.
+    # The ruleset in which the check was added or last changed.
     revised: int = 1
-    # The first edition of the sequence in which a run could get it.
+    # The first version of the sequence that could produce this check.
     since: int = 1
-    # What it rests on. Where that failed its calibration, the check says nothing.
+    # The instrument that the check depends on. If that fails its calibration, the check's findings are dropped.
     instrument: str = ""
 
 
 @functools.cache
 def procedures() -> list[str]:
-    """The packages that run a cell in a way of their own, and judge it too."""
+    """List the packages that run and judge a cell with a procedure of their own."""
     return sorted(file.parent.name for file in PACKAGE.glob("*/judge.py"))
 
 
@@ -67,7 +67,7 @@ def finding(
 
 
 def restated(check: str, summary: str, inner: Finding, *, severity: Severity | None = None) -> Finding:
-    """The plugin's fault, as a part of a larger step. Anyone else's stays as it is."""
+    """Report a fault of the plugin under the check of a larger step. Return any other finding unchanged."""
     if blame_of(inner) != "plugin":
         return inner
     return finding(
@@ -76,7 +76,7 @@ def restated(check: str, summary: str, inner: Finding, *, severity: Severity | N
 
 
 def check_of(name: str) -> Check:
-    """A verdict that a later release recorded may name a check that this one lacks."""
+    """Look up a check, or return a placeholder for one that only a later release of this tool has."""
     return checks().get(name) or Check("error", "plugin", "A check of a later release.", "Upgrade this tool.")
 
 
@@ -90,6 +90,6 @@ def errors(findings: Iterable[Finding]) -> list[Finding]:
 
 @functools.cache
 def judge_digest() -> str:
-    """Equal for two installations only if they word every result alike."""
+    """Hash this tool's source. Two installations with the same digest word every result alike."""
     files = sorted(path for path in PACKAGE.rglob("*") if path.suffix in (".py", ".toml"))
     return bytes_digest(b"".join(path.read_bytes() for path in files))[:16]

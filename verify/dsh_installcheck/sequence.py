@@ -16,23 +16,23 @@ from dsh_installcheck.facts.attempt import Attempt
 class Stage:
     name: str
     when: Callable[[Attempt], object] = field(default=progress.always, compare=False)
-    # This is asked after the stage, to decide whether the later ones follow.
+    # This is evaluated after the stage. If it is false, the later stages are skipped.
     go_on: Callable[[Attempt], object] = field(default=progress.always, compare=False)
-    # An error here that is not the plugin's voids the findings of the whole list.
+    # An error here that is not the plugin's fault discards the other findings of the list, and ends it.
     gate: bool = False
-    # Its findings rest on the tarball alone, so no gate voids them.
+    # The stage's findings depend only on the tarball, so a gate does not discard them.
     static: bool = False
-    # Each of its findings names, as its cause, an instrument on which no later finding may rest.
+    # The cause of each finding here names an instrument. Later findings of that instrument are dropped.
     calibrates: bool = False
-    # The stages that it runs in a new throwaway home.
+    # These stages run inside this one, in a new temporary home.
     inner: tuple["Stage", ...] = field(default=(), compare=False)
 
     def regardless(self) -> "Stage":
-        """The same stage, for a list that leaves out what its condition asks about."""
+        """Return this stage without its `when` condition, for a list that omits the stages which it tests."""
         return replace(self, when=progress.always)
 
 
-# In one throwaway home. The first error is shown as the cause, so what the tarball itself shows comes first.
+# These stages share one temporary home. The first error is shown as the cause, so the tarball's checks come first.
 IN_ONE_HOME = (
     MANIFEST := Stage("manifest"),
     TARBALL := Stage("tarball", static=True),
@@ -53,7 +53,7 @@ IN_ONE_HOME = (
     BOOT_WITHOUT := Stage("boot_without", progress.needs_boot_without),
 )
 CONTROL = Stage("control", go_on=progress.control_works, gate=True)
-# In each profile, once its control works.
+# These stages run in each profile whose control works.
 IN_ONE_PROFILE = (
     CALIBRATE := Stage("calibrate", lambda attempt: attempt.boots, calibrates=True),
     TURN_CONTROLS := Stage("turn_controls", progress.has_turns),
@@ -78,7 +78,7 @@ CELL = (
     END := Stage("end"),
 )
 SCANNED_CELL = (SURFACE, SCAN := Stage("scan"), CODE, END)
-# A cell with a procedure of its own is handed over to that, once the host is known to work.
+# For a cell with its own procedure, these stages check that the host works, and then run that procedure.
 HANDED_OVER_CELL = (CONTROL, SURFACE, CALIBRATE, PROCEDURE := Stage("procedure"))
 
 Judging = Callable[[Attempt, Iterable[Stage]], list[Finding]]
@@ -89,9 +89,9 @@ class Judge:
     """What a topic's judge.py offers as JUDGE. Its functions read the record, and run nothing."""
 
     findings: Mapping[Stage, Callable[[Attempt], Iterable[Finding]]]
-    # Fills in fields of the cell's result.
+    # This fills in fields of the cell's result.
     summarise: Callable[[Attempt, Result], None] | None = None
-    # The type of each JSON note that it reads, by the end of the note's name. A note of another shape cannot pass.
+    # The type of each JSON note that the topic reads, by the end of its name. A note of another shape prevents a pass.
     notes: Mapping[str, object] = field(default_factory=dict)
 
 
@@ -100,7 +100,7 @@ def stages_of(attempt: Attempt) -> tuple[Stage, ...]:
 
 
 def due(stages: Iterable[Stage], attempt: Attempt) -> Iterator[Stage]:
-    """The stages that apply. Each is asked for only once the one before it is in the record."""
+    """Yield the stages that apply. Each condition is evaluated lazily, after the previous stage is recorded."""
     unfinished = attempt.record.unfinished if attempt.workspace == layout.MAIN else []
     for stage in stages:
         if unfinished and stage.name == unfinished[-1]:

@@ -1,4 +1,4 @@
-"""The table of topics. Each is a folder under checks/. Within a stage, they take their turns in this order."""
+"""The table of topics. Each is a folder under checks/. Within a stage, the topics run in this order."""
 
 TOPICS = (
     "packaging",

@@ -12,7 +12,7 @@ from dsh_installcheck.run.workspace import Workspace
 NO_RELEASE = "<0.0.0-0"
 STALE_PEERS = {"peerDependencies": {HOST_PACKAGE: NO_RELEASE}}
 SOUND = "sound"
-# But for the sound one, by the fields of Admission.
+# The manifests to try. All but the sound one are named after the fields of Admission.
 SPECIMENS: dict[str, dict[str, dict[str, str]]] = {
     SOUND: {"engines": {"dsh": "*"}, "peerDependencies": {HOST_PACKAGE: "*"}},
     "stale_peers": STALE_PEERS,
@@ -22,7 +22,7 @@ SPECIMENS: dict[str, dict[str, dict[str, str]]] = {
 
 
 def try_admission(workspace: Workspace) -> Admission | None:
-    """It replaces the workspace's profile. None if the dump does not even show the sound specimen."""
+    """Find which specimens the host refuses, overwriting the profile. Return None if even the sound one is absent."""
     files: dict[str, object] = {"package.json": {"dsh": {"profile": {"bundles": list(SPECIMENS)}}}}
     for name, ranges in SPECIMENS.items():
         manifest = {"name": name, "version": "1.0.0", "dsh": {"bundle": {"patch": "./patch.yml"}}, **ranges}

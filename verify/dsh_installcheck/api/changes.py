@@ -18,12 +18,12 @@ class Change(Struct):
     name: str
     change: Literal["removed", "moved", "added"]
     side: Side
-    # Where it moved to.
+    # For something that moved, this is its new owner.
     now: str | None = None
     # For what was removed, the new thing with the nearest name.
     likely: str | None = None
     at: list[str] = field(default_factory=list)
-    # With a plugin: whether its code is prepared for the loss.
+    # Set only when comparing for a plugin. It says whether the plugin's code is prepared for the loss.
     guarded: bool | UnsetType = UNSET
 
     @property
@@ -35,15 +35,15 @@ class Change(Struct):
 class Comparison:
     old: str
     new: str
-    # Empty for the changes of the whole host.
+    # The plugin's name and version, or empty if the whole hosts are compared.
     plugin: str
     changes: Sequence[Change]
-    # Why each of these could not be compared.
+    # What could not be compared, each with the reason.
     unread: dict[str, str]
 
 
 def all_changes(old: Surface, new: Surface) -> list[Change]:
-    """A part of something that went or came as a whole is listed only if it lives on elsewhere."""
+    """List all changes. The parts of a package or service that came or went are listed only if they moved."""
     losses = [_loss(old, new, side, thing) for side, thing in lookup.things_of(old) if _is_absent(new, side, thing)]
     losses = [loss for loss in losses if loss.now or lookup.has(new, loss.side, loss.thing) is False]
     arrived = {(loss.now, loss.name) for loss in losses}
@@ -74,7 +74,7 @@ def changes_for(old: Surface, new: Surface, references: Sequence[Reference]) -> 
 
 def _is_exposed(new: Surface, reference: Reference, used: Collection[tuple[Side, Thing]]) -> bool:
     if lookup.has(new, reference.side, reference.thing) is None and not reference.loads:
-        # Its module is gone, and that is the change to be prepared for.
+        # The whole module is gone, and that loss is the one for which the code must be prepared.
         return False
     return lookup.is_reached(new, reference) and not has_twin(new, reference.side, reference.thing, used)
 

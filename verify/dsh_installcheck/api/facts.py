@@ -11,9 +11,9 @@ SPECIMEN_MARK = "installcheck"
 
 
 class Surface(Struct):
-    # By package, and then by subpath.
+    # The exported names, by package and then by subpath.
     packages: dict[str, dict[str, Names]]
-    # What the page's `require` gives.
+    # The modules that `require` gives in the page, each with its exports.
     modules: dict[str, Names]
     server: Half
     browser: Half

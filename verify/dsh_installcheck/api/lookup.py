@@ -9,7 +9,7 @@ from dsh_installcheck.api.facts import SPECIMEN_MARK, Surface
 from dsh_installcheck.api.references import Kind, Names, Reading, Reference, Side, Thing
 from dsh_installcheck.formats.versions import HOST_SCOPE
 
-# Every object or function has these, and `await` asks for the last.
+# Every object or function has these members, and `await` reads `then`.
 INHERITED = frozenset(
     {"constructor", "hasOwnProperty", "toString", "valueOf", "toJSON", "call", "apply", "bind", "__proto__", "then"}
 )
@@ -26,7 +26,7 @@ def split_specifier(specifier: str) -> tuple[str, str]:
 
 
 def has(surface: Surface, side: Side, thing: Thing) -> bool | None:
-    """None where the surface cannot tell, and for a part of something that is itself absent."""
+    """Whether the host has the thing. Return None if the surface cannot tell, or if the thing's owner is absent."""
     half, name = surface.half(side), thing.name
     if thing.kind == "package":
         package, subpath = split_specifier(name)
@@ -56,7 +56,7 @@ def is_reached(surface: Surface, reference: Reference) -> bool:
 
 
 def unreadable_owners(surface: Surface, references: Iterable[Reference], kind: Kind) -> list[str]:
-    """The modules whose exports, or services whose members, these uses need and the surface does not know."""
+    """List the modules or services that the references need, and whose exports or members the surface lacks."""
     return sorted(
         {
             reference.owner
@@ -80,7 +80,7 @@ def owner_of(side: Side, thing: Thing) -> Thing | None:
 
 
 def is_offered(side: Side, thing: Thing, plugins: Sequence[Reading]) -> bool:
-    """By a plugin itself, which may also stand in for one of the host's services."""
+    """Whether one of the plugins offers the thing itself. A plugin may also replace one of the host's services."""
     return any(
         thing.name in {"service": half.services, "event": half.events, "slot": half.slots}.get(thing.kind, ())
         or (thing.kind == "member" and thing.owner in half.services)
@@ -90,7 +90,7 @@ def is_offered(side: Side, thing: Thing, plugins: Sequence[Reading]) -> bool:
 
 
 def is_the_hosts(surface: Surface, reference: Reference) -> bool:
-    """Plugins have events, slots and modules for each other too, under names of their own."""
+    """Whether the reference is to the host. Plugins also offer each other events, slots and modules."""
     half = surface.half(reference.side)
     if reference.kind == "event":
         family, slash, _ = reference.name.partition("/")
@@ -102,7 +102,7 @@ def is_the_hosts(surface: Surface, reference: Reference) -> bool:
 
 
 def miscalibrated(surface: Surface, specimen: Reading) -> set[tuple[Side, str]]:
-    """The kinds of use for which the surface lacks all the specimen's sound names, or seems to have its broken one."""
+    """Return each kind of reference for which the surface lacks the specimen's real names or has its invented one."""
     answers: dict[tuple[Side, str], set[tuple[bool, bool | None]]] = {}
     for reference in specimen.references:
         broken = SPECIMEN_MARK in reference.name
@@ -136,7 +136,7 @@ def things_of(surface: Surface) -> Iterator[tuple[Side, Thing]]:
 
 
 def new_home(surface: Surface, side: Side, thing: Thing, old: Surface | None = None) -> str:
-    """Where an export is now, or the one service that has a member of so particular a name."""
+    """Return the module that now has an export, or the only related service with a member of this distinct name."""
     if thing.kind == "export":
         had = exporters(old, side, thing.name) if old else []
         return min(exporters(surface, side, thing.name), key=had.__contains__, default="")
@@ -148,7 +148,7 @@ def new_home(surface: Surface, side: Side, thing: Thing, old: Surface | None = N
 
 
 def exporters(surface: Surface, side: Side, name: str) -> list[str]:
-    """The modules that export this name. Those that make up every plugin say nothing about where a thing went."""
+    """List the modules that export this name. Names that every plugin exports give none, as they prove no move."""
     if name in ("default", "apply", "inject", "name", "Config"):
         return []
     if side == "browser":
@@ -163,7 +163,7 @@ def exporters(surface: Surface, side: Side, name: str) -> list[str]:
 
 
 def likely_name(surface: Surface, side: Side, thing: Thing, old: Surface | None = None) -> str:
-    """A name that the `old` host did not have yet is the likely one."""
+    """Guess the new name of a thing that is gone. Names that the `old` host did not have are preferred."""
     half = surface.half(side)
     others: dict[str, Iterable[str]] = {
         "package": (one.name for _, one in things_of(surface) if one.kind == "package"),
@@ -179,12 +179,12 @@ def likely_name(surface: Surface, side: Side, thing: Thing, old: Surface | None 
     if thing.kind == "package":
         names = [name for name in names if name.count("/") == thing.name.count("/")]
     fresh = [name for name in names if not (old and has(old, side, Thing(thing.kind, thing.owner, name)))]
-    # A method is also merged into one that was there, as listSnapshots was into list.
+    # A method may also be merged into an existing one, as dsh merged listSnapshots into list.
     return nearest(thing.name, fresh) or (nearest(thing.name, names) if thing.kind == "member" else "")
 
 
 def nearest(name: str, candidates: Iterable[str]) -> str:
-    """By shared words first, since a rename keeps most of them: IconPlusOutline16 became IconPlusOutlineRegular."""
+    """Find the most similar name. Renames keep most words: IconPlusOutline16 became IconPlusOutlineRegular."""
     prefix = f"{HOST_SCOPE}dsh-"
     words = _words(name.removeprefix(prefix))
 

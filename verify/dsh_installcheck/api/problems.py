@@ -1,4 +1,4 @@
-"""The uses that a host cannot serve, and the words for each."""
+"""Find the references that a host cannot satisfy, and describe each."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -21,7 +21,7 @@ class Problem:
 
 
 def references_of(package: Package, reading: Reading) -> list[Reference]:
-    """Those in the code, and the host's packages that its rows name."""
+    """List the references in the plugin's code, and the host's packages that its rows name."""
     of_rows = [
         Reference(
             "server", "package", "", row.name, [f"{row.layer}:{row.line}"], guarded=bool(row.fields.get("disabled"))
@@ -33,7 +33,7 @@ def references_of(package: Package, reading: Reading) -> list[Reference]:
 
 
 def is_brought(reference: Reference, plugins: Sequence[Reading], packages: Collection[str]) -> bool:
-    """Whether it comes with the plugin or a neighbour. `packages` are their names, and what they depend on."""
+    """Whether the plugin or a neighbour supplies the thing. `packages` has their names and their dependencies."""
     if reference.kind not in ("package", "module", "export"):
         return lookup.is_offered(reference.side, reference.thing, plugins)
     specifier = reference.owner or reference.name
@@ -54,7 +54,7 @@ def problems(surface: Surface, references: Sequence[Reference]) -> list[Problem]
 
 
 def has_twin(surface: Surface, side: Side, thing: Thing, used: Collection[tuple[Side, Thing]]) -> bool:
-    """Listening and filling never throw, so a plugin that spans releases simply does both under each name."""
+    """Whether the plugin also names this event or slot as another release does. The absent one never throws."""
     if thing.kind not in ("event", "slot"):
         return False
     return (side, Thing(thing.kind, "", lookup.likely_name(surface, side, thing))) in used

@@ -16,7 +16,7 @@ class Admission(Struct):
     stale_peers_with_fitting_engine: bool
 
     def refuses(self, unmet: dict[str, str], *, has_engine: bool) -> dict[str, str]:
-        """Those of a manifest's unmet ranges over which the host refuses it."""
+        """Return those of a manifest's unmet ranges for which the host refuses it."""
         if self.stale_engine and ENGINE in unmet:
             return {ENGINE: unmet[ENGINE]}
         weighs_peers = self.stale_peers_with_fitting_engine if has_engine else self.stale_peers

@@ -13,14 +13,14 @@ from dsh_installcheck.formats.package import Package
 from dsh_installcheck.provision.toolchain.tools import Tools
 from dsh_installcheck.system.scratch import scratch_folder
 
-# Of the code that the entries reach, of its syntax tree, and of the different things that it uses.
+# The limits on the size of the reachable code, the depth of its syntax tree, and the number of distinct references.
 LIMITS = {"bytes": 32 * MIB, "depth": 5000, "uses": 5000}
 KEPT_LIMIT = 256 * MIB
 SCRIPTS, TYPED = (".js", ".mjs", ".cjs"), (".ts", ".mts", ".cts", ".tsx", ".jsx")
 
 
 def read_tarball(tools: Tools, tarball: Path, package: Package) -> bytes:
-    """A Reading, as JSON."""
+    """Find the references in a tarball's code, and return a Reading as JSON."""
     files = ((name, size, content) for _, name, size, content in archive_files(tarball, tarball.name))
     return read_files(tools, files, package)
 
@@ -39,7 +39,7 @@ def read_files(tools: Tools, files: Iterable[tuple[str, int, IO[bytes]]], packag
 
 
 def _lay_out(files: Iterable[tuple[str, int, IO[bytes]]], blob: Path) -> dict[str, tuple[int | None, int]]:
-    """In one file, since a tarball's names may not be valid, or distinct, on this file system."""
+    """Copy the scripts into one file and return their offsets. Their names may be invalid or clash on this disk."""
     places: dict[str, tuple[int | None, int]] = {}
     with blob.open("wb") as stream:
         for name, size, content in files:
@@ -52,7 +52,7 @@ def _lay_out(files: Iterable[tuple[str, int, IO[bytes]]], blob: Path) -> dict[st
 
 
 def _entries(package: Package) -> Iterator[dict[str, object]]:
-    """The modules that the rows name, the main one, and the browser half."""
+    """Yield the entry modules: those that the rows name, or else the main one, and the browser half."""
     manifest, patch = package.manifest, package.patch
     switched = {override.target for override in patch.overrides} | {
         row.id for row in patch.inserted if row.fields.get("disabled")

@@ -1,15 +1,15 @@
-"""What a plugin's code uses of the host, as it was read. Several topics look at it."""
+"""The references to the host that were found in a plugin's code. Several topics read them."""
 
 from typing import Literal
 
 from msgspec import Struct, field
 
-# An attempt's folder for them, and its notes: the plugin's own reading, and what each neighbour offers.
+# An attempt's folder for the references, and its notes: the plugin's own reading, and what each neighbour offers.
 FOLDER, READING, OF_NEIGHBOURS = "api", "uses", "neighbours"
 
 Side = Literal["server", "browser"]
 Kind = Literal["package", "export", "service", "member", "event", "slot", "module", "program"]
-# None where they cannot all be known, so that no name counts as absent.
+# A set of exports or members. It is None if they cannot all be known, and then no name counts as absent.
 Names = frozenset[str] | None
 
 
@@ -34,7 +34,7 @@ class Reference(Struct):
     name: str
     at: list[str]
     guarded: bool = False
-    # Without it, this half of the plugin does not load.
+    # True if this half of the plugin cannot load without the thing.
     loads: bool = False
     # The code gets here only on a host that has all of these.
     needs: list[Thing] = field(default_factory=list)
@@ -49,9 +49,9 @@ class Reading(Struct):
     # What the plugin offers itself.
     server: Half = field(default_factory=Half)
     browser: Half = field(default_factory=Half)
-    # How many were read. None if the reading did not finish.
+    # The number of files that were read. None if the reading did not finish.
     files: int | None = None
-    # Why each of these was not read.
+    # The files that were not read, each with the reason.
     unread: dict[str, str] = field(default_factory=dict)
 
     def half(self, side: Side) -> Half:

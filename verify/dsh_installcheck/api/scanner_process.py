@@ -15,7 +15,7 @@ PROGRAM = Path(__file__).resolve().with_name("scanner") / "scan.mjs"
 
 
 class Scanner:
-    """The process ends when its input does, so it cannot outlive this one."""
+    """The Node process that reads plugins. It ends when its input closes, so it cannot outlive this process."""
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None

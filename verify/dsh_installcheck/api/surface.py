@@ -29,7 +29,7 @@ class _Probed(msgspec.Struct):
 
 
 def surface_control(testbed: Testbed, *, remember_failure: bool = False) -> Control:
-    """One that worked holds no times, so every run of a host gives the same folder."""
+    """Return the control with the host's surface. If it worked it holds no times, so its folder never varies."""
     key = (testbed.provisioner.settings.run_id, testbed.host.record.digest)
     if known := _of_this_run.get(key):
         return known

@@ -23,7 +23,7 @@ from dsh_installcheck.scenario.model import Expect, Scenario, Session
 
 
 class Source(Protocol):
-    """A bundle, or a run that is making one."""
+    """Where an attempt is read from: a bundle, or a run that is still recording one."""
 
     def journal(self, folder: str, /) -> Journal: ...
 
@@ -40,7 +40,7 @@ class Attempt:
     # The workspace and the steps that a stage is about.
     workspace: str = layout.MAIN
     steps: Steps = field(default_factory=Steps)
-    # Set for a part with a testbed of its own. It is that part's workspace, and goes before its controls' purposes.
+    # The workspace name of a part of the attempt that has its own testbed. It prefixes the keys of the part's controls.
     scope: str = ""
     # The instruments that failed their calibration.
     distrusted: frozenset[str] = frozenset()
@@ -53,7 +53,7 @@ class Attempt:
         return replace(self.inside(layout.PROFILE + profile), cell=cell, scope=layout.PROFILE + profile)
 
     def for_profile(self, scenario: Scenario, profile: str) -> Scenario:
-        """The scenario describes the cell's own profile. Its turns move only if that one cannot hold a session."""
+        """Adapt the scenario to another profile. Turns are kept only if the cell's own cannot hold a session."""
         bare = structs.replace(scenario, expect=Expect(), turn=[], session=Session(), terminal=False, dialogue=[])
         if profile != FALLBACK_PROFILE or self.holds_sessions:
             return bare
@@ -108,7 +108,7 @@ class Attempt:
 
     @property
     def conversing(self) -> "Attempt":
-        """The part of this attempt in which conversations were held."""
+        """The part of this attempt that holds the conversations: this one, or that of the fallback profile."""
         fallback = self.in_profile(FALLBACK_PROFILE)
         return fallback if not self.holds_sessions and fallback.has_control(layout.BASE) else self
 
@@ -149,7 +149,7 @@ class Attempt:
         return self.base.data(layout.REPAIRS, list[Repair]) or []
 
     def failed_step(self, control: Journal) -> str | None:
-        """The first step at which a baseline control did not work."""
+        """Return the first step at which a baseline control failed, or None if it worked."""
         names = [step.name for step in control.steps if layout.earlier_try("") not in step.name]
         required = [layout.DUMP, layout.ADD, layout.REMOVE, *([layout.BOOT] if self.boots else [])]
         boots = (layout.BOOT, layout.SECOND_START)
@@ -165,19 +165,19 @@ class Attempt:
         )
 
     def places(self, stack: str) -> list[str]:
-        """The plugin's own files and lines in a stack, innermost first."""
+        """List the plugin's own files and lines in a stack trace, innermost first."""
         frames = re.findall(
             rf"/node_modules/{re.escape(self.name)}/([^\n:?]+)(?:\?[^\n:]*)?:(\d+)", unquote(stack).replace("\\", "/")
         )
         return list(dict.fromkeys(f"{file}:{line}" for file, line in frames if file in self.package.digests))[:5]
 
     def cause(self, error: str) -> str:
-        """An error without what names this plugin, so that a fleet's reports can count the plugins that share it."""
+        """Return an error's first line without the plugin's name, so that reports can group plugins by cause."""
         first_line = error.strip().partition("\n")[0].removeprefix("Error: ")
         return re.sub(rf"(?<![\w-]){re.escape(self.name)}(?![\w-])", "<plugin>", first_line)
 
     def explain(self, journal: Journal, step: str) -> str:
-        """What a step's log says that the control's boot does not."""
+        """Summarise the lines of a step's log that the control's boot log does not have."""
         ordinary = set(self.base.log(layout.BOOT).splitlines())
         log = journal.stderr(step) if layout.is_dump(step) else journal.log(step)
         return gist("\n".join(line for line in log.splitlines() if line not in ordinary))

@@ -9,7 +9,7 @@ from dsh_installcheck.scenario.model import Scenario
 # Fixed ids make a control's files the same as a cell's.
 SESSION_PREFIX = "session-1c4ec000-0000-4000-8000-000000000"
 FIRST_SESSION = f"{SESSION_PREFIX}001"
-# dsh writes it when it sees fit, and rebuilds what it cannot read there.
+# dsh writes this cache at unpredictable times, and rebuilds what it cannot read there.
 PROJECTION_CACHE = "DSH_HOME/storages/session_projcache"
 # Where a plugin's first use is tried if the cell's profile cannot hold a session.
 FALLBACK_PROFILE = "headless"
@@ -18,14 +18,14 @@ UNREACHABLE = ("MISSING_CREDENTIAL", "INVALID_CREDENTIAL", "AUTH", "TRANSPORT", 
 
 
 class Outcome(Observed):
-    """Of something that worked, unless there is an error."""
+    """The outcome of an action, which worked if `error` is empty."""
 
     error: str = ""
     stack: str = ""
 
 
 class Reopened(Outcome):
-    # A digest of the history's keys and kinds, whatever was said in it.
+    # A digest of the history's structure (its keys and kinds), without the text of the messages.
     shape: str = ""
 
 
@@ -41,22 +41,22 @@ class ToolResult(Observed):
 
 
 class Exchange(Outcome, kw_only=True):
-    """One turn."""
+    """What the probe observed of one turn."""
 
     session: str
-    # The host's own word, such as completed, error or blocked. Or the probe's: crashed, stalled, endless or asks.
+    # The host's word for the ending (completed, error, blocked, ...) or the probe's (crashed, stalled, endless, asks).
     ended: str
     code: str = ""
     provider: str = ""
     # Whether the turn got as far as a request to that provider.
     routed: bool = False
-    # The agent's requests to the scripted model, and the others, such as for a title.
+    # `requests` counts the agent's requests to the scripted model. `asides` counts the others, such as for a title.
     requests: int = 0
     asides: int = 0
     calls: list[ToolResult] = field(default_factory=list)
-    # Reading the live session back. None if the turn never began.
+    # The outcome of reading the live session's history. None if the turn never began.
     history: Outcome | None = None
-    # Whether the model was sent the earlier prompt that was asked about.
+    # Whether a request to the model held the earlier prompt that the probe was told to look for.
     remembered: bool = False
     # The error codes of the connections that failed during the turn.
     unreached: list[str] = field(default_factory=list)
@@ -67,7 +67,7 @@ class Exchange(Outcome, kw_only=True):
 
     @property
     def wants_access(self) -> bool:
-        """Whether dsh's code says that a key or a connection is missing, or the error is a failed connection's."""
+        """Whether the turn failed for lack of a key or a connection, as dsh's code or the error shows."""
         # fetch refuses some addresses before it connects.
         from_fetch = "fetch failed" in self.error and "node:internal/deps/undici" in self.stack
         from_socket = any(code in self.error for code in self.unreached)
@@ -89,12 +89,12 @@ class FirstUse(Observed):
     harmless: list[str] = field(default_factory=list)
     format: int | None = None
     presets: list[str] = field(default_factory=list)
-    # A session with each preset that the control lacks.
+    # The outcome of creating a session with each preset that the control lacks.
     tried: dict[str, Outcome] = field(default_factory=dict)
 
 
 class Script(Observed):
-    """A scenario's turns."""
+    """What the probe observed while it played a scenario's turns."""
 
     turns: list[Exchange] = field(default_factory=list)
     reopened: dict[str, Outcome] = field(default_factory=dict)
@@ -106,7 +106,7 @@ class Script(Observed):
 
 class Conversations(Observed):
     use: FirstUse | None = None
-    # The first session, from disk.
+    # The outcome of reopening the first session from disk.
     reopened: Reopened | None = None
     script: Script | None = None
 
@@ -116,6 +116,6 @@ def conversations(journal: Journal, step: str) -> Conversations:
 
 
 def sessions_of(scenario: Scenario) -> list[str]:
-    """The session of each turn."""
+    """Return the session id of each turn."""
     starts = [sum(turn.new_session for turn in scenario.turn[1 : end + 1]) for end in range(len(scenario.turn))]
     return [f"{SESSION_PREFIX}{200 + number}" for number in starts]

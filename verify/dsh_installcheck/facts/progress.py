@@ -16,7 +16,7 @@ def control_works(attempt: Attempt) -> bool:
 
 
 def added(attempt: Attempt) -> bool:
-    """pnpm 10 only warns about a build script that it blocks, and leaves the package unbuilt."""
+    """Whether the add worked. A blocked build counts as a failure: pnpm 10 only warns, and leaves it unbuilt."""
     journal, step = attempt.journal, attempt.steps.add
     return journal.succeeded(step) and not BLOCKED_BUILDS.search(journal.log(step))
 
@@ -34,7 +34,7 @@ def booted(attempt: Attempt) -> bool:
 
 
 def running(attempt: Attempt) -> bool:
-    """Whether there is anything to use: the host started, and so did a row of the plugin, if it has any."""
+    """Whether the host started, and so did at least one row of the plugin, if it has any."""
     report = attempt.journal.report(attempt.steps.boot)
     own = [row for row in report.rows if attempt.owns(row.id, row.name) and not row.group] if report else []
     return booted(attempt) and (not attempt.patch.inserted or any(row.state == "active" for row in own))

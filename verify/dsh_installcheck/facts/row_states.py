@@ -11,7 +11,7 @@ WORKING = ("active", "disabled")
 
 
 def observed_rows(journal: Journal, step: str) -> list[RowState]:
-    """The probe's rows. A host that gave up before the probe could report names the failing ones itself."""
+    """Return the rows that the probe saw. If the host exited before that, return the failures in its log."""
     report = journal.report(step)
     if report and report.rows:
         # A group counts only where it is itself what keeps its rows from running.
@@ -44,6 +44,9 @@ def describe_state(row: RowState) -> str:
 
 
 def newly_broken(attempt: Attempt, rows: Sequence[RowState]) -> list[RowState]:
-    """By name, since rows that the host creates at run time get random ids. Groups all have one name."""
+    """Return the rows that are broken here and not in the control.
+
+    Rows are compared by name, since those created at run time get random ids. Groups share a name, so ids are used.
+    """
     already = {row.id if row.group else row.name for row in attempt.control_report.rows if row.state not in WORKING}
     return [row for row in rows if row.state not in WORKING and (row.id if row.group else row.name) not in already]

@@ -7,7 +7,7 @@ from dsh_installcheck.facts.conversation import PROJECTION_CACHE, SESSION_PREFIX
 
 
 def files_of(journal: Journal) -> dict[str, str]:
-    """Without what the host keeps about this tool's sessions."""
+    """Return the workspace's files and digests, except the host's data about this tool's sessions."""
     return {
         path: digest
         for path, digest in (journal.data(layout.FILES, dict[str, str]) or {}).items()
@@ -16,7 +16,7 @@ def files_of(journal: Journal) -> dict[str, str]:
 
 
 def left_no_trace(attempt: Attempt) -> bool:
-    """Whether this is the home in which the control started again, so that another start could show nothing new."""
+    """Whether the home after removal equals the control's, so that another start could show nothing new."""
     journal = attempt.journal
     if attempt.scenario.turn or not (
         attempt.uses and journal.booted(layout.BOOT) and journal.booted(layout.SECOND_START)

@@ -32,7 +32,7 @@ class Support:
 
     @property
     def status(self) -> str | None:
-        """Only a plugin that was started can be called compatible. Any failure outweighs any pass."""
+        """The status that the evidence supports. `compatible` needs a start, and any failure outweighs any pass."""
         if any(result.observed == "fail" for result in self.results):
             return "incompatible"
         started = any(result.depth == "boot" and result.operations.get("start") == "passed" for result in self.results)
@@ -40,14 +40,14 @@ class Support:
 
     @property
     def absent_references(self) -> list[str]:
-        """What the code uses and this version lacks, unless the scenario ignores that with a reason."""
+        """The references that this version lacks, except those that the scenario ignores with a reason."""
         found = (
             found for result in self.results for found in result.findings if found.check in REFERENCES_TO_THE_ABSENT
         )
         return [one.cause for one in found if not one.ignored]
 
     def claim(self, declared: object) -> str | None:
-        """What --write puts there. A `compatible` that stands is left alone."""
+        """Return the status that --write records, or None to leave it. A valid `compatible` is never withdrawn."""
         withheld = self.status == "compatible" and declared != "compatible" and self.absent_references
         return None if withheld else self.status
 
@@ -64,7 +64,7 @@ class Support:
 
     @property
     def operations(self) -> dict[str, str]:
-        """Those that were observed."""
+        """The status of each operation that was observed."""
         seen = {name: {result.operations.get(name) for result in self.results} for name in OPERATIONS}
         return {name: "failed" if "failed" in s else "passed" for name, s in seen.items() if s & {"passed", "failed"}}
 
@@ -72,7 +72,10 @@ class Support:
 def review(
     declared: Mapping[str, Any], support: Mapping[str, Support], newest: Collection[str] | None
 ) -> Iterator[Remark]:
-    """`support` has every exact version that is declared or tested. `newest` is None if the registry did not answer."""
+    """Compare the declared claims with the evidence.
+
+    `support` has every exact version that is declared or tested. `newest` is None if the registry did not answer.
+    """
     for version in sorted(support, key=npm_order):
         yield from _review_version(version, declared.get(version), support[version])
     for key, status in declared.items():

@@ -16,7 +16,7 @@ from dsh_installcheck.formats.messages import listed
 from dsh_installcheck.formats.node_json import decode_from_node
 from dsh_installcheck.judge.stages import topic_judges
 
-# A fleet has thousands of cells on a few controls.
+# This caches each control's unreadable notes, since a fleet has thousands of cells on a few controls.
 _unreadable_in_control: WeakKeyDictionary[Evidence, dict[str, list[str]]] = WeakKeyDictionary()
 
 
@@ -35,7 +35,7 @@ def check_completeness(evidence: Evidence, cell: CellRecord) -> Iterator[Finding
 
 
 def _unreadable(evidence: Evidence, folder: str) -> list[str]:
-    """A maintainer's own probe may write anything into its output."""
+    """List the unreadable JSON notes in a folder. The output of a maintainer's probe may hold anything."""
     notes = (name for name in evidence.names(folder) if name.endswith(".json") and "/output/" not in name)
     return [name for name in notes if not _is_readable(evidence, name)]
 

@@ -13,7 +13,7 @@ from dsh_installcheck.hosts.kinds import kind_of
 
 
 def machine_fault(journal: Journal, step_name: str, *, timeouts: bool = True) -> Finding | None:
-    """Why a step that failed says nothing about the plugin, if that is so."""
+    """Return a finding if a step failed because of the machine or this tool, and not the plugin."""
     step, log = journal.step(step_name), journal.log_path(step_name)
     if step is None:
         return finding("tool.error", f"The step {step_name} is not in the record.", log=log)
@@ -27,7 +27,7 @@ def machine_fault(journal: Journal, step_name: str, *, timeouts: bool = True) ->
 
 
 def installer_fault(journal: Journal, step_name: str) -> Finding | None:
-    """Why a `dsh plugin` command that failed says nothing about the plugin, if that is so."""
+    """Return a finding if a `dsh plugin` command failed because of the machine or a registry."""
     step, log = journal.step(step_name), journal.log(step_name)
     if step is None or step.timed_out or step.exit in KILLED:
         return machine_fault(journal, step_name)
@@ -82,17 +82,17 @@ def _works_without_neighbours(attempt: Attempt, log: str) -> bool:
     alone = attempt.alone()
     if alone.has_control(layout.BASE):
         return alone.failed_step(alone.base) is None
-    # Without a control that lacks them, the log has to tell.
+    # No control ran without the neighbours, so only the log can show that one of them failed.
     return any(plugin.name in failure.name for failure in row_failures(log) for plugin in attempt.cell.neighbours)
 
 
 def absent_file(attempt: Attempt, path: str, role: str, log: str = "") -> Finding:
-    """Tell a file that `files` leaves out from one that was never made."""
+    """Report a file that the tarball lacks, and say whether `files` left it out or it was never built."""
     subject, plugin = f"{path}, {role},", attempt.cell.plugin
     if path in plugin.unpacked:
         message = f'{subject} is in the folder but not in the tarball: "files" or an ignore file leaves it out.'
         return finding("packaging.file-left-out", message, log=log)
-    # Of a plugin that came as a tarball, the folder is unknown.
+    # If the plugin came as a tarball, its folder is unknown, so either reason is possible.
     reason = "it was never built" if plugin.packed_by else 'it was never built, or "files" leaves it out'
     found = finding("packaging.not-built", f"{subject} is not in the tarball: {reason}.", log=log)
     if "build" not in attempt.manifest.table("scripts") or not plugin.packed_by or attempt.scenario.build:
@@ -104,7 +104,7 @@ def absent_file(attempt: Attempt, path: str, role: str, log: str = "") -> Findin
 def result_mismatch(
     text: str, is_error: bool, wanted: str | None, wants_error: bool, matched: bool | None
 ) -> str | None:
-    """`matched` is what the comparison gave before either text was redacted, if it was recorded."""
+    """Describe how a tool's result is unexpected. `matched` is the comparison before redaction, if recorded."""
     if is_error != wants_error:
         return f"failed: {text}" if is_error else f"should have failed, and returned {text!r}."
     return (

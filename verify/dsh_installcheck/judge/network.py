@@ -6,19 +6,19 @@ from dsh_installcheck.catalogue import errors, finding
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.formats.messages import MISTAKE
 
-# What a connection that is refused can bring about.
+# A refused connection can cause these checks to fail.
 MAY_NEED_IT = (
     *("boot.row-failed", "boot.nested-failed", "boot.failed", "boot.crash", "boot.hang", "restart.failed"),
     *("use.turn", "use.tool", "use.preset", "turn.failed", "turn.result", "turn.expect", "session.resume"),
     *("expect.call", "expect.route", "expect.tool", "expect.service", "probe.failed", "suite.failed"),
     *("upgrade.failed", "upgrade.rollback", "neighbour.clash", "terminal.dialogue"),
 )
-# What follows once a row has failed.
+# These checks can fail merely because a row has failed.
 CONSEQUENCES = ("boot.row-pending", "boot.host-rows", "browser.error", "browser.expect", "client.missing")
 
 
 def for_want_of_network(attempt: Attempt, findings: list[Finding]) -> list[Finding]:
-    """The same findings, with one inconclusive one in place of those that the network could have prevented."""
+    """Replace the errors that the sandbox's lack of a network may have caused with one inconclusive finding."""
     ignored = {entry.check for entry in attempt.scenario.ignore}
     doubtful = [found for found in errors(findings) if found.check not in ignored and wanted_network(attempt, found)]
     if not doubtful:
@@ -31,13 +31,13 @@ def for_want_of_network(attempt: Attempt, findings: list[Finding]) -> list[Findi
 
 
 def wanted_network(attempt: Attempt, found: Finding) -> bool:
-    """The kernel must have refused more connections than in the control, and the fault must be no plain mistake."""
+    """Whether more connections were refused than in the control, and the fault is not a plain coding mistake."""
     if found.check not in MAY_NEED_IT or not found.log:
         return False
     journal = attempt.source.journal(found.log.rpartition("/")[0])
     usual = max((step.refused_connections for step in attempt.base.steps), default=0)
     steps = [step for step in journal.steps if step.refused_connections > usual]
-    # A host that gives up over a row prints the type of its error only with the stack.
+    # A host that exits because of a row prints the type of the error only with the stack.
     fatal = "".join(journal.stderr(step.name) for step in steps if step.name == layout.BOOT and not step.ok)
     # The host itself throws over a prompt or a schema that is wrong, and no frame of the plugin is in that stack.
     by_the_host = found.check == "use.turn" and not found.at

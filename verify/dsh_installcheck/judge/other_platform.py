@@ -5,12 +5,12 @@ from dsh_installcheck.catalogue import blame_of, finding
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.formats.platforms import excluding_declaration
 
-# What the tarball or its ranges show holds on every platform, and nothing excuses damage to the cache.
+# These checks are never excused: the tarball and its ranges are the same everywhere, and cache damage always counts.
 HOLDS_EVERYWHERE = ("packaging.", "api.", "admission.", "client.missing", "integrity.")
 
 
 def other_platform(attempt: Attempt) -> str | None:
-    """In words, for a plugin that is not for the cell's platform."""
+    """Return a sentence saying that the plugin is for another platform than the cell's, or None."""
     platform = attempt.cell.toolchain.platform
     declared = excluding_declaration(attempt.manifest, platform)
     return declared and f"{attempt.name} is for another platform ({declared}) than {platform}"

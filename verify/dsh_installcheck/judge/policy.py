@@ -1,4 +1,4 @@
-"""What a scenario makes of the findings: ignores, failing on warnings, and expected outcomes."""
+"""Apply a scenario's policy to the findings: ignores, failing on warnings, and expected outcomes."""
 
 import difflib
 from collections.abc import Sequence

@@ -26,7 +26,7 @@ def topic_judges(leaving_out: Container[str] = ()) -> list[sequence.Judge]:
 
 
 def procedure_judges(cell: CellRecord) -> list[sequence.Judge]:
-    """A procedure is a package of this tool with a judge.py of its own. The record names it."""
+    """Return the judge of the procedure that the record names, if any. That is a package with its own judge.py."""
     if cell.procedure and cell.procedure not in procedures():
         raise ValueError(f"this release does not know the procedure {cell.procedure}")
     return [_judge_of(cell.procedure)] if cell.procedure else []

@@ -23,7 +23,7 @@ class Run:
     started: str
     # The folder, file or address that the plugin came from.
     origin: str
-    # What a reader can tell it from another cell by, the plainest first.
+    # Descriptions that can tell this cell from another, with the simplest first.
     traits: tuple[str, ...]
     platform: str
 
@@ -49,7 +49,7 @@ def runs_of(evidence: Evidence, results: Iterable[Result]) -> list[Run]:
 
 
 def standing(runs: Sequence[Run]) -> list[Run]:
-    """The latest conclusive run of each cell, and an inconclusive one where its question has no other answer."""
+    """Return the latest conclusive run of each cell, and an inconclusive run only if its request has no other."""
     by_identity = defaultdict(list)
     for run in runs:
         if run.result.observed != "inconclusive":
@@ -62,7 +62,7 @@ def standing(runs: Sequence[Run]) -> list[Run]:
 
 
 def of_newest_versions(runs: Sequence[Run]) -> list[Run]:
-    """A bundle with only earlier versions of a plugin says nothing of it. One that has several keeps them all."""
+    """Drop a plugin's runs from bundles that lack its newest version. A bundle that has it keeps all versions."""
     newest: dict[str, str] = {}
     for plugin in (run.result.plugin for run in runs if exact_version(run.result.plugin.version)):
         newest[plugin.name] = max(plugin.version, newest.get(plugin.name, plugin.version), key=npm_order)
@@ -79,7 +79,7 @@ def of_newest_versions(runs: Sequence[Run]) -> list[Run]:
 
 
 def _latest(same: Sequence[Run]) -> list[Run]:
-    """A list can name the same bytes twice, so one bundle can hold several runs of a cell, and they all stand."""
+    """Return a cell's runs from its latest bundle. There can be several, as a list can name a tarball twice."""
     last = max(same, key=lambda run: (run.started, run.result.observed == "fail"))
     others = [run for run in same if run.evidence is not last.evidence and run.result.observed != last.result.observed]
     if not others:
@@ -92,7 +92,7 @@ def _latest(same: Sequence[Run]) -> list[Run]:
 
 
 def told_apart(runs: Sequence[Run]) -> list[Result]:
-    """Their results, with a note on each that would otherwise read as another does."""
+    """Return the runs' results, with a note on each that would otherwise look the same as another."""
     results = plugins_told_apart([run.result for run in runs])
     nodes = len({result.node for result in results if result.node}) > 1
     for alike in _groups(
@@ -107,7 +107,10 @@ def told_apart(runs: Sequence[Run]) -> list[Result]:
 
 
 def plugins_told_apart(results: Sequence[Result]) -> list[Result]:
-    """Writing claims changes a tarball, so two of one version are taken for one plugin unless they share a host."""
+    """Add a note to results whose tarballs differ but have the same name and version.
+
+    Writing claims changes a tarball, so two such tarballs count as one plugin unless they ran on the same host.
+    """
     marked = [
         structs.replace(r, plugin_note=UNSET, host_note=UNSET) if r.plugin_note or r.host_note else r for r in results
     ]

@@ -8,7 +8,7 @@ from dsh_installcheck.judge.standing import Run
 
 
 def unresolved(failures: Sequence[Slot], runs: Sequence[Run]) -> list[Slot]:
-    """The earlier failures that today's runs neither repeat nor put right."""
+    """Return the earlier failures that the new runs neither repeat nor resolve."""
     return [slot for slot in failures if not _is_settled(slot, [run for run in runs if _may_concern(run, slot)])]
 
 
@@ -24,7 +24,7 @@ def _is_settled(slot: Slot, related: Sequence[Run]) -> bool:
     # A tag or a plugin that could not be looked up may be the very cell that failed.
     if any(not (exact_version(run.result.host.version) and run.result.plugin.sha256) for run in related):
         return False
-    # A tag has moved on, so that release is no longer watched, and its successor speaks for it.
+    # If a tag has moved to a newer release, the old one is no longer watched, and the newer one's result counts.
     return any(
         run.result.verdict != "inconclusive" and run.result.host.source == slot.source
         for run in related

@@ -100,20 +100,20 @@ def _unconfined(cell: CellRecord) -> Iterator[Finding]:
 
 
 def _can_be_judged(cell: CellRecord, findings: Sequence[Finding]) -> bool:
-    """When this tool fails in the middle of a cell, what it saw before still counts, unless the machine was failing."""
+    """Whether to judge the attempts. If this tool failed midway they still count, unless the machine was failing."""
     faults = errors(findings)
     interrupted = any(attempt.unfinished for attempt in cell.attempts)
     return not faults or (interrupted and len(faults) == 1 and faults[0].check != "machine.resources")
 
 
 def _telling_attempt(attempts: Sequence[list[Finding]]) -> int:
-    """The first attempt with the worst verdict."""
+    """Return the index of the first attempt with the worst verdict."""
     verdicts = [decide(findings)[0] for findings in attempts]
     return verdicts.index(overall(verdicts)) if verdicts else 0
 
 
 def _findings_of(attempts: Sequence[list[Finding]], shown: int) -> list[Finding]:
-    """One attempt's findings, and each kind of warning that only another attempt had."""
+    """Return the shown attempt's findings, and each kind of warning that only another attempt had."""
     own = attempts[shown] if attempts else []
     warnings = {found.check: found for other in attempts for found in other if found.severity == "warning"}
     return [*own, *(found for check, found in warnings.items() if all(check != mine.check for mine in own))]
@@ -140,7 +140,7 @@ def _declared(evidence: Evidence, cell: CellRecord) -> str | None:
 
 
 def _operations(attempt: Attempt, findings: Sequence[Finding]) -> dict[str, str]:
-    """The store's four operations. One that was not run is unknown."""
+    """Return the status of the DSH Store's four operations. An operation that was not run is unknown."""
     main, failed = attempt.journal, {found.check for found in errors(findings)}
 
     def status(ran: object, *topics: str) -> str:
@@ -149,7 +149,7 @@ def _operations(attempt: Attempt, findings: Sequence[Finding]) -> dict[str, str]
     install = status(
         main.step(layout.ADD), "install.", "admission.", "rows.", "packaging.no-bundle", "packaging.host-copy"
     )
-    # A second copy of a host package fails the install, and like a text that the page lacks, says nothing of the start.
+    # These checks say nothing about the start: a second copy of a host package, and the contents of the page.
     failed -= {"packaging.host-copy", "browser.expect", "browser.view"}
     start = status(
         main.step(layout.BOOT),

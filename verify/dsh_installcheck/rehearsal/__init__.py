@@ -1,1 +1,1 @@
-"""A user's whole profile on another host, and what in it stands in the way."""
+"""Try a user's whole profile on another host, and find what prevents the upgrade."""

@@ -16,7 +16,7 @@ from dsh_installcheck.rehearsal.search import dependents
 from dsh_installcheck.report.wording import counted, one_line
 from dsh_installcheck.system.native import native
 
-# By the start of a check's id. The first that fits is taken.
+# Plain words for a failure, by the start of the check's id. The first match is taken.
 PLAIN = {
     "neighbour.clash": "do not work together, although each works alone",
     "admission.refused": "says that it is not made for this release, so dsh will not load it",
@@ -49,9 +49,9 @@ class Advice:
     conclusion: Conclusion | None
     home: Path
     profile: str
-    # Whether dsh finds that home by itself.
+    # Whether dsh finds `home` without DSH_HOME being given.
     default_home: bool
-    # As the user typed them, by the plugin's name.
+    # The plugins of --with, by name, each as the user typed it.
     additions: dict[str, str]
 
     @property
@@ -59,7 +59,7 @@ class Advice:
         return self.conclusion.culprits if self.conclusion else []
 
     def commands(self) -> list[str]:
-        """Removals come first, since pnpm fetches again what it finds in the profile."""
+        """List the commands to run. Removals come first, since pnpm fetches again what it finds in the profile."""
         fixed = [culprit for culprit in self.culprits if culprit.fix]
         gone = [item for culprit in self.culprits if not culprit.fix for item in culprit.removed]
         gone += [item for item in self._casualties() if item.kind == "plugin"]
@@ -72,7 +72,7 @@ class Advice:
         return [*removal, *(self._command("add", spec) for spec in wanted)]
 
     def edits(self) -> list[str]:
-        """The last lines of a file come first, so that the numbers stay right."""
+        """List the file edits to make. Later lines come first, so that the line numbers stay right."""
         gone = [item for culprit in self.culprits if not culprit.fix for item in culprit.removed]
         gone += [item for item in self._casualties() if item.kind == "entry" and item.rows]
         order = [item.key for item in self.conclusion.record.items] if self.conclusion else []
@@ -80,7 +80,7 @@ class Advice:
         return [self._edit(item) for item in gone if item.kind in ("entry", "bundle")]
 
     def switches(self) -> list[str]:
-        """Patch entries that do in place of a removal, for plugins that do nothing but through rows of their own."""
+        """List patch entries that disable a culprit instead of removing it, if it acts only through its own rows."""
         lone = (one for one in self.culprits if len(one.members) == 1 and not one.fix and not self._casualties())
         plugins = [one.members[0] for one in lone if one.findings[0].check.startswith(SWITCHABLE)]
         return [
@@ -101,7 +101,7 @@ class Advice:
         return f"Remove it: {self._command('remove', first.name)}"
 
     def lines(self) -> Iterator[str]:
-        """A line that starts with `$` is a command, which must not be wrapped."""
+        """Yield the lines of the answer. A line that starts with `$` is a command, which must not be wrapped."""
         yield self._answer()
         for culprit in self.culprits:
             yield from ("", f"* {self._in_plain_words(culprit)}")
@@ -192,7 +192,7 @@ class Advice:
         yield from (f"{item.name}: {why}" for culprit in self.culprits for item, why in culprit.tried if ". " in why)
 
     def _casualties(self) -> list[Item]:
-        """Those of a culprit that has to go. A plugin that could not be tried, or is updated, stays."""
+        """List the items that need a culprit which must be removed. Those of untried or updated plugins stay."""
         if self.conclusion is None:
             return []
         gone = {item.key for culprit in self.culprits if not culprit.fix for item in culprit.removed}

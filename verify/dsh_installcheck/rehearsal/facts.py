@@ -20,10 +20,10 @@ FOLDER, NOTE, COMPOSED, PRESENT = "rehearsal", "rehearsal", "composed", "present
 # A trial's note of what its plugins looked for and the copy does not have.
 SOUGHT = "sought"
 WHOLE = "your set-up"
-# What each choice of plugins goes through, as if it were one plugin. A short trial ends after the first start.
+# The stages of a trial, which treats its plugins as one plugin. A short trial ends after the first start.
 FIRST_START = (sequence.BOOT.regardless(), sequence.FIRST_USE)
 TRIAL = (*FIRST_START, sequence.SECOND_START)
-# What a plugin goes through that is to join the profile.
+# The stages for a plugin that is added to the profile.
 ADDITION = (sequence.ADD, sequence.INSTALLED)
 
 
@@ -33,10 +33,10 @@ class Item(Struct, omit_defaults=True):
     key: str
     # A plugin is a layer of the profile, and a library is only installed. A bundle is a layer that comes with dsh.
     kind: Literal["plugin", "library", "bundle", "entry"]
-    # For an entry of a patch, its file and lines.
+    # For an entry of a patch, the name is its file and lines.
     name: str
     version: str = ""
-    # registry, git, link, tarball, or for an entry its file.
+    # This is registry, alias, git, link or tarball. For an entry of a patch, it is the file.
     source: str = ""
     manifest: dict[str, Any] = field(default_factory=dict)
     scripts: list[str] = field(default_factory=list)
@@ -44,9 +44,9 @@ class Item(Struct, omit_defaults=True):
     overrides: list[Override] = field(default_factory=list)
     # The items without which it cannot start.
     needs: list[str] = field(default_factory=list)
-    # It was not in the profile, and was added as `dsh plugin add` adds it.
+    # True if the item was not in the profile, and was added with `dsh plugin add`.
     added: bool = False
-    # Whether this entry has a secret, for which the copy gets a stand-in.
+    # Whether this entry has a secret, which the copy replaces with a placeholder.
     has_secret: bool = False
 
     @property
@@ -57,7 +57,7 @@ class Item(Struct, omit_defaults=True):
 class Trial(Struct):
     number: int
     members: list[str]
-    # With the late window and the second start.
+    # True if the trial includes the late window and the second start.
     full: bool
     on_present: bool = False
 
@@ -67,23 +67,23 @@ class Trial(Struct):
 
 
 class Update(Struct):
-    """The newest version of a suspect."""
+    """An attempt to fix a suspect by updating it to its newest version."""
 
     of: str
-    # None if it was not tried, and `remark` says why.
+    # The key of the new version's item. None if it was not tried, and then `remark` says why.
     item: str | None = None
     trial: int | None = None
     remark: str = ""
 
 
 class Suspicion(Struct):
-    """What the search made of a trial that failed. The judge takes the findings from that trial itself."""
+    """The items that the search blames for a failed trial. The judge takes the findings from the trial itself."""
 
     members: list[str]
     trial: int
-    # Those that the search went on without.
+    # The members that the search left out of later trials.
     removed: list[str]
-    # Whether the host itself named the member, so that the trial may hold others.
+    # True if the host itself named the member. The trial may then hold other items too.
     named: bool = False
     present_trial: int | None = None
     updates: list[Update] = field(default_factory=list)
@@ -92,12 +92,12 @@ class Suspicion(Struct):
 class Rehearsal(Struct):
     profile: str
     items: list[Item]
-    # Those that make up the profile that was asked about.
+    # The keys of the items in the profile that the user asked about.
     asked: list[str]
     present: str = ""
     trials: list[Trial] = field(default_factory=list)
     suspicions: list[Suspicion] = field(default_factory=list)
-    # The trial of all that is left.
+    # The number of the trial with all the items that remain without the suspects.
     rest: int | None = None
 
     def item(self, key: str) -> Item:
@@ -108,14 +108,14 @@ class Rehearsal(Struct):
 
 
 class Composed(Struct):
-    """A dump without its values."""
+    """A row of a dump, without its values."""
 
     id: str
     layer: str
 
 
 def package_of_items(items: Collection[Item]) -> Package:
-    """Several plugins count as one, which has all their rows."""
+    """Combine the items into one package that has all their rows."""
     patch = Patch([row for item in items for row in item.rows], [one for item in items for one in item.overrides])
     plugins = [item for item in items if item.kind == "plugin"]
     manifest = plugins[0].manifest if len(plugins) == 1 else {"name": WHOLE, "version": ""}
@@ -139,7 +139,7 @@ class _WithPackage:
 
 
 def attempt_of(parent: Attempt, items: Collection[Item], folder: str, neighbours: Iterable[Item] = ()) -> Attempt:
-    """Against the parent's controls."""
+    """Build an attempt that treats the items as one plugin, with the parent's controls."""
     package = package_of_items(items)
     source = next((item.source for item in items if item.kind == "plugin"), "")
     plugin = PluginRecord(package.manifest.name, package.manifest.version, source, "", package.sha256)
@@ -150,7 +150,7 @@ def attempt_of(parent: Attempt, items: Collection[Item], folder: str, neighbours
 
 
 def trial_attempt(parent: Attempt, record: Rehearsal, trial: Trial, items: Collection[Item] | None = None) -> Attempt:
-    """`items` are those to be judged as the plugin, by default all that were there."""
+    """Build a trial's attempt. `items` are judged as the plugin, and default to all the trial's members."""
     attempt = attempt_of(parent, items or [record.item(key) for key in trial.members], trial.folder)
     if not trial.on_present:
         return attempt
@@ -159,6 +159,6 @@ def trial_attempt(parent: Attempt, record: Rehearsal, trial: Trial, items: Colle
 
 
 def item_attempt(parent: Attempt, record: Rehearsal, item: Item) -> Attempt:
-    """Where its code was read, and where it was added."""
+    """Build the attempt in which one item's code was read and the item was added."""
     others = [other for other in record.items if other.kind in ("plugin", "library") and other.name != item.name]
     return attempt_of(parent, [item], item.folder, others)

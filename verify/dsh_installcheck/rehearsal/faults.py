@@ -1,4 +1,4 @@
-"""What is wrong in one trial, and whom it points to. The search and the judge both ask here."""
+"""Find the faults in one trial, and the items that they point to. The search and the judge share this code."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -35,7 +35,7 @@ from dsh_installcheck.rehearsal.facts import (
     trial_attempt,
 )
 
-# A file, a program or a connection that the copy does not have.
+# These error codes mean that the copy lacks a file, a program or a connection.
 LACK_CODE = re.compile(rf"\bE(?:NOENT|ACCES|ROFS)\b|{CONNECTION_CODE.pattern}")
 OF_RUNNING_CODE = (
     "boot.row-failed",
@@ -48,18 +48,18 @@ OF_RUNNING_CODE = (
 )
 # These show only in the late window or at the second start.
 LATE = ("boot.crash", "restart.failed", "use.reopen")
-# Their causes quote a log, which lists every plugin that failed.
+# The causes of these checks quote a log, which lists every plugin that failed.
 OF_THE_WHOLE_HOST = ("boot.failed", "boot.crash")
 
 
 @dataclass(frozen=True)
 class Fault:
     finding: Finding
-    # The items that it mentions, which is only a lead.
+    # The items that the finding mentions. This is a hint, not proof.
     suspects: list[str]
-    # The host, or the item's own code, says that this one item is at fault.
+    # True if the host, or the item's own code, shows that this one item is at fault.
     named: bool = False
-    # There is evidence that it wanted something of the user's which the copy does not have.
+    # True if there is evidence that the plugin wanted something of the user's which the copy does not have.
     lacks_something: bool = False
 
     @property
@@ -89,7 +89,7 @@ def faults_of(parent: Attempt, record: Rehearsal, trial: Trial) -> list[Fault]:
 
 def _lacks_something(attempt: Attempt, found: Finding) -> bool:
     cause, journal = found.cause or found.message, attempt.journal
-    # A host that gives up over a row prints the type of its error only with the stack.
+    # A host that exits because of a row prints the type of the error only with the stack.
     fatal = "" if journal.booted(layout.BOOT) else journal.stderr(layout.BOOT)
     if not found.check.startswith(OF_RUNNING_CODE) or MISTAKE.search(cause + fatal) or MISSING_METHOD.search(cause):
         return False
@@ -101,7 +101,7 @@ def findings_of(attempt: Attempt, trial: Trial) -> list[Finding]:
 
 
 def before_the_start(parent: Attempt, record: Rehearsal, trial: Trial) -> list[Fault]:
-    """What needs no start to show."""
+    """List the faults that the dump and the code show, before the host is started."""
     attempt, items = trial_attempt(parent, record, trial), [record.item(key) for key in trial.members]
     journal, step = attempt.journal, layout.DUMP_ADDED
     if not journal.succeeded(step):
@@ -110,7 +110,7 @@ def before_the_start(parent: Attempt, record: Rehearsal, trial: Trial) -> list[F
         return [Fault(found, _mentioned(journal.stderr(step), items))]
     if trial.on_present:
         return []
-    # An entry may be for a row of a plugin that was skipped, and so is looked at without that plugin.
+    # Skipped plugins are reported first and alone, since a patch entry may target a row of such a plugin.
     return (
         list(_skipped(attempt, items))
         or [*_stale(attempt, record, items), *_in_the_page(parent, record, items)]
@@ -135,7 +135,7 @@ def _stale(attempt: Attempt, record: Rehearsal, items: Sequence[Item]) -> Iterat
     journal = attempt.journal
     warnings = PATCH_WARNING.findall(journal.stderr(layout.DUMP_ADDED))
     dropped = [text for layer, text in warnings if layer.endswith(user_patch.FILE)]
-    # Rows of a plugin that is installed and switched off.
+    # An entry is not stale if it targets a row of a plugin that is installed but switched off.
     switched_off = any(item.kind == "library" and item.manifest.get("dsh", {}).get("bundle") for item in record.items)
     for item in (item for item in items if item.kind == "entry"):
         targets = [*(one.target for one in item.overrides), *(row.parents[0] for row in item.rows if row.parents)]
@@ -148,7 +148,7 @@ def _stale(attempt: Attempt, record: Rehearsal, items: Sequence[Item]) -> Iterat
 
 
 def _in_the_page(parent: Attempt, record: Rehearsal, items: Sequence[Item]) -> Iterator[Fault]:
-    """No browser is started, so the code decides. The server half is left to the live host."""
+    """Report faults of the browser halves from their code, as no browser runs. The live host tests the rest."""
     for item in (item for item in items if item.kind == "plugin"):
         for found in errors(judge_stages(item_attempt(parent, record, item), [sequence.CODE])):
             if "browser " in found.cause:
@@ -156,7 +156,7 @@ def _in_the_page(parent: Attempt, record: Rehearsal, items: Sequence[Item]) -> I
 
 
 def _duplicates(attempt: Attempt, items: Sequence[Item]) -> Iterator[Fault]:
-    """Newer hosts start all the same, and silently keep the last."""
+    """Report rows that share an id. Newer hosts start despite them, and silently keep the last."""
     layers: dict[str, list[str]] = {}
     for row in attempt.journal.data(COMPOSED, list[Composed]) or []:
         layers.setdefault(row.id, []).append(row.layer)

@@ -30,7 +30,7 @@ APP_BUNDLES = {
     f"{HOST_SCOPE}dsh-sdk-minimal": "sdk-minimal",
 }
 BASE_ONLY = "bare"
-# Approved builds, and version exemptions.
+# These files of a profile hold the approved builds and the version exemptions.
 SETTINGS, EXEMPTIONS = "pnpm-workspace.yaml", "compatibility.json"
 
 
@@ -39,7 +39,7 @@ class Profile:
     home: Path
     name: str
     manifest: Manifest
-    # By their paths in the home.
+    # The user's patches, by their paths in the home.
     patches: dict[str, UserPatch]
     settings: dict[str, str]
 
@@ -58,7 +58,7 @@ class Profile:
 
     @property
     def like(self) -> str:
-        """The profile that a host makes of the same app, which is this one's control."""
+        """The name of dsh's own profile for the same app, which serves as this profile's control."""
         return next((name for bundle, name in APP_BUNDLES.items() if bundle in self.bundles), BASE_ONLY)
 
     @property
@@ -158,7 +158,7 @@ def source_of(spec: str) -> str:
 
 
 def present_host(home: Path) -> str | None:
-    """Older hosts leave a link to themselves in the home, or as a wheel a stub with their version."""
+    """Find the user's present dsh. Older hosts leave a link in the home, or, as a wheel, a stub with a version."""
     trace = home / "profiles" / "node_modules" / HOST_PACKAGE
     with suppress(InputError, LookupError, TypeError):
         manifest = read_json(trace / "package.json")

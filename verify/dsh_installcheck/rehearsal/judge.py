@@ -20,7 +20,7 @@ from dsh_installcheck.rehearsal.faults import Fault, before_the_start, faults_of
 from dsh_installcheck.rehearsal.needs import reading_of
 from dsh_installcheck.rehearsal.search import dependents
 
-# Notes that change what a pass means.
+# These notes are shown because they change what a pass means.
 TELLING = ("use.unobserved", "api.unobserved")
 
 
@@ -29,10 +29,10 @@ class Culprit:
     members: list[Item]
     removed: list[Item]
     findings: list[Finding]
-    # The newer version that makes it work, and what became of those that do not.
+    # `fix` is the newer version that works. `tried` has each member whose update did not help, with the reason.
     fix: Item | None = None
     tried: list[tuple[Item, str]] = field(default_factory=list)
-    # Whether it could not be added at all.
+    # True if the plugin could not even be added.
     refused: bool = False
 
     @property
@@ -44,11 +44,11 @@ class Culprit:
 class Conclusion:
     record: Rehearsal
     culprits: list[Culprit] = field(default_factory=list)
-    # By an item's key, why it could not be tried.
+    # Why an item could not be tried, by the item's key.
     untried: dict[str, Finding] = field(default_factory=dict)
-    # By an item's key, or by none.
+    # Each warning comes with its item's key, or with "" if it belongs to no item.
     warnings: list[tuple[str, Finding]] = field(default_factory=list)
-    # What went with a culprit that it needs.
+    # The items that were left out because they need a culprit.
     casualties: list[Item] = field(default_factory=list)
     # Why the rest is not known to work.
     doubts: list[Finding] = field(default_factory=list)
@@ -185,7 +185,7 @@ def _judge_rest(attempt: Attempt, conclusion: Conclusion) -> None:
     plugins = [item for item in map(record.item, trial.members) if item.kind == "plugin"]
     for item in plugins:
         of_code = judge_stages(item_attempt(attempt, record, item), [sequence.CODE])
-        # Its rows have started, which overrules what the code seemed to say of loading.
+        # The plugin's rows have started, which overrules any prediction that its code cannot load.
         conclusion.warnings += [(item.key, found) for found in of_code if found.check in ("api.absent", *TELLING)]
     for found in findings_of(rest, trial):
         if found.check in TELLING or (found.severity == "warning" and checks()[found.check].blame == "plugin"):

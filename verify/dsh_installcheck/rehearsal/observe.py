@@ -21,7 +21,7 @@ from dsh_installcheck.run.runner import Runner
 
 
 def rehearse(setup: Setup, runner: Runner) -> None:
-    # The cell may be run again.
+    # The set-up is copied, since the cell may be run again.
     setup = replace(
         setup, items=copy.deepcopy(setup.items), code=dict(setup.code), installed_in=dict(setup.installed_in)
     )
@@ -47,7 +47,7 @@ def _replacing(record: Rehearsal, keys: list[str], item: Item) -> list[str]:
 
 
 def _compare_with_present(runner: Runner, setup: Setup, record: Rehearsal, trials: TrialRunner) -> None:
-    """What fails there too, for want of something of the user's, says nothing about the upgrade."""
+    """Repeat on the present dsh the trials that lacked something. A failure there too clears the upgrade."""
     doubtful = [
         one for one in record.suspicions if all(f.lacks_something for f in own_faults(runner.attempt, record, one))
     ]
@@ -74,7 +74,7 @@ def _compare_with_present(runner: Runner, setup: Setup, record: Rehearsal, trial
 
 
 def _try_newest(runner: Runner, setup: Setup, record: Rehearsal, trials: TrialRunner) -> None:
-    """Each beside all that is known to work, so that the advice as a whole has been tried."""
+    """Try each suspect's newest version beside all that works, so that the advice is tested as a whole."""
     if record.rest is None or trials.run(working := record.trial(record.rest).members, full=True)[1]:
         return
     for suspicion in record.suspicions:
@@ -92,7 +92,7 @@ def _try_newest(runner: Runner, setup: Setup, record: Rehearsal, trials: TrialRu
 
 
 def _with_restored(record: Rehearsal, working: list[str], suspicion: Suspicion) -> list[str]:
-    """The suspect, and whatever had to go with it and for no other reason."""
+    """Return the working items, plus the suspect and the items that were left out only because they need it."""
     present = {record.item(key).name for key in working}
     others = [key for one in record.suspicions for key in one.removed if one is not suspicion]
     others = [key for key in others if record.item(key).name not in present]

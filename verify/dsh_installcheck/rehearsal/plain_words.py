@@ -11,14 +11,14 @@ LEFT_OUT = "<left out {}>"
 TOKEN = re.compile(r"[A-Za-z0-9]+")
 WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 LONGEST_WORD, LONGEST_NUMBER, LONGEST_OTHER = 15, 5, 4
-# Bytes or letters, one by one.
+# This matches text that is spelled out as single bytes or letters.
 SPELLED_OUT = re.compile(
     r"(?<![A-Za-z0-9])(?:[A-Za-z0-9]{1,2}|\d{3})([\s,;:|-]+)(?:(?:[A-Za-z0-9]{1,2}|\d{3})\1){5,}\w{1,3}"
 )
 
 
 class PlainWords(Scrubber):
-    """What is left out is numbered, so that two generated ids of rows stay two."""
+    """A scrubber that keeps only plain words. It numbers what it leaves out, so that distinct ids stay distinct."""
 
     def __init__(self, values: Sequence[str], public: Sequence[str], paths: Mapping[Path, str]) -> None:
         super().__init__([*values, *(value[::-1] for value in values if len(value) >= SHORTEST_SECRET)], public, paths)

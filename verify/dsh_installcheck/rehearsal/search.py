@@ -1,4 +1,4 @@
-"""Find every culprit in few trials. A lead is tried first, and halving finds what has none."""
+"""Find every culprit in few trials: try the items that a fault mentions first, and then bisect the others."""
 
 from collections.abc import Collection, Iterable, Sequence
 from typing import Protocol
@@ -7,17 +7,17 @@ from dsh_installcheck.rehearsal.facts import Item, Rehearsal, Suspicion, Trial
 from dsh_installcheck.rehearsal.faults import LATE, Fault
 
 MOST_TRIALS = 200
-# No code has run, so these need not show twice.
+# These checks fail before any code has run, so they need no second trial to confirm them.
 OF_THE_FILES = ("rows.dump", "rows.unique")
 
 
 class Trials(Protocol):
     def run(self, members: Collection[str], *, full: bool, again: bool = False) -> tuple[Trial, list[Fault]]:
-        """The same choice is run only once, unless it is asked for `again`."""
+        """Run a trial with these members. An earlier trial of the same members is reused, unless `again` is set."""
 
 
 def dependents(items: Sequence[Item], gone: Collection[str]) -> set[str]:
-    """Those that cannot stay once these have gone."""
+    """Return the keys of the items that need any of `gone`, directly or indirectly."""
     lost = set(gone)
     while more := {item.key for item in items if item.key not in lost and lost.intersection(item.needs)}:
         lost |= more
@@ -52,7 +52,7 @@ class Search:
         self._left = [key for key in self._left if key not in gone]
 
     def _isolate(self, fault: Fault, *, thoroughly: bool) -> Suspicion | None:
-        """None for a fault that does not show again."""
+        """Find the items that cause a fault. Return None if the fault does not show again."""
         for full in (True,) if fault.finding.check in LATE else (False, True) if thoroughly else (False,):
             members = self._smallest(fault, full) if thoroughly else fault.suspects
             trial = self._shows(fault, self._with_what_they_need(members), full) if members else None
@@ -68,7 +68,7 @@ class Search:
                 self._shows(fault, self._with_what_they_need(keys), full)
             )
 
-        # A plugin's settings go wherever it does.
+        # A plugin's settings are not searched separately: they are in every trial that has the plugin.
         loose = [key for key in self._left if not self._is_setting(key)]
         found = [key for key in loose if key in fault.suspects][:2]
         others, leads = [key for key in loose if key not in found], list(found)
@@ -76,7 +76,7 @@ class Search:
             if not others or (not found and not fails(loose)):
                 return []
             while others:
-                # The shortest run of the others that still fails ends with one that is needed.
+                # Bisect for the shortest prefix of `others` that still fails. Its last item is needed for the fault.
                 low, high = 1, len(others)
                 while low < high:
                     middle = (low + high) // 2
@@ -92,7 +92,7 @@ class Search:
         return [key for key in self._left if key in found]
 
     def _blame(self, fault: Fault, members: list[str], trial: Trial) -> Suspicion:
-        """A plugin that works with fewer of the user's settings fails only together with those."""
+        """Choose what to remove: the user's settings if the plugin works without them, or else a member."""
         settings = [key for key in trial.members if self._is_setting(key) and set(self._needs(key)) & set(members)]
         bare = [key for key in trial.members if key not in settings]
         if settings and not fault.lacks_something and not self._trials.run(bare, full=trial.full)[1]:
@@ -101,7 +101,7 @@ class Search:
                 if fewer and (smaller := self._shows(fault, [*bare, *fewer], trial.full)):
                     settings, trial = fewer, smaller
             return Suspicion([*members, *settings], trial.number, settings)
-        # The one that was added last is the one to do without.
+        # The member that was added last is the one to remove.
         last = max(members, key=lambda key: (self._record.item(key).added, self._left.index(key)))
         return Suspicion(members, trial.number, [last])
 

@@ -1,4 +1,4 @@
-"""The user's set-up as items, and any choice of them as a throwaway home."""
+"""Split the user's set-up into items, and build a temporary home from any selection of them."""
 
 import json
 import os
@@ -39,7 +39,7 @@ class Setup:
     first_lines: dict[str, int] = field(default_factory=dict)
 
     def read(self) -> None:
-        """In the order of the layers."""
+        """Read the profile's packages and patch entries as items, in the order of the layers."""
         profile, modules = self.snapshot.profile, self.snapshot.modules
         for name in dict.fromkeys([*profile.bundles, *profile.dependencies]):
             if (modules / name / "package.json").exists():
@@ -92,7 +92,7 @@ class Setup:
         return item
 
     def lay_out(self, keys: Collection[str], home: Path, folder: Path) -> None:
-        """`folder` is the profile's, inside `home`."""
+        """Write the chosen items into a temporary home. `folder` is the profile's folder inside `home`."""
         snapshot, profile = self.snapshot, self.snapshot.profile
         items = [item for item in self.items if item.key in keys]
         (folder / MODULES).mkdir(parents=True)
@@ -122,7 +122,7 @@ class Setup:
             path.write_bytes(text.encode())
 
     def _install(self, item: Item, modules: Path) -> None:
-        """As pnpm hoists: a package goes to the top, unless another version of it may be there."""
+        """Link a package and its dependencies, hoisted as pnpm does. Nest them too if another version may be on top."""
         source = self.installed_in[item.key]
         for name in sorted(closure(source, item.name), key=lambda name: name != item.name):
             _link(source / name, modules / name)
@@ -130,7 +130,7 @@ class Setup:
                 _link(source / name, modules / item.name / MODULES / name)
 
     def _moved(self, text: str, home: Path, folder: Path) -> str:
-        """A path into the real home leads into the copy instead."""
+        """Rewrite the paths in a text that lead into the real home, so that they lead into the copy."""
         profile = self.snapshot.profile
         places = {
             profile.folder: folder,
@@ -144,7 +144,7 @@ class Setup:
 
 
 def _link(source: Path, target: Path) -> None:
-    """Files are shared with the snapshot, and never with the real home."""
+    """Copy a folder as hard links. The files are shared with the snapshot, and never with the real home."""
     if os.path.lexists(target) or not os.path.lexists(source):
         return
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -155,7 +155,7 @@ def _link(source: Path, target: Path) -> None:
 
 
 def _reduced(manifest: Manifest, name: str) -> dict[str, object]:
-    """A dependency's address may hold a token."""
+    """Return the parts of a manifest that may be recorded. Dependencies lose their addresses, which may hold tokens."""
     kept: dict[str, object] = {
         key: manifest.data[key]
         for key in ("version", "main", "exports", "engines", "os", "cpu")

@@ -26,9 +26,9 @@ SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".mts", ".cts")
 class Snapshot:
     profile: Profile
     folder: Path
-    # What linked plugins and the user's own rows load from where it is.
+    # The paths outside the snapshot that linked plugins and the user's own rows load from.
     outside: list[Path] = field(default_factory=list)
-    # The files with secrets among those, which a sandbox hides.
+    # The files with secrets inside those paths, which a sandbox hides.
     hidden: list[Path] = field(default_factory=list)
     # The user's folders, which no record may name.
     private: list[Path] = field(default_factory=list)
@@ -39,7 +39,7 @@ class Snapshot:
 
     @property
     def of_home(self) -> Path:
-        """The scripts that the user's rows name, at their places in the home."""
+        """The folder with the scripts that the user's rows name, at the same relative paths as in the home."""
         return self.folder / "home"
 
 
@@ -67,7 +67,7 @@ def take_snapshot(profile: Profile, folder: Path) -> Snapshot:
 
 
 def closure(modules: Path, name: str) -> set[str]:
-    """The top-level packages that one brings, which go when it is removed."""
+    """Return a package and the top-level packages that it brings, which go when it is removed."""
     found, pending, seen = {name} if (modules / name).exists() else set[str](), [modules / name], set()
     while pending:
         package = pending.pop()
@@ -89,12 +89,12 @@ def closure(modules: Path, name: str) -> set[str]:
 
 
 def _is_hosts(path: Path) -> bool:
-    """Some wheels link their own packages into the profile as they start."""
+    """Whether this is one of the host's packages, which some wheels link into the profile as they start."""
     return ".dsh-module-fallback" in path.resolve().parts
 
 
 def _copy(source: Path, target: Path, within: Path) -> None:
-    """No link of the copy leads out of it, since a plugin could write through one."""
+    """Copy a tree without private files. Links that lead out of it are dropped, as a plugin could write there."""
     if native.is_link(source):
         if source.resolve().is_relative_to(within):
             link = native.link_folder if source.is_dir() else Path.symlink_to
@@ -120,7 +120,7 @@ def _private_files(place: Path) -> Iterator[Path]:
 
 
 def _copy_linked(snapshot: Snapshot, source: Path, name: str) -> Path:
-    """Node loads it from its real place, and so finds the packages there and above, but not the profile's."""
+    """Copy a linked plugin. Node resolves its imports from its real folder and above, not from the profile."""
     target = snapshot.folder / name / source.name
     target.mkdir(parents=True)
     for child in _public_children(source):
@@ -128,7 +128,7 @@ def _copy_linked(snapshot: Snapshot, source: Path, name: str) -> Path:
             _copy(child, target / child.name, source)
     above = next((place / MODULES for place in source.parents if (place / MODULES).is_dir()), None)
     for modules, place in ((source / MODULES, target), (above, target.parent)):
-        # The links through which the old host offered its packages are the new host's to make.
+        # The old host's links to its own packages are left out, since the new host makes its own.
         if modules and modules.is_dir() and modules != (snapshot.profile.home / "profiles" / MODULES).resolve():
             native.link_folder(place / MODULES, modules)
             packages = (*modules.glob("[!.@]*"), *modules.glob("@*/*"))
@@ -141,7 +141,7 @@ def _copy_linked(snapshot: Snapshot, source: Path, name: str) -> Path:
 
 
 def _copy_own_scripts(snapshot: Snapshot) -> None:
-    """A row of the user's may name a script. Those beside it come too, and no data."""
+    """Copy the scripts that the user's rows name, and the scripts beside them, but no data."""
     home = snapshot.profile.home.resolve()
     for label, patch in snapshot.profile.patches.items():
         names = [row.name.removeprefix("file://") for entry in patch.entries for row in entry.patch.inserted]
@@ -177,7 +177,7 @@ def _files(folder: Path) -> Iterator[Path]:
 
 
 def pack_code(folder: Path, patches: list[str], tarball: Path) -> None:
-    """For the reader of code. It never reaches a bundle, since an installed folder may hold the user's data."""
+    """Pack a plugin's code for the scanner. It never enters a bundle, as the folder may hold the user's data."""
     with tarfile.open(tarball, "w:gz", compresslevel=0, dereference=True, encoding="utf-8") as archive:
         for path in _files(folder):
             name = path.relative_to(folder).as_posix()

@@ -66,7 +66,7 @@ def run_rehearsal(
 
 
 def _setup(provisioner: Provisioner, question: Question, folder: Path) -> tuple[Setup, dict[str, str]]:
-    """Also gives what to type to add each plugin of --with."""
+    """Build the set-up. Also return what the user must type to add each plugin of --with."""
     expander, tarballs = HostExpander(provisioner), folder / "tarballs"
     profile, scenario = question.profile, question.scenario
     expander.one(scenario.hosts[0])
@@ -95,7 +95,7 @@ def _setup(provisioner: Provisioner, question: Question, folder: Path) -> tuple[
 
 
 def _task(provisioner: Provisioner, scenario: Scenario, setup: Setup) -> Task:
-    """A cell needs a plugin, and an empty package stands for the profile."""
+    """Build the rehearsal's task. A cell needs a plugin, so an empty package stands for the profile."""
     write_package(
         stand_in := setup.tarballs / "profile.tgz", {"package.json": json.dumps({"name": STAND_IN, "version": "0.0.0"})}
     )
@@ -107,7 +107,7 @@ def _task(provisioner: Provisioner, scenario: Scenario, setup: Setup) -> Task:
 
 
 def _advice(sealed: Sealed, profile: Profile, specs: dict[str, str]) -> Advice:
-    """From the sealed record, as an audit reads it."""
+    """Build the advice from the sealed record, read in the same way as an audit reads it."""
     evidence, (result,) = Evidence(sealed.folder), sealed.results
     cell = evidence.cell(result.id)
     conclusion = conclude(Attempt(evidence, cell, cell.attempts[0])) if cell.attempts and not cell.problems else None

@@ -43,7 +43,7 @@ from dsh_installcheck.run.install import prepare
 from dsh_installcheck.run.runner import Runner
 from dsh_installcheck.run.workspace import Workspace
 
-# The dump is full of the user's values, and these two hold a conversation.
+# These files are not recorded: the dump is full of the user's values, and the .jsonl files hold a conversation.
 NEVER_KEPT = (f"{layout.DUMP_ADDED}.stdout", ".jsonl")
 # The copy has neither the user's keys nor the user's settings.
 WITHHELD_SERVICES = {"credentials", "settings"}
@@ -127,7 +127,7 @@ class TrialRunner:
             replace(runner, attempt=attempt, testbed=testbed, plugin=code[item.key]).walk([sequence.CODE])
 
     def add(self, item: Item) -> bool:
-        """In a new profile, since pnpm would want the sources of all that the user's holds, and some may be gone."""
+        """Add a plugin in a new profile. In the user's, pnpm would need every plugin's source, and some may be gone."""
         runner, profile, plugin = self._runner, self._setup.snapshot.profile, self._setup.code[item.key]
         scenario = structs.replace(runner.scenario, allow_builds=profile.approved_builds)
         testbed = replace(runner.testbed, scenario=scenario, label=item.name, readable=(), hidden=())
@@ -174,7 +174,7 @@ class TrialRunner:
         public = [*names, *(item.version for item in self._record.items), *words_of_host(control)]
         values = [value for patch in snapshot.profile.patches.values() for value in patch.values]
         paths = dict.fromkeys(snapshot.private, "<your folder>") | {snapshot.folder: "<copy>"}
-        # The record has already lost the start of a path in the user's home folder.
+        # The values are also hidden in redacted form, since the record has already replaced the user's home folder.
         machine = self._runner.testbed.provisioner.machine
         values += [machine.text(text) for text in (*values, *map(os.fspath, snapshot.private))]
         return PlainWords([value for value in values if not (value[:1] == "<" and value[-1:] == ">")], public, paths)

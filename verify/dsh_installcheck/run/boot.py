@@ -23,12 +23,12 @@ BOOT_SECONDS = 120.0
 # A row outside the host that shows no progress for this long is hung, unless the scenario sets a timeout.
 STALL_SECONDS = 30.0
 REPORT_SECONDS = 3.0
-# A host that has stopped and is still there after this long is kept alive.
+# A process that still runs this long after the host has stopped counts as kept alive.
 LINGER_SECONDS = 3.0
 SHORT_WAIT_SECONDS = 0.1
 ATTACHMENT_LIMIT = 16 * 1024 * 1024
 LOADER_VARIABLES = ("LD_", "GCONV_", "GLIBC_", "MALLOC_", "LOCPATH", "NLSPATH")
-# The orders for each topic's part of the probe, by its file.
+# The orders (the input) for each topic's part of the probe, keyed by the file of that part.
 Parts = dict[Path, Any]
 
 
@@ -47,10 +47,11 @@ def start_host(
     without_variable: bool = False,
     in_control: bool = False,
 ) -> Outcome:
-    """`core` has switches of the probe's core, and `window` is the watch for a late crash.
+    """Start the host with the probe, wait until it ends, and record the step and the probe's report.
 
+    `core` has switches of the probe's core, and `window` is the number of seconds to watch for a late crash.
     `wrap` puts a driver around the host, which shares `folder` with the probe. `without_variable` unsets DSH_HOME.
-    Only `in_control` is a silent probe given up early, since a plugin can hold up a whole host without working.
+    Only with `in_control` does a silent probe end the step early, since an idle plugin can block the whole host.
     """
     scenario = workspace.testbed.scenario
     folder = folder or workspace.new_folder("probe")
@@ -68,9 +69,9 @@ def start_host(
     orders["addressFile"] = os.fspath(address := workspace.stage / f"{folder.name}.address")
     orders["parts"] = [{"module": os.fspath(module), "orders": own} for module, own in (parts or {}).items()]
     (folder / "task.json").write_bytes(msgspec.json.encode(orders))
-    # Node would take a drive's letter for the scheme of a URL.
+    # The name is a file URL, because Node would take a Windows drive letter for the scheme of a URL.
     probe = {"id": PROBE_ROW, "name": PROBE.as_uri(), "config": {"folder": str(folder)}}
-    # JSON is YAML.
+    # dsh reads the overlay as YAML, and JSON is valid YAML.
     (overlay := folder / "overlay.json").write_bytes(
         msgspec.json.encode([*launch.overlay(workspace), {"insert": [probe]}])
     )
@@ -130,8 +131,8 @@ def _model_variables(port: int | None) -> dict[str, str]:
 
 def _with_variables(command: Command, variables: Mapping[str, str], without_dsh_home: bool) -> Command:
     env = {name: value for name, value in command.env.items() if not (without_dsh_home and name == "DSH_HOME")}
-    # A replayed scenario may be a stranger's, and LD_PRELOAD would act on the sandbox's own program.
-    # The others stay off the command line, which every user of the machine can read.
+    # Loader variables are set only inside the sandbox: a replayed scenario may be a stranger's, and LD_PRELOAD would
+    # act on the sandbox's own program. Other variables stay off the command line, which every local user can read.
     inside = {name: value for name, value in variables.items() if command.sandbox and name.startswith(LOADER_VARIABLES)}
     env |= {name: value for name, value in variables.items() if name not in inside}
     settings = [f"{name}={value}" for name, value in inside.items()]
@@ -143,7 +144,7 @@ def ended_cleanly(outcome: Outcome) -> bool:
 
 
 def read_attachment(path: Path) -> bytes | None:
-    """Plugin code could have made it a link to the user's files, a pipe, or endless."""
+    """Read a regular file of limited size, or return None. A plugin could make it a link, a pipe, or endless."""
     try:
         status = path.lstat()
         return path.read_bytes() if stat.S_ISREG(status.st_mode) and status.st_size <= ATTACHMENT_LIMIT else None

@@ -37,7 +37,7 @@ class Control:
 
     @property
     def folder(self) -> str:
-        """Named by content, so that a bundle holds it once however many cells use it."""
+        """The folder is named after its content, so a bundle holds it once however many cells share it."""
         return layout.control_folder(data_digest(self.files)[:16])
 
     @property
@@ -57,7 +57,7 @@ def run_control(testbed: Testbed, work: Callable[[Workspace], bool]) -> Control:
 
 
 def cached_control(testbed: Testbed, purpose: str, key: object, work: Callable[[Workspace], bool]) -> Control:
-    """`key` holds whatever shapes `work` beyond the testbed."""
+    """Run a control, or take it from the cache. `key` holds all that affects `work`, apart from the testbed."""
     return cached(testbed, purpose, key, lambda: run_control(testbed, work))
 
 
@@ -147,7 +147,7 @@ def boot_with_repairs(
     window: float = 0,
     plugin_name: str | None = None,
 ) -> Launch:
-    """Disable the host's own rows that cannot be imported, and the user's rows that wait for the plugin."""
+    """Boot, and retry with rows disabled that cannot be imported: the host's own, and those naming the plugin."""
     while True:
         outcome = start_host(workspace, layout.BOOT, launch, parts, core=core, window=window, in_control=True)
         broken = [
@@ -162,7 +162,7 @@ def boot_with_repairs(
 
 
 def _window(testbed: Testbed) -> float:
-    """The control is watched at least as long as the plugin, and a shorter window needs no control of its own."""
+    """Return the control's late window. It is never below the default, so shorter windows share one control."""
     return max(testbed.scenario.late_window, Scenario().late_window)
 
 
@@ -174,7 +174,7 @@ def _placeholder(workspace: Workspace) -> str:
 
 @functools.cache
 def _assets_digest(browser: bool) -> str:
-    """Of what runs inside or around the host."""
+    """Hash this tool's files that run inside or around the host."""
     patterns = ("run/probe/*.*", "checks/*/*.mjs", "api/*.mjs", "checks/calibration/specimens/**/*.*")
     driver = ("checks/browser/*.py",) if browser else ()
     return data_digest(

@@ -20,7 +20,7 @@ def play_turns(workspace: Workspace) -> Parts:
     turns = [_turn(turn, session) for turn, session in zip(scenario.turn, sessions_of(scenario), strict=True)]
     orders = _orders(turns) | {"requestText": scenario.expect.request_text, "logText": scenario.expect.log_text}
     if stored := scenario.session.start_from:
-        # A sandbox shows the workspace alone.
+        # The file is copied because a sandbox shows only the workspace.
         orders["stored"] = str(shutil.copyfile(Path(stored), workspace.stage / "stored-session"))
     return {SCRIPT_PART: orders}
 

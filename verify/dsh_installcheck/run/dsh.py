@@ -1,4 +1,4 @@
-"""The dsh command line, spelled in this file alone."""
+"""The dsh command line. No other file builds dsh's arguments."""
 
 import os
 from collections.abc import Sequence
@@ -16,12 +16,12 @@ WEB_ARGUMENTS = ("--no-open", "--port", "0")
 WEB_LAYER = "@deepseek-ai/dsh-web-app"
 # With these rows, the headless profile answers one task and exits.
 TURN_ROWS = ("headless-runner", "headless-startup")
-# After 0.2.2, the sandbox policy of that profile waits for what those rows provide.
+# After dsh 0.2.2, the headless profile's sandbox policy waits for this service, which those rows provide.
 TURN_SERVICE = "headlessStartup"
 
 
 def create_profile(workspace: Workspace) -> Outcome:
-    """Any pnpm command creates a missing profile, and `root` needs no network."""
+    """Create the profile by running `pnpm root`. Any pnpm command creates it, and this one needs no network."""
     return _plugin(workspace, layout.INIT, "root")
 
 
@@ -50,7 +50,7 @@ def dump(workspace: Workspace, step: str) -> Outcome:
 
 
 def launch_argv(workspace: Workspace, overlays: Sequence[Path], app_arguments: Sequence[str]) -> list[str]:
-    """The launcher's flags must come before the app's."""
+    """Build the command line that starts the host. The launcher's flags must come before the app's."""
     testbed = workspace.testbed
     patches = [word for overlay in overlays for word in ("--patch", os.fspath(overlay))]
     return [*testbed.host.command(testbed.tools), "--profile", testbed.profile, *patches, *app_arguments]
@@ -72,12 +72,12 @@ def _plugin(workspace: Workspace, step: str, *words: str) -> Outcome:
 
 
 def _short_command(workspace: Workspace, argv: Sequence[str], env: dict[str, str], *, network: bool) -> Command:
-    """With Node's compile cache, which only a command that loads the host's files alone may write."""
+    """Build a command with Node's compile cache. It may write the cache only while no plugin code has run."""
     testbed = workspace.testbed
     command = workspace.command(argv, env, network=network)
     if testbed.scenario.allow_builds or not testbed.host.kind.uses_our_node:
         return command
-    # Each host has its own, since a replayed one may be a stranger's.
+    # Each host has its own cache, since a replayed host may come from a stranger.
     cache = testbed.provisioner.store.compile_cache / testbed.host.record.digest[:16]
     with suppress(OSError):
         cache.mkdir(parents=True, exist_ok=True)

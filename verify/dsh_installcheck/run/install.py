@@ -21,7 +21,7 @@ from dsh_installcheck.system.native import native
 
 
 def prepare(workspace: Workspace, subjects: Sequence[PackedPlugin] = (), *, create: bool = False) -> bool:
-    """The user's patch, the approved builds and the neighbours. `subjects` are the plugins that will be added."""
+    """Write the user's patch, approve builds and add the neighbours. `subjects` are the plugins to add later."""
     testbed = workspace.testbed
     if (create or testbed.user_patch is not None or testbed.scenario.allow_builds) and not dsh.create_profile(
         workspace
@@ -45,13 +45,13 @@ def prepare(workspace: Workspace, subjects: Sequence[PackedPlugin] = (), *, crea
 
 
 def install_for_use(workspace: Workspace, step: str, plugin: PackedPlugin | None) -> bool:
-    """Without a plugin, the workspace is that plugin's control."""
+    """Prepare the profile and add the plugin. With None, nothing is added, which makes a control."""
     return prepare(workspace, [plugin] if plugin else []) and (plugin is None or add_plugin(workspace, step, plugin))
 
 
 def add_plugin(workspace: Workspace, step: str, plugin: PackedPlugin) -> bool:
     record = plugin.record
-    # Under its hash, because pnpm keeps the old code when new bytes arrive at a path that it has seen.
+    # The copy is named after its hash, because pnpm keeps the old code when new bytes arrive at a path that it knows.
     tarball = shutil.copyfile(plugin.tarball(workspace.testbed.tarballs), _staged(workspace, plugin))
     spec = (
         as_repository(tarball, tarball.with_suffix(".git"))

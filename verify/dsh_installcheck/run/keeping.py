@@ -19,12 +19,12 @@ def write_entrance(workspace: Workspace) -> None:
     env = workspace.env | {"pnpm_config_store_dir": os.fspath(workspace.pnpm_state / "store")}
     env["PATH"] = os.pathsep.join([os.fspath(workspace.write_launcher().parent), env["PATH"]])
     hint = f"This shell has the kept home. Start the host with: dsh --profile {workspace.testbed.profile}"
-    # With the network, so that the user's browser can reach the host.
+    # The shell gets the network, so that the user's browser can reach the host.
     native.write_entrance(workspace.stage, workspace.cwd, env, hint, workspace.sandbox(network=True))
 
 
 def set_aside(workspace: Workspace) -> None:
-    """The record needs the removal, and whoever looks into the workspace needs what was there before it."""
+    """Copy the workspace's state before the plugin is removed, so that the user can still inspect it."""
 
     def special(parent: str, names: list[str]) -> list[str]:
         paths = (Path(parent, name) for name in names)
@@ -38,7 +38,7 @@ def set_aside(workspace: Workspace) -> None:
 
 
 def choose(kept: Mapping[str, Path], cause: Finding | None) -> str:
-    """Remove all but the workspace of the cause, and give the command that opens that."""
+    """Keep only the workspace in which `cause` was found, and return the command that opens it."""
     folder = next((folder for folder in kept if cause and cause.log.startswith(f"{folder}/")), next(iter(kept)))
     for other in kept.keys() - {folder}:
         remove_tree(kept[other])

@@ -16,7 +16,7 @@ class Launch:
     web: bool
     turn_rows: list[str]
     repairs: list[Repair] = field(default_factory=list)
-    # The ids of rows that wait for the turn's rows, with what else they inject.
+    # The rows that wait for the service of `turn_rows`, by id, each with the other services that it injects.
     waiting: dict[str, list[str]] = field(default_factory=dict)
     has_plugin: bool = False
 
@@ -33,7 +33,7 @@ class Launch:
         return cls(any(row.layer == dsh.WEB_LAYER for row in baseline), turn_rows, repairs, waiting)
 
     def with_plugin(self) -> "Launch":
-        """A user's row that names the plugin is disabled only while the plugin is absent."""
+        """Return the launch for a host with the plugin, where the user's rows that name it are enabled again."""
         kept = [repair for repair in self.repairs if repair.name.startswith("@deepseek-ai/")]
         return replace(self, repairs=kept, has_plugin=True)
 

@@ -14,13 +14,13 @@ from dsh_installcheck.run.workspace import Workspace
 from dsh_installcheck.system.native import native
 
 ENTRY_LIMIT = 20_000
-# Installers' bookkeeping, and the native addons that a wheel unpacks on first use.
+# This matches installers' bookkeeping, and the native addons that a wheel unpacks when it first runs.
 SKIPPED = re.compile(r"HOME/\.cache/pkg$|DSH_HOME/profiles/(.+/)?(node_modules/\.[^/]+|\.plugin-manager)$")
-# dsh's own files of the conversations, under a name that differs for each workspace.
+# dsh's own logs of the conversations. Their folder has a different name in each workspace.
 SESSION_LOG = re.compile(r"DSH_HOME/sessions/--[^/]*--/[^/]+/session\.[^/]+")
 HOST_MANAGED = re.compile(rf"{SKIPPED.pattern}|DSH_HOME/profiles/(node_modules|[^/]+/\.dsh-module-fallback)$")
 INSTALLED_PACKAGE = re.compile(r"DSH_HOME/profiles/(.+/)?node_modules/(@[^/]+/)?[^@/][^/]*")
-# dsh's other files hold times and secrets, and differ between any two runs.
+# Only these files are compared by content. dsh's other files hold times and secrets, and differ in every run.
 COMPARED = re.compile(
     r"(HOME|CWD)/.*|DSH_HOME/(profiles/[^/]+/)?(package\.json|cordis\.patch\.yml|settings\.\w+|\.env)"
 )
@@ -28,7 +28,7 @@ FRESH = re.compile(rb"\d{4}-\d\d-\d\dT[\d:.]+Z|\d{10,}|[\w+/-]{32,}=*")
 
 
 def list_files(workspace: Workspace) -> dict[str, str]:
-    """Each path, with a digest where its content matters."""
+    """List the workspace's paths, each with a digest if its content is compared."""
     listing: dict[str, str] = {}
     for label, folder in (("HOME", workspace.home), ("CWD", workspace.cwd), ("DSH_HOME", workspace.dsh_home)):
         for count, (name, path) in enumerate(_walk(label, folder)):
@@ -43,7 +43,7 @@ def list_files(workspace: Workspace) -> dict[str, str]:
 
 
 def host_state(workspace: Workspace) -> dict[str, str]:
-    """A digest of each file that dsh may read as it starts, without the times, ids and secrets in it."""
+    """Hash each file that dsh may read as it starts, without the times, ids and secrets in it."""
     root = os.fsencode(workspace.root)
     return {
         name: bytes_digest(FRESH.sub(b"", (read_attachment(path) or b"").replace(root, b"")))[:16]
@@ -53,7 +53,7 @@ def host_state(workspace: Workspace) -> dict[str, str]:
 
 
 def dsh_home_paths(workspace: Workspace) -> dict[str, Path]:
-    """Without the links and stubs through which a host offers its packages, which it manages as it starts."""
+    """List the paths in DSH_HOME, except the links and stubs to its packages that a host manages as it starts."""
     paths = islice(_walk("DSH_HOME", workspace.dsh_home, HOST_MANAGED), ENTRY_LIMIT)
     return {name.encode(errors="replace").decode(): path for name, path in paths}
 
@@ -77,7 +77,7 @@ def _walk(label: str, folder: Path, skipped: re.Pattern[str] = SKIPPED) -> Itera
 
 def _digest(path: Path, workspace: Workspace) -> str:
     content = read_attachment(path) or b""
-    # A short value could be guessed from the digest of a file that holds it.
+    # The user's values are removed first, since a short one could be guessed from the digest of its file.
     if scrubber := workspace.testbed.scrubber:
         content = scrubber.text(content.decode(errors="replace")).encode()
     if path.name == "package.json":

@@ -9,7 +9,7 @@ from dsh_installcheck.system.native import native
 
 
 def installed_folders(modules: Path) -> Iterator[tuple[str, Path]]:
-    """Each with the name that it is required by."""
+    """Yield each installed package's folder, nested ones too, with the name by which it is imported."""
     for file in (*modules.glob("[!.@]*/package.json"), *modules.glob("@*/*/package.json")):
         yield file.parent.relative_to(modules).as_posix(), file.parent
         if not native.is_link(file.parent):
@@ -26,7 +26,7 @@ def installed_manifests(modules: Path) -> Iterator[tuple[str, Manifest]]:
 
 
 def needs(manifest: Manifest) -> list[str]:
-    """pnpm leaves bundled dependencies, and all that they need, as they were packed."""
+    """List the dependencies that pnpm installs. It leaves bundled ones, and all that they need, as packed."""
     bundled = manifest.data.get("bundleDependencies") or manifest.data.get("bundledDependencies")
     names = [] if bundled is True else list(manifest.table("dependencies"))
     names += manifest.table("optionalDependencies")

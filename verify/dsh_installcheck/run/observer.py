@@ -29,12 +29,12 @@ class Observer:
     at_boot: Orders = field(default_factory=dict)
     at_second_start: Orders = field(default_factory=dict)
     at_boot_without: Orders = field(default_factory=dict)
-    # For work that must be done just before and just after the first boot.
+    # Context managers for work that must be done just before and just after the first boot.
     around_boot: Mapping[Stage, Callable[["Runner"], AbstractContextManager[None]]] = field(default_factory=dict)
-    # Orders for the control's boot, and steps after it, which say whether the control may be cached.
+    # `in_control` gives orders for the control's boot. `after_control` runs next, and says whether to cache it.
     in_control: Callable[[Workspace], Parts] | None = None
     after_control: Callable[[Workspace, Launch], bool] | None = None
-    # Refuses a scenario that this machine cannot run, before a host is fetched.
+    # This raises if the machine cannot run the scenario. It is called before a host is fetched.
     require: Callable[[Scenario], object] | None = None
 
 

@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 
 class Watcher(Protocol):
-    """Told when plugin code may be running."""
+    """The runner tells a watcher when plugin code may be running."""
 
     def plugin_starts(self) -> None: ...
 
@@ -62,17 +62,17 @@ class Runner:
     testbed: Testbed
     plugin: PackedPlugin
     watcher: Watcher
-    # For a topic whose next experiment depends on what has been found so far.
+    # This judges the record so far, for a topic whose next step depends on the findings.
     judge: sequence.Judging
     previous: PackedPlugin | None = None
     resume_hosts: Sequence[Host] = ()
-    # The list that is being walked.
+    # The list of stages that is being run.
     stages: Sequence[sequence.Stage] = ()
     _workspace: Workspace | None = None
 
     @property
     def scenario(self) -> Scenario:
-        """With its paths, which the record's copy has lost."""
+        """The scenario with its file paths, which the record's copy does not have."""
         return self.testbed.scenario
 
     @property
@@ -112,7 +112,7 @@ class Runner:
 
     @contextmanager
     def new_workspace(self, name: str) -> Iterator["Runner"]:
-        """Gives a runner inside it. Its journal joins the record however the work there ends."""
+        """Open a workspace and yield a runner inside it. Its journal joins the record even if the work raises."""
         testbed, folder = self.testbed, f"{self.attempt.record.folder}/{name}"
         self.watcher.plugin_starts()
         with open_workspace(testbed, "" if name == layout.MAIN else name, keep=testbed.keep) as workspace:
@@ -127,9 +127,9 @@ class Runner:
                     testbed.kept[folder] = workspace.root
 
     def hooks(self, kind: Callable[[Observer], Mapping[sequence.Stage, T]]) -> list[T]:
-        """The topics' hooks of one kind, for the stages of the list that is being walked."""
+        """Return the topics' hooks of one kind, for the stages that are being run."""
         return [kind(observer)[stage] for stage in self.stages for observer in observers() if stage in kind(observer)]
 
     def orders(self, boot: Callable[[Observer], Orders]) -> Parts:
-        """What the topics want of the probe in one of the boots."""
+        """Collect the topics' orders for the probe in one of the boots."""
         return {module: orders for hook in self.hooks(boot) for module, orders in hook(self).items()}

@@ -25,11 +25,11 @@ from dsh_installcheck.system.ports import reserved_port
 from dsh_installcheck.system.process import Command, Outcome
 from dsh_installcheck.system.scratch import scratch_folder
 
-# It holds the probe, and the programs that wrap a host.
+# A sandbox must show this folder, which holds the probe and the programs that wrap a host.
 PACKAGE = Path(__file__).resolve().parents[1]
-# Files that an installer may edit only if they exist.
+# These files are created in HOME, since an installer may edit them only if they exist.
 HOME_FILES = (".bashrc", ".profile", ".zshrc", ".gitconfig")
-# They stand for what a user has there already, which a plugin must leave alone.
+# These files stand for a user's existing data, which a plugin must leave alone.
 DSH_HOME_FILES = ("another-plugin/data.txt", "storages/another-plugin.txt", "sessions/.placeholder")
 
 
@@ -42,23 +42,23 @@ class Testbed:
     host: Host
     scenario: Scenario
     profile: str
-    # Holds each plugin as SHA256.tgz.
+    # This folder holds each plugin as SHA256.tgz.
     tarballs: Path
     sandbox: Sandbox | None = None
-    # Takes the user's own values out of what a workspace recorded.
+    # This takes the user's own values out of what a workspace recorded.
     scrubber: Scrubber | None = None
     neighbours: Sequence[PackedPlugin] = ()
     user_patch: bytes | None = None
     keep: bool = False
     needs_settings: bool = True
-    # Leaks are expected or are not judged, so nothing waits for them to go away.
+    # True if leaks are expected or are not judged, so that nothing waits for them to go away.
     skips_waits: bool = False
-    # For a user who sets DSH_HOME, the second start has it too.
+    # True if the second start keeps DSH_HOME set, for a user who sets it.
     keeps_variable: bool = False
     # Further paths that a sandbox shows, and those among them that it hides.
     readable: Sequence[Path] = ()
     hidden: Sequence[Path] = ()
-    # Goes before the name of each step in the progress lines.
+    # A prefix for the name of each step in the progress lines.
     label: str = ""
     # The root of each kept workspace, by the folder of its journal.
     kept: dict[str, Path] = field(default_factory=dict)
@@ -84,7 +84,7 @@ class Workspace:
 
     @property
     def stage(self) -> Path:
-        """For the tarballs and other files that the host is given. A sandbox cannot write there."""
+        """The folder for tarballs and other files that the host is given. It is read-only in a sandbox."""
         return self.root / "stage"
 
     @property
@@ -107,7 +107,10 @@ class Workspace:
 
     @property
     def network(self) -> Network:
-        """pnpm obeys settings and runs hooks that it finds in the profile, where a plugin that has run can write."""
+        """The network settings for an installer, without credentials once untrusted code may have run.
+
+        pnpm obeys settings and runs hooks that it finds in the profile, where a plugin that has run can write.
+        """
         testbed = self.testbed
         needed = testbed.needs_settings or self.plugin_has_run or testbed.provisioner.settings.network
         network = user_network(testbed.provisioner) if needed else Network.of_variables()
@@ -116,7 +119,7 @@ class Workspace:
         return network.anonymous() if strangers_code and not testbed.provisioner.settings.trusting else network
 
     def before_plugin_code(self) -> None:
-        """It could print any of the user's credentials."""
+        """Note that plugin code is about to run, and redact the user's credentials, which it could print."""
         self.plugin_has_run = True
         self.recorder.hide(literals=user_network(self.testbed.provisioner).placeholders)
 
@@ -126,7 +129,7 @@ class Workspace:
         return self.root / f"{name}-{number}"
 
     def files(self) -> Files:
-        """What was recorded here, as it may be stored."""
+        """Return the recorded files, redacted for storage."""
         files = self.recorder.files()
         return self.testbed.scrubber.files(files) if self.testbed.scrubber else files
 
@@ -138,7 +141,7 @@ class Workspace:
         writable: Sequence[Path] = (),
         hidden: Sequence[Path] = (),
     ) -> list[str]:
-        """The arguments that put a command into the testbed's sandbox, if it has one."""
+        """Return the arguments that put a command into the testbed's sandbox, if it has one."""
         testbed = self.testbed
         if testbed.sandbox is None:
             return []
@@ -163,7 +166,7 @@ class Workspace:
         return outcome
 
     def remove_planted_links(self) -> None:
-        """This tool works in these folders from outside the sandbox, where a link would lead to the user's files."""
+        """Replace links that a plugin planted with folders. Outside the sandbox they lead to the user's files."""
         for path in (*self.root.iterdir(), self.dsh_home / "sessions"):
             if native.is_link(path):
                 path.unlink()
@@ -171,7 +174,7 @@ class Workspace:
 
     @contextmanager
     def registry_access(self) -> Iterator[dict[str, str]]:
-        """The installer's settings. Tokens are in a file, which is gone again before any plugin is loaded."""
+        """Yield the installer's environment. Tokens are in a file that is deleted before any plugin is loaded."""
         network = self.network
         npmrc = self.home / ".npmrc"
         # A plugin may have left a link here, to have the tokens written somewhere else.
@@ -188,7 +191,7 @@ class Workspace:
 
     @contextmanager
     def at_default_place(self) -> Iterator[None]:
-        """For a start without DSH_HOME: ~/.dsh is this same home. A plugin may have made that folder itself."""
+        """Link ~/.dsh to this home, for a start without DSH_HOME. A plugin may have made that folder itself."""
         default = self.home / ".dsh"
         places = (
             {default / child.name: child for child in self.dsh_home.iterdir()}
@@ -205,14 +208,14 @@ class Workspace:
                 link.unlink()
 
     def write_launcher(self) -> Path:
-        """A `dsh` that runs this workspace's host, alone in its folder."""
+        """Write a `dsh` program that runs this workspace's host, into a folder that holds nothing else."""
         (self.stage / "bin").mkdir(exist_ok=True)
         return native.write_launcher(self.stage / "bin", "dsh", self.testbed.host.command(self.testbed.tools))
 
 
 @contextmanager
 def open_workspace(testbed: Testbed, label: str, *, keep: bool = False) -> Iterator[Workspace]:
-    """`label` goes before the name of each step in the progress lines."""
+    """Create a temporary workspace. `label` is a prefix for the name of each step in the progress lines."""
     announce = testbed.provisioner.recorder.announce
     with scratch_folder(keep=keep) as root, reserved_port() as port:
         for name in ("home", "tmp", "cwd", "dsh", "stage"):

@@ -1,1 +1,1 @@
-"""What the plugin's code uses of the host, against what the host has."""
+"""Compare the plugin's references to the host's API with what the host has."""

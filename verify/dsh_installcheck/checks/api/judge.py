@@ -1,4 +1,4 @@
-"""The plugin's uses, against the host's surface."""
+"""Judge the plugin's references against the host's surface."""
 
 import functools
 import re
@@ -50,7 +50,7 @@ def absent_api(attempt: Attempt) -> Iterator[Finding]:
 
 def _not_observed(attempt: Attempt, host: _Host | None, reading: Reading) -> Iterator[Finding]:
     log = _journal_path(attempt)
-    # A scan has nothing else to go by.
+    # In a scan this is an error, since a scan has no other observation.
     unobserved = functools.partial(finding, "api.unobserved", severity="error" if attempt.scans else None)
     if reading.files is None:
         yield unobserved(
@@ -105,7 +105,7 @@ def summarise(attempt: Attempt, result: Result) -> None:
     }
     rest = sorted(answers.items(), key=lambda pair: (pair[1] == "present", pair[0]))
     states = [*absent.items(), *(pair for pair in rest if pair[0] not in absent)]
-    # A fleet's cells share most of these.
+    # The names are interned, since the cells of a fleet share most of them.
     result.api = {sys.intern(name): state for name, state in states[:MOST_LISTED]}
 
 
@@ -120,7 +120,7 @@ def _finding(attempt: Attempt, host: _Host, problem: Problem, reading: Reading) 
 
 
 def _other_plugins(attempt: Attempt) -> list[str]:
-    """Packages that the plugin names and whose code was not read."""
+    """List the packages that the plugin names, that may be other plugins, and whose code was not read."""
     manifest = attempt.manifest
     client = manifest.table("dsh", "client")
     names = [
@@ -139,7 +139,7 @@ def _problems(attempt: Attempt, host: _Host, reading: Reading) -> list[Problem]:
     found = problems(host.surface, _trusted_references(attempt, host, reading))
     rows = [row for row in observed_rows(attempt.journal, layout.BOOT) if attempt.owns(row.id, row.name)]
     if booted(attempt) and rows and all(row.state == "active" for row in rows):
-        # The live host has the last word.
+        # The plugin's rows did start, which overrules the prediction that its server half cannot load.
         found = [problem for problem in found if not (problem.loads and problem.side == "server")]
     return sorted(found, key=lambda problem: not problem.loads)
 

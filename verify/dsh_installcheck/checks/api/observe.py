@@ -25,7 +25,7 @@ class _Offers(msgspec.Struct):
 
 
 def read_ahead(runner: Runner) -> None:
-    """While dsh's commands run. The surface is read now, before any plugin could change the host."""
+    """Start reading the plugins' code in the background. Read the host's surface before a plugin can change it."""
     for plugin in (runner.plugin, *runner.testbed.neighbours):
         _reading(runner.testbed, plugin)
     runner.use_control(facts.CONTROL, surface_control(runner.testbed, remember_failure=not runner.attempt.scans))

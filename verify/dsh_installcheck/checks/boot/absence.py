@@ -12,7 +12,7 @@ from dsh_installcheck.formats.messages import PROBE_ROW
 def absent_rows(attempt: Attempt) -> Iterator[Row]:
     report = attempt.journal.report(attempt.steps.boot)
     running = report.rows if report else []
-    # A record that must not hold the user's settings has no dump.
+    # The dump is absent from a record that must not hold the user's settings.
     composed = attempt.journal.rows(attempt.steps.dump) or [*attempt.baseline, *attempt.patch.inserted]
     ids = {PROBE_ROW, *(row.id for row in (*composed, *attempt.patch.inserted))}
     # A row without an id gets a random one, and is known by its module alone.
@@ -28,7 +28,7 @@ def absent_rows(attempt: Attempt) -> Iterator[Row]:
 
 
 def _closed_groups(attempt: Attempt, composed: Sequence[Row], running: Sequence[RowState]) -> set[str]:
-    """Those whose inserted rows are not meant to start, or that have a finding of their own."""
+    """Return the groups whose inserted rows are not meant to start, or that have a finding of their own."""
     return {
         *(override.target for override in attempt.patch.overrides if "config" in override.keys),
         *attempt.scenario.config,
@@ -38,7 +38,7 @@ def _closed_groups(attempt: Attempt, composed: Sequence[Row], running: Sequence[
 
 
 def _is_due(row: Row, composed: Sequence[Row], closed: set[str]) -> bool:
-    """A patch names only the group that it inserts into, and the composition has the groups around that one."""
+    """Whether a row in a group should run. The patch names only its group, and the dump has the outer groups."""
     around = next((group.parents for group in composed if group.label == row.parents[0]), None)
     is_composed = any(_key(other.id, other.name) == _key(row.id, row.name) for other in composed)
     return is_composed and around is not None and closed.isdisjoint((*around, *row.parents))

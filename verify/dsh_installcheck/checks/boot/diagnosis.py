@@ -1,4 +1,4 @@
-"""From a row's error to its real cause."""
+"""Turn a row's error into a finding that names its real cause."""
 
 import posixpath
 import re
@@ -35,7 +35,7 @@ def diagnose_waiting(attempt: Attempt, row: RowState, log: str) -> Finding:
 
 
 def is_broken_in_host(attempt: Attempt, service: str) -> bool:
-    """A row that never loaded does not say what it would provide, but dsh names rows after their services."""
+    """Whether the host's row for a service is broken. An unloaded row lists none, but its id is the service's."""
     rows = [
         row
         for row in attempt.control_report.rows

@@ -53,7 +53,7 @@ def boot(attempt: Attempt) -> list[Finding]:
 
 
 def _with_telling_log(found: Finding, journal: Journal, step: str) -> Finding:
-    """A host prints nothing about some failures, and then the probe's report is where to read of them."""
+    """Point the finding at the probe's report if the host printed nothing about the failure."""
     unprinted = found.check in PROBED and found.cause.partition("<plugin>")[0] not in journal.log(step)
     return structs.replace(found, log=journal.report_path(step)) if unprinted else found
 
@@ -138,7 +138,7 @@ def _nested(attempt: Attempt, report: Report, log: str) -> Iterator[Finding]:
 
 
 def _refused_host_rows(attempt: Attempt, report: Report, journal: Journal, step: str) -> Iterator[Finding]:
-    """A host that refuses a row shows it as disabled, or not at all."""
+    """Report host rows that are refused only with the plugin. The host shows them as disabled, or not at all."""
     lost = {row.id for row in attempt.control_report.rows if row.state == "active"}
     lost -= {row.id for row in report.rows if row.state != "disabled"}
     refused = [name for name in REFUSED_ROW.findall(journal.log(step)) if name in lost]
@@ -202,7 +202,7 @@ def _seconds(journal: Journal, step: str) -> float:
 
 
 def _host_alone_seconds(attempt: Attempt, journal: Journal) -> float:
-    """The boot after removal ran moments later, under the same load. The control may be days old."""
+    """Return the host's own boot time. The boot after removal had the same load; the control may be days old."""
     return _seconds(journal, layout.REBOOT) if journal.booted(layout.REBOOT) else _seconds(attempt.base, layout.BOOT)
 
 

@@ -35,7 +35,7 @@ class Visit(Observed):
     console_errors: list[str] = field(default_factory=list)
     blocked: list[str] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
-    # The errors above are those of the page as it first loads.
+    # These errors occurred during the tour. Those above occurred as the page first loaded.
     placed: list[PlacedError] = field(default_factory=list)
     views: list[View] = field(default_factory=list)
     # The kind and name of each tab, page and button that was seen.

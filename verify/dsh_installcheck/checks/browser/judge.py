@@ -63,7 +63,7 @@ def _visits(attempt: Attempt, control: Journal, journal: Journal) -> Iterator[Fi
 
 
 def _views(attempt: Attempt, journal: Journal, visit: Visit, usual: Visit) -> Iterator[Finding]:
-    """Inside a view, a plugin may well log that it lacks a key or a network. Only a crash counts there."""
+    """Report crashes in views, and views not reached. Logged errors do not count: a key or network may be absent."""
     known = {
         VARIABLE.sub("", _headline(text))
         for text in (*usual.page_errors, *visit.page_errors, *(error.text for error in usual.placed))
@@ -93,7 +93,7 @@ def _views(attempt: Attempt, journal: Journal, visit: Visit, usual: Visit) -> It
 
 
 def _is_withheld(error: str, visit: Visit) -> bool:
-    """A permission that this browser does not grant, or a request that Chromium itself reported as failed."""
+    """Whether the error is about a permission that this browser denies, or a request that Chromium saw fail."""
     failed = visit.blocked or any("net::ERR_" in other.text for other in visit.placed)
     return error.startswith("NotAllowedError") or bool(
         failed and error.startswith(("TypeError: Failed to fetch", "NetworkError"))
@@ -101,7 +101,7 @@ def _is_withheld(error: str, visit: Visit) -> bool:
 
 
 def _headline(text: str) -> str:
-    """React reports one crash both as it is and through the host's boundary."""
+    """Return an error's bare message. React reports a crash twice: as it is, and through the host's boundary."""
     message = text.partition("\n    at ")[0]
     return message.partition("': ")[2] if text.startswith(SLOT_CRASHED) else message
 
@@ -131,7 +131,7 @@ def _compare(attempt: Attempt, visit: Visit, usual: Visit, log: str) -> Iterator
 
 def _error_lines(visit: Visit) -> list[str]:
     lines = (line.strip() for text in (*visit.page_errors, *visit.console_errors) for line in text.splitlines())
-    # This tool does the blocking, and reports it apart.
+    # These errors come from this tool's own blocking of requests, which is reported separately.
     ours = ("ERR_BLOCKED_BY_CLIENT", "ERR_NAME_NOT_RESOLVED", *(["Failed to fetch"] if visit.blocked else []))
     return [line for line in lines if line and not line.startswith("at ") and not any(mark in line for mark in ours)]
 

@@ -36,7 +36,7 @@ VISITOR = Path(__file__).resolve().with_name("visit_page.py")
 
 
 def find_browser() -> tuple[Path, Path]:
-    """Chromium, and the folder that Playwright is installed in."""
+    """Return the path of Chromium, and the folder that Playwright is installed in."""
     playwright = importlib.util.find_spec("playwright")
     if playwright is None or playwright.origin is None:
         raise UnavailableError(
@@ -74,7 +74,7 @@ def browser(runner: Runner) -> None:
 
 
 def _visit(workspace: Workspace, launch: Launch, conversation: Parts, window: float, usual: Visit | None) -> bool:
-    """With the plugin, or, without `usual`, as its control."""
+    """Open the page, and return whether the visit was complete. `usual` is the control's visit, if there is one."""
     scenario, folder = workspace.testbed.scenario, workspace.new_folder("probe")
     chromium, packages = find_browser()
 

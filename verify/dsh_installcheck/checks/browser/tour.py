@@ -1,4 +1,4 @@
-"""Drive dsh's page as a user does. visit_page.py imports this, so it uses nothing else of the package."""
+"""Drive dsh's page as a user does. visit_page.py imports this, so it must import nothing of the package."""
 
 import re
 from collections.abc import Callable
@@ -12,11 +12,11 @@ from playwright.sync_api import Error, Locator, Page
 INTERFACE = "[data-slot]"
 SETTINGS = 'button:has([data-slot="settings.trigger"])'
 WELCOME = re.compile("^(Continue|Configure later)$")
-# The host's list of rows has a panel for each, and shows the probe's path.
+# The tour skips this tab, since it has a panel for each row and shows the probe's path.
 INVENTORY = "tab Plugin list"
 ACTION_MS, EXPECTATION_MS = 3000, 10_000
 MOST_VIEWS = 30
-# Marks each control that can be seen, and gives its kind and name. What a conversation holds is left out.
+# This script marks each visible control and returns its kind and name. It leaves out those inside a conversation.
 LIST_CONTROLS = """() => [...([...document.querySelectorAll('[role=dialog]:has(nav), [aria-modal=true]')]
   .findLast((one) => one.checkVisibility()) ?? document).querySelectorAll('[role=tab], button, [role=button], summary')]
   .filter((one) => one.checkVisibility() && !one.disabled)
@@ -27,7 +27,7 @@ LIST_CONTROLS = """() => [...([...document.querySelectorAll('[role=dialog]:has(n
     const kind = one.role === 'tab' ? 'tab' : isPage ? 'page' : opens ? 'panel' : 'button'
     return (one.dataset.installcheck = `${kind} ${name.replace(/\\d+/g, '0').replace(/["\\\\]/g, '')}`.trim())
   })"""
-# Resolves once the page has been still for a moment, or after two seconds.
+# This script resolves once the page has been still for a moment, or after two seconds.
 SETTLE = """() => new Promise((done) => {
   let quiet = setTimeout(done, 250)
   const watcher = new MutationObserver(() => { clearTimeout(quiet); quiet = setTimeout(done, 250) })
@@ -37,14 +37,14 @@ SETTLE = """() => new Promise((done) => {
 
 
 class Tour:
-    """Without `usual`, this is the control's tour, which only lists what each place has."""
+    """A walk through the page's views. Without `usual` it is the control's, and only lists what each place has."""
 
     def __init__(self, page: Page, folder: Path, usual: list[str] | None) -> None:
         self.page, self.folder, self.usual = page, folder, usual
         self.controls: list[str] = []
         self.views: list[dict[str, Any]] = []
         self.opened = {INVENTORY}
-        # Where an error is said to have shown.
+        # The current place, to which errors are attributed.
         self.place = ""
 
     def welcome(self) -> None:
@@ -88,7 +88,7 @@ class Tour:
                 self.open_added(("tab", "panel"), again)
 
     def open_added(self, kinds: tuple[str, ...], enter: Callable[[], None]) -> None:
-        """Then the tabs inside each of those. The host's own tabs are opened too where they are in the settings."""
+        """Open the views that the plugin added, and the tabs in them. In the settings, open the host's tabs too."""
         inside, present = self.place, self.listed()
         due = [name for name in present if name.split()[0] in kinds and name not in self.opened]
         due = [name for name in due if self.is_added(name) or (name.startswith("tab ") and "button" not in kinds)]
@@ -100,7 +100,7 @@ class Tour:
                     self.page.keyboard.press("Escape")
 
     def open(self, name: str, inside: str, enter: Callable[[], None]) -> Callable[[], None] | None:
-        """Gives the way to this view from a new page, if it was reached."""
+        """Open a view. If that works, return a function that opens it again from a new page."""
         kind, _, label = name.partition(" ")
         place = f'the {"panel" if kind == "button" else kind} "{label}" in {inside}'
 
@@ -119,7 +119,7 @@ class Tour:
         return again
 
     def reach(self, act: Callable[[], None], afresh: Callable[[], None]) -> bool:
-        """What was opened before may be in the way, so a second try starts from a new page."""
+        """Try `act`. If it fails, try `afresh` on a new page, since an earlier view may be in the way."""
         with suppress(Error):
             act()
             return True
@@ -133,7 +133,7 @@ class Tour:
         return True
 
     def start_over(self) -> None:
-        """The page remembers which session and tab were open."""
+        """Reload the page with empty storage, where it remembers which session and tab were open."""
         self.page.evaluate("localStorage.clear(), sessionStorage.clear()")
         self.page.reload()
         self.page.locator(INTERFACE).first.wait_for(state="attached", timeout=EXPECTATION_MS)
@@ -165,7 +165,7 @@ class Tour:
         self.page.evaluate(SETTLE)
 
     def play(self, step: dict[str, str]) -> None:
-        """One of the scenario's steps."""
+        """Perform one of the scenario's steps."""
         page = self.page
         if "click" in step:
             roles = (
@@ -187,7 +187,7 @@ class Tour:
         self.settle()
 
     def find(self, text: str, *ways: Locator) -> Locator:
-        """The first way that finds something, once any does."""
+        """Wait until any of the locators finds a visible element, and return that of the first one that does."""
         choices = [self.page.locator(text)] if text.startswith("css=") else list(ways)
         visible = [way.locator("visible=true") for way in choices]
         reduce(Locator.or_, visible).first.wait_for(timeout=EXPECTATION_MS)

@@ -29,7 +29,7 @@ FLAGS = [
     "--disable-gpu",
     "--disable-quic",
     "--no-proxy-server",
-    # Covers what routing does not see, such as WebSockets and the browser's own traffic.
+    # This blocks what routing does not see, such as WebSockets and the browser's own traffic.
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 ]
 FAILURE_TEXT = "Failed to load plugins"
@@ -78,7 +78,7 @@ def look(page: Page, folder: Path, task: dict[str, Any], visit: dict[str, Any]) 
 
 
 def play(tour: Tour, task: dict[str, Any]) -> dict[str, Any] | None:
-    """The scenario's steps, in the session if there is one. The page is then as new again."""
+    """Perform the scenario's steps, in the session if there is one. Reset the page, and return any failure."""
     enter, failure = tour.enter_session if task["session"] else tour.welcome, None
     tour.reach(enter, enter)
     for number, step in enumerate(task["steps"], 1):

@@ -16,10 +16,10 @@ from dsh_installcheck.scenario.model import Scenario
 SOUND, BROKEN = "sound", "broken"
 OF_SECOND_START = ("restarts", "reopening", "toggles")
 NOTE, OF_BROWSER = "specimens", f"{layout.CALIBRATION}-browser"
-# It only gives the part of the probe that makes the broken specimen's row fail.
+# This stage only adds the part of the probe that makes the broken specimen's row fail.
 BREAK_ROW = sequence.Stage("break_row")
 RESTART_STAGES = (sequence.SECOND_START, sequence.TOGGLE)
-# No instrument rests on a dump, so none is made or waited for.
+# The specimens' stages. No instrument depends on a dump, so none is made or waited for.
 STAGES = (
     *(sequence.ADD, sequence.INSTALLED, sequence.BOOT.regardless(), sequence.RUNNING, sequence.FIRST_USE),
     *(sequence.STOP.regardless(), *RESTART_STAGES, sequence.REMOVE, sequence.RESIDUE, BREAK_ROW),
@@ -28,14 +28,14 @@ BROWSER_STAGES = (sequence.BROWSER.regardless(),)
 
 
 class Specimens(Struct):
-    """Stored with the calibration, so that it reads the same when a later release has other specimens."""
+    """The specimens of a calibration. They are stored with it, since a later release may have other ones."""
 
-    # By the specimen's kind, and then by name.
+    # The text of each file, by the specimen's kind and then by the file's name.
     files: dict[str, dict[str, str]]
     scenario: Scenario
     # For each instrument that was tried, the checks that the broken one must get.
     catches: dict[str, list[str]]
-    # The sound one's second start can only show a false alarm, so it waits until a plugin gets an alarm there.
+    # The sound specimen's second start can only show a false alarm, so it runs only once a plugin has a finding there.
     sound_restarts: bool = True
 
     def stages_of(self, kind: str, stages: Sequence[sequence.Stage]) -> list[sequence.Stage]:
@@ -58,7 +58,7 @@ class _WithSpecimen:
 
 
 def attempt_of(kind: str, specimens: Specimens, folder: str, parent: Attempt) -> Attempt:
-    """On the parent's testbed, and against its controls."""
+    """Build the attempt of a specimen, on the parent's testbed and with the parent's controls."""
     package = package_of(specimens.files[kind])
     plugin = PluginRecord(package.manifest.name, package.manifest.version, "built-in", kind, package.sha256)
     cell = structs.replace(

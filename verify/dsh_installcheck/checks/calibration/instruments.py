@@ -13,9 +13,9 @@ from dsh_installcheck.facts.progress import always
 class Instrument:
     label: str
     needed: Callable[[Attempt], object]
-    # Whether it can fail a plugin, or only warn.
+    # True if the instrument can fail a plugin, and False if it can only warn.
     decides: bool = True
-    # Its key in a result's `use`.
+    # The instrument's key in a result's `use`.
     step: str = ""
 
 

@@ -15,7 +15,7 @@ from dsh_installcheck.checks.calibration.outcome import lacks_sound_restart, mis
 from dsh_installcheck.facts.attempt import Attempt, Source
 from dsh_installcheck.judge.stages import judge_stages
 
-# A fleet has thousands of cells on a few calibrations.
+# This caches the faults of each calibration, since a fleet has thousands of cells on a few calibrations.
 _judged: WeakKeyDictionary[Source, dict[object, dict[str, Finding]]] = WeakKeyDictionary()
 
 
@@ -52,7 +52,7 @@ def _findings(attempt: Attempt, control: Journal, stages: Sequence[sequence.Stag
     if key not in known:
         known[key] = miscalibrated(attempt, specimens, control.folder, stages, judge_stages)
     faults = known[key]
-    # With no sight of the rows, nothing else that the probe reports can be believed.
+    # If the probe cannot see the rows' states, nothing else that it reports can be trusted.
     if blind := faults.get("activation"):
         faults = dict.fromkeys(specimens.catches, blind)
     for name, fault in faults.items():

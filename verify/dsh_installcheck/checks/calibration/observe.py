@@ -29,7 +29,7 @@ TOOL, ROUTE, ANSWER = "installcheck_specimen", "/installcheck-specimen", "right"
 
 
 def complete(runner: Runner) -> None:
-    """The whole calibration takes the place of the shorter one."""
+    """Replace the short calibration with the full one, if the plugin has a finding at its second start."""
     attempt = runner.attempt
     if lacks_sound_restart(attempt, runner.judge):
         shorter = f"{attempt.control(layout.CALIBRATION).folder}/"
@@ -82,7 +82,7 @@ def orders(_runner: Runner) -> Parts:
 
 
 def _scenario(runner: Runner, **checks: Any) -> Scenario:
-    """Only what shapes the testbed carries over."""
+    """Build a specimen's scenario. It takes from the plugin's scenario only the settings that shape the testbed."""
     own = runner.scenario
     return Scenario(
         late_window=0, network=own.network, allow_builds=own.allow_builds, env=own.env, timeout=own.timeout, **checks
@@ -119,7 +119,7 @@ def _calibrate(
         return Control(files, worked=not any(INSTRUMENTS[name].decides for name in faults)), faults
 
     def make() -> Control:
-        """An instrument that only warns is cached as off, once a second try has agreed."""
+        """Calibrate. If an instrument that only warns fails, try once more before that result is cached."""
         control, faults = once()
         return once()[0] if faults and control.worked else control
 
@@ -150,7 +150,7 @@ def _run(runner: Runner, files: dict[str, str], stages: Sequence[sequence.Stage]
 
 
 class _Unwatched:
-    """The specimens are this tool's own."""
+    """A watcher that does nothing, since the specimens are this tool's own code."""
 
     def plugin_starts(self) -> None: ...
 

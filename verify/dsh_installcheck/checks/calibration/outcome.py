@@ -22,7 +22,7 @@ def lacks_sound_restart(attempt: Attempt, judge: sequence.Judging) -> bool:
 def miscalibrated(
     parent: Attempt, specimens: Specimens, folder: str, stages: Sequence[sequence.Stage], judge: sequence.Judging
 ) -> dict[str, Finding]:
-    """For each instrument that fails the sound specimen or passes the broken one, a finding that says how."""
+    """Return a finding for each instrument that fails the sound specimen or passes the broken one."""
     found = {
         kind: [
             one

@@ -10,7 +10,7 @@ from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.row_states import WORKING
 from dsh_installcheck.formats.messages import listed
 
-# The stand-in for a browser lacks most of its objects, so these errors may be its own.
+# The probe's imitation of a browser lacks most browser objects, so it may cause these errors itself.
 STAND_IN_ERRORS = ("ReferenceError", "TypeError")
 COMMONJS = re.compile(r"ReferenceError: (require|exports|module|process) is not defined")
 

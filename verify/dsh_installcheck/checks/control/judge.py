@@ -1,4 +1,4 @@
-"""Whether the control can carry a verdict at all."""
+"""Judge whether the control works well enough to support a verdict."""
 
 from collections.abc import Iterator
 

@@ -13,7 +13,7 @@ def baseline(runner: Runner) -> None:
 
 
 def recheck(runner: Runner) -> None:
-    """The cached control may be older than whatever is now wrong with this machine."""
+    """Run the control again, since the cached one may be older than whatever is now wrong with this machine."""
     runner.use_control(layout.RECHECK, baseline_control(runner.testbed, runner.attempt.name, fresh=True))
 
 

@@ -6,14 +6,14 @@ from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.conversation import Exchange, Outcome
 from dsh_installcheck.formats.messages import IMPORTED_BY_HOST, MISTAKE
 
-# The endings that no user could want. Any other is the plugin's own choice, or one that this tool does not know.
+# These endings are faults. Any other is the plugin's own choice, or one that this tool does not know.
 FAULTS = ("error", "stalled", "crashed", "endless")
 # dsh's codes for a throw that it cannot classify, and for a provider that nothing has registered.
 UNCLASSIFIED, NO_SUCH_PROVIDER = "UNKNOWN", "NO_ADAPTER"
 
 
 def excuse(attempt: Attempt, turn: Exchange) -> str | None:
-    """Why a turn that ended in an error says nothing against the plugin, if there is evidence of that."""
+    """Return why a turn's error is not the plugin's fault, if there is evidence of that."""
     if turn.ended != "error" or turn.requests or MISTAKE.search(turn.error):
         return None
     if _reached_own_provider(attempt, turn) or turn.wants_access:
@@ -22,7 +22,7 @@ def excuse(attempt: Attempt, turn: Exchange) -> str | None:
 
 
 def doubt(attempt: Attempt, turn: Exchange) -> str | None:
-    """Why a turn that did not complete, and has no excuse, may still be no fault of the plugin."""
+    """Return why a turn that did not complete, and has no excuse, may still not be the plugin's fault."""
     usual = attempt.usual_use
     if turn.completed or usual is None or MISTAKE.search(turn.error):
         return None

@@ -14,7 +14,7 @@ ENDINGS = ("boot.crash", "boot.hang", "terminal.interrupt")
 
 
 class Toggle(Outcome):
-    # False if the host did not live through it.
+    # False if the host exited before the toggle was finished.
     finished: bool = False
     rows: list[RowState] = field(default_factory=list)
     nested: list[Nested] = field(default_factory=list)
@@ -29,7 +29,7 @@ def resume_step(number: int, part: str = "") -> str:
 
 
 def new_faults(attempt: Attempt, step: str, judge: sequence.Judging) -> list[Finding]:
-    """What is wrong with a later start and was not with the first. What follows the toggle is the toggle's."""
+    """Return the errors of a later start that the first did not have, except those caused by the toggle."""
 
     def faults_of(boot: str) -> list[Finding]:
         return errors(judge(attempt.inside(attempt.workspace, layout.Steps(boot=boot)), [sequence.BOOT.regardless()]))

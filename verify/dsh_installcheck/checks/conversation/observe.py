@@ -30,7 +30,7 @@ def in_control(workspace: Workspace) -> Parts:
 
 
 def after_control(workspace: Workspace, launch: Launch) -> bool:
-    """The control's second start. A host that refuses a session always will, but a stall may be the machine's."""
+    """Run the control's second start, and return whether to cache it. A refusal repeats, but a stall may not."""
     if not workspace.testbed.scenario.converses:
         return True
     with workspace.at_default_place():
@@ -46,7 +46,7 @@ def _first_use(runner: Runner) -> Parts:
 
 
 def _reopening(workspace: Workspace) -> Parts:
-    """A turn that never began has left nothing on disk, and one that failed may have left no prompt."""
+    """Give orders to reopen the first session. A turn that never began stored none; a failed one may lack a prompt."""
     use = conversations(workspace.journal, layout.BOOT).use
     if not (use and use.turn.history):
         return {}
@@ -55,7 +55,7 @@ def _reopening(workspace: Workspace) -> Parts:
 
 
 def second_start(runner: Runner) -> None:
-    """With --no-use, it is only for reading the scenario's sessions from disk."""
+    """Start the host again. With --no-use, this only reads the scenario's sessions from disk."""
     uses = runner.attempt.uses
     with runner.workspace.at_default_place():
         _start(runner, layout.SECOND_START, without_variable=uses and not runner.testbed.keeps_variable)
@@ -66,14 +66,14 @@ def second_start(runner: Runner) -> None:
 def _start(runner: Runner, step: str, *, without_variable: bool) -> None:
     attempt, parts = runner.attempt, runner.orders(lambda topic: topic.at_second_start)
     if attempt.uses and (first := attempt.journal.report(layout.BOOT)):
-        # Whether a package of the host can be switched on again is not the plugin's affair.
+        # The host's own packages are not toggled, since the plugin is not to blame if they cannot restart.
         parts[TOGGLE_PART] = [
             row.path
             for row in first.rows
             if attempt.owns(row.id, row.name) and row.state == "active" and not row.group
             if attempt.manifest.owns(row.name) or not row.name.startswith((HOST_SCOPE, "cordis:"))
         ]
-    # How the host stops was seen at the first start.
+    # The probe does not wait for the host to stop, since the first start has shown how it stops.
     start_host(
         runner.workspace,
         step,
@@ -86,7 +86,7 @@ def _start(runner: Runner, step: str, *, without_variable: bool) -> None:
 
 
 def controls(runner: Runner) -> None:
-    """The same turns without the plugin."""
+    """Run the controls for the scenario's turns: the same turns without the plugin."""
     scenario = runner.scenario
     for number, host in enumerate(runner.resume_hosts, 1):
         runner.use_control(

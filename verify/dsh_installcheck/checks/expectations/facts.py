@@ -6,12 +6,12 @@ from dsh_installcheck.bundle.observation import Observed
 class CallResult(Observed):
     text: str
     is_error: bool
-    # Whether it held the expected text, before redaction. Older records do not say.
+    # Whether the result held the expected text, before redaction. None in records that do not say.
     matched: bool | None = None
 
 
 class Difference(Observed):
-    """A field of a JSON answer. Both values are JSON text."""
+    """A field of a JSON answer that is not as expected. Both values are JSON text."""
 
     field: str
     wanted: str

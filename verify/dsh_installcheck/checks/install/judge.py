@@ -36,7 +36,7 @@ def add(attempt: Attempt) -> list[Finding]:
 
 def _failure(attempt: Attempt, journal: Journal, step: str) -> Finding | None:
     if journal.step(step) is None:
-        # The control went through the same steps before the add, so they are not the plugin's to fail.
+        # The control passed the same steps before the add, so a failure there is not the plugin's fault.
         last = journal.steps[-1].name if journal else step
         message = f"The step {last}, before the plugin was added, failed: {gist(journal.log(last))}"
         return installer_fault(journal, last) or finding("tool.error", message, log=journal.log_path(last))
@@ -94,7 +94,7 @@ def _unserved(attempt: Attempt, error: InstallerError, missing: str, path: str) 
 
 
 def _optional(attempt: Attempt) -> Iterator[Finding]:
-    """pnpm goes on without an optional dependency, and what then fails to load would be charged to the plugin."""
+    """Report optional dependencies that pnpm left out, so that a later failure is not blamed on the plugin."""
     journal, step = attempt.journal, attempt.steps.add
     missing, path = _dependencies(attempt).optional_missing, journal.log_path(step)
     for spec, error in lost_optionals(journal.log(step)).items():
@@ -111,7 +111,7 @@ def _dependencies(attempt: Attempt) -> Dependencies:
 
 
 def _traced(attempt: Attempt, specs: list[str]) -> str:
-    """Each with the direct dependency that brought it, unless it is one."""
+    """List the packages, each indirect one with the direct dependency that brought it."""
     origins = _dependencies(attempt).brought_by
     return listed(
         f"{spec} (brought by {origin})" if (origin := origins.get(package_name(spec))) else spec for spec in specs

@@ -62,7 +62,7 @@ def _installed(modules: Path, plugin: Manifest) -> Dependencies:
 
 
 def _unsuited(modules: Path) -> set[str]:
-    """pnpm lists what it skipped for another platform or engine, and not what it failed to fetch."""
+    """Return the packages that pnpm skipped for another platform or engine. It does not list failed downloads."""
     with suppress(OSError, InputError, YamlSyntaxError, AttributeError, TypeError):
         state = parse_yaml((modules / ".modules.yaml").read_text("utf-8", errors="replace"), ".modules.yaml")
         return {package_name(str(spec)) for spec in state.get("skipped") or ()}

@@ -1,4 +1,4 @@
-"""A log line is only a lead. The control says whether the host really lacks what it names."""
+"""Judge the plugin's logs. A logged error counts only if the control shows that the host lacks what it names."""
 
 from collections.abc import Iterator
 

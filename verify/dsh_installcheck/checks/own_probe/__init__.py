@@ -1,1 +1,1 @@
-"""The maintainer's own probe."""
+"""Run the probe that the plugin's maintainer supplies in a scenario."""

@@ -26,7 +26,7 @@ HOST_WORDS = re.compile("dsh|cordis|deepseek|harness|plugin", re.IGNORECASE)
 
 
 def manifest_faults(attempt: Attempt) -> Iterator[Finding]:
-    """What this tool cannot read or resolve. A host that added and dumped the plugin overrules that."""
+    """Report manifests and patches that this tool cannot read or resolve, unless the host added and dumped them."""
     if attempt.journal.succeeded(attempt.steps.dump):
         return
     if attempt.manifest.has_bom:
@@ -42,7 +42,7 @@ def tarball(attempt: Attempt) -> Iterator[Finding]:
         yield finding(
             "packaging.no-bundle", f"package.json of {attempt.name} has no dsh.bundle.patch, so no row is added."
         )
-    # A scan lists a folder's files without its manager, which would rewrite `workspace:` and run `prepack`.
+    # A scan lists a folder's files without its package manager, which would rewrite `workspace:` and run `prepack`.
     unpacked = attempt.scans and attempt.cell.plugin.source == "folder"
     # The script that pnpm refused may be what makes the files that are missing.
     unprepared = attempt.cell.plugin.as_git and not added(attempt) and manifest.builds_from_git(attempt.package.digests)
@@ -58,7 +58,7 @@ def tarball(attempt: Attempt) -> Iterator[Finding]:
 
 
 def scan(attempt: Attempt) -> Iterator[Finding]:
-    """For a scan, which may also be of a library or of one of the host's own packages."""
+    """Check the packaging in a scan, whose subject may also be a library or one of the host's own packages."""
     manifest, plugin = attempt.manifest, attempt.cell.plugin
     entries = _entry_candidates(manifest, ".")
     built_later = plugin.source in ("folder", "git") and manifest.table("scripts").keys() & {"prepare", "prepack"}
@@ -77,7 +77,7 @@ def _foreseen_admission(attempt: Attempt) -> Iterator[Finding]:
     ranges, host = attempt.manifest.host_ranges, f"dsh {attempt.cell.host.version}"
     admission = attempt.control(SURFACE_CONTROL).data(ADMISSION, Admission)
     if attempt.cell.plugin.source == "folder":
-        # Its manager would rewrite these as it packs.
+        # The package manager would rewrite ranges with a local protocol as it packs the folder.
         ranges = {name: wanted for name, wanted in ranges.items() if not wanted.startswith(LOCAL_PROTOCOLS)}
     unmet = unmet_ranges(ranges, attempt.cell.ranges)
     if admission and (refused := admission.refuses(unmet, has_engine=ENGINE in ranges)):
@@ -94,10 +94,10 @@ def _spelled(ranges: dict[str, str]) -> str:
 
 
 def _row_names(attempt: Attempt) -> Iterator[Finding]:
-    """A plugin that was renamed and its row not, for when no boot can show it.
+    """Report a row that still has the plugin's former name, for when no boot can show it.
 
-    A row may name any package that ends up in the profile, so this speaks only of a plugin whose own code no row
-    loads, and which nothing comes with that could bring another plugin.
+    A row may name any package that ends up in the profile. So this applies only if no row loads the plugin's own
+    code, and nothing is installed with the plugin that could bring another plugin.
     """
     manifest, patch = attempt.manifest, attempt.patch
     tables = ("dependencies", "optionalDependencies", "peerDependencies")

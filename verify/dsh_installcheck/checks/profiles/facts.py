@@ -9,7 +9,7 @@ BASE_LAYER = "@deepseek-ai/dsh-base"
 
 
 def declared_too(attempt: Attempt) -> list[str]:
-    """A profile that the scenario or the command line names is the only one."""
+    """List the other profiles that the manifest declares, unless the scenario or command line names a profile."""
     if not (attempt.uses and booted(attempt)) or attempt.scenario.profile:
         return []
     names = attempt.manifest.declared_profiles
@@ -34,7 +34,7 @@ def other_profiles(attempt: Attempt) -> list[str]:
 
 
 def is_shipped(part: Attempt) -> bool:
-    """dsh makes a profile of any other name from its base layer alone."""
+    """Whether dsh ships this profile. For any other name, it makes a profile from its base layer alone."""
     return any(
         row.layer not in (BASE_LAYER, *(plugin.name for plugin in part.cell.neighbours))
         and not row.layer.startswith("<")

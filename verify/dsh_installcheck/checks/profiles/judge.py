@@ -49,7 +49,7 @@ def profiles(attempt: Attempt) -> Iterator[Finding]:
 
 
 def _counts(one: Finding, *, declared: bool) -> bool:
-    """A plugin has made no promise about a profile that it does not declare."""
+    """Whether to report a finding. In an undeclared profile, the plugin is blamed only for conversations."""
     of_conversation = one.check.startswith(OF_CONVERSATIONS)
     return of_conversation or (one.severity != "note" and (declared or blame_of(one) != "plugin"))
 

@@ -18,7 +18,7 @@ from dsh_installcheck.judge.faults import installer_fault, machine_fault
 
 INSIDE = "DSH_HOME/"
 GENERATED = re.compile(r"[0-9a-f]*\d[0-9a-f]*")
-# Their names hold times.
+# The host's logs are not compared, since their names hold times.
 HOST_LOGS = "DSH_HOME/logs/"
 
 
@@ -82,10 +82,10 @@ def _changed(attempt: Attempt) -> list[str]:
 
 
 def _neighbours_paths(attempt: Attempt) -> Callable[[str], bool]:
-    """What the neighbours write without the plugin, whose contents and generated names differ in every run."""
+    """Return a test for the paths that the neighbours write. Their contents and generated names differ in each run."""
     bare, with_them = files_of(attempt.alone().base), files_of(attempt.base)
     written = [path for path in with_them if bare and with_them[path] != bare.get(path)]
-    # The plugin's add and removal go through the profile's own files too.
+    # The profile's own files are not excused, since adding and removing the plugin changes them too.
     shapes = {GENERATED.sub("", path) for path in written if not path.startswith(f"{INSIDE}profiles/")}
     folders = {str(folder) for path in written for folder in PurePosixPath(path).parents}
     own_folders = tuple(
@@ -95,7 +95,7 @@ def _neighbours_paths(attempt: Attempt) -> Callable[[str], bool]:
 
 
 def _deleted(attempt: Attempt, lacking: list[str]) -> list[str]:
-    """`lacking` is what the control has and this workspace has not."""
+    """List the files that the plugin deleted. `lacking` has those that the control has and this workspace lacks."""
     journal = attempt.journal
     seen = journal.data(DELETED, list[str])
     if seen is None:

@@ -20,7 +20,7 @@ def watching_the_home(runner: Runner) -> Iterator[None]:
     workspace = runner.workspace
     store, present = _store_state(workspace), dsh_home_paths(workspace)
     yield
-    # Now, since the host's next command writes some of its files again.
+    # This is noted now, since the host's next command writes some of its files again.
     workspace.recorder.note(DELETED, [name for name, path in present.items() if not os.path.lexists(path)])
     if _store_state(workspace) != store:
         workspace.recorder.note(STORE_CHANGED, True)

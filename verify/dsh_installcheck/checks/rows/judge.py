@@ -63,7 +63,7 @@ def restored(attempt: Attempt) -> Iterator[Finding]:
 
 
 def _own_rows(attempt: Attempt, rows: Sequence[Row]) -> list[Row]:
-    """A row inserted into another layer's group carries that group's labels."""
+    """Return the plugin's rows in a dump. A row inserted into another layer's group carries that group's labels."""
     name, nested = attempt.name, {row.key for row in attempt.patch.inserted if row.parents}
     return [row for row in rows if row.layer == name or (name in row.patched_by and row.parents and row.key in nested)]
 
@@ -94,7 +94,7 @@ def _presence(attempt: Attempt, rows: Sequence[Row], log: str) -> Iterator[Findi
 
 
 def _identity(row: Row) -> tuple[str | None, str]:
-    """Newer hosts rewrite a name that is a path to a file URL."""
+    """Identify a row by id and name. A name that is a path is ignored, as newer hosts rewrite it to a file URL."""
     return row.id, "" if row.name.startswith((".", "/", "file:", "<")) else row.name
 
 

@@ -12,7 +12,7 @@ from dsh_installcheck.scenario.model import Seam
 
 
 def summarise(attempt: Attempt, result: Result) -> None:
-    """Seams that share a label make one line, which shows the one that is not as expected."""
+    """Fill in the state of each seam. Seams with the same label share a line, which shows any unexpected state."""
     for seam, state in _observed(attempt):
         if result.seams.get(label := seam.label or seam.subject, "present") in ("present", "absent", "no such package"):
             result.seams[label] = _describe(seam, state)

@@ -16,7 +16,7 @@ PROBE_PART = Path(__file__).with_name("probe.mjs")
 
 
 def seams(runner: Runner) -> None:
-    """They are facts about the host, so they are read in a control."""
+    """Read the seams in a control, since they are facts about the host alone."""
     wanted = msgspec.to_builtins(runner.scenario.seam)
 
     def look(workspace: Workspace) -> bool:

@@ -18,7 +18,7 @@ from dsh_installcheck.system.process import Command, run
 
 
 def host_clone(provisioner: Provisioner, tools: Tools, source: Source, version: str, sandbox: Sandbox | None) -> Entry:
-    """The entry's facts are its `commit`, its `version` on disk, and its `state` once prepared."""
+    """Return a cached clone of the host. Its facts are its `commit`, its `version` and its prepared `state`."""
     tag = f"dsh-v{version}"
     url = Path(source.repository).as_uri() if Path(source.repository).is_absolute() else source.repository
 
@@ -56,7 +56,7 @@ def host_clone(provisioner: Provisioner, tools: Tools, source: Source, version: 
 
 
 def clone_state(folder: Path) -> list[str]:
-    """The commit, and every file that differs from it and that git does not ignore."""
+    """List the commit, and every file that differs from it and that git does not ignore."""
     lines = _git(folder, "status", "--porcelain", "--untracked-files=all").splitlines()
     stamps = [path.stat().st_mtime_ns if (path := folder / line[3:]).is_file() else 0 for line in lines]
     return [

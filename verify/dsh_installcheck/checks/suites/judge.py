@@ -42,7 +42,7 @@ def suites(attempt: Attempt) -> Iterator[Finding]:
 
 
 def _junit_counts(journal: Journal) -> tuple[int, list[str], int] | None:
-    """How many passed, which failed, and how many were skipped."""
+    """Return the number of passed tests, the names of the failed ones, and the number of skipped ones."""
     if not (data := journal.raw(JUNIT)):
         return None
     from xml.etree import ElementTree

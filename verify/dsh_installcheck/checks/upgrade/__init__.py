@@ -1,1 +1,1 @@
-"""Old version, new version, old version again."""
+"""Install the old version, upgrade to the new one, and roll back."""

@@ -1,4 +1,4 @@
 from dsh_installcheck import sequence
 
-# What each of the three versions goes through.
+# The stages of each of the three installs: old, new, and old again.
 ONE_VERSION = (sequence.ADD, sequence.INSTALLED, sequence.DUMP, sequence.BOOT)

@@ -18,7 +18,7 @@ def upgrade(runner: Runner) -> None:
         if not prepare(inner.workspace, [old, new]):
             return
         for steps, plugin in ((layout.OLD, old), (layout.NEW, new), (layout.ROLLBACK, old)):
-            # The old version has been watched for a late crash once.
+            # The rollback has no late window, since the old version was already watched for a late crash.
             window = 0 if steps == layout.ROLLBACK else runner.scenario.late_window
             testbed = replace(inner.testbed, scenario=structs.replace(inner.scenario, late_window=window))
             version = replace(

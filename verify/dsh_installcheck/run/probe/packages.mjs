@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path'
 
 const SCOPE = '@deepseek-ai'
 
-// Each of the host's scoped packages, with its folder.
+// Maps the name of each of the host's scoped packages to its folder.
 export function hostPackages() {
   const found = new Map()
   const scan = (/** @type {string} */ parent) => {

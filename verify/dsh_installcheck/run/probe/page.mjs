@@ -11,7 +11,7 @@ export function pageFolder(packages) {
   return folder && existsSync(folder) ? folder : undefined
 }
 
-// `modules` has the names that each exports, or null where the bundler has hidden them.
+// Returns the page's programs and `modules`, which has each module's exports, or null if the bundler has hidden them.
 export function readPage(packages, parser) {
   const folder = pageFolder(packages)
   const modules = {}

@@ -8,7 +8,7 @@ from msgspec import UNSET, Struct, UnsetType, field
 
 from dsh_installcheck.api import lookup
 from dsh_installcheck.api.facts import Surface
-from dsh_installcheck.api.problems import MOST_PLACES, has_twin
+from dsh_installcheck.api.problems import MOST_PLACES, has_other_name
 from dsh_installcheck.api.references import Kind, Reference, Side, Thing
 
 
@@ -72,11 +72,11 @@ def changes_for(old: Surface, new: Surface, references: Sequence[Reference]) -> 
             yield loss
 
 
-def _is_exposed(new: Surface, reference: Reference, used: Collection[tuple[Side, Thing]]) -> bool:
+def _is_exposed(new: Surface, reference: Reference, referenced: Collection[tuple[Side, Thing]]) -> bool:
     if lookup.has(new, reference.side, reference.thing) is None and not reference.loads:
         # The whole module is gone, and that loss is the one for which the code must be prepared.
         return False
-    return lookup.is_reached(new, reference) and not has_twin(new, reference.side, reference.thing, used)
+    return lookup.is_reached(new, reference) and not has_other_name(new, reference.side, reference.thing, referenced)
 
 
 def _is_absent(surface: Surface, side: Side, thing: Thing) -> bool:

@@ -42,7 +42,7 @@ def is_brought(reference: Reference, plugins: Sequence[Reading], packages: Colle
 
 def problems(surface: Surface, references: Sequence[Reference]) -> list[Problem]:
     found: dict[tuple[Side, Thing], Problem] = {}
-    used = {(reference.side, reference.thing) for reference in references}
+    referenced = {(reference.side, reference.thing) for reference in references}
     for reference in sorted(references, key=lambda reference: not reference.loads):
         absent = lookup.has(surface, reference.side, reference.thing) is False
         if absent and lookup.is_reached(surface, reference) and lookup.is_the_hosts(surface, reference):
@@ -50,14 +50,16 @@ def problems(surface: Surface, references: Sequence[Reference]) -> list[Problem]
                 (reference.side, reference.thing), Problem(reference.side, reference.thing, reference.loads)
             )
             problem.at = list(dict.fromkeys([*problem.at, *reference.at]))[:MOST_PLACES]
-    return [problem for problem in found.values() if not has_twin(surface, problem.side, problem.thing, used)]
+    return [
+        problem for problem in found.values() if not has_other_name(surface, problem.side, problem.thing, referenced)
+    ]
 
 
-def has_twin(surface: Surface, side: Side, thing: Thing, used: Collection[tuple[Side, Thing]]) -> bool:
+def has_other_name(surface: Surface, side: Side, thing: Thing, referenced: Collection[tuple[Side, Thing]]) -> bool:
     """Whether the plugin also names this event or slot as another release does. The absent one never throws."""
     if thing.kind not in ("event", "slot"):
         return False
-    return (side, Thing(thing.kind, "", lookup.likely_name(surface, side, thing))) in used
+    return (side, Thing(thing.kind, "", lookup.likely_name(surface, side, thing))) in referenced
 
 
 def describe(surface: Surface, problem: Problem, references: Sequence[Reference], host: str) -> str:

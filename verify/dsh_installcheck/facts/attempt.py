@@ -97,13 +97,13 @@ class Attempt:
         return self.converses and self.scenario.use
 
     @property
-    def usual_use(self) -> FirstUse | None:
+    def control_first_use(self) -> FirstUse | None:
         return conversations(self.base, layout.BOOT).use
 
     @property
     def holds_sessions(self) -> bool:
         """Whether a conversation works in this profile without the plugin."""
-        usual = self.usual_use
+        usual = self.control_first_use
         return bool(usual and usual.turn.completed and usual.turn.history and not usual.turn.history.error)
 
     @property

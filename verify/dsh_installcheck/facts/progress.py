@@ -40,12 +40,12 @@ def running(attempt: Attempt) -> bool:
     return booted(attempt) and (not attempt.patch.inserted or any(row.state == "active" for row in own))
 
 
-def in_use(attempt: Attempt) -> bool:
+def tries_first_use(attempt: Attempt) -> bool:
     return attempt.uses and running(attempt)
 
 
 def in_conversation(attempt: Attempt) -> bool:
-    return in_use(attempt) and attempt.holds_sessions
+    return tries_first_use(attempt) and attempt.holds_sessions
 
 
 def has_turns(attempt: Attempt) -> bool:
@@ -53,7 +53,7 @@ def has_turns(attempt: Attempt) -> bool:
 
 
 def restarts(attempt: Attempt) -> bool:
-    return in_use(attempt) or (has_turns(attempt) and booted(attempt))
+    return tries_first_use(attempt) or (has_turns(attempt) and booted(attempt))
 
 
 def removed(attempt: Attempt) -> bool:

@@ -7,7 +7,7 @@ from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.formats.messages import MISTAKE
 
 # A refused connection can cause these checks to fail.
-MAY_NEED_IT = (
+MAY_NEED_NETWORK = (
     *("boot.row-failed", "boot.nested-failed", "boot.failed", "boot.crash", "boot.hang", "restart.failed"),
     *("use.turn", "use.tool", "use.preset", "turn.failed", "turn.result", "turn.expect", "session.resume"),
     *("expect.call", "expect.route", "expect.tool", "expect.service", "probe.failed", "suite.failed"),
@@ -32,7 +32,7 @@ def for_want_of_network(attempt: Attempt, findings: list[Finding]) -> list[Findi
 
 def wanted_network(attempt: Attempt, found: Finding) -> bool:
     """Whether more connections were refused than in the control, and the fault is not a plain coding mistake."""
-    if found.check not in MAY_NEED_IT or not found.log:
+    if found.check not in MAY_NEED_NETWORK or not found.log:
         return False
     journal = attempt.source.journal(found.log.rpartition("/")[0])
     usual = max((step.refused_connections for step in attempt.base.steps), default=0)

@@ -48,7 +48,7 @@ def _judge(evidence: Evidence, cell: CellRecord, records: Sequence[AttemptRecord
         apply_policy(cell.scenario, judge_attempt(attempt), booted=not attempt.boots or booted(attempt))
         for attempt in judged
     ]
-    shown = _telling_attempt(attempts)
+    shown = _worst_attempt(attempts)
     findings += [
         *_findings_of(attempts, shown),
         *_flakiness(
@@ -56,7 +56,7 @@ def _judge(evidence: Evidence, cell: CellRecord, records: Sequence[AttemptRecord
         ),
         *policy_notes(cell.scenario),
         *(check_completeness(evidence, cell) if judged else ()),
-        *(_unconfined(cell) if judged else ()),
+        *(_no_sandbox(cell) if judged else ()),
     ]
     observed, _ = decide(findings)
     operations = _operations(judged[shown], findings) if judged and observed != "inconclusive" else {}
@@ -91,7 +91,7 @@ def _judge(evidence: Evidence, cell: CellRecord, records: Sequence[AttemptRecord
     return result
 
 
-def _unconfined(cell: CellRecord) -> Iterator[Finding]:
+def _no_sandbox(cell: CellRecord) -> Iterator[Finding]:
     if cell.isolated is False and cell.scenario.depth != "scan":
         why = "it is trusted" if cell.scenario.is_trusting else "this machine can have none"
         yield finding(
@@ -106,7 +106,7 @@ def _can_be_judged(cell: CellRecord, findings: Sequence[Finding]) -> bool:
     return not faults or (interrupted and len(faults) == 1 and faults[0].check != "machine.resources")
 
 
-def _telling_attempt(attempts: Sequence[list[Finding]]) -> int:
+def _worst_attempt(attempts: Sequence[list[Finding]]) -> int:
     """Return the index of the first attempt with the worst verdict."""
     verdicts = [decide(findings)[0] for findings in attempts]
     return verdicts.index(overall(verdicts)) if verdicts else 0

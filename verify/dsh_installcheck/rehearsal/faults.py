@@ -113,7 +113,7 @@ def before_the_start(parent: Attempt, record: Rehearsal, trial: Trial) -> list[F
     # Skipped plugins are reported first and alone, since a patch entry may target a row of such a plugin.
     return (
         list(_skipped(attempt, items))
-        or [*_stale(attempt, record, items), *_in_the_page(parent, record, items)]
+        or [*_stale(attempt, record, items), *_browser_half_faults(parent, record, items)]
         or list(_duplicates(attempt, items))
     )
 
@@ -147,7 +147,7 @@ def _stale(attempt: Attempt, record: Rehearsal, items: Sequence[Item]) -> Iterat
                 break
 
 
-def _in_the_page(parent: Attempt, record: Rehearsal, items: Sequence[Item]) -> Iterator[Fault]:
+def _browser_half_faults(parent: Attempt, record: Rehearsal, items: Sequence[Item]) -> Iterator[Fault]:
     """Report faults of the browser halves from their code, as no browser runs. The live host tests the rest."""
     for item in (item for item in items if item.kind == "plugin"):
         for found in errors(judge_stages(item_attempt(parent, record, item), [sequence.CODE])):

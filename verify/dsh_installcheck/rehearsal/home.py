@@ -71,14 +71,14 @@ class Profile:
         return []
 
 
-def home_in_use() -> Path | None:
+def active_home() -> Path | None:
     if (chosen := os.environ.get("DSH_HOME", "")).strip():
         return Path(os.path.expanduser(chosen)).absolute()  # noqa: PTH111 - never raises
     return (folder := home_folder()) and folder / ".dsh"
 
 
 def read_profile(given: str | None, name: str | None) -> Profile:
-    home = Path(os.path.expanduser(given)).absolute() if given else home_in_use()  # noqa: PTH111 - never raises
+    home = Path(os.path.expanduser(given)).absolute() if given else active_home()  # noqa: PTH111 - never raises
     try:
         if home is None or not home.is_dir():
             raise InputError(f"There is no dsh home at {home or '~/.dsh'}. If yours is elsewhere, name that folder.")

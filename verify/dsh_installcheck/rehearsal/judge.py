@@ -21,7 +21,7 @@ from dsh_installcheck.rehearsal.needs import reading_of
 from dsh_installcheck.rehearsal.search import dependents
 
 # These notes are shown because they change what a pass means.
-TELLING = ("use.unobserved", "api.unobserved")
+UNOBSERVED_NOTES = ("use.unobserved", "api.unobserved")
 
 
 @dataclass
@@ -186,9 +186,11 @@ def _judge_rest(attempt: Attempt, conclusion: Conclusion) -> None:
     for item in plugins:
         of_code = judge_stages(item_attempt(attempt, record, item), [sequence.CODE])
         # The plugin's rows have started, which overrules any prediction that its code cannot load.
-        conclusion.warnings += [(item.key, found) for found in of_code if found.check in ("api.absent", *TELLING)]
+        conclusion.warnings += [
+            (item.key, found) for found in of_code if found.check in ("api.absent", *UNOBSERVED_NOTES)
+        ]
     for found in findings_of(rest, trial):
-        if found.check in TELLING or (found.severity == "warning" and checks()[found.check].blame == "plugin"):
+        if found.check in UNOBSERVED_NOTES or (found.severity == "warning" and checks()[found.check].blame == "plugin"):
             references = (
                 (item.key, reference) for item in plugins for reference in reading_of(attempt, record, item).references
             )

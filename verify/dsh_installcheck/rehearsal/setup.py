@@ -60,7 +60,7 @@ class Setup:
         manifest = Manifest(read_json(folder / "package.json"), has_bom=False)
         version = str(manifest.data.get("version", ""))
         if name not in self.snapshot.profile.bundles:
-            item = self._join(Item("", "library", name, version, source, _reduced(manifest, name)))
+            item = self._join(Item("", "library", name, version, source, _recordable(manifest, name)))
         else:
             pack_code(folder.resolve(), manifest.patches, draft := self.tarballs / "draft.tgz")
             package = read_package(draft, f"the installed {name}")
@@ -77,7 +77,7 @@ class Setup:
             name=record.name,
             version=record.version,
             source=record.source,
-            manifest=_reduced(package.manifest, record.name),
+            manifest=_recordable(package.manifest, record.name),
             scripts=[name for name in package.digests if re.search(r"\.[cm]?js$", name)][:2000],
             rows=list(map(_without_values, package.patch.inserted)),
             overrides=package.patch.overrides,
@@ -97,7 +97,7 @@ class Setup:
         items = [item for item in self.items if item.key in keys]
         (folder / MODULES).mkdir(parents=True)
         for file in (path for path in snapshot.of_home.rglob("*") if path.is_file()):
-            target = Path(self._moved(os.fspath(profile.home / file.relative_to(snapshot.of_home)), home, folder))
+            target = Path(self._redirected(os.fspath(profile.home / file.relative_to(snapshot.of_home)), home, folder))
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(file, target)
         packages = [item for item in items if item.key in self.installed_in]
@@ -117,7 +117,9 @@ class Setup:
             text = patch.only(
                 [self.first_lines[item.key] for item in items if (item.kind, item.source) == ("entry", label)]
             )
-            texts[(home if label == user_patch.FILE else folder) / user_patch.FILE] = self._moved(text, home, folder)
+            texts[(home if label == user_patch.FILE else folder) / user_patch.FILE] = self._redirected(
+                text, home, folder
+            )
         for path, text in (texts | {folder / "package.json": json.dumps(manifest, indent=2)}).items():
             path.write_bytes(text.encode())
 
@@ -129,7 +131,7 @@ class Setup:
             if item.added and name != item.name and not name.startswith(HOST_SCOPE):
                 _link(source / name, modules / item.name / MODULES / name)
 
-    def _moved(self, text: str, home: Path, folder: Path) -> str:
+    def _redirected(self, text: str, home: Path, folder: Path) -> str:
         """Rewrite the paths in a text that lead into the real home, so that they lead into the copy."""
         profile = self.snapshot.profile
         places = {
@@ -154,7 +156,7 @@ def _link(source: Path, target: Path) -> None:
         shutil.copytree(source, target, symlinks=True, copy_function=os.link)
 
 
-def _reduced(manifest: Manifest, name: str) -> dict[str, object]:
+def _recordable(manifest: Manifest, name: str) -> dict[str, object]:
     """Return the parts of a manifest that may be recorded. Dependencies lose their addresses, which may hold tokens."""
     kept: dict[str, object] = {
         key: manifest.data[key]

@@ -50,7 +50,9 @@ def take_snapshot(profile: Profile, folder: Path) -> Snapshot:
     snapshot.of_home.mkdir()
     try:
         names = {name for dependency in profile.dependencies for name in closure(real, dependency)}
-        names |= {name for name in (*profile.bundles, ".pnpm") if (real / name).exists() and not _is_hosts(real / name)}
+        names |= {
+            name for name in (*profile.bundles, ".pnpm") if (real / name).exists() and not _is_host_package(real / name)
+        }
         for number, name in enumerate(sorted(names)):
             (snapshot.modules / name).parent.mkdir(exist_ok=True)
             if (target := (real / name).resolve()).is_relative_to(real):
@@ -88,7 +90,7 @@ def closure(modules: Path, name: str) -> set[str]:
     return found
 
 
-def _is_hosts(path: Path) -> bool:
+def _is_host_package(path: Path) -> bool:
     """Whether this is one of the host's packages, which some wheels link into the profile as they start."""
     return ".dsh-module-fallback" in path.resolve().parts
 

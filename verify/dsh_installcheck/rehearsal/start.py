@@ -27,7 +27,7 @@ from dsh_installcheck.provision.plugins.spec import FETCHED_KINDS, pin_plugin
 from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.toolchain.sandbox import provide_sandbox, refuse_without_sandbox
 from dsh_installcheck.rehearsal.advice import Advice
-from dsh_installcheck.rehearsal.home import Profile, home_in_use, present_host
+from dsh_installcheck.rehearsal.home import Profile, active_home, present_host
 from dsh_installcheck.rehearsal.judge import conclude
 from dsh_installcheck.rehearsal.observe import rehearse
 from dsh_installcheck.rehearsal.setup import Setup
@@ -88,7 +88,7 @@ def _setup(provisioner: Provisioner, question: Question, folder: Path) -> tuple[
         tarballs,
         additions,
         HostRequest(present.source, present.version) if present and not present.problem else None,
-        keeps_variable=bool(os.environ.get("DSH_HOME", "").strip()) or profile.home != home_in_use(),
+        keeps_variable=bool(os.environ.get("DSH_HOME", "").strip()) or profile.home != active_home(),
     )
     setup.read()
     return setup, specs
@@ -111,4 +111,4 @@ def _advice(sealed: Sealed, profile: Profile, specs: dict[str, str]) -> Advice:
     evidence, (result,) = Evidence(sealed.folder), sealed.results
     cell = evidence.cell(result.id)
     conclusion = conclude(Attempt(evidence, cell, cell.attempts[0])) if cell.attempts and not cell.problems else None
-    return Advice(result, conclusion, profile.home, profile.name, profile.home == home_in_use(), specs)
+    return Advice(result, conclusion, profile.home, profile.name, profile.home == active_home(), specs)

@@ -44,7 +44,7 @@ def prepare(workspace: Workspace, subjects: Sequence[PackedPlugin] = (), *, crea
     )
 
 
-def install_for_use(workspace: Workspace, step: str, plugin: PackedPlugin | None) -> bool:
+def prepare_and_add(workspace: Workspace, step: str, plugin: PackedPlugin | None) -> bool:
     """Prepare the profile and add the plugin. With None, nothing is added, which makes a control."""
     return prepare(workspace, [plugin] if plugin else []) and (plugin is None or add_plugin(workspace, step, plugin))
 

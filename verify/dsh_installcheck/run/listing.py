@@ -24,7 +24,7 @@ INSTALLED_PACKAGE = re.compile(r"DSH_HOME/profiles/(.+/)?node_modules/(@[^/]+/)?
 COMPARED = re.compile(
     r"(HOME|CWD)/.*|DSH_HOME/(profiles/[^/]+/)?(package\.json|cordis\.patch\.yml|settings\.\w+|\.env)"
 )
-FRESH = re.compile(rb"\d{4}-\d\d-\d\dT[\d:.]+Z|\d{10,}|[\w+/-]{32,}=*")
+VOLATILE = re.compile(rb"\d{4}-\d\d-\d\dT[\d:.]+Z|\d{10,}|[\w+/-]{32,}=*")
 
 
 def list_files(workspace: Workspace) -> dict[str, str]:
@@ -46,7 +46,7 @@ def host_state(workspace: Workspace) -> dict[str, str]:
     """Hash each file that dsh may read as it starts, without the times, ids and secrets in it."""
     root = os.fsencode(workspace.root)
     return {
-        name: bytes_digest(FRESH.sub(b"", (read_attachment(path) or b"").replace(root, b"")))[:16]
+        name: bytes_digest(VOLATILE.sub(b"", (read_attachment(path) or b"").replace(root, b"")))[:16]
         for name, path in dsh_home_paths(workspace).items()
         if not (COMPARED.fullmatch(name) or SESSION_LOG.fullmatch(name) or name.startswith(PROJECTION_CACHE))
     }

@@ -105,7 +105,7 @@ class Runner:
             if prepare(inner.workspace, [self.plugin]):
                 inner.walk(stages)
 
-    def use_control(self, purpose: str, control: Control) -> Control:
+    def record_control(self, purpose: str, control: Control) -> Control:
         self.attempt.record.controls[self.attempt.scoped(purpose)] = control.folder
         self.recording.files |= under(control.folder, control.files)
         return control

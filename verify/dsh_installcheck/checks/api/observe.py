@@ -28,7 +28,7 @@ def read_ahead(runner: Runner) -> None:
     """Start reading the plugins' code in the background. Read the host's surface before a plugin can change it."""
     for plugin in (runner.plugin, *runner.testbed.neighbours):
         _reading(runner.testbed, plugin)
-    runner.use_control(facts.CONTROL, surface_control(runner.testbed, remember_failure=not runner.attempt.scans))
+    runner.record_control(facts.CONTROL, surface_control(runner.testbed, remember_failure=not runner.attempt.scans))
 
 
 def references(runner: Runner) -> None:

@@ -19,7 +19,7 @@ def absent_rows(attempt: Attempt) -> Iterator[Row]:
     present = Counter(_key(row.id if row.id in ids else None, row.name) for row in running)
     closed = _closed_groups(attempt, composed, running)
     for row in attempt.patch.inserted:
-        if row.parents and not _is_due(row, composed, closed):
+        if row.parents and not _should_run(row, composed, closed):
             continue
         if not present[_key(row.id, row.name)]:
             yield row
@@ -37,7 +37,7 @@ def _closed_groups(attempt: Attempt, composed: Sequence[Row], running: Sequence[
     }
 
 
-def _is_due(row: Row, composed: Sequence[Row], closed: set[str]) -> bool:
+def _should_run(row: Row, composed: Sequence[Row], closed: set[str]) -> bool:
     """Whether a row in a group should run. The patch names only its group, and the dump has the outer groups."""
     around = next((group.parents for group in composed if group.label == row.parents[0]), None)
     is_composed = any(_key(other.id, other.name) == _key(row.id, row.name) for other in composed)

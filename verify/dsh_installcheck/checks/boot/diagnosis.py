@@ -42,10 +42,10 @@ def is_broken_in_host(attempt: Attempt, service: str) -> bool:
         if row.state in ("failed", "pending") and row.name.startswith(HOST_SCOPE)
     ]
     lost = [*(name for row in rows for name in (row.id, *row.missing)), *(repair.id for repair in attempt.repairs)]
-    return _squashed(service) in map(_squashed, lost)
+    return _normalised(service) in map(_normalised, lost)
 
 
-def _squashed(name: str) -> str:
+def _normalised(name: str) -> str:
     return name.replace("-", "").lower()
 
 

@@ -44,7 +44,7 @@ def boot(attempt: Attempt) -> list[Finding]:
         ]
     if not booted and not (errors(found) and not (report and report.rows)):
         found.append(_ending(attempt, journal, step, report))
-    found = [_with_telling_log(one, journal, step) for one in found] if report else found
+    found = [_with_best_log(one, journal, step) for one in found] if report else found
     # Newer hosts carry on over a row that could not write.
     record = journal.step(step)
     return (
@@ -52,7 +52,7 @@ def boot(attempt: Attempt) -> list[Finding]:
     )
 
 
-def _with_telling_log(found: Finding, journal: Journal, step: str) -> Finding:
+def _with_best_log(found: Finding, journal: Journal, step: str) -> Finding:
     """Point the finding at the probe's report if the host printed nothing about the failure."""
     unprinted = found.check in PROBED and found.cause.partition("<plugin>")[0] not in journal.log(step)
     return structs.replace(found, log=journal.report_path(step)) if unprinted else found

@@ -19,7 +19,7 @@ from dsh_installcheck.facts.progress import has_turns
 from dsh_installcheck.run.boot import Parts, ended_cleanly, read_attachment, start_host
 from dsh_installcheck.run.control import cached_control
 from dsh_installcheck.run.conversation import play_greeting, play_turns
-from dsh_installcheck.run.install import install_for_use
+from dsh_installcheck.run.install import prepare_and_add
 from dsh_installcheck.run.launch import Launch
 from dsh_installcheck.run.observer import Observer
 from dsh_installcheck.run.runner import Runner
@@ -63,12 +63,12 @@ def browser(runner: Runner) -> None:
     greeting = play_greeting(FIRST_SESSION) if attempt.converses and attempt.holds_sessions else {}
 
     def without_plugin(workspace: Workspace) -> bool:
-        return install_for_use(workspace, layout.ADD, None) and _visit(workspace, launch, greeting, window, None)
+        return prepare_and_add(workspace, layout.ADD, None) and _visit(workspace, launch, greeting, window, None)
 
-    control = runner.use_control(CONTROL, cached_control(runner.testbed, CONTROL, window, without_plugin))
+    control = runner.record_control(CONTROL, cached_control(runner.testbed, CONTROL, window, without_plugin))
     if (usual := control.journal.data(VISIT, Visit)) and usual.rendered:
         with runner.new_workspace(WORKSPACE) as inner:
-            if install_for_use(inner.workspace, layout.ADD, runner.plugin):
+            if prepare_and_add(inner.workspace, layout.ADD, runner.plugin):
                 parts = play_turns(inner.workspace) if has_turns(attempt) else greeting
                 _visit(inner.workspace, launch.with_plugin(), parts, runner.scenario.late_window, usual)
 

@@ -41,32 +41,32 @@ def complete(runner: Runner) -> None:
 
 def calibrate(runner: Runner, *, sound_restarts: bool = False) -> None:
     attempt, web = runner.attempt, runner.launch.web
-    talks, used = attempt.converses and attempt.holds_sessions, attempt.converses
+    has_sessions, converses = attempt.converses and attempt.holds_sessions, attempt.converses
     on_pipes = not runner.scenario.terminal
     catches = {
         "activation": ["boot.row-failed", "boot.nested-failed"],
         "calls": ["expect.call"],
         "routes": ["expect.route"] * web,
         "client": ["client.id"] * web,
-        "turns": ["use.turn"] * talks,
-        "presets": ["use.preset"] * (talks and web),
-        "reopening": ["use.reopen"] * talks,
-        "restarts": ["restart.failed"] * used,
-        "toggles": ["restart.toggle"] * used,
-        "logs": ["logs.caught", *["logs.stdout"] * (attempt.cell.profile in PROGRAM_PROFILES and on_pipes)] * used,
+        "turns": ["use.turn"] * has_sessions,
+        "presets": ["use.preset"] * (has_sessions and web),
+        "reopening": ["use.reopen"] * has_sessions,
+        "restarts": ["restart.failed"] * converses,
+        "toggles": ["restart.toggle"] * converses,
+        "logs": ["logs.caught", *["logs.stdout"] * (attempt.cell.profile in PROGRAM_PROFILES and on_pipes)] * converses,
         "residue": ["removal.outside"],
         # Ctrl-C makes dsh force its exit.
         "leaks": ["shutdown.leak", *["shutdown.kept-alive"] * on_pipes],
     }
     expect = Expect(tools=[TOOL], call=[DirectCall(TOOL, result=ANSWER)], route=[Route(ROUTE, body=ANSWER)] * web)
-    scenario = _scenario(runner, use=used, expect=expect, terminal=not on_pipes)
+    scenario = _scenario(runner, use=converses, expect=expect, terminal=not on_pipes)
     _calibrate(
         runner,
         layout.CALIBRATION,
         scenario,
         {name: wanted for name, wanted in catches.items() if wanted},
         facts.STAGES,
-        sound_restarts or not used or bool(attempt.cell.procedure),
+        sound_restarts or not converses or bool(attempt.cell.procedure),
     )
 
 
@@ -123,7 +123,7 @@ def _calibrate(
         control, faults = once()
         return once()[0] if faults and control.worked else control
 
-    runner.use_control(purpose, cached(runner.testbed, purpose, (catches, sound_restarts), make))
+    runner.record_control(purpose, cached(runner.testbed, purpose, (catches, sound_restarts), make))
 
 
 def _run(runner: Runner, files: dict[str, str], stages: Sequence[sequence.Stage]) -> None:

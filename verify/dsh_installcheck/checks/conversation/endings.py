@@ -23,7 +23,7 @@ def excuse(attempt: Attempt, turn: Exchange) -> str | None:
 
 def doubt(attempt: Attempt, turn: Exchange) -> str | None:
     """Return why a turn that did not complete, and has no excuse, may still not be the plugin's fault."""
-    usual = attempt.usual_use
+    usual = attempt.control_first_use
     if turn.completed or usual is None or MISTAKE.search(turn.error):
         return None
     if turn.ended not in FAULTS:
@@ -38,7 +38,7 @@ def doubt(attempt: Attempt, turn: Exchange) -> str | None:
 
 
 def _reached_own_provider(attempt: Attempt, turn: Exchange) -> bool:
-    usual = attempt.usual_use
+    usual = attempt.control_first_use
     reached = turn.code != NO_SUCH_PROVIDER and (turn.routed or turn.code not in (UNCLASSIFIED, ""))
     return bool(usual and turn.provider != usual.turn.provider and reached)
 

@@ -28,7 +28,7 @@ def summarise(attempt: Attempt, result: Result) -> None:
 def first_turn(attempt: Attempt) -> Iterator[Finding]:
     if not attempt.holds_sessions:
         return
-    use, usual, log = _first_use(attempt), attempt.usual_use, attempt.journal.report_path(layout.BOOT)
+    use, usual, log = _first_use(attempt), attempt.control_first_use, attempt.journal.report_path(layout.BOOT)
     if use is None or usual is None:
         yield finding("tool.error", "The probe gave no readable report of the first conversation.", log=log)
         return

@@ -16,7 +16,7 @@ from dsh_installcheck.provision.plugins.fetch import PackedPlugin
 from dsh_installcheck.run.boot import Parts, start_host
 from dsh_installcheck.run.control import baseline_control, cached_control
 from dsh_installcheck.run.conversation import continue_session, play_turns, reopen_sessions
-from dsh_installcheck.run.install import install_for_use, prepare
+from dsh_installcheck.run.install import prepare, prepare_and_add
 from dsh_installcheck.run.launch import Launch
 from dsh_installcheck.run.observer import Observer
 from dsh_installcheck.run.runner import Runner
@@ -40,7 +40,7 @@ def after_control(workspace: Workspace, launch: Launch) -> bool:
 
 
 def _first_use(runner: Runner) -> Parts:
-    if not (runner.attempt.uses and runner.attempt.holds_sessions and (usual := runner.attempt.usual_use)):
+    if not (runner.attempt.uses and runner.attempt.holds_sessions and (usual := runner.attempt.control_first_use)):
         return {}
     return {FIRST_USE_PART: {"session": FIRST_SESSION, "usual": {"harmless": usual.harmless, "presets": usual.presets}}}
 
@@ -89,7 +89,7 @@ def controls(runner: Runner) -> None:
     """Run the controls for the scenario's turns: the same turns without the plugin."""
     scenario = runner.scenario
     for number, host in enumerate(runner.resume_hosts, 1):
-        runner.use_control(
+        runner.record_control(
             facts.resume_step(number), baseline_control(replace(runner.testbed, host=host), runner.attempt.name)
         )
 
@@ -108,7 +108,7 @@ def controls(runner: Runner) -> None:
     stored = scenario.session.start_from and file_digest(Path(scenario.session.start_from))
     hosts = [host.generation or host.record for host in runner.resume_hosts]
     key = (scenario.turn, scenario.session.after_removal, stored, hosts)
-    runner.use_control(facts.CONTROL, cached_control(runner.testbed, facts.CONTROL, key, converse))
+    runner.record_control(facts.CONTROL, cached_control(runner.testbed, facts.CONTROL, key, converse))
 
 
 def turns(runner: Runner) -> None:
@@ -136,7 +136,7 @@ def _resume_elsewhere(runner: Runner, workspace: Workspace, plugin: PackedPlugin
         moved.recorder.hide(dict.fromkeys(host.folders, "<host>"))
         shutil.copytree(workspace.dsh_home / "sessions", moved.dsh_home / "sessions", symlinks=True)
         launch = Launch.learned_from(runner.attempt.control(step))
-        if install_for_use(moved, facts.resume_step(number, layout.ADD), plugin):
+        if prepare_and_add(moved, facts.resume_step(number, layout.ADD), plugin):
             start_host(moved, step, launch.with_plugin() if plugin else launch, continue_session(runner.scenario))
 
 

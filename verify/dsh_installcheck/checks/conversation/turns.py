@@ -38,7 +38,7 @@ def turns(attempt: Attempt) -> Iterator[Finding]:
         yield from _results(number, turn, exchange, usual, log)
     if len(seen.turns) == len(attempt.scenario.turn):
         yield from _assertions(attempt, seen)
-        yield from _reload(attempt) or _survival(attempt)
+        yield from _reload(attempt) or _resumed_sessions(attempt)
 
 
 def _script(journal: Journal, step: str = layout.BOOT) -> Script:
@@ -112,7 +112,7 @@ def _reload(attempt: Attempt) -> list[Finding]:
     ]
 
 
-def _survival(attempt: Attempt) -> Iterator[Finding]:
+def _resumed_sessions(attempt: Attempt) -> Iterator[Finding]:
     journal, control = attempt.journal, attempt.control(facts.CONTROL)
     places = {facts.resume_step(n): f"on dsh {host.version}" for n, host in enumerate(attempt.cell.resume_hosts, 1)}
     if attempt.scenario.session.after_removal and journal.step(layout.REBOOT):

@@ -49,7 +49,7 @@ def _failure(attempt: Attempt, journal: Journal, step: str) -> Finding | None:
             name for name in ("preinstall", "install", "postinstall") if name in attempt.manifest.table("scripts")
         ]
         own = f" ({', '.join(scripts)})" if scripts and attempt.name in names else ""
-        message = f"pnpm blocked the build script of {_traced(attempt, specs)}{own}."
+        message = f"pnpm blocked the build script of {_with_origins(attempt, specs)}{own}."
         return finding("install.build-script", message, log=path, cause=attempt.cause(names))
     if journal.succeeded(step):
         return None
@@ -63,13 +63,13 @@ def _failure(attempt: Attempt, journal: Journal, step: str) -> Finding | None:
         return _prepare_refused(attempt, error, path)
     if missing := error.unserved or (None if error.code else unserved_package(log)):
         return _unserved(attempt, error, missing, path)
-    return finding("install.add", f"`dsh plugin add` failed: {gist(log)}{_way(attempt, error)}", log=path)
+    return finding("install.add", f"`dsh plugin add` failed: {gist(log)}{_dependency_chain(attempt, error)}", log=path)
 
 
 def _prepare_refused(attempt: Attempt, error: InstallerError, path: str) -> Finding:
     named = GIT_PACKAGE.search(error.text)
     if named and named[1] != attempt.name:
-        message = f"pnpm refuses to build the git dependency {named[1]}.{_way(attempt, error)}"
+        message = f"pnpm refuses to build the git dependency {named[1]}.{_dependency_chain(attempt, error)}"
         return finding("install.git-prepare", message, log=path, cause=named[1])
     scripts = attempt.manifest.table("scripts")
     script = next((name for name in ("prepare", "prepublish", "prepack", "publish") if name in scripts), "prepare")
@@ -80,7 +80,7 @@ def _prepare_refused(attempt: Attempt, error: InstallerError, path: str) -> Find
 
 def _unserved(attempt: Attempt, error: InstallerError, missing: str, path: str) -> Finding:
     name, default_registry = package_name(missing), _dependencies(attempt).default_registry
-    detail = f"{gist(error.text)}{_way(attempt, error)}"
+    detail = f"{gist(error.text)}{_dependency_chain(attempt, error)}"
     by_name = attempt.cell.plugin.source == "registry" and name == attempt.name
     # dsh's packages are published together, so a gap among them or below them is a mirror's or a release's.
     of_host = any(in_family(package) for package in (name, *error.dependents) if package != attempt.name)
@@ -99,10 +99,10 @@ def _optional(attempt: Attempt) -> Iterator[Finding]:
     missing, path = _dependencies(attempt).optional_missing, journal.log_path(step)
     for spec, error in lost_optionals(journal.log(step)).items():
         if error.fault and error.status != 404 and package_name(spec) in missing:
-            message = f"The optional dependency {_traced(attempt, [spec])} could not be fetched: {error.text}"
+            message = f"The optional dependency {_with_origins(attempt, [spec])} could not be fetched: {error.text}"
             yield finding("registry.unavailable", message, log=path)
     if missing:
-        message = f"pnpm left out the optional {_traced(attempt, missing)}, though not for this platform's sake."
+        message = f"pnpm left out the optional {_with_origins(attempt, missing)}, though not for this platform's sake."
         yield finding("install.optional-missing", message, log=path, cause=missing[0])
 
 
@@ -110,7 +110,7 @@ def _dependencies(attempt: Attempt) -> Dependencies:
     return attempt.journal.data(layout.note_of(attempt.steps.add, DEPENDENCIES), Dependencies) or Dependencies()
 
 
-def _traced(attempt: Attempt, specs: list[str]) -> str:
+def _with_origins(attempt: Attempt, specs: list[str]) -> str:
     """List the packages, each indirect one with the direct dependency that brought it."""
     origins = _dependencies(attempt).brought_by
     return listed(
@@ -118,7 +118,7 @@ def _traced(attempt: Attempt, specs: list[str]) -> str:
     )
 
 
-def _way(attempt: Attempt, error: InstallerError) -> str:
+def _dependency_chain(attempt: Attempt, error: InstallerError) -> str:
     way = [name for name in error.dependents if name != attempt.name]
     further = f", through {listed(way[1:])}" if way[1:] else ""
     return f" It is brought by the dependency {way[0]}{further}." if way else ""
@@ -160,7 +160,7 @@ def _what_came_with_it(attempt: Attempt) -> Iterator[Finding]:
             *(row.name for row in attempt.baseline),
         }
         if copies := sorted(suspects & shipped):
-            names = _traced(attempt, copies)
+            names = _with_origins(attempt, copies)
             message = f"The profile now holds a second copy of {names}, which takes the place of the host's own."
             yield finding("packaging.host-copy", message, log=journal.log_path(layout.ADD), cause=copies[0])
     excluding = excluding_ranges(attempt.manifest.host_ranges, attempt.cell.ranges)

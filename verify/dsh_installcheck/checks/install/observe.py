@@ -57,11 +57,11 @@ def _installed(modules: Path, plugin: Manifest) -> Dependencies:
     absent = (optional & origin.keys()) - present.keys()
     return Dependencies(
         {name: first for name, first in origin.items() if name != first and (name in present or name in absent)},
-        sorted(absent - _unsuited(modules)) if absent else [],
+        sorted(absent - _skipped_by_pnpm(modules)) if absent else [],
     )
 
 
-def _unsuited(modules: Path) -> set[str]:
+def _skipped_by_pnpm(modules: Path) -> set[str]:
     """Return the packages that pnpm skipped for another platform or engine. It does not list failed downloads."""
     with suppress(OSError, InputError, YamlSyntaxError, AttributeError, TypeError):
         state = parse_yaml((modules / ".modules.yaml").read_text("utf-8", errors="replace"), ".modules.yaml")

@@ -50,11 +50,11 @@ def _caught(attempt: Attempt) -> Iterator[Finding]:
         [row.error for row in report.rows] + [fiber.error for fiber in report.nested] + ([turn.error] if turn else [])
     )
     elsewhere = {*uncaught, *control.logged, *attempt.base.log(layout.BOOT).splitlines()}
-    known = {gone for text in elsewhere for gone in _gone(text, control)}
+    known = {gone for text in elsewhere for gone in _missing_api(text, control)}
     sources = [(text, journal.report_path(layout.BOOT)) for text in report.logged]
     sources += [(line[:LINE_LIMIT], journal.log_path(layout.BOOT)) for line in journal.log(layout.BOOT).splitlines()]
     for text, log in sources:
-        for gone in _gone(text, control):
+        for gone in _missing_api(text, control):
             if gone not in known:
                 known.add(gone)
                 message = (
@@ -64,7 +64,7 @@ def _caught(attempt: Attempt) -> Iterator[Finding]:
                 yield finding("logs.caught", message, log=log, cause=gone, at=attempt.places(text))
 
 
-def _gone(text: str, control: Report) -> Iterator[str]:
+def _missing_api(text: str, control: Report) -> Iterator[str]:
     for service, member in MISSING_METHOD.findall(text) if "is not a function" in text else ():
         if service in control.members and member not in control.members[service]:
             yield f"{service}.{member}"

@@ -8,7 +8,7 @@ from dsh_installcheck.checks.own_probe.facts import WORKSPACE
 from dsh_installcheck.facts.progress import has_turns
 from dsh_installcheck.run.boot import read_attachment, start_host
 from dsh_installcheck.run.conversation import play_turns
-from dsh_installcheck.run.install import install_for_use
+from dsh_installcheck.run.install import prepare_and_add
 from dsh_installcheck.run.observer import Observer
 from dsh_installcheck.run.runner import Runner
 
@@ -21,7 +21,7 @@ def own_probe(runner: Runner) -> None:
     assert probe
     with runner.new_workspace(WORKSPACE) as inner:
         workspace = inner.workspace
-        if not install_for_use(workspace, layout.ADD, runner.plugin):
+        if not prepare_and_add(workspace, layout.ADD, runner.plugin):
             return
         # Inside the profile, the module can import the host's packages as a plugin can.
         module = _copy_together([probe.module, *probe.files], workspace.profile_folder / "own-probe")[0]

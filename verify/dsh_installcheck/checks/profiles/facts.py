@@ -20,7 +20,7 @@ def declared_too(attempt: Attempt) -> list[str]:
 
 def has_other_model(attempt: Attempt) -> bool:
     """Whether a neighbour or the user's patch chooses a model that cannot be reached. It would in any profile."""
-    usual = attempt.usual_use
+    usual = attempt.control_first_use
     return bool((attempt.cell.neighbours or attempt.scenario.user_patch) and usual and usual.turn.wants_access)
 
 

@@ -37,25 +37,25 @@ def profiles(attempt: Attempt) -> Iterator[Finding]:
             yield _unshipped(attempt, name)
             continue
         for one in judge_stages(part, (sequence.CONTROL, *sequence.IN_ONE_PROFILE)):
-            if (one.check, one.cause or one.message) not in known and _counts(
+            if (one.check, one.cause or one.message) not in known and _is_reported(
                 one, declared=name in declared_too(attempt)
             ):
                 yield structs.replace(one, message=f"In the profile {name}: {one.message}")
     if needs_stand_in(attempt):
         yield from _stand_in(attempt, attempt.conversing)
-    elif has_other_model(attempt) and (usual := attempt.usual_use):
+    elif has_other_model(attempt) and (usual := attempt.control_first_use):
         message = f"No conversation was held, since this set-up's model cannot be reached: {usual.turn.describe()}"
         yield finding("turn.control" if attempt.scenario.turn else "use.unobserved", message)
 
 
-def _counts(one: Finding, *, declared: bool) -> bool:
+def _is_reported(one: Finding, *, declared: bool) -> bool:
     """Whether to report a finding. In an undeclared profile, the plugin is blamed only for conversations."""
     of_conversation = one.check.startswith(OF_CONVERSATIONS)
     return of_conversation or (one.severity != "note" and (declared or blame_of(one) != "plugin"))
 
 
 def _stand_in(attempt: Attempt, part: Attempt) -> Iterator[Finding]:
-    usual, log = attempt.usual_use, attempt.base.report_path(layout.BOOT)
+    usual, log = attempt.control_first_use, attempt.base.report_path(layout.BOOT)
     reason = (
         (usual.turn.history.error if usual.turn.completed and usual.turn.history else usual.turn.describe())
         if usual

@@ -101,7 +101,7 @@ def _deleted(attempt: Attempt, lacking: list[str]) -> list[str]:
     if seen is None:
         return []
     # A host that did not start, whose rows the plugin changes, or that asked no model may never have written its files.
-    use, usual = conversations(journal, layout.BOOT).use, attempt.usual_use
+    use, usual = conversations(journal, layout.BOOT).use, attempt.control_first_use
     talked = not usual or (
         use and use.turn.completed and use.turn.requests >= usual.turn.requests and journal.booted(layout.SECOND_START)
     )

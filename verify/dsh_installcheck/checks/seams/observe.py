@@ -25,7 +25,7 @@ def seams(runner: Runner) -> None:
             start_host(workspace, layout.BOOT, runner.launch, parts)
         )
 
-    runner.use_control(CONTROL, cached_control(runner.testbed, CONTROL, wanted, look))
+    runner.record_control(CONTROL, cached_control(runner.testbed, CONTROL, wanted, look))
 
 
 OBSERVER = Observer({sequence.SEAMS: seams})

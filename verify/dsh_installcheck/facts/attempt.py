@@ -33,6 +33,23 @@ class Source(Protocol):
 
 
 @dataclass(frozen=True)
+class WithPackage:
+    """A source with one more package, which the bundle does not hold."""
+
+    source: Source
+    extra: Package
+
+    def journal(self, folder: str) -> Journal:
+        return self.source.journal(folder)
+
+    def package(self, sha256: str) -> Package:
+        return self.extra if sha256 == self.extra.sha256 else self.source.package(sha256)
+
+    def lock(self, host_digest: str) -> str:
+        return self.source.lock(host_digest)
+
+
+@dataclass(frozen=True)
 class Attempt:
     source: Source
     cell: CellRecord
@@ -79,6 +96,10 @@ class Attempt:
     @property
     def scenario(self) -> Scenario:
         return self.cell.scenario
+
+    @property
+    def ignored_checks(self) -> set[str]:
+        return {entry.check for entry in self.scenario.ignore}
 
     @property
     def boots(self) -> bool:

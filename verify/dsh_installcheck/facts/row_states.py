@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.observation import Report, RowState
 from dsh_installcheck.facts.attempt import Attempt
@@ -27,6 +28,15 @@ def observed_rows(journal: Journal, step: str) -> list[RowState]:
         else RowState(failure.id, failure.name, "failed", error=failure.detail, stack=journal.stderr(step))
         for failure in row_failures(journal.log(step))
     ]
+
+
+def observed_own_rows(attempt: Attempt) -> list[RowState]:
+    return [row for row in observed_rows(attempt.journal, layout.BOOT) if attempt.owns(row.id, row.name)]
+
+
+def module_name(name: str) -> str:
+    """Return a row's name, or "" for a path. Newer hosts rewrite a path to a file URL, and a record may hide it."""
+    return "" if name.startswith((".", "/", "file:", "<")) else name
 
 
 def _fails_through_a_child(group: RowState, report: Report) -> bool:

@@ -10,6 +10,7 @@ from dsh_installcheck.bundle.record import Result, Severity
 from dsh_installcheck.catalogue import REFERENCES_TO_THE_ABSENT
 from dsh_installcheck.formats.messages import listed
 from dsh_installcheck.formats.versions import EXACT, npm_order
+from dsh_installcheck.judge.faults import listed_ranges
 
 STATUSES = ("compatible", "incompatible", "unknown")
 OPERATIONS = ("install", "start", "uninstall", "rollback")
@@ -107,7 +108,7 @@ def _is_supported(key: str, support: Mapping[str, Support]) -> bool:
 
 
 def _review_version(version: str, claim: object, support: Support) -> Iterator[Remark]:
-    ranges = listed(f"{name} {wanted}" for name, wanted in support.excluded_by.items())
+    ranges = listed_ranges(support.excluded_by)
     if claim == "compatible" and support.status != "compatible":
         if support.status == "incompatible":
             failed = next(result for result in support.results if result.observed == "fail")

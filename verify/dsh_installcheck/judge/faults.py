@@ -1,5 +1,7 @@
 """Findings that several topics make in the same way."""
 
+from collections.abc import Mapping
+
 from msgspec import structs
 
 from dsh_installcheck.bundle import layout
@@ -99,6 +101,10 @@ def absent_file(attempt: Attempt, path: str, role: str, log: str = "") -> Findin
         return found
     for_users = "Commit the build, since an install from git runs none. " if plugin.as_git else ""
     return structs.replace(found, remedy=f"{for_users}Pass --build to have the build script run first, in a copy.")
+
+
+def listed_ranges(ranges: Mapping[str, str]) -> str:
+    return listed(f"{name} {wanted}" for name, wanted in ranges.items())
 
 
 def result_mismatch(

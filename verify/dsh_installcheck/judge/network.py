@@ -19,8 +19,11 @@ CONSEQUENCES = ("boot.row-pending", "boot.host-rows", "browser.error", "browser.
 
 def for_want_of_network(attempt: Attempt, findings: list[Finding]) -> list[Finding]:
     """Replace the errors that the sandbox's lack of a network may have caused with one inconclusive finding."""
-    ignored = {entry.check for entry in attempt.scenario.ignore}
-    doubtful = [found for found in errors(findings) if found.check not in ignored and wanted_network(attempt, found)]
+    doubtful = [
+        found
+        for found in errors(findings)
+        if found.check not in attempt.ignored_checks and wanted_network(attempt, found)
+    ]
     if not doubtful:
         return findings
     first = doubtful[0]

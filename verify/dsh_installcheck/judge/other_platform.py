@@ -21,11 +21,11 @@ def may_be_the_platforms(found: Finding) -> bool:
 
 
 def excuse_other_platform(attempt: Attempt, findings: list[Finding]) -> list[Finding]:
-    scenario = attempt.scenario
-    failing = ("error", "warning") if scenario.fail_on == "warning" else ("error",)
-    ignored = {entry.check for entry in scenario.ignore}
+    failing = ("error", "warning") if attempt.scenario.fail_on == "warning" else ("error",)
     excused = [
-        one for one in findings if one.severity in failing and one.check not in ignored and may_be_the_platforms(one)
+        one
+        for one in findings
+        if one.severity in failing and one.check not in attempt.ignored_checks and may_be_the_platforms(one)
     ]
     if not (excused and (reason := other_platform(attempt))):
         return findings

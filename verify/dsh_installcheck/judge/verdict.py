@@ -20,7 +20,7 @@ from dsh_installcheck.catalogue import errors, finding
 from dsh_installcheck.errors import LimitError
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.progress import booted
-from dsh_installcheck.facts.row_states import observed_rows
+from dsh_installcheck.facts.row_states import observed_own_rows
 from dsh_installcheck.formats.messages import plain
 from dsh_installcheck.judge.completeness import check_completeness
 from dsh_installcheck.judge.policy import apply_expected_outcome, apply_policy, decide, policy_notes
@@ -162,7 +162,7 @@ def _operations(attempt: Attempt, findings: Sequence[Finding]) -> dict[str, str]
         "restart.failed",
         "api.load",
     )
-    own = [row for row in observed_rows(main, layout.BOOT) if attempt.owns(row.id, row.name) and not row.group]
+    own = [row for row in observed_own_rows(attempt) if not row.group]
     if start == "passed" and attempt.patch.inserted and all(row.state == "disabled" for row in own):
         start = "unknown"
     return {

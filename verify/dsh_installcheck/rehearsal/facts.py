@@ -1,16 +1,15 @@
 """The record of a rehearsal. It holds no plugin's code and no value from the user's patches."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Literal
 
 from msgspec import Struct, field, structs
 
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import AttemptRecord, PluginRecord
-from dsh_installcheck.facts.attempt import Attempt, Source
+from dsh_installcheck.facts.attempt import Attempt, WithPackage
 from dsh_installcheck.formats.composition import Row
 from dsh_installcheck.formats.manifest import Manifest
 from dsh_installcheck.formats.package import Package
@@ -123,21 +122,6 @@ def package_of_items(items: Collection[Item]) -> Package:
     return Package(" ".join(item.key for item in items), Manifest(manifest, has_bom=False), scripts, patch, {})
 
 
-@dataclass(frozen=True)
-class _WithPackage:
-    source: Source
-    own: Package
-
-    def journal(self, folder: str) -> Journal:
-        return self.source.journal(folder)
-
-    def package(self, _sha256: str) -> Package:
-        return self.own
-
-    def lock(self, host_digest: str) -> str:
-        return self.source.lock(host_digest)
-
-
 def attempt_of(parent: Attempt, items: Collection[Item], folder: str, neighbours: Iterable[Item] = ()) -> Attempt:
     """Build an attempt that treats the items as one plugin, with the parent's controls."""
     package = package_of_items(items)
@@ -146,7 +130,7 @@ def attempt_of(parent: Attempt, items: Collection[Item], folder: str, neighbours
     others = [PluginRecord(item.name, item.version, item.source, "") for item in neighbours]
     cell = structs.replace(parent.cell, plugin=plugin, neighbours=others, procedure="")
     record = AttemptRecord(f"{parent.record.folder}/{folder}", parent.record.controls)
-    return replace(parent, source=_WithPackage(parent.source, package), cell=cell, record=record, workspace=layout.MAIN)
+    return replace(parent, source=WithPackage(parent.source, package), cell=cell, record=record, workspace=layout.MAIN)
 
 
 def trial_attempt(parent: Attempt, record: Rehearsal, trial: Trial, items: Collection[Item] | None = None) -> Attempt:

@@ -84,7 +84,7 @@ def read_profile(given: str | None, name: str | None) -> Profile:
             raise InputError(f"There is no dsh home at {home or '~/.dsh'}. If yours is elsewhere, name that folder.")
         name = _chosen(home, name)
         folder = home / "profiles" / name
-        files = {f"profiles/{name}/{user_patch.FILE}": folder, user_patch.FILE: home}
+        files = (f"profiles/{name}/{user_patch.FILE}", user_patch.FILE)
         profile = Profile(
             home,
             name,

@@ -120,7 +120,7 @@ def baseline_control(testbed: Testbed, plugin_name: str, *, fresh: bool = False)
         launch = Launch.learned_from(workspace.journal)
         return testbed.scenario.depth == "install" or _boot_and_look(workspace, launch, plugin_name)
 
-    key = (testbed.scenario.depth, _window(testbed), plugin_name if testbed.user_patch else None)
+    key = (testbed.scenario.depth, control_window(testbed), plugin_name if testbed.user_patch else None)
     return run_control(testbed, work) if fresh else cached_control(testbed, testbed.scenario.depth, key, work)
 
 
@@ -128,7 +128,12 @@ def _boot_and_look(workspace: Workspace, launch: Launch, plugin_name: str) -> bo
     hooks = filter(None, (observer.in_control for observer in observers()))
     parts = {module: orders for hook in hooks for module, orders in hook(workspace).items()}
     launch = boot_with_repairs(
-        workspace, launch, parts, core={"packages": True}, window=_window(workspace.testbed), plugin_name=plugin_name
+        workspace,
+        launch,
+        parts,
+        core={"packages": True},
+        window=control_window(workspace.testbed),
+        plugin_name=plugin_name,
     )
     workspace.recorder.note(layout.REPAIRS, launch.repairs)
     booted = workspace.journal.booted(layout.BOOT)
@@ -161,7 +166,7 @@ def boot_with_repairs(
         launch = replace(launch, repairs=[*launch.repairs, *broken])
 
 
-def _window(testbed: Testbed) -> float:
+def control_window(testbed: Testbed) -> float:
     """Return the control's late window. It is never below the default, so shorter windows share one control."""
     return max(testbed.scenario.late_window, Scenario().late_window)
 

@@ -18,7 +18,7 @@ from dsh_installcheck.bundle.record import Finding, Installed, Result
 from dsh_installcheck.catalogue import finding
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.progress import booted
-from dsh_installcheck.facts.row_states import observed_rows
+from dsh_installcheck.facts.row_states import observed_own_rows
 from dsh_installcheck.formats.messages import listed
 from dsh_installcheck.formats.versions import HOST_SCOPE
 from dsh_installcheck.scenario.model import DEFAULT_PROFILE
@@ -137,7 +137,7 @@ def _other_plugins(attempt: Attempt) -> list[str]:
 
 def _problems(attempt: Attempt, host: _Host, reading: Reading) -> list[Problem]:
     found = problems(host.surface, _trusted_references(attempt, host, reading))
-    rows = [row for row in observed_rows(attempt.journal, layout.BOOT) if attempt.owns(row.id, row.name)]
+    rows = observed_own_rows(attempt)
     if booted(attempt) and rows and all(row.state == "active" for row in rows):
         # The plugin's rows did start, which overrules the prediction that its server half cannot load.
         found = [problem for problem in found if not (problem.loads and problem.side == "server")]

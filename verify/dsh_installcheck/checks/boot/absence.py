@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from dsh_installcheck.bundle.observation import RowState
 from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.facts.row_states import module_name
 from dsh_installcheck.formats.composition import Row
 from dsh_installcheck.formats.messages import PROBE_ROW
 
@@ -45,6 +46,4 @@ def _should_run(row: Row, composed: Sequence[Row], closed: set[str]) -> bool:
 
 
 def _key(row_id: str | None, name: str) -> tuple[str, str]:
-    """Newer hosts rewrite a name that is a path to a file URL, and a record may hide it, so paths are only counted."""
-    module = "" if name.startswith((".", "/", "file:", "<")) else name
-    return ("id", row_id) if row_id else ("name", module)
+    return ("id", row_id) if row_id else ("name", module_name(name))

@@ -14,7 +14,7 @@ from dsh_installcheck.checks.boot.absence import absent_rows
 from dsh_installcheck.checks.boot.diagnosis import diagnose_failure, diagnose_waiting, is_broken_in_host
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.conversation import conversations
-from dsh_installcheck.facts.row_states import WORKING, describe_state, newly_broken, observed_rows
+from dsh_installcheck.facts.row_states import WORKING, describe_state, newly_broken, observed_own_rows, observed_rows
 from dsh_installcheck.formats.messages import DUPLICATE_ID, REFUSED_ROW, listed, plain
 from dsh_installcheck.judge.faults import machine_fault
 
@@ -59,7 +59,7 @@ def _with_best_log(found: Finding, journal: Journal, step: str) -> Finding:
 
 
 def summarise(attempt: Attempt, result: Result) -> None:
-    own = [row for row in observed_rows(attempt.journal, layout.BOOT) if attempt.owns(row.id, row.name)]
+    own = observed_own_rows(attempt)
     result.activation = {plain(row.id or row.name): plain(describe_state(row))[:300] for row in own}
 
 

@@ -17,7 +17,7 @@ from dsh_installcheck.errors import UnavailableError
 from dsh_installcheck.facts.conversation import FIRST_SESSION
 from dsh_installcheck.facts.progress import has_turns
 from dsh_installcheck.run.boot import Parts, ended_cleanly, read_attachment, start_host
-from dsh_installcheck.run.control import cached_control
+from dsh_installcheck.run.control import cached_control, control_window
 from dsh_installcheck.run.conversation import play_greeting, play_turns
 from dsh_installcheck.run.install import prepare_and_add
 from dsh_installcheck.run.launch import Launch
@@ -59,7 +59,7 @@ def browser(runner: Runner) -> None:
     launch = runner.launch
     if not (runner.scenario.browser and launch.web):
         return
-    attempt, window = runner.attempt, max(runner.scenario.late_window, Scenario().late_window)
+    attempt, window = runner.attempt, control_window(runner.testbed)
     greeting = play_greeting(FIRST_SESSION) if attempt.converses and attempt.holds_sessions else {}
 
     def without_plugin(workspace: Workspace) -> bool:

@@ -1,16 +1,14 @@
 """A specimen is run and judged by the same stages as any plugin."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from msgspec import Struct, structs
 
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import AttemptRecord, PluginRecord
-from dsh_installcheck.facts.attempt import Attempt, Source
-from dsh_installcheck.formats.package import Package, package_of
+from dsh_installcheck.facts.attempt import Attempt, WithPackage
+from dsh_installcheck.formats.package import package_of
 from dsh_installcheck.scenario.model import Scenario
 
 SOUND, BROKEN = "sound", "broken"
@@ -42,21 +40,6 @@ class Specimens(Struct):
         return [stage for stage in stages if self.sound_restarts or kind == BROKEN or stage not in RESTART_STAGES]
 
 
-@dataclass(frozen=True)
-class _WithSpecimen:
-    source: Source
-    specimen: Package
-
-    def journal(self, folder: str) -> Journal:
-        return self.source.journal(folder)
-
-    def package(self, sha256: str) -> Package:
-        return self.specimen if sha256 == self.specimen.sha256 else self.source.package(sha256)
-
-    def lock(self, host_digest: str) -> str:
-        return self.source.lock(host_digest)
-
-
 def attempt_of(kind: str, specimens: Specimens, folder: str, parent: Attempt) -> Attempt:
     """Build the attempt of a specimen, on the parent's testbed and with the parent's controls."""
     package = package_of(specimens.files[kind])
@@ -65,4 +48,4 @@ def attempt_of(kind: str, specimens: Specimens, folder: str, parent: Attempt) ->
         parent.cell, plugin=plugin, scenario=specimens.scenario, previous=None, resume_hosts=[], ranges={}
     )
     record = AttemptRecord(f"{folder}/{kind}", dict(parent.record.controls))
-    return Attempt(_WithSpecimen(parent.source, package), cell, record, scope=parent.scope)
+    return Attempt(WithPackage(parent.source, package), cell, record, scope=parent.scope)

@@ -24,7 +24,7 @@ from dsh_installcheck.formats.lockfile import locked_versions
 from dsh_installcheck.formats.manifest import excluding_ranges
 from dsh_installcheck.formats.messages import REFUSAL, gist, listed
 from dsh_installcheck.formats.versions import HOST_SCOPE, in_family
-from dsh_installcheck.judge.faults import installer_fault
+from dsh_installcheck.judge.faults import installer_fault, listed_ranges
 
 FRAMEWORK = "@deepseek-ai/cordis"
 
@@ -165,7 +165,7 @@ def _what_came_with_it(attempt: Attempt) -> Iterator[Finding]:
             yield finding("packaging.host-copy", message, log=journal.log_path(layout.ADD), cause=copies[0])
     excluding = excluding_ranges(attempt.manifest.host_ranges, attempt.cell.ranges)
     if excluding and journal.step(layout.ALLOW_VERSION) is None:
-        ranges = listed(f"{name} {wanted}" for name, wanted in excluding.items())
+        ranges = listed_ranges(excluding)
         yield finding(
             "admission.range", f"dsh {attempt.cell.host.version} admitted the plugin, though it is outside {ranges}."
         )

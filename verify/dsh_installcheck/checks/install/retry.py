@@ -17,10 +17,9 @@ def retry(attempt: Attempt) -> Iterator[Finding]:
     exempt = attempt.inside(layout.EXEMPT)
     if not exempt.journal:
         return
-    ignored = {entry.check for entry in attempt.scenario.ignore}
     of_code = [one for one in judge_stages(attempt, [sequence.CODE]) if one.check in REFERENCES_TO_THE_ABSENT]
     found = [*for_want_of_network(exempt, judge_stages(exempt, sequence.IN_ONE_HOME)), *of_code]
-    flagged = [one for one in found if one.severity != "note" and one.check not in ignored]
+    flagged = [one for one in found if one.severity != "note" and one.check not in attempt.ignored_checks]
     faults, log = errors(flagged), exempt.journal.log_path(layout.ADD)
     if broken := [fault for fault in faults if blame_of(fault) == "plugin"]:
         how = (

@@ -5,6 +5,5 @@ from dsh_installcheck.facts.attempt import Attempt
 
 
 def own_faults(attempt: Attempt, judge: sequence.Judging) -> list[Finding]:
-    ignored = {entry.check for entry in attempt.scenario.ignore}
     faults = errors(judge(attempt, sequence.IN_ONE_HOME))
-    return [fault for fault in faults if blame_of(fault) == "plugin" and fault.check not in ignored]
+    return [fault for fault in faults if blame_of(fault) == "plugin" and fault.check not in attempt.ignored_checks]

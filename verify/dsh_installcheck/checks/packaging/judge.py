@@ -14,9 +14,8 @@ from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.progress import added, refused
 from dsh_installcheck.formats.lockfile import locked_versions
 from dsh_installcheck.formats.manifest import ENGINE, PACKAGE_NAME, Manifest, excluding_ranges, unmet_ranges
-from dsh_installcheck.formats.messages import listed
 from dsh_installcheck.formats.versions import HOST_SCOPE
-from dsh_installcheck.judge.faults import absent_file
+from dsh_installcheck.judge.faults import absent_file, listed_ranges
 
 LOCAL_PROTOCOLS = ("workspace:", "link:", "file:", "portal:", "catalog:")
 IMPORT_CONDITIONS = ("node", "import", "module-sync", "default")
@@ -82,15 +81,11 @@ def _foreseen_admission(attempt: Attempt) -> Iterator[Finding]:
     unmet = unmet_ranges(ranges, attempt.cell.ranges)
     if admission and (refused := admission.refuses(unmet, has_engine=ENGINE in ranges)):
         ignoring = f" This release does not go by {ENGINE}." if ENGINE in ranges and ENGINE not in refused else ""
-        message = f"{host} will refuse {attempt.name}, which requires {_spelled(refused)}.{ignoring}"
+        message = f"{host} will refuse {attempt.name}, which requires {listed_ranges(refused)}.{ignoring}"
         yield finding("admission.refused", message)
     elif excluding := excluding_ranges(ranges, attempt.cell.ranges):
         outcome = "but does not refuse the plugin for that" if admission else "and may refuse the plugin"
-        yield finding("admission.range", f"{host} is outside {_spelled(excluding)}, {outcome}.")
-
-
-def _spelled(ranges: dict[str, str]) -> str:
-    return listed(f"{name} {wanted}" for name, wanted in ranges.items())
+        yield finding("admission.range", f"{host} is outside {listed_ranges(excluding)}, {outcome}.")
 
 
 def _row_names(attempt: Attempt) -> Iterator[Finding]:

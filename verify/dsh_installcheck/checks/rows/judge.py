@@ -9,6 +9,7 @@ from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import Finding, Result, Rows
 from dsh_installcheck.catalogue import finding
 from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.facts.row_states import module_name
 from dsh_installcheck.formats.composition import Row
 from dsh_installcheck.formats.messages import PATCH_WARNING, SKIPPED_BUNDLE, listed
 from dsh_installcheck.judge.faults import machine_fault
@@ -94,8 +95,7 @@ def _presence(attempt: Attempt, rows: Sequence[Row], log: str) -> Iterator[Findi
 
 
 def _identity(row: Row) -> tuple[str | None, str]:
-    """Identify a row by id and name. A name that is a path is ignored, as newer hosts rewrite it to a file URL."""
-    return row.id, "" if row.name.startswith((".", "/", "file:", "<")) else row.name
+    return row.id, module_name(row.name)
 
 
 def _uniqueness(attempt: Attempt, rows: Sequence[Row], log: str) -> Iterator[Finding]:

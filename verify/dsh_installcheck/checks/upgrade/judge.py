@@ -16,7 +16,6 @@ from dsh_installcheck.scenario.model import Expect
 def upgrade(attempt: Attempt) -> Iterator[Finding]:
     old, new = attempt.cell.previous, attempt.cell.plugin
     assert old
-    ignored = {entry.check for entry in attempt.scenario.ignore}
     # The scenario's expectations describe the new version, and the main workspace has judged them.
     scenario = structs.replace(attempt.scenario, expect=Expect())
     for steps, plugin, check, summary in (
@@ -26,7 +25,9 @@ def upgrade(attempt: Attempt) -> Iterator[Finding]:
     ):
         cell = structs.replace(attempt.cell, plugin=plugin, scenario=scenario)
         version = replace(attempt.inside(layout.UPGRADE, steps), cell=cell)
-        if faults := [fault for fault in errors(judge_stages(version, ONE_VERSION)) if fault.check not in ignored]:
+        if faults := [
+            fault for fault in errors(judge_stages(version, ONE_VERSION)) if fault.check not in attempt.ignored_checks
+        ]:
             fault = faults[0]
             yield finding(check, f"{summary}: {fault.message}", log=fault.log) if blame_of(fault) == "plugin" else fault
             return

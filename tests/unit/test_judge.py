@@ -293,3 +293,12 @@ class TestPolicy:
         copy.set_scenario(when=[{"hosts": "*", "outcome": outcome}])
 
         assert (copy.judge().verdict, copy.judge().observed) == (verdict, "fail")
+
+
+@pytest.mark.parametrize(("bundled", "reported"), [(["shelf"], False), (True, False), (["shelf-extra"], True)])
+def test_a_local_dependency_is_excused_only_if_that_very_package_is_bundled(copy_of, bundled, reported):
+    copy = copy_of("ok-plain")
+    copy.set_plugin(dependencies={"shelf": "workspace:*"}, bundleDependencies=bundled)
+    copy.set_step("dump-added", exit=1)
+
+    assert ("packaging.local-dependency" in flagged(cell_of(copy.judge()))) is reported

@@ -48,7 +48,7 @@ def _failure(attempt: Attempt, journal: Journal, step: str) -> Finding | None:
         scripts = [
             name for name in ("preinstall", "install", "postinstall") if name in attempt.manifest.table("scripts")
         ]
-        own = f" ({', '.join(scripts)})" if scripts and attempt.name in names else ""
+        own = f" ({', '.join(scripts)})" if scripts and attempt.name in specs else ""
         message = f"pnpm blocked the build script of {_with_origins(attempt, specs)}{own}."
         return finding("install.build-script", message, log=path, cause=attempt.cause(names))
     if journal.succeeded(step):

@@ -135,7 +135,8 @@ def _dependencies(attempt: Attempt, table: str, protocols: tuple[str, ...]) -> I
     for name, wanted in attempt.manifest.table(table).items():
         path = posixpath.normpath(str(wanted).partition(":")[2])
         packed = not attempt.package.digests.keys().isdisjoint((path, f"{path}/package.json"))
-        if str(wanted).startswith(protocols) and not packed and bundled is not True and name not in str(bundled):
+        is_bundled = bundled is True or (isinstance(bundled, list | dict) and name in bundled)
+        if str(wanted).startswith(protocols) and not packed and not is_bundled:
             which = "committed" if attempt.cell.plugin.as_git else "packed"
             message = f'The {which} package.json depends on "{name}": "{wanted}", which exists only beside the source.'
             yield finding("packaging.local-dependency", message, cause=str(wanted).partition(":")[0])

@@ -32,7 +32,7 @@ class ClusterLostError(InstallcheckError):
 
 
 class UnavailableError(InstallcheckError):
-    """Something that a cell needs cannot be had. `check` is the id under which the judge reports it."""
+    """A cell cannot get something that it needs. `check` is the id under which the judge reports that."""
 
     def __init__(self, check: str, message: str) -> None:
         super().__init__(check, message)

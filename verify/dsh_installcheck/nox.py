@@ -97,7 +97,7 @@ def _session(
 
 
 def _call(argv: list[str]) -> int:
-    """`session.run` hides the exit code, and after Ctrl-C kills the tool before it has cleaned up."""
+    """Run the tool and return its exit code. `session.run` hides the code, and on Ctrl-C kills before the clean-up."""
     with subprocess.Popen(argv) as tool:
         try:
             return tool.wait()
@@ -108,7 +108,7 @@ def _call(argv: list[str]) -> int:
 
 
 def _environment(session: nox.Session, source: Path) -> str:
-    """One environment serves every version, and is made again when the tool's dependencies change."""
+    """Return the Python of the environment that all sessions share. New dependencies give a new environment."""
     digest = hashlib.sha256(os.fsencode(source.resolve()) + (source / "pyproject.toml").read_bytes()).hexdigest()
     folder = session.cache_dir.resolve() / f"dsh-installcheck-{digest[:12]}"
     python = folder / native.PYTHON_IN_ENVIRONMENT
@@ -120,7 +120,7 @@ def _environment(session: nox.Session, source: Path) -> str:
 
 
 def _listed_hosts(file: Path) -> dict[str, list[str]]:
-    """For each exact release that a scenario names or its plugin declares, how it spells those hosts."""
+    """Map each exact release that a scenario names, or that its plugin declares, to its host specs."""
     data = read_toml(file)
     hosts, found = data.get("hosts"), dict[str, list[str]]()
     for text in hosts if isinstance(hosts, list) else []:

@@ -1,4 +1,4 @@
-"""Check a bundle offline: its hashes, and that all that it shows follows from its raw record."""
+"""Check a bundle offline: its hashes must match, and its verdicts and summary must follow from its raw record."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -22,16 +22,16 @@ CELLS_WORTH_A_CORE = 64
 class Audited:
     evidence: Evidence
     digests: dict[str, str]
-    # By today's rules, from the raw record.
+    # The raw record, judged again by today's rules.
     results: list[Result]
     recorded: dict[str, Verdict]
 
 
 @contextmanager
 def audited(bundle: Path, only: Callable[[CellRecord], bool] | None = None) -> Iterator[Audited]:
-    """Raises DamagedEvidenceError, so whatever reads a bundle through this reads a sound one.
+    """Open and audit a bundle. Raise DamagedEvidenceError if it is not sound.
 
-    Every file is checked against its hash. Cells that `only` passes over are not judged, and give no result.
+    Every file is checked against its hash. Cells that `only` rejects are not judged, and give no result.
     """
     with opened(bundle) as (evidence, digests):
         index = evidence.index

@@ -1,4 +1,4 @@
-"""Whether what a bundle shows a reader follows from its raw record. Each function gives the contradictions."""
+"""Find contradictions between a bundle's raw record and what the bundle shows to a reader."""
 
 import calendar
 import time
@@ -18,19 +18,19 @@ from dsh_installcheck.facts.conversation import conversations
 from dsh_installcheck.hosts.kinds import KINDS, kind_of
 from dsh_installcheck.report.statement import statement
 
-# Their messages quote libraries, whose wording differs from machine to machine.
+# The messages of these checks quote libraries, whose wording differs from machine to machine.
 QUOTING = ("packaging.patch", "tool.error")
 FACTS = ("id", "plugin", "host", "depth", "profile", "node", "date", "declared")
-# These are read from an attempt, and which attempt is shown depends on the rules.
+# These fields of a result come from one attempt, and the ruleset decides which attempt that is.
 OBSERVATIONS = ("session_format", "seams", "api")
-# With one of these, earlier releases gave another result for the operation `start`.
+# With a finding of one of these checks, an older ruleset gives another result for the operation `start`.
 START_REVISED = ("boot.row-disabled", "packaging.host-copy", "browser.expect")
 # A cell may wait for a host that another run is installing, and a clock can be set meanwhile.
 DATE_SLACK_SECONDS = 86400
 
 
 def record_faults(evidence: Evidence, cell: CellRecord, cell_id: str, digests: dict[str, str]) -> Iterator[str]:
-    """cell.json against the files that it names, and against the commands that were run."""
+    """Yield the contradictions between cell.json, the files that it names, and the commands that were run."""
     inside = f"{layout.cell_folder(cell_id)}/"
     if not CELL_ID.fullmatch(cell_id):
         yield f"{cell_id!r} is not a cell id"
@@ -83,7 +83,7 @@ def _journal_faults(attempt: Attempt) -> Iterator[str]:
 
 
 def verdict_faults(evidence: Evidence, today: Result, then: Result) -> Iterator[str]:
-    """verdict.json and statement.json against today's judgement. Facts hold under every ruleset."""
+    """Yield where verdict.json and statement.json contradict today's judgement. Facts hold under every ruleset."""
     index = evidence.index
     if today.rows != then.rows:
         counts = [f"{rows.before}, {rows.after_add}, {rows.after_remove}" for rows in (today.rows, then.rows)]
@@ -116,7 +116,7 @@ def _by_these_rules(today: Result, then: Result, _ruleset: int) -> str | None:
 
 
 def _by_earlier_rules(today: Result, then: Result, ruleset: int) -> str | None:
-    """The verdict may differ, but only through a check that has been revised since."""
+    """Describe a contradiction in a verdict of an older ruleset, which may differ only through a revised check."""
 
     def unrevised(result: Result) -> list[str]:
         known = [(found.check, checks().get(found.check)) for found in errors(result.findings)]

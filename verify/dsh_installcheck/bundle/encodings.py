@@ -15,7 +15,7 @@ SHORTEST_FORM = 7
 
 
 def encoded_forms(secret: str) -> set[bytes]:
-    """What any encoded text that holds the secret has in it. In base64, that depends on how many bytes come before."""
+    """Return the secret in hexadecimal and base64. Its base64 form depends on how many bytes come before it."""
     raw = secret.encode(errors="replace")
     forms = {raw.hex().encode(), raw.hex().upper().encode()}
     for before in range(3):

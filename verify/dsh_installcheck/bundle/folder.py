@@ -28,14 +28,14 @@ class _Versioned(msgspec.Struct):
 class Evidence:
     def __init__(self, root: Path) -> None:
         self.root = root
-        # A fleet has thousands of cells on a few hosts.
+        # These reads are cached, since a fleet has thousands of cells on a few hosts.
         self.lock = functools.lru_cache(maxsize=16)(self._lock)
         self.package = functools.lru_cache(maxsize=8)(self._package)
         self.digest = functools.lru_cache(maxsize=16)(self._digest)
         self.journal = functools.lru_cache(maxsize=32)(self._journal)
 
     def path(self, name: str) -> Path:
-        """Names come from the record, which a stranger may have written."""
+        """Return a file's path. Refuse a name that leaves the bundle, since a stranger may have written the record."""
         parts = name.split("/")
         if name.startswith("/") or "\\" in name or "\0" in name or ":" in parts[0] or ".." in parts:
             raise DamagedEvidenceError(f"The record refers to {name!r}, outside the bundle.")

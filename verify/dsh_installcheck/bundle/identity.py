@@ -1,4 +1,4 @@
-"""What makes two cells the same. Reports, claims, diff, track, merge, --since and resuming all ask here."""
+"""Decide whether two cells are the same, for reports, claims, diff, track, merge, --since and resuming."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ PART_SEPARATOR = "_on_"
 
 @dataclass(frozen=True)
 class Slot:
-    """The question that a cell asks. It stays the same while the plugin is edited, and while a host's build moves."""
+    """Which plugin is checked on which host, and how. Editing the plugin or rebuilding the host does not change it."""
 
     plugin: str
     host: str
@@ -28,7 +28,7 @@ class Slot:
 
     @property
     def place(self) -> tuple[str, str | None, str]:
-        """All that two cells share if they ask the same of different hosts."""
+        """The fields that are equal for two cells that run the same check on different hosts."""
         return self.plugin, self.node, self.setup
 
     def same_but_for_host(self, other: "Slot") -> bool:
@@ -40,18 +40,18 @@ class Slot:
 
 @dataclass(frozen=True)
 class Identity:
-    """Two runs of one identity should agree. Nothing else lets one cell's verdict stand for another's."""
+    """All inputs of a cell. One cell's verdict can stand for another's only if their identities are equal."""
 
     slot: Slot
-    # Of the plugin, its neighbours and the version before it. Empty for one that could not be fetched.
+    # The digests of the plugin, its neighbours and its previous version. A failed fetch gives an empty digest.
     tarballs: tuple[str, ...]
     checks: str
-    # What only running tells: the host's digest, the platform, and the scenario as it applied there.
+    # A digest of what is known only after the run: the host's digest, the platform, and the scenario as applied.
     outcome_of: str
 
     @property
     def request(self) -> str:
-        """All that is known before the cell runs."""
+        """A digest of the inputs that are known before the cell runs."""
         return data_digest(self.slot.place, self.slot.host, self.slot.source, self.tarballs, self.checks)
 
     @property
@@ -60,9 +60,9 @@ class Identity:
 
 
 def ask(scenario: Scenario, neighbours: Sequence[str], upgrades: bool, files: Sequence[str] = ()) -> Asked:
-    """From a portable scenario that is not yet fitted to a host. `files` are the digests of those that it names."""
+    """Digest a portable scenario that is not yet fitted to a host. `files` has the digests of the files it names."""
     setup = (scenario.depth, scenario.profile, scenario.browser, scenario.resolve, scenario.user_patch)
-    # Stored records hold this digest, so the usual choice of first use adds nothing to it.
+    # Stored records hold this digest, so the default setting of first use must not change it.
     return Asked(
         data_digest(setup, neighbours, upgrades, *([] if scenario.use else ["no use"]))[:16],
         data_digest(structs.replace(scenario, name=None), files)[:16],
@@ -83,7 +83,7 @@ def identify(cell: CellRecord) -> Identity:
 
 
 def entry_of(cell_id: str) -> str:
-    """The plan's entry that a cell checks. Entries with one name and version are told apart by their number."""
+    """Name the plugin entry of the plan that a cell checks. Entries with the same name and version are numbered."""
     plugin, _, rest = cell_id.partition(PART_SEPARATOR)
     number = re.search(r"_\d+$", rest)
     return plugin + (number[0] if number else "")

@@ -23,10 +23,10 @@ T = TypeVar("T")
 
 
 class Journal:
-    """An absent journal is an empty one, and is false."""
+    """The recorded steps of one workspace. A missing journal reads as an empty one, which is false."""
 
     def __init__(self, folder: str, read: Callable[[str], bytes | None]) -> None:
-        """`read` takes a name inside the folder."""
+        """`read` returns the content of a file, given its name inside the folder."""
         self.folder, self.raw = folder, read
         self.steps = msgspec.json.decode(read(JOURNAL) or b"[]", type=list[Step])
         self._named = {step.name: step for step in reversed(self.steps)}
@@ -56,7 +56,7 @@ class Journal:
         return self._logs[step]
 
     def log_path(self, step: str) -> str:
-        """The longest of a step's logs, which is where the explanation is. A dump is no log."""
+        """Return the path of a step's longest log, which explains the most. A failed dump's stdout does not count."""
         streams = ("stderr",) if is_dump(step) and not self.succeeded(step) else ("stderr", "stdout")
         sizes = {file: len(self.raw(file) or b"") for file in (f"{step}.{stream}" for stream in streams)}
         longest = max(sizes, key=sizes.__getitem__)
@@ -69,7 +69,7 @@ class Journal:
         return self.note_path(layout.note_of(step, layout.PROBE))
 
     def data(self, name: str, kind: type[T]) -> T | None:
-        """A JSON attachment. An unreadable one gives None, and keeps its cell from passing."""
+        """Decode a JSON attachment. An unreadable attachment gives None, and keeps its cell from passing."""
         if (name, kind) not in self._decoded:
             try:
                 raw = self.raw(f"{name}.json")
@@ -98,7 +98,7 @@ class Journal:
         return self.probed(step, Report)
 
     def probed(self, step: str, kind: type[T]) -> T | None:
-        """The fields of the probe's report that `kind` names. Each topic's part adds its own."""
+        """Decode the fields of the probe's report that `kind` declares. Each topic's probe adds its own fields."""
         return self.data(layout.note_of(step, layout.PROBE), kind)
 
     def booted(self, step: str) -> bool:

@@ -1,4 +1,4 @@
-"""Every path of a bundle, and the names of the steps that topics share. A topic's own are in its facts.py."""
+"""The paths inside a bundle, and the step names that topics share. A topic's own step names are in its facts.py."""
 
 import re
 from dataclasses import dataclass
@@ -18,16 +18,16 @@ FETCH, PROVISION = "fetch", "provision"
 MAIN, EXEMPT, UPGRADE = "main", "exempt", "upgrade"
 # The purposes of controls.
 BASE, RECHECK, CALIBRATION = "base", "recheck", "calibration"
-# A part of an attempt that has a testbed of its own: another profile, or no neighbours.
+# The parts of an attempt that have a separate testbed: another profile, or the plugin without its neighbours.
 PROFILE, ALONE = "profile-", "alone"
 
-# Steps. A control has DUMP, and a plugin the two others.
+# Step names. A control records DUMP, and a plugin's journal records DUMP_ADDED and DUMP_REMOVED.
 INIT, ALLOW_VERSION, ADD, BOOT, REMOVE, REBOOT = "init", "allow-version", "add", "boot", "remove", "reboot"
 DUMP, DUMP_ADDED, DUMP_REMOVED = "dump", "dump-added", "dump-removed"
 # The second start has no DSH_HOME. If it fails, it is tried once more with it.
 SECOND_START, WITH_VARIABLE = "second-start", "second-start-with-dsh-home"
 NEIGHBOUR = "with"
-# As the manual calls them.
+# The names that the manual and the reports give to steps.
 STEP_NAMES = {
     DUMP_ADDED: DUMP,
     SECOND_START: "start again",
@@ -35,9 +35,9 @@ STEP_NAMES = {
     DUMP_REMOVED: "dump without it",
     REBOOT: "boot without it",
 }
-# Notes.
+# The names of notes, which are JSON attachments of a journal.
 REPAIRS, FILES, HOST_STATE = "repairs", "files", "host-state"
-# Notes about a step, which have its name and a dot before them.
+# Notes about one step, which are stored as STEP.NOTE.json.
 INSTALLED, PROBE, SILENT, PLAYED = "installed", "probe", "silent", "played"
 
 # What a run leaves in its output folder: its folder while it runs, then the bundle, its archive and the checksum.
@@ -57,7 +57,7 @@ class Steps:
 
     @classmethod
     def labelled(cls, label: str) -> "Steps":
-        """For a journal that holds several versions."""
+        """Return step names with a suffix, for a journal that holds several versions of the plugin."""
         return cls(f"{ADD}-{label}", f"{DUMP}-{label}", f"{BOOT}-{label}")
 
 
@@ -110,5 +110,5 @@ def owner_of(path: str) -> str:
 
 
 def is_shared(path: str) -> bool:
-    """These are named by their content, and so are written once."""
+    """Whether a file belongs to a control, host or tarball. Those are named by content, so each is written once."""
     return path.startswith((f"{CONTROLS}/", f"{HOSTS}/", f"{PLUGINS}/"))

@@ -46,12 +46,12 @@ class Report(Observed):
     services: dict[str, str] = field(default_factory=dict)
     tools: list[str] = field(default_factory=list)
     tools_error: str = ""
-    # These two are read in a control alone.
+    # These two fields are read only from a control's report.
     host_packages: list[str] = field(default_factory=list)
     members: dict[str, list[str]] = field(default_factory=dict)
     # What went to the host's logger.
     logged: list[str] = field(default_factory=list)
-    # Whether the rows were read for the last time, whatever came after.
+    # Whether the probe finished its last reading of the rows, even if something failed afterwards.
     watched: bool = False
     part_errors: list[str] = field(default_factory=list)
     stop: Stop | None = None

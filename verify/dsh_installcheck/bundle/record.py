@@ -43,7 +43,7 @@ class Step(Struct):
     leaks: list[Leak] = field(default_factory=list)
     # What the machine was found to lack as the command ended.
     shortage: str = ""
-    # How often it tried to reach something that a sandbox without a network kept from it.
+    # How many of the command's connections failed in a sandbox without a network.
     refused_connections: int = 0
 
     @property
@@ -52,7 +52,7 @@ class Step(Struct):
 
 
 class Problem(Struct):
-    """Why something that the cell needs could not be had."""
+    """The reason why a cell could not get something that it needs, such as its host or its plugin."""
 
     check: str
     message: str
@@ -81,7 +81,7 @@ class PluginRecord(Struct):
 
 
 class HostRecord(Struct):
-    """Each kind of host says what its digest covers."""
+    """The host that a cell ran on. The class of each kind of host says what `digest` covers."""
 
     version: str
     source: str
@@ -130,7 +130,7 @@ class AttemptRecord(Struct):
     controls: dict[str, str] = field(default_factory=dict)
     # Shared state that changed while the plugin's code ran.
     disturbed: list[str] = field(default_factory=list)
-    # The stage in which this tool itself failed, after any stage that holds it.
+    # The stage in which this tool itself failed, listed after any stages that enclose it.
     unfinished: list[str] = field(default_factory=list)
     # Only a migration fills in these two.
     concluded: list[Concluded] = field(default_factory=list)
@@ -138,7 +138,7 @@ class AttemptRecord(Struct):
 
 
 class Asked(Struct):
-    """Digests of what a cell was asked to check, which fitting and redaction take out of its scenario."""
+    """Digests of what a cell was asked to check, made before its scenario was fitted to a host and redacted."""
 
     setup: str = ""
     checks: str = ""
@@ -153,7 +153,7 @@ class CellRecord(Struct):
     started: str
     sequence: int = 1
     asked: Asked = field(default_factory=Asked)
-    # Its request, with the day and the tool where those matter. None if it cannot be reused.
+    # A digest of the request, the tool's version and, where it matters, the day. None if the cell cannot be reused.
     inputs: str | None = None
     node_request: str | None = None
     toolchain: Toolchain = field(default_factory=Toolchain)
@@ -165,7 +165,7 @@ class CellRecord(Struct):
     problems: list[Problem] = field(default_factory=list)
     attempts: list[AttemptRecord] = field(default_factory=list)
     reruns: list[str] = field(default_factory=list)
-    # The package of this tool that ran the cell in a way of its own. The cell's plugin is then only a placeholder.
+    # The package of this tool that ran the cell with its own steps. The cell's plugin is then only a placeholder.
     procedure: str = ""
     # The topics that the run did not have yet. Only a migration fills this in.
     unobserved: list[str] = field(default_factory=list)
@@ -189,7 +189,7 @@ class CellRecord(Struct):
 
 
 class Index(Struct):
-    """bundle.json."""
+    """The contents of bundle.json."""
 
     format: int
     tool: str
@@ -200,9 +200,9 @@ class Index(Struct):
     planned: int
     shard: tuple[int, int] | None
     cells: list[str]
-    # Binds the list to the plan, so that a cell cannot leave a shard unnoticed.
+    # A digest that binds `cells` to the plan, so that a cell cannot be removed from a shard unnoticed.
     listing: str = ""
-    # Equal for two installations of this tool only if they word every result alike.
+    # A digest of the judge. Two installations of this tool share it only if they word every result alike.
     judge: str = ""
 
     def listing_digest(self) -> str:
@@ -215,7 +215,7 @@ class Finding(Struct, omit_defaults=True):
     message: str
     remedy: str
     log: str = ""
-    # The same for findings of one kind, whichever plugin they are about.
+    # A text that is the same for all findings of one kind, whichever plugin they are about.
     cause: str = ""
     ignored: str = ""
     # Places in the tarball, such as lib/index.js:9. The message names the first.
@@ -263,13 +263,13 @@ class Result(Struct):
     seams: dict[str, str] = field(default_factory=dict)
     # Each of USE_STEPS: passed, failed or unknown. Empty in a verdict of ruleset 1.
     use: dict[str, str] = field(default_factory=dict)
-    # What the plugin's code uses of the host: present, absent, or absent (guarded). Unset if that was not observed.
+    # The plugin's references to the host's API: present, absent, or absent (guarded). Unset if not observed.
     api: dict[str, str] | UnsetType = UNSET
     # Unset in a verdict of an earlier ruleset.
     isolated: bool | UnsetType = UNSET
     # For a pass of a plugin that was never started: how little was tried, such as "scan only".
     extent: str | UnsetType = UNSET
-    # Set for a report alone, where two results would read alike without them.
+    # These notes are set only for a report, where two results would read alike without them.
     plugin_note: str | UnsetType = UNSET
     host_note: str | UnsetType = UNSET
 

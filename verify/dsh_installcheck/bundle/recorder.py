@@ -18,14 +18,14 @@ Files = dict[str, bytes]
 
 @dataclass(frozen=True)
 class _Source:
-    """What decides how something is redacted."""
+    """The facts about a command that decide how its output is redacted."""
 
     env: Mapping[str, str] = field(default_factory=dict)
     installer: bool = False
 
 
 class Recorder:
-    """Keeps what it is given as it is, and redacts it on the way out, with all that is known by then."""
+    """Collects steps and attachments unchanged. `files` redacts them, with every secret that is known by then."""
 
     def __init__(self, redact: Redactor, announce: Callable[[str], None] = lambda _step: None) -> None:
         self.redact, self.announce = redact, announce
@@ -43,7 +43,7 @@ class Recorder:
         return outcome
 
     def step(self, name: str, command: Command, outcome: Outcome, *, installer: bool = False) -> None:
-        """A step that is run again keeps its name, and the earlier try gets a numbered one."""
+        """Record a finished command. If the step ran before, the earlier try gets a numbered name."""
         steps, source = [step for step, _ in self._steps], _Source(command.env, installer)
         if earlier := next((step for step in steps if step.name == name), None):
             earlier.name = earlier_try(name, sum(step.name.startswith(earlier_try(name)) for step in steps) + 1)
@@ -69,7 +69,7 @@ class Recorder:
                 self._raw[f"{name}.{stream}"] = data, source
 
     def quotable(self, outcome: Outcome) -> str:
-        """An installer's output, for a message. It is redacted whole, since an excerpt could cut a secret in two."""
+        """Redact an installer's whole output for a message. Redacting an excerpt could miss a secret that was cut."""
         redact = self.redact.for_environment(outcome.env)
         return redact(outcome.stdout + outcome.stderr, installer=True).decode(errors="replace")
 
@@ -83,7 +83,7 @@ class Recorder:
         self._included |= under(folder, other.files())
 
     def read_unredacted(self, name: str) -> bytes | None:
-        """For decisions during the run. It must never be stored."""
+        """Read a recorded file with its secrets, for decisions during the run. The result must never be stored."""
         if name == JOURNAL:
             return encode([structs.replace(step, argv=[], leaks=[]) for step, _ in self._steps])
         return self._raw[name][0] if name in self._raw else None
@@ -109,7 +109,7 @@ class Recorder:
 
 
 def spelled(places: Mapping[Path, str]) -> dict[str, str]:
-    """Each place in every form that this platform's programs print."""
+    """Map every spelling of each path that this platform's programs print to the path's placeholder."""
     return {str(form): mark for path, mark in places.items() for form in native.spellings(path)}
 
 

@@ -15,7 +15,7 @@ CREDENTIALS = [
     (re.compile(rb"""(?<=://)[^\s/"'\\<>]+@"""), b"<secret>@"),
     (re.compile(rb"([?&]token=|_authToken=|_password=|_auth=|Bearer |dsh-auth-[\w-]{1,80}=)" + _VALUE), rb"\1<secret>"),
 ]
-# The installers' default registries are known to them alone, so every outside address in their output goes.
+# Only an installer knows its default registry, so every outside address in its output is hidden.
 OUTSIDE_ADDRESSES = [
     (re.compile(rb"https?://(?:<secret>@)?(?!127\.0\.0\.1|localhost)[\w.-]+(?::\d+)?"), b"<registry>"),
     (re.compile(rb"(ENOTFOUND |EAI_AGAIN |host='|resolve '|[Cc]onnection to |\s//)[\w-]+\.[\w.-]+"), rb"\1<registry>"),
@@ -31,9 +31,10 @@ HARMLESS_VARIABLE = re.compile(
 
 class Redactor:
     def __init__(self, paths: Mapping[str, str], literals: Mapping[str, str], variables: Iterable[str] = ()) -> None:
-        """Both mappings give the placeholder of a text to hide. A path is hidden only where it is whole.
+        """Both mappings give the placeholder for each text to hide. A path is hidden only where it is whole.
 
-        `variables` have values too short to tell from other text, which are hidden where they follow their name.
+        `variables` names those whose values are too short to recognise. Such a value is hidden where it follows its
+        name.
         """
         self._paths, self._literals, self._variables = dict(paths), dict(literals), sorted(variables)
         rules = [(text, mark, False) for text, mark in literals.items()]
@@ -48,7 +49,7 @@ class Redactor:
         return Redactor(self._paths | dict(paths or {}), self._literals | dict(literals or {}), self._variables)
 
     def for_environment(self, env: Mapping[str, str]) -> "Redactor":
-        """For the output of a command that was given these variables, which may print any of them."""
+        """Return a redactor that also hides the values of the user's variables in `env`, which a command may print."""
         inherited = {
             name: value
             for name, value in env.items()
@@ -84,6 +85,9 @@ class Redactor:
 
 
 def secret_marks(secrets: Iterable[str]) -> dict[str, str]:
-    """A key of several lines is often printed line by line, or has its line ends written as \\n."""
+    """Map each secret, and each of its lines, to the placeholder.
+
+    A key of several lines is often printed line by line, or has its line ends written as \\n.
+    """
     parts = (part.strip() for secret in secrets for part in (secret, *re.split(r"[\r\n]|\\n", secret)))
     return {part: SECRET for part in parts if len(part) >= SHORTEST_SECRET}

@@ -21,7 +21,7 @@ from dsh_installcheck.scenario.portable import HIDDEN_VALUE
 SHORTEST = 3
 # Parts of a value, as a message that cuts it short shows them. A plain word is no part of a key.
 PIECE = re.compile(r"(?=[A-Za-z]*[\d_-])[\w-]{8,}|[A-Za-z]{16,}")
-# What the judge reads in a report or a log that went wrong, and so in no control.
+# Words that the judge reads in the report or log of a failure. No control has them, so they are listed here.
 VOCABULARY = """
 mounted stalled settled observed active disabled failed pending loading completed error crashed endless asks blocked
 natural forced lingering true false null Error TypeError ReferenceError SyntaxError failed to import apply loader entry
@@ -30,15 +30,16 @@ peerDependencies Cannot find module package does not provide an export named imp
 node_modules MISSING_CREDENTIAL INVALID_CREDENTIAL AUTH TRANSPORT TIMEOUT UNKNOWN fetch your value secret workspace
 DSH_HOME CWD Failed to load plugins slot entry crashed in
 """
-# Their keys are names that a plugin chose. The keys of other tables are the record's own, if they look like a field.
+# In these tables, a plugin chose the keys. In other tables, a key that looks like a field name is kept.
 TABLES_OF_NAMES = ("services", "tried", "members", "summary")
 FIELD = re.compile(r"[a-z][A-Za-z_]{0,19}")
 
 
 class Scrubber:
-    """A value that is `public`, such as a word of the host's own, tells nothing and is needed to judge.
+    """Replaces each of the user's values with a numbered placeholder, so that different values still differ.
 
-    Each value has its own number, so that what differed before still differs.
+    A value that occurs in `public`, such as one of the host's own words, is kept: it is no secret, and the judge needs
+    it.
     """
 
     def __init__(
@@ -71,7 +72,7 @@ class Scrubber:
         return PIECE.sub(piece, text)
 
     def data(self, value: object, *, kept: Container[str] = (), named: bool = False) -> object:
-        """JSON data, of which the values under the keys `kept` stay as they are."""
+        """Scrub JSON data, except for the values under the keys in `kept`."""
         if isinstance(value, dict):
             return {
                 key if FIELD.fullmatch(key) and not named else self.text(key): (
@@ -84,7 +85,7 @@ class Scrubber:
         return self.text(value) if isinstance(value, str) else value
 
     def files(self, files: Mapping[str, bytes]) -> dict[str, bytes]:
-        """A picture cannot be cleaned, and is left out if it could show a secret."""
+        """Scrub each file. A picture cannot be scrubbed, so it is left out if it could show a secret."""
         cleaned = {name: self._file(name, data) for name, data in files.items()}
         return {name: data for name, data in cleaned.items() if data is not None}
 
@@ -107,7 +108,7 @@ class Scrubber:
         return None if self.hides_secrets else data
 
     def _dump(self, text: str) -> str:
-        """In the rows that a user's patch made or changed, every value goes, however short it is or dsh folds it."""
+        """Hide every value in the rows that a user's patch made or changed, even one that is short or folded."""
         pieces = LAYER_HEADING.split(text)
         for place in range(1, len(pieces), 2):
             if user_patch.FILE in pieces[place]:
@@ -123,7 +124,7 @@ def numbered_mark(number: int) -> str:
 
 
 def words_of_host(control: Journal) -> list[str]:
-    """All that a host said without the user's values."""
+    """Return the output of a control that was given none of the user's values."""
     report = control.raw(f"{layout.note_of(layout.BOOT, layout.PROBE)}.json")
     others = (report, control.raw(layout.JOURNAL), control.raw(f"{layout.FILES}.json"))
     return [control.stdout(layout.DUMP), *((data or b"").decode(errors="replace") for data in others)]

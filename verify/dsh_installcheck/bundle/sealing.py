@@ -44,7 +44,7 @@ def seal(folder: Path, digests: Mapping[str, str], archive: Path) -> None:
 
 @contextmanager
 def opened(bundle: Path) -> Iterator[tuple[Evidence, dict[str, str]]]:
-    """A folder or an archive, and the digest of every file, once SHA256SUMS is shown to cover those and no other."""
+    """Open a folder or an archive, check that SHA256SUMS matches its files exactly, and yield it with the digests."""
     if bundle.is_dir():
         evidence = Evidence(folder := native.any_length(bundle))
         yield evidence, _verified(evidence, folder_digests(folder))

@@ -18,7 +18,7 @@ ENTITIES = {"&": "amp", "<": "lt", ">": "gt", '"': "quot", "'": "apos"}
 
 
 def longest_word(text: str) -> bytes:
-    """What every spelling holds unchanged, and so a cheap test before a pattern is compiled."""
+    """Return a part of the text that no encoder escapes. Looking for it is cheaper than compiling a pattern."""
     words = re.findall("[A-Za-z0-9]+", text[2:] if WINDOWS_PATH.match(text) else text)
     return str(max(words, key=len, default="")).encode()
 

@@ -1,4 +1,4 @@
-"""`audit`: integrity, the recorded verdict and today's verdict, reported apart."""
+"""The `audit` command: report a bundle's integrity, its recorded verdict and today's verdict separately."""
 
 import argparse
 

@@ -1,4 +1,4 @@
-"""`cache`."""
+"""The `cache` command: list or prune the cache."""
 
 import argparse
 import time

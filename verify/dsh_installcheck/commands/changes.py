@@ -1,4 +1,4 @@
-"""`changes`."""
+"""The `changes` command: list the changes in the host's API between two releases."""
 
 import argparse
 import sys

@@ -1,4 +1,4 @@
-"""`claims`."""
+"""The `claims` command: compare a plugin's compatibility claims with the evidence."""
 
 import argparse
 

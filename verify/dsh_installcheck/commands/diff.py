@@ -1,4 +1,4 @@
-"""`diff`."""
+"""The `diff` command: compare the cells of two bundles."""
 
 import argparse
 

@@ -1,4 +1,4 @@
-"""`extract`."""
+"""The `extract` command: copy one plugin's evidence into a bundle of its own."""
 
 import argparse
 

@@ -1,4 +1,4 @@
-"""`init`."""
+"""The `init` command: write a scenario, a noxfile and workflows into a plugin's repository."""
 
 import argparse
 import os

@@ -1,4 +1,4 @@
-"""`merge`."""
+"""The `merge` command: join the shards of one plan into one bundle."""
 
 import argparse
 

@@ -23,7 +23,7 @@ def print_json(**document: Any) -> None:
 
 
 def cell_json(result: Result, **more: Any) -> msgspec.Raw:
-    """Encoded one by one, since a fleet's cells are large as dictionaries."""
+    """Encode one cell for `--json`. A fleet's cells would take much memory if they were all kept as dictionaries."""
     return msgspec.Raw(msgspec.json.encode({**msgspec.to_builtins(result), **more}))
 
 

@@ -1,4 +1,4 @@
-"""`plan`."""
+"""The `plan` command: list the cells that `run` would run, or freeze them in a file."""
 
 import argparse
 import json

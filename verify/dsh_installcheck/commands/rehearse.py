@@ -1,4 +1,4 @@
-"""`rehearse`."""
+"""The `rehearse` command: try an upgrade of dsh on a copy of the user's profile."""
 
 import argparse
 from functools import partial

@@ -1,4 +1,4 @@
-"""`replay`."""
+"""The `replay` command: run a bundle's cells again, and compare the verdicts."""
 
 import argparse
 import sys

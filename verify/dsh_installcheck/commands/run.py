@@ -1,4 +1,4 @@
-"""`run`."""
+"""The `run` command: check plugins on hosts, and seal the evidence."""
 
 import argparse
 import os
@@ -60,7 +60,7 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def _copy_tarballs(sealed: Sealed, folder: Path) -> None:
-    """Under the names that npm gives them."""
+    """Copy the checked tarballs into the folder, under the names that npm gives them."""
     folder.mkdir(parents=True, exist_ok=True)
     for plugin in (result.plugin for result in sealed.results if result.plugin.sha256):
         name = f"{plugin.name.lstrip('@').replace('/', '-')}-{plugin.version}.tgz"
@@ -81,7 +81,10 @@ def _frozen_plan(arguments: argparse.Namespace) -> Plan:
 
 
 def _request(arguments: argparse.Namespace, scenario: Scenario) -> str:
-    """A catalogue always has a plugin that was published since, so neither its versions nor its lines count."""
+    """Digest the command line, so that the same command continues a killed run.
+
+    Plugin versions and the lines of a plugin list are left out, since a catalogue changes all the time.
+    """
     plugins = (arguments.plugins, arguments.plugin_list, scenario.plugin)
     return data_digest(ascii(plugins), ascii(scenario.hosts), scenario.node, portable(scenario))
 

@@ -1,4 +1,4 @@
-"""From the options of `run` and `plan` to a scenario and a list of plugins."""
+"""Turn the options of `run` and `plan` into a scenario and a list of plugins."""
 
 import argparse
 import re
@@ -20,7 +20,7 @@ def overrides(arguments: argparse.Namespace) -> dict[str, object]:
 
 
 def chosen_scenario(arguments: argparse.Namespace) -> Scenario:
-    """A scenario is read only when it is named. None is ever looked for inside a plugin."""
+    """Combine the options with the scenario file, if one is named. A plugin's folder is never searched for one."""
     from_file = load_scenario(arguments.scenario) if arguments.scenario else Scenario()
     scenario = validated(msgspec.to_builtins(from_file) | overrides(arguments), "The command line")
     if arguments.profile is not None:
@@ -39,7 +39,7 @@ def chosen_plugins(arguments: argparse.Namespace, scenario: Scenario) -> list[st
 
 
 def read_plugin_list(path: Path) -> list[str]:
-    """A comment starts a line or follows white space, since a git URL has a # of its own."""
+    """Read one plugin from each line. A comment starts a line or follows white space, since a git URL can hold #."""
     lines = [re.split(r"(?:^|\s)#", line)[0].strip() for line in read_text(path).splitlines()]
     if not (specs := [anchor_spec(line, path.resolve().parent) for line in lines if line]):
         raise InputError(f"{path} lists no plugin.")

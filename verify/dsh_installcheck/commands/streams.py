@@ -15,14 +15,14 @@ LINE_COMMAND = re.compile(r"(^|[\r\n])([^\S\r\n]*):(?=:)")
 
 
 class LogSafe:
-    """Every line that the tool prints passes through here, so no plugin's text becomes a workflow command."""
+    """A stream that keeps a plugin's text from becoming a GitHub Actions command. All printed text passes through."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream, self._line_so_far = stream, ""
 
     def write(self, text: str) -> int:
         # A command can arrive in pieces. The space goes before its last character, which is not yet written.
-        # Jinja's pieces are a kind of str whose + escapes the other side.
+        # Jinja gives a subclass of str whose + escapes the other operand, so `join` is needed.
         whole = LINE_COMMAND.sub(r"\1\2: ", "".join((self._line_so_far, text))).replace("##[", "## [")
         self._stream.write(whole[len(self._line_so_far) :])
         line = whole[max(whole.rfind("\n"), whole.rfind("\r")) + 1 :].lstrip()
@@ -53,6 +53,6 @@ def standard_streams() -> Iterator[None]:
 
 
 def print_data(document: bytes) -> None:
-    """JSON, in which an escape keeps the value exact. No line of it can start with a colon."""
+    """Print a JSON document. Escaping ##[ keeps its values exact, and no line of JSON can start with a colon."""
     sys.stdout.flush()
     sys.stdout.buffer.write(document.replace(b"##[", b"#\\u0023["))

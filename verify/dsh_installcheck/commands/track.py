@@ -1,4 +1,4 @@
-"""`track`."""
+"""The `track` command: keep one GitHub issue open while a cell fails."""
 
 import argparse
 

@@ -41,7 +41,7 @@ class Row:
 
 @functools.lru_cache(maxsize=8)
 def parse_dump(text: str) -> list[Row]:
-    """Several checks read each dump, and share the list."""
+    """Parse the rows of a dump. The list is cached, so all checks that read the dump share it."""
     preamble, *sections = LAYER_HEADING.split(text)
     rows = list(_section("", preamble))
     for heading, body in zip(sections[::2], sections[1::2], strict=True):
@@ -52,7 +52,7 @@ def parse_dump(text: str) -> list[Row]:
 def flatten(
     entries: list[Any], parents: tuple[str, ...] = (), layer: str = "", patched_by: tuple[str, ...] = ()
 ) -> Iterator[Row]:
-    """Entries and the children of groups. Lists under other rows' `config` are settings, whatever they look like."""
+    """Yield a row for each entry and each child of a group. A list in any other row's `config` is only a setting."""
     for entry in entries:
         if not isinstance(entry, Table):
             raise YamlSyntaxError(f"an entry is not a mapping: {entry!r:.60}")

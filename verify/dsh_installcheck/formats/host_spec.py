@@ -10,7 +10,7 @@ from dsh_installcheck.formats.versions import exact_version
 PYTHON_PRERELEASE = re.compile(r"(\d+\.\d+\.\d+)(a|b|rc)(\d+)")
 RANGE = re.compile(r"[<>=^~*\d][\w\s.<>=^~*|+-]*", re.ASCII)
 CHANNELS = {"a": "alpha", "b": "beta", "rc": "rc"}
-# dsh sets `next` only while a prerelease is ahead, so a watch must not trip over its absence.
+# A tag or range with this suffix may select no release. dsh sets `next` only while a prerelease is ahead.
 OPTIONAL = "?"
 
 
@@ -27,7 +27,7 @@ def spell_host(source: str, value: str) -> str:
 
 
 def with_host_file(text: str, change: Callable[[str], str]) -> str:
-    """The same spec, with any file in it changed."""
+    """Apply `change` to the file of a `path:` host spec. Any other spec stays as it is."""
     return f"path:{change(text[5:])}" if text.startswith("path:") else text
 
 
@@ -60,7 +60,7 @@ def parse_host(text: str) -> HostSpec:
 
 
 def from_python(text: str) -> str | None:
-    """A version as npm writes it, from either spelling."""
+    """Convert a version in Python's or npm's spelling to npm's spelling."""
     python = PYTHON_PRERELEASE.fullmatch(text)
     return f"{python[1]}-{CHANNELS[python[2]]}.{python[3]}" if python else exact_version(text)
 

@@ -24,7 +24,7 @@ def without_integrity(lock: str) -> list[str]:
 
 @functools.lru_cache(maxsize=16)
 def strays(lock: str, version: str) -> list[str]:
-    """Members of the dsh family that are not at `version`."""
+    """List the locked packages of the dsh family that are not at `version`."""
     locked = {HOST_PACKAGE: ["none"], **locked_versions(lock)}
     return [
         f"{name}@{other}" for name, found in locked.items() if in_family(name) for other in found if other != version
@@ -32,7 +32,7 @@ def strays(lock: str, version: str) -> list[str]:
 
 
 def moved_packages(old_lock: str, new_lock: str) -> list[str]:
-    """One `name old -> new` for each package that differs, dsh's own scope first."""
+    """List `name old -> new` for each package that differs, with the @deepseek-ai/cordis packages first."""
     old, new = locked_versions(old_lock), locked_versions(new_lock)
     names = sorted(old.keys() | new.keys(), key=lambda name: (not name.startswith("@deepseek-ai/cordis"), name))
     return [

@@ -13,9 +13,9 @@ from dsh_installcheck.formats.host_spec import spell_host
 from dsh_installcheck.formats.versions import exact_version, in_family, npm_order
 
 PACKAGE_NAME = r"(?:@[A-Za-z0-9~_][\w.~-]*/)?[A-Za-z0-9~][\w.~-]*"
-# The desktop application has it, and the command line does not.
+# This profile exists only in the desktop application, and not on the command line.
 DESKTOP_PROFILE = "desktop"
-# In these, standard output is an answer or a protocol.
+# In these profiles, standard output carries an answer or a protocol.
 PROGRAM_PROFILES = ("headless", "sdk", "sdk-minimal", "acp")
 SOURCES = "dshSources"
 ENGINE = "engines.dsh"
@@ -60,12 +60,12 @@ class Manifest:
 
     @property
     def declared_versions(self) -> list[str]:
-        """A key such as `0.2.0-rc.2+`, which the store refuses, still counts for its version."""
+        """The versions in dshReleases. A key such as `0.2.0-rc.2+`, which the store refuses, still counts."""
         return sorted(filter(None, (exact_version(key.rstrip("+")) for key in self.declared_releases)), key=npm_order)
 
     @property
     def declared_hosts(self) -> dict[str, str]:
-        """Each declared version, as a host. `claims --write` notes those that were not verified from npm."""
+        """The host spec of each declared version. `claims --write` records which were not verified from npm."""
         sources = self.table("dsh", "compatibility", SOURCES)
         return {
             version: spell_host("wheel" if sources.get(version) == "wheel" else "npm", version)
@@ -145,7 +145,7 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def unmet_ranges(ranges: dict[str, str], satisfied: dict[str, bool]) -> dict[str, str]:
-    """As dsh sees them, to which an empty range is never met."""
+    """Return the ranges that the host does not meet. dsh treats an empty range as never met."""
     return {
         name: wanted
         for name, wanted in ranges.items()
@@ -154,6 +154,6 @@ def unmet_ranges(ranges: dict[str, str], satisfied: dict[str, bool]) -> dict[str
 
 
 def excluding_ranges(ranges: dict[str, str], satisfied: dict[str, bool]) -> dict[str, str]:
-    """The ranges by which the author leaves a release out. Which of them a host refuses is in its `Admission`."""
+    """Return the ranges with which the author excludes a release. A host's `Admission` says which ones it enforces."""
     unmet = unmet_ranges(ranges, satisfied)
     return {} if ENGINE in ranges and ENGINE not in unmet else unmet

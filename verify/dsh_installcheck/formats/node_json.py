@@ -1,4 +1,4 @@
-"""JSON that Node wrote. Its strings can hold half of a surrogate pair, which is no text."""
+"""Decode JSON that Node wrote. Its strings can hold half of a surrogate pair, which is not valid Unicode."""
 
 import re
 from typing import TypeVar

@@ -46,7 +46,7 @@ _recent_lock = threading.Lock()
 
 
 def read_package(packed: Path | bytes, label: str) -> Package:
-    """Planning, fetching and judging meet the same bytes under other names, and they are unpacked once."""
+    """Read a plugin's tarball. Results are cached by digest, since planning, fetching and judging all read it."""
     sha256 = file_digest(packed) if isinstance(packed, Path) else bytes_digest(packed)
     try:
         return remember(_recent.get(sha256) or _unpack(packed, label, sha256))
@@ -55,7 +55,7 @@ def read_package(packed: Path | bytes, label: str) -> Package:
 
 
 def package_of(texts: Mapping[str, str]) -> Package:
-    """A plugin that is given by its files."""
+    """Make a Package from the texts of a plugin's files, without a tarball."""
     digests = {name: bytes_digest(text.encode()) for name, text in texts.items()}
     manifest = parse_manifest(texts["package.json"].encode(), "package.json")
     return Package(

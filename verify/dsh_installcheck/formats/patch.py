@@ -28,7 +28,7 @@ class Patch:
 
     @property
     def names(self) -> list[str]:
-        """The ids and module names that it mentions."""
+        """The row ids and module names that the patch mentions."""
         return [
             *(name for row in self.inserted for name in (row.id or "", row.name)),
             *(one.target for one in self.overrides),

@@ -2,7 +2,7 @@
 
 from dsh_installcheck.formats.manifest import Manifest
 
-# dsh takes a list with any other name for a mistake.
+# dsh treats a list of platforms that holds any other name as a mistake.
 DSH_PLATFORMS = (
     "aix",
     "android",
@@ -21,7 +21,7 @@ NODE_ARCHITECTURES = {"x86_64": "x64", "amd64": "x64", "aarch64": "arm64", "i686
 
 
 def excluding_declaration(manifest: Manifest, platform: str) -> str | None:
-    """The field that leaves out a recorded platform, such as linux-x86_64. A record does not tell WSL from Linux."""
+    """Quote the manifest field that excludes a recorded platform, such as linux-x86_64. WSL is recorded as Linux."""
     system, _, machine = platform.partition("-")
     if not machine:
         return None
@@ -37,6 +37,6 @@ def excluding_declaration(manifest: Manifest, platform: str) -> str | None:
 
 
 def _leaves_out(names: list[str], actual: str) -> bool:
-    """By npm's rules, in which `!` excludes a name."""
+    """Whether a list excludes `actual` by npm's rules, in which `!` before a name excludes that name."""
     allowed = [name for name in names if not name.startswith("!")]
     return f"!{actual}" in names or (bool(allowed) and names != ["any"] and actual not in allowed)

@@ -1,10 +1,10 @@
-"""Tell a setting that is a secret by its name or its look, and make a harmless value of the same shape."""
+"""Recognise a secret setting by its name or its form, and make a harmless value of the same shape."""
 
 import re
 from collections.abc import Iterator
 
 PASSWORD_NAME = re.compile(r"(secret|passw(or)?d|pwd|passphrase|(?<![a-z])pin|密码|口令)s?$", re.IGNORECASE)
-# These also name settings such as `sortKey: date` and `maxTokens: 4096`, whose values are short.
+# These words also end harmless names, as in `sortKey: date` and `maxTokens: 4096`, whose values are short.
 KEY_NAME = re.compile(r"(key|token|credential|auth|authorization|cookie|signature|webhook|密钥|令牌)s?$", re.IGNORECASE)
 SHORTEST_KEY = 8
 # A long run of letters and digits, a UUID, a login in an address, and a key in its query.
@@ -13,7 +13,7 @@ LOOKS_SECRET = re.compile(
     r"|(?<=://)[^/@\s]+(?=@)|(?:(?<=key=)|(?<=token=)|(?<=secret=)|(?<=password=))[^&\s]+",
     re.IGNORECASE,
 )
-# Plugins check for these, and they tell nothing.
+# The prefixes that a stand-in keeps, since plugins check for them and they reveal nothing.
 KNOWN_START = re.compile(r"(?:Bearer |Basic |https?://)?(?:[a-z]{2,4}[-_](?=.{16}))?")
 
 
@@ -37,5 +37,5 @@ def secrets_in(data: object, name: str = "") -> Iterator[str]:
 
 
 def _stand_in(secret: str) -> str:
-    """It is still a number, hexadecimal or base64 if the secret was."""
+    """Make a harmless value that is still a number, hexadecimal or base64 if the secret was."""
     return "".join("1" if one.isdigit() else "A" if one.isupper() else "a" if one.isalpha() else one for one in secret)

@@ -8,7 +8,7 @@ EXACT = re.compile(r"(0|[1-9]\d*)\.(0|[1-9]\d*)\.(0|[1-9]\d*)(?:-([0-9A-Za-z-]+(
 
 
 def in_family(package: str) -> bool:
-    """dsh's packages are released together, under one version."""
+    """Whether a package is one of dsh's own, which are all released together under one version."""
     return package == HOST_PACKAGE or package.startswith(f"{HOST_PACKAGE}-")
 
 

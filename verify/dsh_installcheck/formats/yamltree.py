@@ -11,7 +11,7 @@ from dsh_installcheck.errors import LimitError
 
 DEPTH_LIMIT = 100
 EXPANDED_LIMIT = 16 * 1024 * 1024
-# What a value counts for beside its text, which bounds the number of values.
+# Each value counts this many bytes in addition to its text, which limits the number of values.
 VALUE_COST = 32
 WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 

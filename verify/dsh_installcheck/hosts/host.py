@@ -34,9 +34,9 @@ class HostRequest:
     # A version, or a file.
     value: str
     resolve: str = "released"
-    # The record and the lock file of an earlier run's host, to have that very host again.
+    # The record and the lock file of an earlier run's host, from which the same host is installed again.
     archived: tuple[HostRecord, bytes] | None = None
-    # The digest that it must have.
+    # The digest that the host must have.
     digest: str | None = None
     # Why planning could not tell which host is meant.
     problem: Problem | None = None
@@ -47,9 +47,9 @@ class Host:
     record: HostRecord
     program: Path
     folder: Path
-    # Changes when the host is rebuilt. None where nothing tells that, and the host's controls cannot be kept.
+    # A text that changes when the host is rebuilt. None if a rebuild cannot be seen, so controls are not cached.
     generation: str | None
-    # Where else it has files.
+    # Other folders that hold files of the host.
     more_folders: Sequence[Path] = ()
 
     @property
@@ -85,7 +85,7 @@ def launcher(program: Path, tools: Tools) -> list[str]:
 
 
 def node_range(program: Path) -> str | None:
-    """The `engines.node` of a script's package. A source checkout has it at its root alone."""
+    """Read `engines.node` of a script's package. A source checkout has that field only at its root."""
     script = program.resolve()
     for folder in (
         takewhile(lambda folder: folder.name != "node_modules", script.parents)

@@ -5,15 +5,15 @@ from dsh_installcheck.bundle.record import HostRecord
 
 
 class HostKind:
-    """`hosts/NAME/install.py` has the other half of a kind: `provide`, and `releases` if it is published."""
+    """Describes a kind of host. Its `hosts/NAME/install.py` has `provide`, and `releases` if the kind is published."""
 
-    # Any machine can get the same host again, so its cells can be reused, replayed and sent to a cluster.
+    # Whether any machine can get the same host, so that its cells can be reused, replayed and sent to a cluster.
     published = True
-    # It runs on the Node that this tool chose, from files that this tool installed.
+    # Whether the host runs on the Node that this tool chose, from files that this tool installed.
     uses_our_node = False
 
     def label(self, value: str) -> str:
-        """What stands for the version until the host has told it."""
+        """Return the text that is shown in place of the version until the host has reported its version."""
         return value
 
     def strays(self, host: HostRecord, evidence: Evidence) -> list[str]:
@@ -21,5 +21,5 @@ class HostKind:
         return []
 
     def mislabelling(self, host: HostRecord, evidence: Evidence) -> str | None:
-        """How the host's files in a bundle contradict its record."""
+        """Say how the host's files in a bundle contradict its record, or return None if they do not."""
         return None

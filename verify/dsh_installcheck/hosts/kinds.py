@@ -9,5 +9,5 @@ KINDS: dict[str, HostKind] = {"npm": Npm(), "wheel": Wheel(), "path": LocalPath(
 
 
 def kind_of(source: str) -> HostKind:
-    """A bundle of a later release may hold a kind that this one does not know."""
+    """Look up a kind of host. An unknown kind, which a later release's bundle may hold, gets the defaults."""
     return KINDS.get(source, HostKind())

@@ -9,7 +9,7 @@ from dsh_installcheck.provision.network.registry import Releases
 from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.toolchain.tools import Tools
 
-# Answers that asking again, for each plugin of a fleet, would not change.
+# Failures that are remembered for the run, since trying again for each plugin of a fleet would not change them.
 SETTLED = ("host.absent", "host.incomplete", "host.no-times", "host.too-young")
 _unobtainable: dict[tuple[str, str, str], UnavailableError] = {}
 

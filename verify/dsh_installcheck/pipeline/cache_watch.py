@@ -9,7 +9,7 @@ _found_intact: set[tuple[str, str]] = set()
 
 
 class CacheWatch:
-    """Looks while other steps run, since walking a host takes as long as one of dsh's commands."""
+    """Checks cache entries on a background thread, since checking a host takes as long as one of dsh's commands."""
 
     def __init__(self, run_id: str, entries: Sequence[Entry], is_exposed: Callable[[], bool]) -> None:
         """`entries` may still grow. `is_exposed` tells whether plugin code runs where it can write to them."""
@@ -36,7 +36,7 @@ class CacheWatch:
         return list(dict.fromkeys(self._changed))
 
     def _unseen(self) -> list[Entry]:
-        """Where no plugin code can write, one look in a run is enough."""
+        """List the entries not yet checked in this run. One check is enough where plugin code cannot write to them."""
         return [entry for entry in self._entries if (self._run_id, str(entry.path)) not in _found_intact]
 
     def _start(self, entries: Sequence[Entry]) -> None:

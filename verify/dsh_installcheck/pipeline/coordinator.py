@@ -1,4 +1,4 @@
-"""Take cells through the workers into a bundle. Every command that runs a plugin comes through `execute`."""
+"""Run cells on the workers and store them in a bundle. Every command that runs a plugin calls `execute`."""
 
 from collections.abc import Sequence
 from contextlib import closing
@@ -49,7 +49,7 @@ def execute(
 
 
 def execute_prepared(tasks: Sequence[Task], name: str, out: Path | None, progress: Progress) -> Sealed:
-    """For tasks that come from no plan, and that no later run continues."""
+    """Run and seal tasks that come from no plan. A later run cannot continue them."""
     supply = PreparedTasks(tasks)
     with new_run_folder(out) as folder:
         return execute(supply, Contents(name, list(supply.by_id), tasks[0].run_id, len(tasks)), folder, progress)

@@ -21,12 +21,12 @@ class Supply(Protocol):
     """Where the tasks of a run come from."""
 
     def arrival(self, cell_id: str) -> Future[Any]:
-        """It is done once the cell's plugin is here."""
+        """Return a future that completes when the cell's plugin has been fetched."""
 
     def task(self, cell_id: str) -> Task: ...
 
     def release(self, cell_id: str) -> None:
-        """The cell is stored, so its tarball is no longer needed."""
+        """Free the tarball of a cell that has been stored."""
 
 
 class PreparedTasks:
@@ -43,7 +43,7 @@ class PreparedTasks:
         return self.by_id[cell_id]
 
     def release(self, cell_id: str) -> None:
-        """Whoever prepared the tasks removes their tarballs."""
+        """Do nothing, since the caller that prepared the tasks removes their tarballs."""
 
 
 @dataclass(eq=False)
@@ -54,7 +54,7 @@ class _Job:
 
     @property
     def alone(self) -> bool:
-        """A lost local worker takes the cells of the whole pool with it, so the last try runs by itself."""
+        """Whether the cell must run by itself. The last try does, since a lost local worker ends its whole pool."""
         return self.reruns.private or self.losses >= MOST_LOSSES
 
 
@@ -62,13 +62,13 @@ class _Job:
 class Dispatcher:
     workers: Workers
     supply: Supply
-    # Is told a cell's id as it starts.
+    # This is called with a cell's id when the cell starts.
     starting: Callable[[str], None]
-    # Removes what something else wrote where a cell is about to be stored, and names it.
+    # This removes foreign files from the place where a cell will be stored, and returns their names.
     remove_strays: Callable[[str], list[str]]
 
     def run(self, cell_ids: Sequence[str]) -> Iterator[tuple[Task, Done]]:
-        """A cell's tarballs stay where they are until the next cell is asked for."""
+        """Run the cells, and yield each when it is done. Its tarballs stay until the caller asks for the next cell."""
         queue, again, solitary = deque(cell_ids), deque[_Job](), deque[_Job]()
         running: dict[Future[Done], _Job] = {}
         while queue or again or solitary or running:
@@ -91,7 +91,7 @@ class Dispatcher:
                 self.supply.release(job.task.record.id)
 
     def _arrivals(self, queue: deque[str], most: int) -> tuple[list[_Job], list[Future[Any]]]:
-        """The next cells whose plugins are here, so that a slow download holds up no other, and the late downloads."""
+        """Return the next cells whose plugins are fetched, and the pending fetches. A slow one delays no other."""
         upcoming = {id: self.supply.arrival(id) for id in islice(queue, most + self.workers.lookahead)}
         late = {id: arrival for id, arrival in upcoming.items() if not arrival.done()}
         arrived = [id for id in upcoming if id not in late][:most]

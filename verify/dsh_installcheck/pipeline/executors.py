@@ -31,10 +31,10 @@ class Workers(Protocol):
 
 
 class ThisProcess:
-    """For one cell at a time, which saves starting an interpreter and lets each step be shown."""
+    """Runs one cell at a time in this process, which saves starting an interpreter and lets each step be shown."""
 
     width = 1
-    # A process that packing left behind would be taken for the running plugin's.
+    # Nothing is fetched ahead, since a process that packing left behind would be blamed on the running plugin.
     lookahead = 0
 
     def __init__(self, announce: Callable[[str, str], None]) -> None:
@@ -49,11 +49,11 @@ class ThisProcess:
         return 0
 
     def close(self) -> None:
-        """Nothing was started."""
+        """Do nothing, since no process was started."""
 
 
 class LocalProcesses:
-    """A process for each cell under way, because adopting orphans is a setting of the whole process."""
+    """Runs each cell in a worker process, because adopting orphans is a setting of the whole process."""
 
     lookahead = FETCHES_AT_ONCE
 

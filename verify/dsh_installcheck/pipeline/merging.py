@@ -30,7 +30,7 @@ def merge_shards(bundles: Sequence[Path], out: Path | None) -> Sealed:
 
 
 def _check_same_inputs(shard: Audited, seen: dict[str, object]) -> None:
-    """Each shard packs a folder and reads the scenario's files for itself, and they must have found the same."""
+    """Refuse shards with different inputs. Each shard packs folders and reads the scenario's files by itself."""
     for result in shard.results:
         cell = shard.evidence.cell(result.id)
         identity = identify(cell)

@@ -23,9 +23,9 @@ from dsh_installcheck.run.workspace import Testbed
 from dsh_installcheck.scenario.model import Scenario
 from dsh_installcheck.scenario.portable import portable
 
-# Their texts are compared inside the host, before anything is hidden, so the judge does not need them.
+# Scenario keys whose texts can be hidden. They are compared inside the host, so the judge does not need them.
 FREE_TEXT = ("config", "expect", "turn", "when", "dialogue", "step", "suite")
-# Names and choices among those, which it does need.
+# The keys inside FREE_TEXT whose values the judge does need: names and fixed choices.
 NAMES = ("rows", "services", "tools", "tool", "hosts", "profile", "outcome", "check", "method")
 STRETCH_ROUNDS = 200_000
 
@@ -42,7 +42,7 @@ def private_values(scenario: Scenario, patch: UserPatch | None) -> list[str]:
 
 
 def private_digest(scenario: Scenario, patch: UserPatch | None) -> str:
-    """It tells two runs' values apart, and is slow to make, so that guessing a value from it is slow too."""
+    """Digest the private values, to tell two runs apart. The hash is slow, so that guessing a value is slow too."""
     values = msgspec.json.encode([patch and patch.text, scenario.env], order="sorted")
     return hashlib.pbkdf2_hmac("sha256", values, b"dsh-installcheck", STRETCH_ROUNDS).hex()
 
@@ -62,7 +62,7 @@ def scrubbed_scenario(scenario: Scenario, patch: UserPatch | None) -> Scenario:
 
 
 def scrubber_for(testbed: Testbed, plugins: Sequence[PackedPlugin], patch: UserPatch | None) -> Scrubber | None:
-    """The host's own words are learned from a control that was given none of the values."""
+    """Make the scrubber for the user's values. A control without those values shows which words are the host's."""
     scenario = testbed.scenario
     if scenario.depth == "scan" or not (values := private_values(scenario, patch)):
         return None
@@ -78,13 +78,13 @@ def scrubber_for(testbed: Testbed, plugins: Sequence[PackedPlugin], patch: UserP
         *scenario.expect.services,
         *scenario.expect.tools,
     ]
-    # The record has already lost the start of a path of this machine.
+    # Redaction has already replaced the start of each path of this machine, so that form must be hidden too.
     redacted = (testbed.provisioner.machine.text(value) for value in values)
     return Scrubber([*values, *(text for text in redacted if not re.fullmatch(r"<\w+>", text))], public)
 
 
 def refuse_packed_values(plugin: PackedPlugin, tarball: Path, scenario: Scenario) -> None:
-    """A bundle holds the tarball unchanged, so that must not hold the scenario's values or the user's patch."""
+    """Refuse a tarball that holds the scenario's values or the user's patch, since a bundle stores it unchanged."""
     patch = scenario.user_patch and file_digest(Path(scenario.user_patch))
     own_patches = plugin.package.manifest.patches
     leaking = [name for name, digest in plugin.package.digests.items() if digest == patch and name not in own_patches]

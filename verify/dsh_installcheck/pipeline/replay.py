@@ -52,7 +52,7 @@ class Replayed:
 def replay(
     provisioner: Provisioner, audit: Audited, own: Scenario, given: Scenario, out: Path | None, progress: Progress
 ) -> tuple[Sealed, list[Replayed]]:
-    """`own` has the permissions that the command line gives, and `given` the values that no bundle holds."""
+    """Run the cells again. `own` has the command line's permissions, and `given` the values that no bundle holds."""
     archived = [result for result in audit.results if result.host.digest and result.plugin.sha256]
     cells = [audit.evidence.cell(result.id) for result in archived]
     if not cells:
@@ -79,7 +79,7 @@ def replay(
 
 
 def _reproduces(then: Result, now: Result, sequence: int) -> bool | None:
-    """A failure is reproduced only by the same faults, among those that a run of that sequence could find."""
+    """Whether two runs found the same faults, among those that this `sequence` could find. None if that is unknown."""
     was, found = ({fault for fault in _faults(one) if check_of(fault[0]).since <= sequence} for one in (then, now))
     left_out = {fault for fault in was if fault[0].startswith(NOT_REPLAYED)}
     if now.observed == "inconclusive" and (then.observed, was) != (now.observed, found):
@@ -92,14 +92,17 @@ def _reproduces(then: Result, now: Result, sequence: int) -> bool | None:
 
 
 def _faults(result: Result) -> set[tuple[str, str]]:
-    """An expected failure has its errors turned into notes, so those are found by their checks."""
+    """Return the check and cause of each error. An expected failure has notes instead, so its checks decide."""
     expected = result.observed == "fail" and result.verdict != "fail"
     faults = (f for f in result.findings if (check_of(f.check).severity if expected else f.severity) == "error")
     return {(found.check, VARIABLE.sub("", found.cause or found.message)) for found in faults}
 
 
 def _task(provisioner: Provisioner, evidence: Evidence, cell: CellRecord, own: Scenario, given: Scenario) -> Task:
-    """A bundle may be a stranger's. Its commands, paths and permissions are not used, and its versions are checked."""
+    """Make the task that replays a cell.
+
+    The bundle may be a stranger's, so its commands, paths and permissions are ignored, and its versions are checked.
+    """
     recorded, patch = _with_values(cell.scenario, given), _user_patch(evidence, cell, given)
     scenario = structs.replace(
         recorded,

@@ -8,14 +8,14 @@ from dsh_installcheck.pipeline.task import Done, Task
 @dataclass
 class Reruns:
     reasons: list[str] = field(default_factory=list)
-    # With a cache of its own, so that whatever changes there is this plugin's doing.
+    # Whether the cell runs with a cache of its own, so that any change there is this plugin's doing.
     private: bool = False
 
     def next_task(self, task: Task) -> Task:
         return replace(task, cache=None) if self.private else task
 
     def is_settled(self, done: Done, task: Task, disturbed: list[str]) -> bool:
-        """If it is not, the cell must be run again."""
+        """Whether this run of the cell is final. If it is not, note the reason for running the cell again."""
         if not disturbed:
             return True
         suspect = done.may_have_written_shared_state(task)
@@ -25,6 +25,6 @@ class Reruns:
             return False
         for attempt in done.record.attempts if suspect else ():
             attempt.disturbed = disturbed
-            # What the plugin broke may also have stopped this tool, which is then not the news.
+            # What the plugin broke may also have stopped this tool. That is only a consequence, so it is dropped.
             done.record.problems = []
         return True

@@ -14,7 +14,7 @@ from dsh_installcheck.provision.plugins.spec import FETCHED_KINDS
 def latest_settled(
     cells: Sequence[Cell], audits: Sequence[Audited], tasks: TaskMaker, fetcher: Fetcher, say: Callable[[str], None]
 ) -> list[tuple[Audited, list[str]]]:
-    """Which cells to take from each bundle. Where several hold one, its latest run counts, as in a report."""
+    """Choose which cells to take from each bundle. If several hold a cell, its latest run counts, as in a report."""
     runs: dict[str, list[tuple[str, bool, int]]] = {}
     for number, audit in enumerate(audits):
         failed = {result.id: result.observed == "fail" for result in audit.results}
@@ -36,9 +36,9 @@ def settled(
     own: bool = False,
     release: bool = True,
 ) -> list[str]:
-    """The ids of the cells that have conclusive evidence from the same inputs.
+    """Return the ids of the cells that have conclusive evidence from the same inputs.
 
-    A pinned version or commit that this run's `own` killed forerunner fetched is not fetched again.
+    `own` means that the evidence is from a killed run of this request. Its pinned plugins are not fetched again.
     """
     conclusive = {result.id for result in earlier.results if result.verdict != "inconclusive"}
     candidates = [cell for cell in cells if cell.id in conclusive]

@@ -17,21 +17,21 @@ class Task:
     # All that is known before anything has run. The worker fills in a copy.
     record: CellRecord
     scenario: Scenario
-    # The cell's own, and then those on which its session is reopened.
+    # The cell's own host, and then the hosts on which its session is reopened.
     hosts: list[HostRequest]
     # In the order of `record.plugins`.
     plugins: list[PackedPlugin]
     tarballs: Path
     # None stands for a cache of the task's own, in its temporary folder.
     cache: Path | None
-    # What a worker has learned stays valid for one run.
+    # A worker keeps what it has looked up for as long as this id stays the same.
     run_id: str
     node: str | None = None
     user_patch: UserPatch | None = None
     keep: bool = False
     # What fetching the plugin recorded.
     fetch_journal: Files = field(default_factory=dict)
-    # For a cell that its record hands over to a procedure.
+    # The code that runs the cell if `record.procedure` is set.
     procedure: Observer | None = None
 
     @property
@@ -42,7 +42,7 @@ class Task:
 @dataclass
 class Done:
     record: CellRecord
-    # By their paths in the bundle. The record itself and the tarballs are not among them.
+    # The recorded files by their paths in the bundle, without cell.json and the tarballs.
     files: Files = field(default_factory=dict)
     # Shared state that was found changed afterwards, by anyone.
     disturbed: list[str] = field(default_factory=list)

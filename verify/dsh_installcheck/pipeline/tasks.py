@@ -1,4 +1,4 @@
-"""From a plan's cells to tasks."""
+"""Turn the cells of a plan into tasks."""
 
 import time
 from collections.abc import Sequence
@@ -36,7 +36,7 @@ class TaskMaker:
         self._asked = ask(portable(scenario), [ref.name for ref in plan.neighbours], plan.previous is not None, files)
 
     def blank_record(self, cell: Cell, plugins: Sequence[PluginRecord]) -> CellRecord:
-        """`plugins` are the cell's own, the neighbours and the version before."""
+        """Make a cell's record before it runs. `plugins` has its plugin, the neighbours and the previous version."""
         plan, scenario = self._plan, self._scenario
         record = CellRecord(
             id=cell.id,
@@ -63,7 +63,7 @@ class TaskMaker:
         record, scenario = self.blank_record(cell, [one.plugin.record for one in fetched]), self._plan.scenario
         record.problems = [one.problem for one in fetched if one.problem]
         hosts = (cell.host, *self._plan.resume_hosts)
-        # What users get decides, and the scenario's own expectations come after it.
+        # The packed manifest decides, since users get that one. The scenario's own `when` comes later and overrides it.
         packed = fetched[0].plugin.contents
         if cell.confirms_failure and packed and packed.manifest.is_declared_incompatible(cell.host.version):
             scenario = structs.replace(scenario, when=[When(cell.host.version, "fail", AS_DECLARED), *scenario.when])

@@ -141,7 +141,7 @@ def _testbed(task: Task, provisioner: Provisioner, tools: Tools, host: Host, rec
 
 
 def _needs_settings(task: Task) -> bool:
-    """A tarball without dependencies is installed without a registry."""
+    """Whether the cell needs the user's network settings. A tarball without dependencies needs no registry."""
     tables = ("dependencies", "optionalDependencies")
     return task.scenario.depth != "scan" and (
         bool(task.scenario.allow_builds)

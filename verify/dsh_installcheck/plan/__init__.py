@@ -1,1 +1,1 @@
-"""From a scenario to the list of cells."""
+"""Turn a scenario into the list of cells."""

@@ -35,7 +35,7 @@ class HostExpander:
         return list(refs.values())
 
     def one(self, spec: str) -> HostRef:
-        """For a command that takes a single host."""
+        """Expand a spec that must select exactly one host."""
         refs = [] if spec == DECLARED else self._expanded(spec)
         if len(refs) != 1:
             some = f", such as {refs[-1].spec}" if refs else ""

@@ -43,7 +43,7 @@ class Cell(Struct, omit_defaults=True):
     plugin: PluginRef
     host: HostRef
     node: str | None = None
-    # It is run to confirm that the manifest rightly calls this release incompatible.
+    # Whether the cell runs to confirm that the manifest rightly calls this release incompatible.
     confirms_failure: bool = False
 
 
@@ -57,7 +57,7 @@ class Plan(Struct):
 
     @property
     def id(self) -> str:
-        """The same on every machine that plans the same work, wherever the files lie."""
+        """A digest that is the same on every machine that plans the same work, wherever the files are."""
         others = [(ref.name, ref.version) for ref in (*self.neighbours, self.previous) if ref]
         return data_digest([cell.id for cell in self.cells], portable(self.scenario), others)[:16]
 

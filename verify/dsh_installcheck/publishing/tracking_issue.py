@@ -24,7 +24,7 @@ MARK = "<!-- dsh-installcheck:tracking -->"
 SLOTS = re.compile(r"^<!-- cells: (\S*) -->", re.MULTILINE)
 # GitHub takes 65,536 characters in an issue.
 TABLE_LIMIT, SLOTS_LIMIT = 40_000, 20_000
-# Stands for the failures that the issue has no room for.
+# This slot stands for all the failures that do not fit in the issue.
 OVERFLOW = Slot("more plugins", "", "", None, "", "")
 
 

@@ -1,1 +1,1 @@
-"""Results, for people and for other programs. Text from plugins stays text in each."""
+"""Show results to people and to other programs. No format treats a plugin's text as markup or as a command."""

@@ -23,7 +23,7 @@ STYLES = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
 def print_results(
     results: Sequence[Result], folder: Path | None, archive: Path | None = None, seconds: float = 0
 ) -> None:
-    """`folder` is where the logs can be opened. Failures come last, where the eye is."""
+    """Print the table and the findings, with failures last, where they are seen. `folder` holds the logs."""
     many, results = len(results) > MOST_CELLS, plugins_told_apart(results)
     if results and not many:
         heading = ["Plugin", "dsh", "Rows", "Boot", "Use", "Verdict"]

@@ -18,7 +18,7 @@ from dsh_installcheck.report.provenance import node_of, what_was_run
 # Logs, diffs and screenshots go to the failing cells first, until this much is used.
 BUDGET = 8 * 1024 * 1024
 CELL_COST = 8000
-# Of a longer log: its start, its end, and the surroundings of each line that a finding quotes.
+# A longer log is cut to its start, its end, and the lines around each line that a finding quotes.
 MOST_LINES, CONTEXT, LINE_LIMIT = 120, 15, 600
 WORD = re.compile(r"\w{3,}")
 # A probe's report is one line of JSON.
@@ -27,13 +27,13 @@ RECORD_END = re.compile(r'(?<=[}\]]),\s*(?=["{])')
 
 @dataclass
 class Log:
-    # In the bundle.
+    # The path in the bundle.
     path: str
     lines: list[str]
     quoted: set[int] = field(default_factory=set)
 
     def shown(self) -> Iterator[tuple[int | None, str]]:
-        """Each line with its number, and without one for a gap."""
+        """Yield each line to show with its number. A gap has None for its number."""
         count, previous = len(self.lines), 0
         edges = (*range(1, min(count, MOST_LINES // 2) + 1), *range(max(1, count - MOST_LINES // 2), count + 1))
         around = (
@@ -63,7 +63,7 @@ class Details:
     ran: str
     node: str
     timeline: list[Bar]
-    # Those that a finding names and no step of the cell printed, such as a probe's report or a control's log.
+    # The logs that a finding names and no step of the cell printed, such as a probe's report or a control's log.
     other_logs: list[Log]
     # For each finding, by its place in the result, the line that it quotes. 0 stands for the whole file.
     lines: dict[int, int]
@@ -142,7 +142,7 @@ def _log(path: str, data: bytes) -> Log:
 
 
 def _quoted_line(log: Log, found: Finding) -> int:
-    """The first of the lines that have the most of the finding's words, those of its cause above all."""
+    """Return the number of the first line that has most of the finding's words. Its cause's words weigh more."""
     words, of_cause = set(WORD.findall(found.message)), set(WORD.findall(found.cause))
     own = (set(WORD.findall(line[:2000])) for line in log.lines[:50_000])
     scores = [len(line & words) + 2 * len(line & of_cause) for line in own]

@@ -10,7 +10,7 @@ from dsh_installcheck.report.wording import duration, rows_label, verdict_label
 
 
 class Progress:
-    """The plain lines."""
+    """Prints progress as plain lines."""
 
     def __init__(self) -> None:
         self._total = self._reused = 0

@@ -21,7 +21,7 @@ DEPTHS = {
 @dataclass(frozen=True)
 class Origin:
     name: str
-    # Of the archive, or for an unpacked bundle of its list of hashes.
+    # The digest of the archive, or of SHA256SUMS if the bundle is unpacked.
     digest: str
     digest_of: str
     index: Index
@@ -57,6 +57,6 @@ def what_was_run(cell: CellRecord) -> str:
 
 
 def node_of(evidence: Evidence, cell: CellRecord) -> str:
-    """That on which the host ran. A wheel has its own."""
+    """Return the version of Node on which the host ran. A wheel brings its own Node."""
     report = Attempt(evidence, cell, cell.attempts[0]).control_report if cell.attempts else None
     return one_line(report.node.removeprefix("v") if report and report.node else cell.toolchain.node)

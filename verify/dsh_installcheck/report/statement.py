@@ -9,7 +9,7 @@ PREDICATE_TYPE = "https://in-toto.io/attestation/test-result/v0.1"
 
 
 def statement(result: Result) -> bytes | None:
-    """None for an inconclusive cell, for which in-toto has no result."""
+    """Encode a cell's statement. An inconclusive cell gives None, since in-toto has no such result."""
     if result.observed == "inconclusive":
         return None
     subject = {"name": f"{result.plugin.name}@{result.plugin.version}", "digest": {"sha256": result.plugin.sha256}}
@@ -18,7 +18,7 @@ def statement(result: Result) -> bytes | None:
 
 
 def predicate(results: Sequence[Result]) -> dict[str, Any]:
-    """Each conclusive cell is one test. A failure that the scenario expects is still a failure here."""
+    """Make the predicate, with one test for each conclusive cell. An expected failure is still a failure here."""
     conclusive = [result for result in results if result.observed != "inconclusive"]
     tests: dict[str, list[str]] = {"passedTests": [], "warnedTests": [], "failedTests": []}
     for result in conclusive:

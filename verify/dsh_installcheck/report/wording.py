@@ -91,7 +91,7 @@ def finding_text(found: Finding) -> str:
 
 
 def is_worth_showing(found: Finding) -> bool:
-    """Short reports leave notes out, except those that change what a pass means."""
+    """Whether a short report shows a finding. It leaves notes out, except those that change what a pass means."""
     return (
         found.severity != "note"
         or found.check.startswith(("policy.", "outcome.", "admission.retry", "api.unobserved", "isolation."))
@@ -118,7 +118,7 @@ def tally(results: Iterable[Result]) -> str:
 
 
 def first_error(result: Result) -> Finding | None:
-    """Checks run in the order of the steps, so the first error is the cause and the rest follow from it."""
+    """Find the error that caused the verdict. Checks run in the order of the steps, so later errors follow from it."""
     faults = errors(result.findings)
     return next((found for found in faults if check_of(found.check).blame == result.blame), None)
 
@@ -135,7 +135,7 @@ def causes(results: Sequence[Result]) -> list[Cause]:
 
 
 def _detail(result: Result, found: Finding) -> str:
-    """What matters about a refusal is whether the plugin works when it is overridden."""
+    """Return the detail by which findings are counted. For a refusal, it is whether the plugin works when forced."""
     if found.check == "admission.refused":
         return next((other.cause for other in result.findings if other.check == "admission.retry"), "")
     return found.cause

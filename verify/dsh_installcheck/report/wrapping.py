@@ -1,4 +1,4 @@
-"""Lines for a terminal. A pipe gets them whole."""
+"""Wrap long lines on a terminal. A pipe gets them whole."""
 
 import shutil
 import sys
@@ -6,7 +6,7 @@ import textwrap
 
 
 def print_wrapped(line: str) -> None:
-    """At spaces alone, so that a path or an address can still be copied."""
+    """Print a line, and break it only at spaces, so that a path or an address can still be copied."""
     if not (sys.stdout.isatty() and line):
         print(line)
         return

@@ -12,7 +12,7 @@ HIDDEN_VALUE = "<your value>"
 
 
 def portable(scenario: Scenario) -> Scenario:
-    """The checks alone: without what selects cells or the values of `env`, and with each path cut to its last part."""
+    """Return only what a scenario checks: no choice of cells, no values of `env`, and only the last part of paths."""
 
     def name(path: str | None) -> str | None:
         return path and Path(path).name

@@ -22,16 +22,16 @@ _roots_lock = threading.Lock()
 
 
 class Descendants:
-    """Where orphans cannot be adopted, they are known by a variable, by their session or by their folder."""
+    """Tracks a command's processes. Where orphans cannot be adopted, a variable, session or folder identifies them."""
 
     def __init__(self, own_folder: Path | None) -> None:
-        """`own_folder` is one in which nothing but the command has any business."""
+        """`own_folder` is a folder in which only this command works."""
         self._adopts, self._mark, self._own_folder = adopt_orphans(), os.urandom(8).hex(), own_folder
         self._root = 0
         self._watched: set[int] = set()
 
     def options(self, env: Mapping[str, str]) -> dict[str, Any]:
-        """For `subprocess.Popen`."""
+        """Return the keyword arguments for `subprocess.Popen`."""
         return {"env": {**env, **({} if self._adopts else {MARK: self._mark})}, "start_new_session": True}
 
     def start(self, spawn: Callable[[], int]) -> int:
@@ -47,7 +47,7 @@ class Descendants:
         watchdog().watch(pid)
 
     def strays(self, born: float) -> "list[psutil.Process]":
-        """Those that following the children would miss."""
+        """List the command's processes that are no longer among its children or their descendants."""
         import psutil
 
         with _roots_lock:

@@ -1,4 +1,4 @@
-"""Node, npm and tarballs take every name for UTF-8, whatever the locale says. So must this tool."""
+"""Treat file names as UTF-8 whatever the locale says, as Node, npm and tarballs do."""
 
 import locale
 import os
@@ -6,7 +6,7 @@ import sys
 
 
 def restart_in_utf8_mode() -> None:
-    """Python chooses how it encodes file names and arguments as it starts."""
+    """Restart Python in UTF-8 mode if needed, since it chooses the encoding of names and arguments as it starts."""
     if sys.getfilesystemencoding() != "utf-8" and os.name == "posix" and not sys.flags.utf8_mode:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def replace_file(path: Path, content: bytes) -> None:
-    """All or nothing, so that a full disk loses nothing. A link stays a link, and the mode stays."""
+    """Replace a file atomically, so that a full disk loses nothing. A link stays a link, and the mode is kept."""
     target = path.resolve()
     draft = target.with_name(f".{target.name}.draft")
     try:

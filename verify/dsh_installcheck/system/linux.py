@@ -23,12 +23,12 @@ SYSTEM_SETTINGS = (
     *("localtime", "nsswitch.conf", "os-release", "passwd", "pki/ca-trust", "pki/tls/certs", "resolv.conf"),
     *("ssl/certs", "ssl/openssl.cnf", "hostname", "mime.types", "protocols", "services", "shells", "timezone"),
 )
-# Where a Node under /usr has them. They can hold a token.
+# Where a Node under /usr keeps its global npm settings. They are hidden, since they can hold a token.
 GLOBAL_NPM_SETTINGS = ("/usr/etc/npmrc", "/usr/local/etc/npmrc")
 EMPTY = Path(__file__).resolve().with_name("empty.txt")
 SHARE_NETWORK = "--share-net"
 SOCKET_TABLES = ("tcp", "tcp6", "udp", "udp6")
-# No route to an outside address, and nothing listening on loopback.
+# The kernel's counters for two failures: no route to an outside address, and nothing listening on loopback.
 REFUSALS = ("Ip:OutNoRoutes", "Ip6OutNoRoutes", "Tcp:AttemptFails", "Udp:NoPorts", "Udp6NoPorts")
 
 
@@ -85,7 +85,7 @@ def why_unusable(sandbox: Sandbox) -> str:
 
 
 def listening_ports(pid: int) -> set[int]:
-    """psutil looks only at this process's network, and a sandbox has one of its own."""
+    """Read a process's listening ports from /proc. psutil cannot see into a sandbox's own network."""
     folder = Path("/proc", str(pid))
     own = {str(descriptor.readlink()) for descriptor in (folder / "fd").iterdir()}
     tables = (table.read_text("ascii") for table in (folder / "net").iterdir() if table.name in SOCKET_TABLES)
@@ -98,7 +98,7 @@ class RefusedConnections:
     """Counts what a sandbox without a network could not send, whichever of its processes tried."""
 
     def __init__(self, sandbox_id: int) -> None:
-        """An open file of the kernel's counters keeps them readable after the sandbox has gone."""
+        """Open the kernel's counters now, since an open file stays readable after the sandbox has gone."""
         import psutil
 
         self._files: list[IO[str]] = []

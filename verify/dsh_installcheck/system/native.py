@@ -1,4 +1,4 @@
-"""The seam: all that differs by platform is asked of this module. `windows.py` and `posix.py` have the same names."""
+"""The module for this platform, as `native`. `windows.py` and `posix.py` define the same names."""
 
 import sys
 

@@ -22,7 +22,7 @@ def process_pool(size: int, start_method: str = "spawn") -> Executor:
 
 
 def map_on_all_cores(work: Callable[[A], B], items: Sequence[A], *, least_each: int) -> list[B]:
-    """The same as `map`, for work that changes nothing. Copies of this process share it."""
+    """Do the same as `map` in forked copies of this process. `work` must have no side effects."""
     count = min(os.cpu_count() or 1, MOST_PROCESSES, len(items) // least_each)
     # Other threads, and the libraries of macOS, break in a fork.
     if sys.platform != "linux" or threading.active_count() > 1 or count < 2:

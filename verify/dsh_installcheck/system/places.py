@@ -7,7 +7,7 @@ from dsh_installcheck.system.native import native
 
 
 def home_folder() -> Path | None:
-    """A container may run as a user who has neither HOME nor an entry in passwd."""
+    """Return the user's home folder, or None. A container's user may have neither HOME nor an entry in passwd."""
     home = os.path.expanduser("~")  # noqa: PTH111 - Path.home raises
     return None if home == "~" else Path(home)
 

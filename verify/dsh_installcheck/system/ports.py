@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def reserved_port() -> Iterator[int]:
-    """Linux gives a bound port to nobody else, and still lets the process listen on it. Elsewhere it must be let go."""
+    """Yield a free port. Linux lets the process listen while we keep the port bound; other systems need it closed."""
     with socket.socket() as holder:
         holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         holder.bind(("127.0.0.1", 0))

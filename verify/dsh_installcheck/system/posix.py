@@ -1,4 +1,4 @@
-"""Linux and macOS, behind the seam."""
+"""The implementation of `native` for Linux and macOS."""
 
 import fcntl
 import os
@@ -15,9 +15,9 @@ __all__ = ["Descendants"]
 
 HAS_TERMINALS = True
 PROGRAM_SUFFIX = ""
-# Inside a conda prefix, and a virtual environment.
+# The path of Node inside a conda prefix, and the path of Python inside a virtual environment.
 NODE_IN_PREFIX, PYTHON_IN_ENVIRONMENT = "bin/node", "bin/python"
-# What programs need of the user's variables in order to run at all.
+# The user's variables without which programs cannot run at all.
 SYSTEM_VARIABLES: tuple[str, ...] = ()
 PRIVATE_FOLDERS = (("private", "tmp"), ("private", "var"))
 
@@ -51,12 +51,12 @@ def home_variables(_home: Path) -> dict[str, str]:
 
 
 def settings_folder(home: Path) -> Path:
-    """Where pnpm keeps its own."""
+    """Return the folder in which pnpm keeps its own settings."""
     return home / ("Library/Preferences" if sys.platform == "darwin" else ".config") / "pnpm"
 
 
 def spellings(path: Path) -> set[Path]:
-    """On macOS, /tmp and /var are links into /private, and programs print either."""
+    """Return each form in which programs may print a path. On macOS, /tmp and /var are links into /private."""
     real = path.resolve()
     return {path, real, *([Path("/", *real.parts[2:])] if real.parts[1:3] in PRIVATE_FOLDERS else [])}
 
@@ -74,7 +74,7 @@ def link_folder(link: Path, target: Path) -> None:
 
 
 def changed_at(status: os.stat_result) -> int:
-    """Unlike mtime, ctime only ever moves forward."""
+    """Return when a file last changed. Unlike mtime, ctime only ever moves forward."""
     return status.st_ctime_ns
 
 
@@ -89,7 +89,7 @@ def write_launcher(folder: Path, name: str, argv: Sequence[str]) -> Path:
 
 
 def link_script(folder: Path, name: str, script: Path) -> None:
-    """Make a Node script, given from `folder`, a command there."""
+    """Make a Node script the command `name` in `folder`. The path `script` is relative to that folder."""
     (folder / name).symlink_to(script)
     (folder / name).chmod(0o755)
 
@@ -105,7 +105,7 @@ def entrance_command(folder: Path) -> str:
 
 
 def command_line(argv: Sequence[str], variables: Mapping[str, str]) -> str:
-    """For the user to type."""
+    """Format a command for the user to type into a shell."""
     return " ".join([*(f"{name}={shlex.quote(value)}" for name, value in variables.items()), shlex.join(argv)])
 
 

@@ -31,9 +31,9 @@ class Command:
     # Some profiles live only as long as their standard input.
     keep_stdin_open: bool = False
     on_stdout: Callable[[bytes], None] | None = None
-    # Asked at the deadline: how many more seconds has the command earned?
+    # This is called at the deadline, and returns how many more seconds the command gets.
     overtime: Callable[[], float] | None = None
-    # Asked once the command has been idle for IDLE_SECONDS: should it have shown a sign of life by now?
+    # This is called once the command has been idle for IDLE_SECONDS, and says whether its output is overdue.
     overdue: Callable[[], bool] | None = None
     # Helpers that were told to stop get this long before they count as leaked.
     leak_grace: float = 2.0
@@ -53,7 +53,7 @@ class Outcome:
     stderr: bytes = b""
     cut: dict[str, int] = field(default_factory=dict)
     survivors: list[Survivor] = field(default_factory=list)
-    # What the command was given, and so may have printed.
+    # The command's environment, whose values it may have printed.
     env: Mapping[str, str] = field(default_factory=dict)
 
     @property
@@ -131,7 +131,7 @@ def run(command: Command) -> Outcome:
                 children[0].stdin.close()
     outcome.seconds = outcome.seconds or time.time() - outcome.started
     outcome.cpu_seconds, outcome.peak_bytes = _children_cpu() - cpu_before, tree.peak_bytes
-    # A host can exit 0 over a row that could not write.
+    # A host can exit 0 although one of its rows could not write, so a boot always gets the trial write.
     outcome.shortage = shortage_in(
         Path(command.env.get("TMPDIR", command.cwd)), try_writing=command.keep_stdin_open or not outcome.ok
     )

@@ -14,11 +14,11 @@ from dsh_installcheck.system.scratch import is_scratch
 if TYPE_CHECKING:
     import psutil
 
-# Timers use less processor time than this in several seconds, and a start on a crowded machine more.
+# Processor time above this counts as work. Timers take less in several seconds, and a start on a busy machine more.
 WORK_SECONDS = 0.1
 TERMINATE_GRACE_SECONDS = 2.0
 
-# They come with a command, and are not of its making.
+# These programs accompany a command, which does not start them, so they do not count as its leaks.
 COMPANIONS = (SANDBOX_PROGRAM, "conhost.exe")
 
 
@@ -43,7 +43,7 @@ class ProcessTree:
         self._members: set[psutil.Process] = set()
 
     def start(self, spawn: Callable[[], int]) -> None:
-        """`spawn` starts the command with `options`, and returns its id."""
+        """Start tracking a command. `spawn` starts the command with `options`, and returns its process id."""
         self._root = self._descendants.start(spawn)
         import psutil  # Imported while the command is already running.
 
@@ -79,7 +79,7 @@ class ProcessTree:
         for process in living:
             with suppress(psutil.Error):
                 words, ports = process.cmdline() or [process.name()], set[int]()
-                # A process is no less there for a system that will not say what it listens on.
+                # A process still counts as leaked if the system will not say which ports it listens on.
                 with suppress(psutil.AccessDenied, OSError):
                     ports = {c.laddr.port for c in process.net_connections() if c.laddr and not c.raddr}
                     ports |= listening_ports(process.pid) if self._offline else set()

@@ -1,4 +1,4 @@
-"""Measure whether the machine has run out, since a log can say so of any machine."""
+"""Measure whether this machine is out of disk space, memory or file handles. A log may be about another machine."""
 
 import errno
 import shutil
@@ -11,7 +11,7 @@ LEAST_FREE_BYTES = 4 * 1024 * 1024
 
 
 def shortage_in(folder: Path, *, try_writing: bool = True) -> str:
-    """The name of the error that writing there gives, or would soon give."""
+    """Return the name of the error that writing to the folder gives or would soon give, such as ENOSPC."""
     try:
         # A quota, or a lack of inodes, does not show as free space.
         if try_writing:

@@ -44,7 +44,7 @@ def uninterrupted() -> Iterator[None]:
 
 
 def follow_main_thread() -> None:
-    """Python delivers signals to the main thread alone, so another thread asks whether it should unwind too."""
+    """Raise KeyboardInterrupt in another thread once the main thread has. Only the main thread receives signals."""
     if _state.raised and threading.current_thread() is not threading.main_thread():
         raise KeyboardInterrupt
 

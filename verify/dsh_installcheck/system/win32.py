@@ -46,7 +46,7 @@ def close(handle: int) -> None:
 
 
 def create_event(name: str) -> tuple[int, bool]:
-    """Its handle, and whether someone had it already. It exists for as long as any process has a handle."""
+    """Create a named event, and return its handle and whether it existed. It lasts while any process has a handle."""
     ctypes.set_last_error(0)
     handle = _checked(_kernel.CreateEventW(None, True, False, name))
     return handle, ctypes.get_last_error() == ERROR_ALREADY_EXISTS
@@ -55,12 +55,12 @@ def create_event(name: str) -> tuple[int, bool]:
 def event_exists(name: str) -> bool:
     if handle := _kernel.OpenEventW(SYNCHRONIZE, False, name):
         close(handle)
-    # Another user's is refused, and so exists.
+    # Opening another user's event is refused, which also shows that it exists.
     return bool(handle) or ctypes.get_last_error() != ERROR_FILE_NOT_FOUND
 
 
 def create_job() -> int:
-    """Its processes end when its handle is closed, as it is when this process dies."""
+    """Create a job object. Its processes end when its handle is closed, as happens when this process dies."""
     job, limits = _checked(_kernel.CreateJobObjectW(None, None)), _Limits(flags=KILL_ON_JOB_CLOSE)
     size = ctypes.sizeof(limits)
     _checked(_kernel.SetInformationJobObject(wintypes.HANDLE(job), JOB_EXTENDED_LIMITS, ctypes.byref(limits), size))
@@ -84,6 +84,6 @@ def members(job: int) -> list[int]:
 
 
 def short_name(path: str) -> str:
-    """Its 8.3 form, or itself where the volume keeps none."""
+    """Return the 8.3 form of a path, or the path itself if the volume keeps no short names."""
     buffer = ctypes.create_unicode_buffer(32768)
     return buffer.value if _kernel.GetShortPathNameW(path, buffer, len(buffer)) else path

@@ -1,4 +1,4 @@
-"""Windows, behind the seam. `posix.py` says what each name is for."""
+"""The implementation of `native` for Windows. `posix.py` says what each name is for."""
 
 import hashlib
 import os
@@ -35,7 +35,7 @@ REPLACE_PAUSES = (0.01, 0.05, 0.2, 1.0)
 
 
 class Hold:
-    """Two named events stand for the folder. A lock file inside it would keep it from being renamed or removed."""
+    """Marks a folder as in use with two named events. A lock file inside it would block its renaming or removal."""
 
     _handle: int | None = None
 
@@ -43,7 +43,7 @@ class Hold:
         self._status = folder.stat()
         key = hashlib.sha256(os.fsencode(os.path.normcase(any_length(folder.resolve())))).hexdigest()
         sole, shared = (f"Global\\dsh-installcheck-{key}-{kind}" for kind in ("sole", "shared"))
-        # Each shows itself before it looks for the other, so two that race cannot both win.
+        # A hold creates its own event before it looks for the other one, so two that race cannot both win.
         self._handle, existed = win32.create_event(sole if exclusive else shared)
         if (exclusive and existed) or win32.event_exists(shared if exclusive else sole):
             self.release()
@@ -61,7 +61,7 @@ class Hold:
 
 
 class Descendants:
-    """A job object, which no process can leave, and which ends them all if this tool is killed."""
+    """Tracks a command's processes in a job object, which none can leave. They all end if this tool is killed."""
 
     def __init__(self, _own_folder: Path | None) -> None:
         self._job: int | None = None
@@ -76,7 +76,7 @@ class Descendants:
         self._job = win32.create_job()
         process = psutil.Process(spawn())
         try:
-            # Before its first instruction, so that it has started nothing outside the job.
+            # Assign the process before its first instruction, so that it starts nothing outside the job.
             win32.assign(self._job, process.pid)
         except OSError:
             process.kill()
@@ -85,7 +85,7 @@ class Descendants:
         return process.pid
 
     def watch(self, pid: int) -> None:
-        """The job does that."""
+        """Do nothing, since the job object already ends every process if this tool is killed."""
 
     def strays(self, _born: float) -> "list[psutil.Process]":
         import psutil
@@ -103,7 +103,10 @@ class Descendants:
 
 
 def runnable(argv: Sequence[str], env: Mapping[str, str]) -> list[str]:
-    """Windows finds neither a .cmd file nor anything on the child's PATH. cmd.exe would also read & in an argument."""
+    """Find the program on the child's PATH, and replace a .cmd shim with the program that it starts.
+
+    Windows itself finds neither a .cmd file nor anything on that PATH, and cmd.exe would interpret & in an argument.
+    """
     path = env.get("PATH", "")
     # `which` would look in the working folder first, which may be a stranger's.
     places = (
@@ -135,12 +138,12 @@ def settings_folder(home: Path) -> Path:
 
 
 def spellings(path: Path) -> set[Path]:
-    """TEMP often holds a short name, such as RUNNER~1."""
+    """Return each form in which programs may print a path. TEMP often holds a short name, such as RUNNER~1."""
     return {path, path.resolve(), Path(win32.short_name(os.fspath(path)))}
 
 
 def any_length(path: Path) -> Path:
-    """Without this prefix, most installations refuse a path of more than 260 characters."""
+    """Add the extended-length prefix, without which most installations refuse a path of over 260 characters."""
     full = os.path.abspath(path)  # noqa: PTH100 - the prefix turns off the handling of ..
     if full.startswith(EXTENDED):
         return Path(full)
@@ -148,7 +151,7 @@ def any_length(path: Path) -> Path:
 
 
 def is_link(path: os.PathLike[str]) -> bool:
-    """pnpm and dsh make junctions, which Python does not count as links."""
+    """Whether a path is a link or a junction. pnpm and dsh make junctions, which Python does not count as links."""
     with suppress(OSError):
         status = path.stat(follow_symlinks=False) if isinstance(path, os.DirEntry) else os.lstat(path)
         return stat.S_ISLNK(status.st_mode) or status.st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT
@@ -156,19 +159,19 @@ def is_link(path: os.PathLike[str]) -> bool:
 
 
 def link_folder(link: Path, target: Path) -> None:
-    """A symbolic link needs a privilege, and a junction none."""
+    """Link a folder with a junction, since a symbolic link needs a privilege."""
     import _winapi
 
     _winapi.CreateJunction(os.path.normpath(link.parent / target), os.fspath(link))
 
 
 def changed_at(status: os.stat_result) -> int:
-    """Here ctime is when the file was made."""
+    """Return a number that changes when the file does. On Windows, ctime is when the file was made."""
     return status.st_ctime_ns + status.st_mtime_ns
 
 
 def replace(source: Path, target: Path) -> None:
-    """It is refused for as long as a reader or a virus scanner has either of them open."""
+    """Rename with retries. Windows refuses for as long as a reader or a virus scanner has either path open."""
     for pause in REPLACE_PAUSES:
         with suppress(PermissionError):
             source.replace(target)
@@ -198,7 +201,7 @@ def entrance_command(folder: Path) -> str:
 
 
 def command_line(argv: Sequence[str], variables: Mapping[str, str]) -> str:
-    """For PowerShell."""
+    """Format a command for the user to type into PowerShell."""
 
     def quoted(text: str) -> str:
         return "'" + text.replace("'", "''") + "'"
@@ -208,7 +211,7 @@ def command_line(argv: Sequence[str], variables: Mapping[str, str]) -> str:
 
 
 def tarball_argument(tarball: Path, profile_folder: Path) -> str:
-    """Older hosts hand it to cmd.exe unquoted, and make it absolute first if it starts with a dot."""
+    """Spell a tarball's path for dsh. Older hosts give it to cmd.exe unquoted, and make a leading dot absolute."""
     if PLAIN_WORD.fullmatch(os.fspath(tarball)):
         return os.fspath(tarball)
     return f"file:x/../{Path(os.path.relpath(tarball, profile_folder)).as_posix()}"
@@ -219,5 +222,5 @@ def _literal(text: str) -> str:
 
 
 def _write_batch(path: Path, lines: Sequence[str]) -> None:
-    """cmd.exe reads the file in the console's code page."""
+    """Write a batch file that switches to UTF-8, since cmd.exe reads it in the console's code page."""
     path.write_bytes("\r\n".join(["@echo off", "chcp 65001 > nul", *lines, ""]).encode())

@@ -1,4 +1,4 @@
-"""A cell's own record, cell.json."""
+"""Migrate cell.json, the record of a cell."""
 
 from collections.abc import Callable
 
@@ -27,7 +27,7 @@ class _StoredCell(CellRecord):
 def todays_cell(data: bytes, journal: Callable[[str], Journal]) -> CellRecord:
     stored = msgspec.json.decode(data, type=_StoredCell)
     cell = CellRecord(**{name: getattr(stored, name) for name in CellRecord.__struct_fields__})
-    # What only a migration may say is never taken from the file.
+    # Only a migration may set `unobserved`, `concluded` and `session_format`, so stored values are ignored.
     cell.asked, cell.unobserved = stored.asked or Asked(), []
     for attempt in cell.attempts:
         attempt.concluded, attempt.session_format = [], None
@@ -46,7 +46,7 @@ def _from_sequence_2(cell: CellRecord, *, rehearsal: bool) -> None:
 
 
 def _from_sequence_1(cell: CellRecord, journal: Callable[[str], Journal]) -> None:
-    # It answers the same question as a default run of today, so that `diff` pairs the two.
+    # Give the cell the same slot as a default run of today, so that `diff` pairs the two.
     cell.asked = Asked(identify(cell).slot.setup)
     cell.scenario.use, cell.unobserved = False, NEW_IN_SEQUENCE_2
     for attempt in cell.attempts:

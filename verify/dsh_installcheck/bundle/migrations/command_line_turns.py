@@ -1,4 +1,4 @@
-"""A scenario's turns in the first edition. Each was a run of the headless profile, and a last run read them."""
+"""Judge the turns of a sequence 1 record. Each turn ran the headless profile, and a last run read the sessions."""
 
 import json
 from collections.abc import Iterator
@@ -137,7 +137,7 @@ def _requests(journal: Journal, step: str) -> list[dict[str, Any]]:
 
 
 def _tool_result(journal: Journal, step: str) -> tuple[str, bool] | None:
-    """Its text, and whether it is an error."""
+    """Return the text of a turn's tool result, and whether that result is an error."""
     for event in (event for session in _sessions(journal) for event in session.events):
         if event.get("type") == "tool/result" and f"installcheck_{step}_call" in _values(event):
             return "".join(map(str, _values(event, "text"))), any(_values(event, "isError"))

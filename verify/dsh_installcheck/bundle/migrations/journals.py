@@ -1,4 +1,4 @@
-"""A workspace's steps and notes. Each of these shows by itself which edition made it."""
+"""Migrate a workspace's steps and notes. Their own fields show which edition of the stages recorded them."""
 
 import json
 import re
@@ -14,7 +14,7 @@ from dsh_installcheck.formats.messages import CONNECTION_CODE, gist
 
 SHORTAGE_FIELD, REFUSALS_FIELD = b'"shortage"', b'"refused_connections"'
 MACHINE_FAULT = re.compile(r"\b(?:ENOSPC|No space left on device|EDQUOT|Disk quota exceeded|ENFILE|ENOMEM)\b")
-# The second edition took a failure in a rehearsal for a lack of something of the user's if its error had such words.
+# In a sequence 2 rehearsal, an error with these words means that the plugin lacks something of the user's.
 ASKS_IN_WORDS = re.compile(
     r"api[ _-]?key|credential|\b(log|sign)(ged|ed)?[ -]?in\b|unauthori[sz]ed|fetch failed"
     r"|(?<![a-z])(token|secret|password|network|offline|tty|terminal)(?![a-z])"
@@ -44,7 +44,7 @@ def todays_journal(folder: str, read: Callable[[str], bytes | None]) -> Journal:
 
 
 def _with_failed_connections(report: bytes) -> bytes:
-    """Only the codes in a turn's error tell of them."""
+    """Add `unreached` to each turn of a probe's report. In an older record, only the turn's error has those codes."""
 
     def complete(table: dict[str, Any]) -> dict[str, Any]:
         codes = CONNECTION_CODE.findall(str(table.get("error"))) if "ended" in table else []

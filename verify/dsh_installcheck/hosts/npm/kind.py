@@ -7,7 +7,7 @@ from dsh_installcheck.hosts.kind import HostKind
 
 
 class Npm(HostKind):
-    """Its digest is that of its lock file."""
+    """A host from npm. Its digest is the digest of its lock file."""
 
     uses_our_node = True
 

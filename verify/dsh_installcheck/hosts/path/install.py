@@ -71,10 +71,10 @@ def _installation(package: Path) -> Path:
 
 
 def _digest(provisioner: Provisioner, program: Path, packages: list[Path]) -> str:
-    """Hashing a host takes seconds, so the digest is kept for as long as no file's time or size changes."""
+    """Hash a local host. That takes seconds, so the digest is cached until a file's time or size changes."""
 
     def is_beside(file: Path) -> bool:
-        """A single-file build has helpers that are named after it, and a bare script may import those beside it."""
+        """Whether a file is a helper named after a single-file build, or a script that a bare script may import."""
         return file.is_file() and (
             file.name.startswith(program.stem) or {file.suffix, program.suffix} <= SCRIPT_SUFFIXES
         )

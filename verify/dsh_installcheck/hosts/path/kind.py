@@ -7,7 +7,7 @@ from dsh_installcheck.hosts.kind import HostKind
 
 
 class LocalPath(HostKind):
-    """Its digest is that of the files that its program can load."""
+    """A host on this machine. Its digest covers the files that its program can load."""
 
     published = False
 

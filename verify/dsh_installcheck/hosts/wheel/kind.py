@@ -14,7 +14,7 @@ class WheelFile(msgspec.Struct):
 
 
 class Wheel(HostKind):
-    """Its digest is that of the wheel, which is too large to archive."""
+    """A host from PyPI. Its digest is the digest of the wheel, which is too large to put in a bundle."""
 
     def mislabelling(self, host: HostRecord, evidence: Evidence) -> str | None:
         from packaging.utils import parse_wheel_filename

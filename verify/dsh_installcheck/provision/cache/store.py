@@ -37,6 +37,7 @@ class Pointer(msgspec.Struct):
 class Entry:
     pointer_path: Path
     pointer: Pointer
+    # The hold keeps a prune from removing the folder for as long as this object lives.
     hold: Hold
 
     @property
@@ -76,7 +77,7 @@ class Store:
         self.compile_cache = self.root / "compiled"
 
     def entry(self, kind: str, key: object, label: str, build: Callable[[Path], dict[str, Any]]) -> Entry:
-        """Look, lock, look again, build, publish. `build` fills a folder and returns facts about it."""
+        """Return a cache entry, building it under a lock if it is missing. `build` fills a folder and returns facts."""
         pointer_path = self.root / kind / f"{data_digest(key, PLATFORM)[:20]}.json"
         if entry := _open(pointer_path):
             return entry
@@ -87,7 +88,7 @@ class Store:
             with FileLock(pointer_path.with_suffix(".lock")):
                 return _open(pointer_path) or _build(pointer_path, label, build, guarded=kind != "source")
         except OSError as error:
-            # `build` also runs programs and uses other folders.
+            # `build` also runs programs and writes to other folders, so the error may not be about the cache.
             if not self._could_not_write(error):
                 raise
             reason = error.strerror or error

@@ -16,7 +16,7 @@ from dsh_installcheck.system.scratch import scratch_folder
 
 
 def user_network(provisioner: Provisioner) -> Network:
-    """npm takes a moment to answer, so it is asked once in a run, and only when something needs the answer."""
+    """Return the user's network settings. npm is slow to tell them, so it is asked at most once in a run."""
     settings = provisioner.settings
     with settings.lock:
         if settings.network is None:
@@ -27,7 +27,7 @@ def user_network(provisioner: Provisioner) -> Network:
 
 @contextmanager
 def asking_ahead(provisioner: Provisioner) -> Iterator[None]:
-    """Have the answer of `user_network` ready. If it cannot be had, whoever needs it meets that error again."""
+    """Call `user_network` in the background. If that fails, the next caller gets the same error."""
     with ThreadPoolExecutor(1) as thread:
         if provisioner.settings.network is None:
             thread.submit(user_network, provisioner.with_own_journal(quiet=True))
@@ -50,7 +50,7 @@ def installer(
 
 
 def _ask(provisioner: Provisioner, *, with_project: bool) -> Network:
-    """The user's own npm comes first, since only it knows where its global settings are."""
+    """Ask npm for the settings. The user's own npm is tried first, since only it knows its global settings."""
     search_path = os.environ.get("PATH", os.defpath)
     if own := shutil.which("npm"):
         with suppress(UnavailableError):

@@ -19,7 +19,7 @@ Release = tuple[str, str]
 
 
 def look_up(provisioner: Provisioner, wanted: Sequence[Release], *, manifests: bool) -> dict[Release, dict[str, Any]]:
-    """For each (name, version or tag) that has a plain answer: its name, version and, with `manifests`, `dsh`."""
+    """Look up each (name, version or tag). Return the name, version and, with `manifests`, `dsh` of each one found."""
     node = provide_node(provisioner)
     argv = [*npm_command(provisioner, node), "config", "get", "registry"]
     with installer(provisioner, [node.path.parent]) as (work, env):

@@ -38,7 +38,7 @@ def host_releases(provisioner: Provisioner, tools: Tools) -> Releases:
 
 
 def newest_supported(provisioner: Provisioner, tools: Tools, count: int) -> list[str]:
-    """The store passes over canary and deprecated releases."""
+    """List the newest `count` releases of dsh. Like the DSH Store, skip canary and deprecated releases."""
     versions = (version for version in reversed(host_releases(provisioner, tools).versions) if "canary" not in version)
     fields = (
         (version, _view(provisioner, tools, f"{HOST_PACKAGE}@{version}", "version", "deprecated"))
@@ -64,7 +64,7 @@ def published_fields(provisioner: Provisioner, tools: Tools, spec: str, *fields:
 
 
 def download_url(provisioner: Provisioner, url: str, folder: Path) -> Path:
-    """npm saves the tarball unchanged, and sends a token only to the registry that it is for."""
+    """Download a tarball with npm, which saves it unchanged and sends a token only to the token's own registry."""
     # A signed address has its credential in the query.
     provisioner.recorder.hide(literals=secret_marks([url.partition("?")[2]]))
     provisioner.hide(folder, "<scratch>")

@@ -18,7 +18,7 @@ ASK_SECONDS = 20.0
 
 
 def with_retries(attempt: Callable[[], Outcome], ask: Callable[[str], float]) -> Outcome:
-    """Only for commands that fetch. `ask` gives the seconds that an address wants its clients to wait."""
+    """Retry a fetch after a temporary network fault. `ask` returns the seconds that an address asks clients to wait."""
     outcome, asked = attempt(), None
     for pause in RETRY_PAUSES:
         error = InstallerError.of(outcome.output)
@@ -34,14 +34,14 @@ def with_retries(attempt: Callable[[], Outcome], ask: Callable[[str], float]) ->
 
 
 def retry_after(address: str, failed: Command) -> float:
-    """Ask once, with the settings and in the sandbox of the command that failed."""
+    """Return the seconds in an address's Retry-After header, asked with the failed command's settings and sandbox."""
     env = {**failed.env, **preloading(PRELOAD), "FAILED_ADDRESS": address}
     outcome = run(replace(failed, argv=["npm", "config", "get", "registry"], env=env, timeout=ASK_SECONDS))
     return seconds_of(outcome.stdout.decode(errors="replace").strip()) if outcome.ok else 0
 
 
 def seconds_of(header: str) -> float:
-    """The header holds a number of seconds, or a date."""
+    """Parse a Retry-After header, which holds a number of seconds or a date."""
     if header.isascii() and header.isdigit():
         return float(header)
     from email.utils import mktime_tz, parsedate_tz
@@ -53,7 +53,7 @@ def seconds_of(header: str) -> float:
 
 
 def _sleep(seconds: float) -> None:
-    """In slices, since a fetching thread must notice that the run was interrupted."""
+    """Sleep in short slices, since a fetching thread must notice that the run was interrupted."""
     deadline = time.monotonic() + seconds
     while (left := deadline - time.monotonic()) > 0:
         time.sleep(min(left, 0.25))

@@ -1,4 +1,4 @@
-"""What `dsh plugin add ADDRESS` takes from a git repository: the files as committed, with no script run."""
+"""Pack what `dsh plugin add ADDRESS` takes from a git repository: the files as committed, with no script run."""
 
 import gzip
 import json
@@ -18,17 +18,17 @@ from dsh_installcheck.provision.toolchain.node import npm_command, provide_node
 from dsh_installcheck.system.process import Command, run
 from dsh_installcheck.system.scratch import scratch_folder
 
-# All that npm's rules for a package's files read from its manifest.
+# The keys of a manifest that npm reads to decide which files a package has.
 LISTING_KEYS = ("name", "version", "files", "main", "bin", "browser", "bundleDependencies", "bundledDependencies")
 BRANCH = "plugin"
 
 
 def pack_committed(provisioner: Provisioner, folder: Path, tarball: Path) -> Path:
-    """pnpm keeps the files that npm would pack, and leaves `catalog:` and `workspace:` in the manifest as they are."""
+    """Pack a checkout as pnpm does: with the files that npm would pack, and `catalog:` and `workspace:` unchanged."""
     manifest, node = read_manifest(folder), provide_node(provisioner)
     with scratch_folder() as scratch:
         provisioner.hide(scratch, "<scratch>")
-        # Away from the repository's settings and workspace, and without the links, which no installer follows.
+        # List a copy, away from the repository's settings and workspace, and without links, which no installer follows.
         unbundled = [] if manifest.data.keys() & {"bundleDependencies", "bundledDependencies"} else ["node_modules"]
         alone = shutil.copytree(folder, scratch / "plugin", ignore=partial(_not_listed, unbundled))
         # npm 10 runs `prepare` even with --ignore-scripts.
@@ -56,7 +56,7 @@ def pack_committed(provisioner: Provisioner, folder: Path, tarball: Path) -> Pat
 
 
 def as_repository(tarball: Path, repository: Path) -> str:
-    """The address of a repository with the tarball's files, so that the host itself decides what git allows."""
+    """Commit a tarball's files to a repository and return its address, so the host applies its own rules for git."""
     address = f"git+{repository.as_uri()}#{BRANCH}"
     if repository.exists():
         return address

@@ -1,4 +1,4 @@
-"""A folder that holds plugins, and is not one."""
+"""Recognise a monorepo: a folder that holds plugins, and is not a plugin itself."""
 
 import os
 from pathlib import Path

@@ -39,7 +39,7 @@ class Project:
     sandbox: list[str]
 
     def run(self, step: str, argv: Sequence[str], check: str, cwd: Path | None = None) -> None:
-        """`check` is the id under which a failure is reported."""
+        """Run a command as a recorded step. `check` is the id under which a failure is reported."""
         recorder = self.provisioner.recorder
         command = Command(argv, cwd or self.folder, self.env, self.provisioner.timeout, self.sandbox)
         outcome = recorder.run(step, command, installer=True)
@@ -53,7 +53,10 @@ class Project:
 def open_project(
     provisioner: Provisioner, folder: Path, scratch: Path, *, own: bool, sandbox: Sandbox | None
 ) -> Iterator[Project]:
-    """`scratch` can be written, and holds any copy or clone. Only a trusted `own` project gets the user's variables."""
+    """Prepare a project's package manager, environment and sandbox.
+
+    `scratch` is writable, and holds any copy or clone. Only a trusted `own` project gets the user's variables.
+    """
     trusting = provisioner.settings.trusting
     manager, copied = package_manager(folder), folder.is_relative_to(scratch)
     tools = provide_tools(provisioner, pnpm=(manager.version or None) if manager.name == "pnpm" else None)

@@ -16,13 +16,13 @@ def is_run_output(path: str) -> bool:
 
 
 def mark_unpacked(out: Path) -> None:
-    """So that the maintainer's own `npm publish` leaves the folder out too. One that has other files is not ours."""
+    """Write an .npmignore so that `npm publish` skips the output folder, unless the folder holds other files too."""
     if all(is_run_output(path.name) for path in out.iterdir()):
         (out / IGNORE_FILE).write_text("*\n", "utf-8")
 
 
 def drop_run_outputs(tarball: Path, names: Iterable[str]) -> bool:
-    """For an output folder that no ignore file covers, such as the plugin's own. Says whether it held any."""
+    """Remove bundles that no ignore file kept out of a tarball, and return whether there were any."""
     if not any(map(is_run_output, names)):
         return False
     original = tarball.replace(tarball.with_name("with-bundles"))

@@ -64,7 +64,7 @@ def plugin_kind(spec: str) -> str:
 
 
 def pin_plugin(provisioner: Provisioner, spec: str) -> tuple[PluginRef, Manifest | None]:
-    """Also gives the manifest, where it can be read without fetching."""
+    """Pin a plugin to one version or commit. Also return its manifest, if that can be read without fetching."""
     spec = spec.strip()
     kind = plugin_kind(spec)
     if kind == "git":
@@ -88,7 +88,7 @@ def pin_plugin(provisioner: Provisioner, spec: str) -> tuple[PluginRef, Manifest
 def pin_together(
     provisioner: Provisioner, specs: Sequence[str], *, wants_manifest: bool
 ) -> dict[str, tuple[PluginRef, Manifest | None]]:
-    """The registry's entries that one look settles. Ranges, and all that went wrong, are left for `pin_plugin`."""
+    """Pin many registry plugins with one npm process. Ranges and failed lookups are left for `pin_plugin`."""
     asked: dict[str, Release] = {}
     for spec in specs:
         name, wanted = split_spec(spec.strip())

@@ -25,7 +25,7 @@ class Node:
 
     @property
     def folders(self) -> list[Path]:
-        """What Node and its npm need. Not the whole prefix, which can be the user's home."""
+        """The folders that Node and its npm need. The whole prefix is too much, since it can be the user's home."""
         return [self.path.parent, self.path.parent.parent / "lib"]
 
 
@@ -51,7 +51,7 @@ def newest_node(provisioner: Provisioner, major: int) -> Node:
 
 
 def npm_command(provisioner: Provisioner, node: Node) -> list[str]:
-    """Some distributions ship Node without npm."""
+    """Find npm beside Node or on PATH, or else get conda-forge's, since some distributions ship Node without it."""
     found = shutil.which("npm", path=os.pathsep.join([os.fspath(node.path.parent), os.environ.get("PATH", "")]))
     return [found or os.fspath(_from_conda(provisioner, DEFAULT_SPEC).path.with_name("npm"))]
 

@@ -27,7 +27,7 @@ class Change(Struct):
 
 
 def compare(old: Audited, new: Audited) -> dict[str, list[Change]]:
-    """Cells are paired by their slot, so a new version of a plugin is the same cell, and another scenario is not."""
+    """Group the cells by what changed. A new plugin version pairs with the old one, but another scenario does not."""
     earlier: dict[tuple[str, str | None], list[Run]] = {}
     for run in runs_of(old.evidence, old.results):
         earlier.setdefault((run.identity.slot.plugin, run.identity.slot.node), []).append(run)
@@ -38,7 +38,7 @@ def compare(old: Audited, new: Audited) -> dict[str, list[Change]]:
         relatives = [other.result for other in earlier.get((run.identity.slot.plugin, run.identity.slot.node), [])]
         nearest = twin if twin and twin.observed != "inconclusive" else _predecessor(relatives, result)
         cell = new.evidence.cell(result.id)
-        moved = list(_moved(old, old.evidence.cell(nearest.id), new, cell, packages)) if nearest else []
+        moved = list(_changed_inputs(old, old.evidence.cell(nearest.id), new, cell, packages)) if nearest else []
         groups[_group(twin, result)].append(_change(result, twin.observed if twin else None, result.observed, moved))
     paired = {twin.id for twin in twins.values()}
     groups["gone"] = [_change(result, result.observed, None, []) for result in old.results if result.id not in paired]
@@ -46,7 +46,7 @@ def compare(old: Audited, new: Audited) -> dict[str, list[Change]]:
 
 
 def _pair(earlier: dict[tuple[str, str | None], list[Run]], runs: list[Run]) -> dict[str, Result]:
-    """Several plugins can have one name. Each old cell is used once, by the new one that is most like it."""
+    """Pair each old cell with at most one new cell: the most similar, since several plugins can have one name."""
     twins: dict[str, Result] = {}
     taken: set[str] = set()
     for likeness in map(attrgetter, ("result.plugin.sha256", "origin", "result.id", "identity.slot.plugin")):
@@ -75,7 +75,7 @@ def _change(result: Result, old: Verdict | None, new: Verdict | None, moved: lis
 
 
 def _predecessor(relatives: list[Result], result: Result) -> Result | None:
-    """A cell on a new host is set against the newest earlier host that gave a verdict."""
+    """Find what to compare a cell on a new host with: the result on the newest earlier host that gave a verdict."""
     before = [
         r
         for r in relatives
@@ -86,7 +86,7 @@ def _predecessor(relatives: list[Result], result: Result) -> Result | None:
     )
 
 
-def _moved(
+def _changed_inputs(
     old: Audited, before: CellRecord, new: Audited, after: CellRecord, packages: dict[tuple[str, str], list[str]]
 ) -> Iterator[str]:
     if after.plugin.sha256 and before.plugin.sha256 != after.plugin.sha256:

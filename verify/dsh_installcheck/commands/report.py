@@ -1,4 +1,4 @@
-"""`report`."""
+"""The `report` command: print a report of audited bundles, or update one inside a Markdown file."""
 
 import argparse
 import sys
@@ -48,20 +48,18 @@ def main(arguments: argparse.Namespace) -> int:
         elif arguments.format == "markdown":
             sys.stdout.write(markdown_report(runs, results, origins))
         elif arguments.format == "junit":
-            sys.stdout.write(_render(arguments.format, results))
+            from dsh_installcheck.report.junit import junit_xml
+
+            sys.stdout.write(junit_xml(results))
         else:
-            print_data(_render(arguments.format, results).encode())
+            print_data(_json_report(arguments.format, results))
     return 0
 
 
-def _render(kind: str, results: Sequence[Result]) -> str:
-    if kind == "junit":
-        from dsh_installcheck.report.junit import junit_xml
-
-        return junit_xml(results)
+def _json_report(kind: str, results: Sequence[Result]) -> bytes:
     if kind == "predicate" and all(result.observed == "inconclusive" for result in results):
         raise InstallcheckError("No cell is conclusive, so there is nothing to attest.")
-    return encode(badge(results) if kind == "badge" else predicate(results)).decode()
+    return encode(badge(results) if kind == "badge" else predicate(results))
 
 
 def _update(document: Path, report: str, *, check: bool) -> int:

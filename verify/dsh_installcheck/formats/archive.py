@@ -20,13 +20,13 @@ HEADER_LIMIT = MIB
 READ_AT_ONCE = 64 * 1024
 
 
-class _Metered:
-    """tarfile reads an extended header of any declared size into memory; this stops it."""
+class _LimitedStream:
+    """A stream that limits how much can be read. tarfile would read an extended header of any size into memory."""
 
     def __init__(self, stream: IO[bytes], label: str) -> None:
         self._stream, self._label = stream, label
         self.allowance = HEADER_LIMIT
-        # tarfile asks for it several times a member, and gzip is slow to answer.
+        # The position is tracked here, since tarfile asks for it several times a member and gzip is slow to answer.
         self._position = 0
 
     def tell(self) -> int:
@@ -57,8 +57,8 @@ def archive_files(packed: Path | bytes, label: str) -> Iterator[tuple[str, str, 
     budget = limit = FREE_EXPANSION + EXPANSION_RATIO * size
     seen: set[str] = set()
     with io.BufferedReader(gzip.open(source), READ_AT_ONCE) as stream:
-        metered = _Metered(stream, label)
-        with tarfile.open(fileobj=cast("IO[bytes]", metered), mode="r:", encoding="utf-8") as archive:
+        limited = _LimitedStream(stream, label)
+        with tarfile.open(fileobj=cast("IO[bytes]", limited), mode="r:", encoding="utf-8") as archive:
             while member := archive.next():
                 archive.members.clear()  # type: ignore[attr-defined]  # tarfile would keep every header in memory
                 budget -= max(member.size, MEMBER_COST) + member.offset_data - member.offset
@@ -66,7 +66,7 @@ def archive_files(packed: Path | bytes, label: str) -> Iterator[tuple[str, str, 
                     raise LimitError(f"{label} holds {member.name!r}, past the limit of {FILE_LIMIT // MIB} MiB.")
                 if budget < 0:
                     raise LimitError(f"{label} expands past its limit of {limit // MIB} MiB.")
-                metered.allowance = member.size + HEADER_LIMIT
+                limited.allowance = member.size + HEADER_LIMIT
                 top, name = _place(member, label)
                 if member.isdir():
                     continue
@@ -74,7 +74,7 @@ def archive_files(packed: Path | bytes, label: str) -> Iterator[tuple[str, str, 
                     raise InputError(f"{label} holds {name!r} twice.")
                 seen.add(name)
                 small = member.size <= READ_AT_ONCE
-                content = io.BytesIO(metered.content(member)) if small else archive.extractfile(member)
+                content = io.BytesIO(limited.content(member)) if small else archive.extractfile(member)
                 yield top, name, member.size, cast("IO[bytes]", content)
         # tarfile takes a damaged header for the end, and gzip checks its sum only once it is read to the end.
         if stream.read(HEADER_LIMIT).strip(b"\0") or stream.read(1):
@@ -96,7 +96,7 @@ def _place(member: tarfile.TarInfo, label: str) -> tuple[str, str]:
 
 
 def write_package(path: Path, texts: Mapping[str, str]) -> None:
-    """A tarball as npm packs one."""
+    """Write the texts into a tarball that has npm's layout."""
     with tarfile.open(path, "w:gz") as archive:
         for name, text in texts.items():
             member = tarfile.TarInfo(f"package/{name}")

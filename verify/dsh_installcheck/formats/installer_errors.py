@@ -1,4 +1,4 @@
-"""Why an installer failed. pnpm's own error code decides, since a log also holds what packages chose to put there."""
+"""Find why an installer failed. pnpm's error code decides, since packages can write any text into the log."""
 
 import re
 from dataclasses import dataclass
@@ -18,8 +18,8 @@ _CODE = r"ERR_[A-Z0-9_]+|E[A-Z0-9_]{3,}|FETCH_ERROR"
 _BEFORE_CODE = r'^(?:Error: |\[|[ \u2009]| +"code": "|npm (?:error|ERR!) code )'
 _HEADING = re.compile(rf'{_BEFORE_CODE}({_CODE})(?=[\]\s":]|$)', re.MULTILINE)
 _SCRIPT_FAILED = re.compile(r"ELIFECYCLE|ERR_PNPM_\w*LIFECYCLE\w*")
-# What a package asked for, or what it runs.
-_OF_A_PACKAGE = re.compile(
+# The error codes that are a package's fault: they are about what it asked for, or what it runs.
+_PACKAGE_FAULT = re.compile(
     rf"{_SCRIPT_FAILED.pattern}|ERR_PNPM_(?:NO_MATCHING_VERSION|SPEC_NOT_SUPPORTED\w*|WORKSPACE_PKG_NOT_FOUND"
     r"|INVALID_\w+|IGNORED_BUILDS|GIT_DEP_PREPARE_NOT_ALLOWED)"
 )
@@ -34,8 +34,8 @@ _EXHAUSTED = re.compile(
     r"(?<![\w@/.-])(?:EMFILE|ENFILE|ENOSPC|EDQUOT|ENOMEM)(?![\w@/-])|[Tt]oo many open files|No space left on device"
     r"|Disk quota exceeded|Cannot allocate memory|shared object file: Error 2[34]"
 )
-# A script's output, a quoted name or range, and the packages on the way to the one that failed.
-_SUPPLIED = re.compile(
+# Text that packages control: a script's output, a quoted name or range, and the chain of dependents.
+_PACKAGE_TEXT = re.compile(
     r'^\S+ (?:(?:pre|post)?install|prepare)[:$] .*|"[^"\n]*@[^"\n]*"|Failed to resolve \S+@.*'
     r"|This error happened while .*|^ at \S+$",
     re.MULTILINE,
@@ -51,7 +51,7 @@ _OPTIONAL_LOST = re.compile(
     r"^\[WARN\] (\S+) is an optional dependency that could not be fetched\..*\n(ERR_PNPM_\w+): (.*)", re.MULTILINE
 )
 
-# For git, pip and conda, which have no codes, and for pnpm where it passes on their words or Node's.
+# The words of a temporary network fault. git, pip and conda have no codes, and pnpm passes on their words and Node's.
 TRANSIENT = re.compile(
     r"FETCH_(?:408|429|5\d\d)|\bE(?:408|429|5\d\d)\b|NETWORK_ERROR|META_FETCH_FAIL|(?<![\w@/.-])ECONN\w+|ETIMEDOUT"
     r"|EAI_AGAIN|ENOTFOUND|ENETUNREACH|FETCH_ERROR|error sending request|error decoding response|socket hang up"
@@ -62,7 +62,7 @@ TRANSIENT = re.compile(
 _WRONG_BYTES = re.compile(r"INTEGRITY|[Ii]ntegrity (?:check|mismatch|verif)|DO NOT MATCH THE HASHES|\s[Cc]hecksum[\s:]")
 _REFUSED = re.compile(r"\scertificate[\s:]|_CERT_|returned HTTP [45]\d\d|returned error: 4(?:0[027]|10|51)\b")
 
-# pnpm 10 only warns, in a box.
+# pnpm 10 reports blocked build scripts only as a warning, which it draws in a box.
 BLOCKED_BUILDS = re.compile(
     r"^[^\w\n]*(?:(?:ERR_PNPM_IGNORED_BUILDS|WARN)[^\w\n]*)?Ignored build scripts: ([^\n]+)", re.MULTILINE
 )
@@ -79,7 +79,7 @@ class InstallerError:
 
     @classmethod
     def of(cls, log: str) -> "InstallerError":
-        """The first heading counts, since a message can quote a range that holds another."""
+        """Find the error in a log. The first heading counts, since a message can quote a range that holds another."""
         headings = list(_HEADING.finditer(log))
         # pnpm echoes a script's command as it is, before the error.
         heading = next((found for found in headings if _SCRIPT_FAILED.fullmatch(found[1])), next(iter(headings), None))
@@ -88,12 +88,12 @@ class InstallerError:
     @property
     def fault(self) -> Fault | None:
         """What is to blame, if it is not a package."""
-        if _OF_A_PACKAGE.fullmatch(self.code) or self.unserved:
+        if _PACKAGE_FAULT.fullmatch(self.code) or self.unserved:
             return None
-        wording = _SUPPLIED.sub("", self.text)
+        wording = _PACKAGE_TEXT.sub("", self.text)
         if _MACHINE_CODE.fullmatch(self.code) or _EXHAUSTED.search(wording):
             return "machine"
-        # What is left of the 404s is a tarball that the registry lists and does not serve.
+        # Any 404 that gets this far is about a tarball that the registry lists and does not serve.
         of_registry = bool(re.fullmatch(_REGISTRY_CODE, self.code)) or self.code == "ERR_PNPM_FETCH_404"
         if self.code.startswith("ERR_PNPM_") and not of_registry and "GIT" not in self.code:
             return None
@@ -138,5 +138,5 @@ def lost_optionals(log: str) -> dict[str, InstallerError]:
 
 
 def package_name(spec: str) -> str:
-    """Of NAME, or NAME@ANYTHING."""
+    """Return the NAME of a spec that is NAME or NAME@ANYTHING."""
     return spec[:1] + spec[1:].partition("@")[0]

@@ -31,7 +31,7 @@ class Entry:
 class UserPatch:
     text: str
     entries: list[Entry]
-    # Each scalar, as written, and each comment, but for the ids and names of rows.
+    # Each comment and each scalar as written, except for the ids and names of rows.
     values: list[str]
 
     def only(self, lines: Collection[int]) -> str:
@@ -40,7 +40,7 @@ class UserPatch:
             return "[]\n"
         root = _composed(self.text)
         root.value = [node for node in root.value if node.start_mark.line + 1 in lines]
-        for key, node in (pair for entry in root.value for pair in _of_row(entry)):
+        for key, node in (pair for entry in root.value for pair in _row_scalars(entry)):
             node.value = _without_secrets(key, node)
         return str(yaml.serialize(root, Dumper=yaml.BaseDumper, allow_unicode=True))
 
@@ -51,7 +51,7 @@ def read_user_patch(path: Path, label: str) -> UserPatch:
 
 def parse_user_patch(text: str, label: str, path: str) -> UserPatch:
     try:
-        # This reader has the limits that make it safe to compose.
+        # `parse_yaml` comes first, since its limits make the text safe for `yaml.compose`.
         data = parse_yaml(text, path)
         if not isinstance(data, list | None):
             raise YamlSyntaxError
@@ -65,14 +65,16 @@ def parse_user_patch(text: str, label: str, path: str) -> UserPatch:
         raise InputError(f"{path} is not a YAML list of patch entries{line[0] if line else ''}.") from None
     comments = re.findall(r"(?:^|\s)#+\s*(.+)", text)
     return UserPatch(
-        text, entries, [*(text for node in nodes for _, value in _of_row(node) for text in _texts(value)), *comments]
+        text,
+        entries,
+        [*(text for node in nodes for _, value in _row_scalars(node) for text in _texts(value)), *comments],
     )
 
 
 def with_values_replaced(rows: str, replace: Callable[[str], str]) -> str:
-    """A YAML list of rows, with each value replaced but for true, false and null. All else stays as it was written."""
+    """Replace each value in a YAML list of rows, except true, false and null. All other text stays as written."""
     root = _composed(rows)
-    values = {node.start_mark.index: node for row in (root.value if root else ()) for _, node in _of_row(row)}
+    values = {node.start_mark.index: node for row in (root.value if root else ()) for _, node in _row_scalars(row)}
     for start, node in sorted(values.items(), reverse=True):
         if node.style or node.value.lower() not in WORDS:
             written = rows[start : node.end_mark.index]
@@ -86,15 +88,15 @@ def _composed(text: str) -> Any:
 
 
 def _last_line(node: Any, text: str) -> int:
-    """A block ends where the next thing starts, after any comments."""
+    """Return the number of a node's last line. YAML's own end mark includes the comments and blank lines after it."""
     lines = text[: node.end_mark.index].splitlines()
     while lines and (not lines[-1].strip() or lines[-1].lstrip().startswith("#")):
         lines.pop()
     return len(lines)
 
 
-def _of_row(node: Any) -> Iterator[tuple[str, Any]]:
-    """Each scalar that is the user's own, with the key that it stands under."""
+def _row_scalars(node: Any) -> Iterator[tuple[str, Any]]:
+    """Yield each scalar of a row with its key, except for the row's id, name and `inject`."""
     if not isinstance(node, yaml.MappingNode):
         yield from _scalars("", node)
         return
@@ -103,7 +105,7 @@ def _of_row(node: Any) -> Iterator[tuple[str, Any]]:
     )
     for key, value in node.value:
         if isinstance(value, yaml.SequenceNode) and (key.value == "insert" or (is_group and key.value == "config")):
-            yield from (found for row in value.value for found in _of_row(row))
+            yield from (found for row in value.value for found in _row_scalars(row))
         elif key.value != "inject" and (key.value not in ("id", "name") or not isinstance(value, yaml.ScalarNode)):
             yield from _scalars(str(key.value), value)
 
@@ -131,4 +133,4 @@ def _without_secrets(key: str, node: Any) -> str:
 
 
 def _has_secret(entry: Any) -> bool:
-    return any(_without_secrets(key, node) != node.value for key, node in _of_row(entry))
+    return any(_without_secrets(key, node) != node.value for key, node in _row_scalars(entry))

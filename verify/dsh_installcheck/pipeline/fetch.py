@@ -24,14 +24,14 @@ from dsh_installcheck.system.scratch import scratch_folder
 
 @dataclass(frozen=True)
 class Fetched:
-    # Without a digest if there was a problem.
+    # The plugin has no digest if there was a problem.
     plugin: PackedPlugin
     problem: Problem | None
     journal: Files
 
 
 class Fetcher:
-    """Puts each tarball in `folder`, as SHA256.tgz."""
+    """Fetches plugins on background threads, and puts each tarball in `folder` as SHA256.tgz."""
 
     def __init__(
         self, provisioner: Provisioner, folder: Path, plan: Plan, cells: Sequence[Cell], *, fleet: bool, jobs: int
@@ -41,7 +41,7 @@ class Fetcher:
         self._companions = [*plan.neighbours, *([plan.previous] if plan.previous else [])]
         self._neighbours = plan.neighbours
         self._fetched: dict[str, Future[Fetched]] = {}
-        self._users = Counter(ref.source for ref in (*(cell.plugin for cell in cells), *self._companions))
+        self._cells_waiting = Counter(ref.source for ref in (*(cell.plugin for cell in cells), *self._companions))
         # Two entries can be the same bytes, and so the same file.
         self._entries_by_digest: Counter[str] = Counter()
         self._files_lock = threading.Lock()
@@ -59,10 +59,10 @@ class Fetcher:
         return self._fetched[ref.source]
 
     def release(self, cell: Cell) -> None:
-        """A fleet's tarballs are not kept twice, here and in the bundle. A folder might not pack the same again."""
+        """Delete a tarball once its last cell is stored. A folder's tarball stays, since packing again may differ."""
         source = cell.plugin.source
-        self._users[source] -= 1
-        if cell.plugin.kind != "folder" and self._users[source] <= 0 and source in self._fetched:
+        self._cells_waiting[source] -= 1
+        if cell.plugin.kind != "folder" and self._cells_waiting[source] <= 0 and source in self._fetched:
             plugin = self._fetched.pop(source).result().plugin
             with self._files_lock:
                 self._entries_by_digest[plugin.record.sha256] -= 1
@@ -78,7 +78,7 @@ class Fetcher:
         provisioner = self._provisioner.with_own_journal(quiet=self._fleet)
         plugin, problem = PackedPlugin(describe(ref)), None
         try:
-            plugin = self._bring(provisioner, ref)
+            plugin = self._fetch_into_folder(provisioner, ref)
         except Exception as error:
             if not (self._fleet or isinstance(error, UnavailableError)):
                 raise
@@ -90,7 +90,7 @@ class Fetcher:
             plugin.record.name = redact.text(plugin.record.name)
         return Fetched(plugin, problem, provisioner.recorder.files())
 
-    def _bring(self, provisioner: Provisioner, ref: PluginRef) -> PackedPlugin:
+    def _fetch_into_folder(self, provisioner: Provisioner, ref: PluginRef) -> PackedPlugin:
         scenario = self._scenario
         if ref in self._neighbours:
             # A scenario's build commands are its own plugin's.
@@ -109,7 +109,7 @@ class Fetcher:
 def open_fetcher(
     provisioner: Provisioner, plan: Plan, cells: Sequence[Cell], *, fleet: bool, jobs: int = 1
 ) -> Iterator[Fetcher]:
-    """In a fleet, an entry that cannot be fetched becomes that entry's problem."""
+    """Open a Fetcher on a temporary folder. In a fleet, a failed fetch is only that plugin's problem."""
     with (
         scratch_folder() as folder,
         closing(Fetcher(provisioner, folder, plan, cells, fleet=fleet, jobs=jobs)) as fetcher,

@@ -1,4 +1,4 @@
-"""What this tool wrote into a run's folder, by digest. A kill can cut that short, and plugin code can change it."""
+"""Track the digests of the files in a run's folder, to find what a kill cut short or plugin code changed."""
 
 import os
 import shutil
@@ -29,8 +29,8 @@ class Ledger:
         self.digests: dict[str, str] = {}
         self._unlogged: dict[str, str] = {}
 
-    def take_up(self) -> list[str]:
-        """Read what a killed run logged, and give the cells that it finished."""
+    def read_progress(self) -> list[str]:
+        """Read what a killed run logged, and return the ids of the cells that it finished."""
         finished = []
         with suppress(FileNotFoundError), (self._root / PROGRESS).open("rb") as progress:
             for line in progress:
@@ -60,7 +60,7 @@ class Ledger:
         self._unlogged = {}
 
     def remove_strays(self, cell_id: str) -> list[str]:
-        """Names in the folder that this tool did not write: at the top, or where this cell is about to go."""
+        """Remove and name the files that this tool did not write, at the folder's top or where this cell will go."""
         present = self._root.iterdir() if self._root.is_dir() else ()
         strays = [path for path in present if path.name not in TOP_LEVEL or path.is_symlink()]
         strays += [path for path in [self._root / cell_folder(cell_id)] if os.path.lexists(path)]
@@ -69,7 +69,7 @@ class Ledger:
         return [f"{path.name!a} in its evidence folder" for path in strays]
 
     def remove_changed(self) -> set[str]:
-        """Remove every file that is not as this tool wrote it, and give the owners that now lack one."""
+        """Remove each file that is not as this tool wrote it. Return the cells and shared folders that now lack one."""
         missing = set(self.digests)
         for parent, folders, files in os.walk(self._root):
             for path in (Path(parent, name) for name in (*files, *folders)):

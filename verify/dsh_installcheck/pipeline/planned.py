@@ -56,7 +56,7 @@ def run_plan(provisioner: Provisioner, plan: Plan, options: Options, progress: P
     with ExitStack() as stack:
         fetcher = stack.enter_context(open_fetcher(provisioner, plan, cells, fleet=options.fleet, jobs=options.jobs))
         tasks = TaskMaker(provisioner, plan, keep=options.keep)
-        folder = _take_up(stack, plan, cells, options, tasks, fetcher)
+        folder = _claim_folder(stack, plan, cells, options, tasks, fetcher)
         with ExitStack() as opened:
             audits = [opened.enter_context(audited(bundle)) for bundle in options.since]
             lacking = [cell for cell in cells if cell.id not in folder.results]
@@ -69,10 +69,10 @@ def run_plan(provisioner: Provisioner, plan: Plan, options: Options, progress: P
         return execute(supply, contents, folder, progress, options.jobs, options.scheduler, provisioner.recorder)
 
 
-def _take_up(
+def _claim_folder(
     stack: ExitStack, plan: Plan, cells: Sequence[Cell], options: Options, tasks: TaskMaker, fetcher: Fetcher
 ) -> RunFolder:
-    """The run's folder, with the cells that a killed run finished from the same inputs."""
+    """Claim the run's folder, and keep the cells in it that a killed run finished from the same inputs."""
 
     def claim(*key: object) -> RunFolder:
         folder = RunFolder(options.out, data_digest(key, options.shard, judge_digest())[:12])
@@ -86,7 +86,7 @@ def _take_up(
     if not (others and any(problem.check.endswith(".unavailable") for problem in problems if problem)):
         killed.drop(others)
         return killed
-    # Those other cells may be the very entries that could not be looked up today, so they wait for a better day.
+    # The other cells may belong to plugins that could not be looked up today, so their folder stays for a later run.
     folder = claim(plan.id, "outage")
     folder.drop(list(folder.results))
     folder.adopt(killed.so_far, resumed)

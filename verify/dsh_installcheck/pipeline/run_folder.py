@@ -1,4 +1,4 @@
-"""The folder that a run fills cell by cell, and seals at the end. A killed run's folder is taken up again."""
+"""The folder that a run fills cell by cell, and seals at the end. A later run continues a killed run's folder."""
 
 import os
 import time
@@ -56,7 +56,7 @@ class Sealed:
 
 class RunFolder:
     def __init__(self, out: Path, key: str) -> None:
-        """Runs with the same `key` do the same work."""
+        """Claim a folder in `out`. Runs with the same `key` do the same work, so one can continue another."""
         try:
             claimed, self._hold = _claim(out, f"{layout.UNSEALED}-{key}")
         except OSError as error:
@@ -69,7 +69,7 @@ class RunFolder:
 
     @property
     def so_far(self) -> Audited:
-        """The ledger has checked each of these files, so they need no audit."""
+        """The cells stored so far. The ledger has checked each of their files, so they need no audit."""
         return Audited(self.evidence, self.ledger.digests, list(self.results.values()), {})
 
     def store(self, done: Done, plugins: Iterable[PackedPlugin], tarballs: Path) -> Result:
@@ -99,7 +99,7 @@ class RunFolder:
             self._conclude(judged[cell_id])
 
     def drop_damaged(self) -> list[str]:
-        """Remove what this tool did not write or no longer finds as written, and give the cells that went with it."""
+        """Remove the files that something else wrote or changed, and return the cells that were lost with them."""
         damaged = self.ledger.remove_changed()
         lost = [id for id in self.results if damaged and (cell_folder(id) in damaged or damaged & self._shared_by(id))]
         self.ledger.remove(damaged)
@@ -134,7 +134,7 @@ class RunFolder:
         return Sealed(self._out / archive.name, self._out / target.name, results)
 
     def discard_if_empty(self) -> None:
-        """A run that ends early leaves its folder only if the next one can use it."""
+        """Remove the folder of a run that ended early, unless it holds results that the next run can continue from."""
         if not self.results and self.path.exists() and self._hold.is_on(self.path):
             remove_tree(self.path)
 
@@ -147,7 +147,7 @@ class RunFolder:
         return result
 
     def _resume(self) -> None:
-        finished = self.ledger.take_up()
+        finished = self.ledger.read_progress()
         for cell_id in finished:
             with suppress(DamagedEvidenceError):
                 self.results[cell_id] = self.evidence.recorded(cell_id)
@@ -163,7 +163,7 @@ class RunFolder:
 
 @contextmanager
 def new_run_folder(out: Path | None) -> Iterator[RunFolder]:
-    """For work that is not continued after a failure, so nothing of it is left but a sealed bundle."""
+    """Open a folder for work that is never continued. A failure removes the folder."""
     folder = RunFolder(out or DEFAULT_OUT, os.urandom(6).hex())
     try:
         yield folder
@@ -184,7 +184,7 @@ def _claim(out: Path, name: str) -> tuple[Path, Hold]:
         path.mkdir(exist_ok=True)
         with suppress(BlockingIOError, FileNotFoundError):
             hold = Hold(path, exclusive=True)
-            # Its holder may have sealed and renamed it between the two lines above.
+            # Another run may have sealed and renamed the folder between the two lines above.
             if hold.is_on(path):
                 return path, hold
         path = out / f"{name}-{os.urandom(4).hex()}"

@@ -40,7 +40,7 @@ _Pinned = tuple[PluginRef, Manifest | None]
 
 
 def build_plan(provisioner: Provisioner, scenario: Scenario, specs: Sequence[str], *, fleet: bool) -> Plan:
-    """In a fleet, a bad entry becomes that entry's result. Otherwise it is an InputError."""
+    """Pin the plugins and hosts. A bad plugin raises InputError, except in a fleet, where it becomes a result."""
     for host in (*scenario.hosts, *scenario.session.resume_on):
         parse_host(host)
     nodes: list[str | None] = [*dict.fromkeys(map(node_request, scenario.node))] or [None]
@@ -51,7 +51,7 @@ def build_plan(provisioner: Provisioner, scenario: Scenario, specs: Sequence[str
         ref.source: (ref, expander.hosts(scenario.hosts, manifest), manifest if wants_manifest else None)
         for ref, manifest in _pin_all(provisioner, specs, tolerant=fleet, wants_manifest=wants_manifest)
     }.values()
-    cells = _named(
+    cells = _with_ids(
         [
             Cell("", ref, host, node, bool(claims and claims.is_declared_incompatible(host.version)))
             for ref, hosts, claims in unique
@@ -130,15 +130,15 @@ def _check_inputs(provisioner: Provisioner, scenario: Scenario) -> None:
 
 
 def _with_suite_folders(scenario: Scenario, plugins: Sequence[PluginRef]) -> Scenario:
-    """A suite runs in the plugin's folder, if it has one, and otherwise where the tool was started."""
+    """Give each suite a default folder: the plugin's folder if there is one, and otherwise the working folder."""
     default = plugins[0].source if len(plugins) == 1 and plugins[0].kind == "folder" else os.fspath(Path.cwd())
     return structs.replace(
         scenario, suite=[structs.replace(suite, cwd=suite.cwd or default) for suite in scenario.suite]
     )
 
 
-def _named(cells: list[Cell]) -> list[Cell]:
-    """One id serves as folder name, log heading and shard key. Two cells that would share one are numbered."""
+def _with_ids(cells: list[Cell]) -> list[Cell]:
+    """Give each cell its id, which is its folder name, log heading and shard key. Equal ids are numbered."""
     taken: Counter[str] = Counter()
     for cell in cells:
         plugin = "-".join(filter(None, (cell.plugin.name.lstrip("@"), cell.plugin.version)))

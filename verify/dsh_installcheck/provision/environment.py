@@ -5,6 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from dsh_installcheck.bundle.recorder import spelled
 from dsh_installcheck.bundle.redaction import Redactor
 from dsh_installcheck.provision.network.settings import Network
 from dsh_installcheck.system.native import native
@@ -14,7 +15,7 @@ PASSED_EVERYWHERE = ("LANG", "LC_ALL", "LC_CTYPE", "TZ", *native.SYSTEM_VARIABLE
 
 
 def bare_environment(home: Path, temporary: Path, programs: list[Path]) -> dict[str, str]:
-    """All that a host or a plugin gets of the environment."""
+    """Return the whole environment that a host or a plugin gets."""
     return {
         **{name: os.environ[name] for name in PASSED_EVERYWHERE if name in os.environ},
         "PATH": os.pathsep.join([*map(os.fspath, programs), os.environ.get("PATH", os.defpath)]),
@@ -27,7 +28,7 @@ def bare_environment(home: Path, temporary: Path, programs: list[Path]) -> dict[
 
 
 def installer_environment(network: Network, state: Path, *, retries: int = 0) -> dict[str, str]:
-    """What npm and pnpm get in addition. They keep their store and cache under `state`."""
+    """Return the additional variables for npm and pnpm, which keep their store and cache under `state`."""
     shared = {
         "update_notifier": "false",
         # The step is retried as a whole, where the retries can be recorded.
@@ -43,7 +44,7 @@ def installer_environment(network: Network, state: Path, *, retries: int = 0) ->
 
 def machine_redactor(cache: Path) -> Redactor:
     places: dict[Path | None, str] = {
-        # Both, so that a control cached under one TMPDIR reads the same as a run under another.
+        # Both folders get one mark, so that a control cached under one TMPDIR reads the same under another.
         **dict.fromkeys((Path("/tmp"), Path(tempfile.gettempdir())), "<tmp>"),
         home_folder(): "<home>",
         Path(sys.base_prefix): "<python>",
@@ -52,5 +53,5 @@ def machine_redactor(cache: Path) -> Redactor:
         cache: "<cache>",
     }
     places.pop(Path("/usr"), None)
-    paths = {os.fspath(form): mark for path, mark in places.items() if path for form in native.spellings(path)}
+    paths = spelled({path: mark for path, mark in places.items() if path})
     return Redactor(paths, Network.of_variables().placeholders)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from dsh_installcheck.bundle.recorder import Recorder
 from dsh_installcheck.bundle.redaction import Redactor
@@ -36,7 +37,7 @@ class Settings:
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
-# A worker runs many cells of one run.
+# The settings are cached, since a worker runs many cells of one run.
 _settings_of_run = functools.lru_cache(maxsize=1)(Settings)
 
 
@@ -44,11 +45,11 @@ _settings_of_run = functools.lru_cache(maxsize=1)(Settings)
 class Provisioner:
     store: Store
     settings: Settings
-    # Hides what is the same for every run on this machine. The recorder's own also hides this run's paths.
+    # This hides what is the same for every run on this machine. The recorder's redactor also hides this run's paths.
     machine: Redactor
     recorder: Recorder
     timeout: float
-    # The cache entries handed out so far, which the caller guards.
+    # The cache entries handed out so far, which the caller watches for changes.
     entries: list[Entry] = field(default_factory=list)
 
     @classmethod
@@ -67,7 +68,7 @@ class Provisioner:
         return cls(Store(cache), settings, machine, recorder, timeout or STEP_SECONDS)
 
     def with_own_journal(self, *, quiet: bool = False) -> "Provisioner":
-        """For one plugin among many, on any thread. A journal and the paths that it hides grow with every step."""
+        """Return a copy with an empty journal, for one plugin on any thread. A shared one would grow with each step."""
         redact = self.recorder.redact
         return replace(self, recorder=Recorder(redact) if quiet else Recorder(redact, self.recorder.announce))
 
@@ -80,10 +81,14 @@ class Provisioner:
 
     @property
     def programs(self) -> list[Path]:
-        """The cached programs that a sandbox shows. A control is left out, since it can be of the user's own patch."""
+        """The cached programs that a sandbox shows. Controls are left out, since one can hold the user's own patch."""
         return [entry.path for entry in self.entries if entry.pointer_path.parent.name != "control"]
 
-    def use(self, entry: Entry) -> Entry:
+    def cached(self, kind: str, key: object, label: str, build: Callable[[Path], dict[str, Any]]) -> Entry:
+        """Get or build a cache entry, and add it to `entries`."""
+        return self.track(self.store.entry(kind, key, label, build))
+
+    def track(self, entry: Entry) -> Entry:
         if all(entry.path != known.path for known in self.entries):
             self.entries.append(entry)
         return entry

@@ -43,7 +43,7 @@ def check_claims(
     results, remarks = _evidence_for(current, current.ref.name, bundles)
     support = _support(provide_tools(provisioner), current.manifest(), results)
     if write and _write(current.folder / "package.json", read_manifest(current.folder), support):
-        current.has_changed()
+        current.forget_package()
     declared = current.manifest().declared_releases
     if current.ref.kind == "folder" and declared != read_manifest(current.folder).declared_releases:
         remarks.append(Remark("warning", "Packing changes dshReleases. Users get the packed one, which is shown here."))

@@ -24,11 +24,11 @@ HARMLESS_TO_PUBLISH = {"access", "registry", "tag", "provenance"}
 
 @dataclass
 class CurrentPlugin:
-    """A folder is built again only where its packing could change the manifest."""
+    """The plugin's current files and manifest. A folder is built again only if packing could change the manifest."""
 
     provisioner: Provisioner
     ref: PluginRef
-    # From the evidence, if that was made with --build.
+    # The build settings and the packed manifest from the evidence, if that was made with --build.
     built: tuple[Scenario, Manifest] | None = None
     _package: Package | None = None
 
@@ -44,7 +44,7 @@ class CurrentPlugin:
         return cell.plugin.built_from == self._sources.digest(package.digests)
 
     def manifest(self) -> Manifest:
-        """As users get it."""
+        """Return the manifest as users get it, which is after packing."""
         if self.ref.kind != "folder" or self._package:
             return self._packed().manifest
         own = read_manifest(self.folder)
@@ -57,7 +57,7 @@ class CurrentPlugin:
         # A manager turns `workspace:` and `catalog:` into ranges.
         return Manifest(self.built[1].data | {"dsh": own.table("dsh")}, own.has_bom) if self.built else own
 
-    def has_changed(self) -> None:
+    def forget_package(self) -> None:
         self._package = None
 
     @cached_property

@@ -11,6 +11,7 @@ from dsh_installcheck.errors import InputError
 from dsh_installcheck.formats.host_spec import parse_host
 from dsh_installcheck.formats.manifest import read_manifest
 from dsh_installcheck.provision.plugins.building import needs_building
+from dsh_installcheck.provision.plugins.git import repository_top
 from dsh_installcheck.provision.plugins.monorepo import plugins_inside
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -30,22 +31,22 @@ RUNNERS = {"linux": "ubuntu-latest", "macos": "macos-latest", "windows": "window
 class Choices:
     source: str
     hosts: Sequence[str]
-    # From the repository's root.
+    # The scenario's path from the repository's root.
     scenario: str = SCENARIO
     build: bool = False
     browser: bool = False
     systems: Sequence[str] = ("linux",)
     tags: Sequence[str] = ("v[0-9]*",)
-    # Tells a second plugin's workflows from the first one's.
+    # A suffix for the names of the workflows, which tells a second plugin's from the first plugin's.
     suffix: str = ""
 
 
 def choose(plugin: Path, hosts: Sequence[str], source: str | None, systems: Sequence[str]) -> Choices:
-    """`source` is where the files install this tool from. By default it is where this copy came from."""
+    """Decide what the files say. They install this tool from `source`, by default where this copy came from."""
     folder = plugin.resolve()
     if plugins := plugins_inside(folder):
         raise InputError(f"{plugin} is not a plugin; name one of the folders in it: {plugins}.")
-    manifest, root = read_manifest(plugin), _repository_root(folder)
+    manifest, root = read_manifest(plugin), repository_top(folder) or folder
     for host in hosts:
         parse_host(host)
     source = _checked(source) if source else _own_source()
@@ -67,12 +68,8 @@ def choose(plugin: Path, hosts: Sequence[str], source: str | None, systems: Sequ
 def write_scaffold(folder: Path, choices: Choices, *, force: bool) -> Iterator[tuple[str, Path]]:
     """Write each file, and give its path with what was done to it."""
     for name, content in render(choices).items():
-        path = (folder if name in OF_THE_PLUGIN else _repository_root(folder)) / name
+        path = (folder if name in OF_THE_PLUGIN else repository_top(folder) or folder) / name
         yield _write(path, content, force=force and name != WRITTEN_ONCE), path
-
-
-def _repository_root(folder: Path) -> Path:
-    return next((place for place in (folder, *folder.parents) if (place / ".git").exists()), folder)
 
 
 def render(choices: Choices) -> dict[str, str]:
@@ -124,7 +121,7 @@ def _write(path: Path, content: str, *, force: bool) -> str:
 
 
 def _own_source() -> str:
-    """pip records where a package came from, if that was not an index (PEP 610)."""
+    """Return the address that this tool was installed from. pip records it unless it was an index (PEP 610)."""
     recorded = importlib.metadata.distribution("dsh-installcheck").read_text("direct_url.json")
     if recorded is None:
         raise InputError("This copy does not know where it was installed from; pass --from URL.")
@@ -136,7 +133,7 @@ def _own_source() -> str:
 
 
 def _checked(source: str) -> str:
-    """The address goes into TOML, YAML and a requirement, so it may hold nothing that any of them would interpret."""
+    """Return the source as a URL. It goes into TOML, YAML and a requirement, so refuse their special characters."""
     url = Path(source).resolve().as_uri() if Path(source).exists() else source
     if not re.fullmatch(r"[a-z+]+://[\w.~:/?#@&=+%-]+", url, re.ASCII):
         raise InputError(

@@ -63,10 +63,10 @@ def html_page(runs: Sequence[Run], results: Sequence[Result], origins: Mapping[E
         plugins.append(
             {
                 "row": str(parts.row(name, hosts, own)),
-                # As entities, these stay exact when the page is printed where a log could take them for a command.
+                # Entities keep :: and ##[ exact if the page is printed to a CI log, which takes them for commands.
                 "cards": [card.replace("::", ":&#58;").replace("##[", "##&#91;") for card in cards],
                 "text": " ".join([name, *findings]).lower(),
-                "cells": [_facts(anchor, result, own) for anchor, result, _ in own],
+                "cells": [_filter_facts(anchor, result, own) for anchor, result, _ in own],
             }
         )
     script = (TEMPLATES / "page.js").read_text("utf-8")
@@ -91,7 +91,7 @@ def html_page(runs: Sequence[Run], results: Sequence[Result], origins: Mapping[E
 
 
 def _anchors(runs: Sequence[Run]) -> list[str]:
-    """A cell's id, which names its plugin and host. Two that share one are told apart by what each asked."""
+    """Return each cell's HTML anchor: its id, with a digest of its inputs if another cell has the same id."""
     shared = Counter(run.result.id for run in runs)
     return [
         run.result.id + (f"~{data_digest(run.identity.exact)[:6]}" if shared[run.result.id] > 1 else "") for run in runs
@@ -107,8 +107,8 @@ def _warns(result: Result) -> bool:
     return any(found.severity == "warning" for found in result.findings)
 
 
-def _facts(anchor: str, result: Result, own: Sequence[_Cell]) -> dict[str, object]:
-    """What the page's filters go by."""
+def _filter_facts(anchor: str, result: Result, own: Sequence[_Cell]) -> dict[str, object]:
+    """Return the facts about a cell that the page's filters test."""
     regressed = result.observed == "fail" and any(
         other.observed == "pass" and npm_order(other.host.version) < npm_order(result.host.version)
         for _, other, _ in own

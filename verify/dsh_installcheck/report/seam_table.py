@@ -1,4 +1,4 @@
-"""What plugins rely on in each host: a scenario's seams, and the uses that were read from their code."""
+"""Tables of what plugins rely on in each host: a scenario's seams, and the references in their code."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,9 +15,9 @@ TOTAL = "Uses of the host's API"
 
 
 def seam_table(results: Sequence[Result], most_present: int = 0) -> list[list[str]]:
-    """A heading of hosts, then a line for each seam. Of the uses that every host has, `most_present` are listed."""
+    """Make a table of seams and references by host. It lists at most `most_present` references that no host lacks."""
     by_plugin: dict[str, dict[str, Result]] = {}
-    # The summaries of ruleset 1 are made again for their audit. They had one table for all plugins, and no uses.
+    # An audit makes a summary of ruleset 1 again. That has one table for all plugins, and no references.
     current = any(result.use for result in results)
     for result in sorted(results, key=host_order):
         if current or result.seams:
@@ -60,14 +60,14 @@ def _total(result: Result) -> str:
 
 
 def absent_ranking(results: Sequence[Result]) -> list[list[str]]:
-    """For a fleet: what its plugins use and a host lacks, the most used first. Empty if there is nothing."""
-    users = {
+    """Rank the parts of the API that a host lacks by how many of a fleet's plugins refer to them. May be empty."""
+    plugins_affected = {
         (found.cause, host_label(result), plugin_label(result))
         for result in results
         for found in result.findings
         if found.check in REFERENCES_TO_THE_ABSENT
     }
-    counts = Counter((cause, host) for cause, host, _ in users)
+    counts = Counter((cause, host) for cause, host, _ in plugins_affected)
     if not counts or len({plugin_label(result) for result in results}) < 2:
         return []
     ranked = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))[:MOST_RANKED]

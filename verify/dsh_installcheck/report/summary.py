@@ -33,7 +33,7 @@ def summary_markdown(results: Sequence[Result]) -> str:
         results, key=lambda r: (fleet and r.verdict == "pass", wording.plugin_label(r), wording.host_order(r))
     )
     nodes = len({result.node for result in results if result.node}) > 1
-    # The verdicts of ruleset 1 say nothing of use, and their table has no such column.
+    # The verdicts of ruleset 1 say nothing of first use, and their table has no such column.
     use = any(result.use for result in results)
     lines = [_table_line(result, fleet=fleet, node=nodes, use=use) for result in ordered[:MOST_LINES]]
     heading = [name for name in HEADING if name != "Use" or use]
@@ -41,7 +41,14 @@ def summary_markdown(results: Sequence[Result]) -> str:
     if len(ordered) > MOST_LINES:
         blocks.append(f"{len(ordered) - MOST_LINES:,} more cells are in the bundle and the HTML report.")
     if ranking := absent_ranking(results):
-        blocks.append(table([ranking[0], *([code(thing), text(host), users] for thing, host, users in ranking[1:])]))
+        blocks.append(
+            table(
+                [
+                    ranking[0],
+                    *([code(thing), text(host), plugins_affected] for thing, host, plugins_affected in ranking[1:]),
+                ]
+            )
+        )
     if seams := seam_table(results, MOST_PRESENT):
         blocks.append(table([[text(name) for name in seams[0]], *([code(line[0]), *line[1:]] for line in seams[1:])]))
     blocks.append("\n".join(_finding_lines(ordered, fleet=fleet)))
@@ -49,7 +56,10 @@ def summary_markdown(results: Sequence[Result]) -> str:
 
 
 def is_summary_of(stored: bytes | None, recorded: Sequence[Result], index: Index) -> bool:
-    """The lines that group causes are worded from the catalogue, so another release's are compared by their figures."""
+    """Whether a stored summary.md follows from the verdicts.
+
+    The lines that group causes quote the catalogue of checks, so for another release only their figures are compared.
+    """
     results = plugins_told_apart(recorded) if index.ruleset > 1 else recorded
     texts = [(stored or b"").decode(errors="replace"), summary_markdown(results)]
     if index.judge != judge_digest():

@@ -101,7 +101,7 @@ def cached(testbed: Testbed, purpose: str, key: object, make: Callable[[], Contr
             entry = testbed.provisioner.store.entry("control", whole_key, label, build)
     except _NotWorthKeepingError as failure:
         return failure.control
-    return Control(read_files(testbed.provisioner.use(entry).path), worked=True)
+    return Control(read_files(testbed.provisioner.track(entry).path), worked=True)
 
 
 def baseline_control(testbed: Testbed, plugin_name: str, *, fresh: bool = False) -> Control:

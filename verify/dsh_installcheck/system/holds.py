@@ -1,4 +1,4 @@
-"""Marks on folders in use. The kernel drops a mark when its process dies, however it dies."""
+"""Holds, which are locks on folders that are in use. The kernel drops a hold when its process dies in any way."""
 
 import os
 import shutil
@@ -11,15 +11,13 @@ from dsh_installcheck.system.native import native
 Hold = native.Hold
 
 
-def remove_unless_held(folder: Path) -> bool:
-    """Say whether the folder is gone."""
+def remove_unless_held(folder: Path) -> None:
     try:
         hold = Hold(folder, exclusive=True)
     except OSError:
-        return not folder.exists()
+        return
     remove_tree(folder)
     hold.release()
-    return not folder.exists()
 
 
 def remove_tree(folder: Path) -> None:

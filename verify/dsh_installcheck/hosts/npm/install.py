@@ -73,11 +73,11 @@ def _published(provisioner: Provisioner, tools: Tools, version: str, resolve: st
 
     day = time.strftime("%Y-%m-%d", time.gmtime()) if resolve == "today" else "released"
     label = f"dsh {version} (npm, as {'of ' if resolve == 'today' else ''}{day})"
-    return Host.cached(provisioner.use(provisioner.store.entry("host", ("npm", version, day), label, build)))
+    return Host.cached(provisioner.cached("host", ("npm", version, day), label, build))
 
 
 def _archived(provisioner: Provisioner, tools: Tools, record: HostRecord, lock: bytes) -> Host:
-    """The host of an earlier run. Only its lock is taken from the bundle: a stranger's hook file would be code."""
+    """Install an earlier run's host. Only the lock comes from the bundle, since a stranger's hook file is code."""
 
     def build(folder: Path) -> dict[str, Any]:
         recipe = _recipe(record.version, as_released=record.resolve == "released") | {LOCK: lock}
@@ -86,7 +86,7 @@ def _archived(provisioner: Provisioner, tools: Tools, record: HostRecord, lock: 
             return _install(provisioner, tools, folder, env | {"pnpm_config_minimum_release_age": "0"}, recipe, known)
 
     label = f"dsh {record.version} (npm, lock {record.digest[:12]})"
-    return Host.cached(provisioner.use(provisioner.store.entry("host", ("lock", bytes_digest(lock)), label, build)))
+    return Host.cached(provisioner.cached("host", ("lock", bytes_digest(lock)), label, build))
 
 
 def _recipe(version: str, *, as_released: bool) -> Files:

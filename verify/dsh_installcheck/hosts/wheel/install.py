@@ -53,13 +53,11 @@ def provide(provisioner: Provisioner, tools: Tools, request: HostRequest) -> Hos
         )
         return {"record": msgspec.to_builtins(record), "program": program.relative_to(folder).as_posix()}
 
-    return Host.cached(
-        provisioner.use(provisioner.store.entry("host", ("wheel", version), f"dsh {version} (wheel)", build))
-    )
+    return Host.cached(provisioner.cached("host", ("wheel", version), f"dsh {version} (wheel)", build))
 
 
 def releases(provisioner: Provisioner, _tools: Tools) -> Releases:
-    """Those with a wheel for this platform."""
+    """List the releases that have a wheel for this platform."""
     options = ["--pre", "--only-binary=:all:", "--no-input", "--disable-pip-version-check", "--retries=1"]
     with scratch_folder() as folder:
         provisioner.hide(folder, "<scratch>")

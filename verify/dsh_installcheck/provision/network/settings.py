@@ -48,7 +48,7 @@ class Network:
 
     @property
     def npmrc(self) -> bytes:
-        lines = (f"{'ca[]' if key == 'ca' else key}={_written(value)}\n" for key, value in self.npm)
+        lines = (f"{'ca[]' if key == 'ca' else key}={_npmrc_value(value)}\n" for key, value in self.npm)
         return "".join(lines).encode(errors="replace")
 
     @property
@@ -79,7 +79,7 @@ class Network:
         return not chosen or without_login(chosen).rstrip("/") == self.default_registry.rstrip("/")
 
     def anonymous(self) -> "Network":
-        """The same ways to the network, for a step in which a stranger's code or settings could take a credential."""
+        """Return these settings without credentials, for a step in which a stranger's code could take them."""
         npm = [(key, without_login(value)) for key, value in self.npm if not CREDENTIAL_KEY.fullmatch(key)]
         env = {name: without_login(v) if name in PROXIES else v for name, v in self.env.items()}
         return replace(self, npm=npm, env=env)
@@ -90,7 +90,7 @@ def preloading(script: Path) -> dict[str, str]:
 
 
 def ask_npm(npm: str, search_path: str, *, with_project: bool) -> Network:
-    """The settings that npm and pnpm have here. Without the project's, npm is asked in an empty one."""
+    """Read the network settings of npm and pnpm. Without `with_project`, npm is asked in an empty project."""
     folder = pnpm_settings_folder()
     pnpm = {
         "rc": os.fspath(folder / "rc"),
@@ -122,10 +122,10 @@ def ask_npm(npm: str, search_path: str, *, with_project: bool) -> Network:
             # Its output is not quoted: npm shows the line that it cannot read, credential and all.
             message = "npm could not read your npm settings. `npm config list` shows why."
             raise UnavailableError("toolchain.unavailable", message) from None
-    return replace(Network.of_variables(_strongest(answer["layers"])), default_registry=answer["registry"])
+    return replace(Network.of_variables(_merge_layers(answer["layers"])), default_registry=answer["registry"])
 
 
-def _strongest(layers: Iterable[list[list[str]]]) -> list[tuple[str, str]]:
+def _merge_layers(layers: Iterable[list[list[str]]]) -> list[tuple[str, str]]:
     chosen: dict[str, list[str]] = {}
     for layer in layers:
         pairs = [(key, value) for key, value in layer if NETWORK_KEY.fullmatch(key)]
@@ -141,7 +141,7 @@ def _strongest(layers: Iterable[list[list[str]]]) -> list[tuple[str, str]]:
 
 
 def _pnpm_yaml(file: Path) -> dict[str, Any]:
-    """pnpm cannot be asked: these settings may be needed to fetch it, and its answer leaves passwords out."""
+    """Read pnpm's config.yaml. pnpm cannot be asked: fetching it may need these settings, and it omits passwords."""
     try:
         settings = parse_yaml(file.read_text("utf-8-sig", errors="replace"), str(file))
     except OSError:
@@ -179,8 +179,8 @@ def _names_a_file(variable: str) -> bool:
     )
 
 
-def _written(value: str) -> str:
-    """A quoted value is JSON to npm, so neither a line end nor a # in it ends it."""
+def _npmrc_value(value: str) -> str:
+    """Quote a value for .npmrc if needed. npm reads a quoted value as JSON, so it can hold a line end or a #."""
     return json.dumps(value, ensure_ascii=False) if re.search(r"""[\s;#"'\\]""", value) else value
 
 

@@ -1,4 +1,4 @@
-"""`--build`: from a fresh clone to what its maintainer would pack."""
+"""Implement `--build`: turn a fresh clone into what its maintainer would pack."""
 
 import posixpath
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dsh_installcheck.formats.manifest import Manifest, read_manifest
 from dsh_installcheck.provision.network.settings import without_login
-from dsh_installcheck.provision.plugins.git import ask_git, git_environment
+from dsh_installcheck.provision.plugins.git import ask_git, git_environment, repository_top
 from dsh_installcheck.provision.plugins.project import Project
 from dsh_installcheck.provision.plugins.source_tree import SourceTree
 from dsh_installcheck.provision.toolchain.managers import package_manager, project_manifest
@@ -24,8 +24,10 @@ def needs_building(folder: Path, manifest: Manifest) -> bool:
     )
     if any(str(spec).startswith(("workspace:", "catalog:")) for spec in specs):
         return True
-    top = next((place for place in (folder, *folder.parents) if (place / ".git").exists()), None)
-    has_tools = any(map(_declares_tools, (folder, package_manager(folder).root))) or (top and lender_of(folder, top))
+    top = repository_top(folder)
+    has_tools = any(map(_declares_tools, (folder, package_manager(folder).root))) or (
+        top and enclosing_tools_folder(folder, top)
+    )
     if scripts.keys() & {"prepare", "prepack"} and has_tools:
         return True
     main = None if "exports" in manifest.data else posixpath.normpath(str(manifest.data.get("main") or "index.js"))
@@ -38,15 +40,15 @@ def needs_building(folder: Path, manifest: Manifest) -> bool:
     return ("build" in scripts or _has_build(package_manager(folder).root)) and not all(committed)
 
 
-def lender_of(folder: Path, top: Path) -> Path | None:
-    """A project that is in no workspace and declares no tools gets them from one above it, as Node looks upwards."""
+def enclosing_tools_folder(folder: Path, top: Path) -> Path | None:
+    """Find the enclosing project whose build tools Node would load, if this one has no tools and no workspace."""
     if package_manager(folder).root != folder or _declares_tools(folder):
         return None
     return next((place for place in folder.parents if place.is_relative_to(top) and _declares_tools(place)), None)
 
 
 def copy_sources(sources: SourceTree, target: Path) -> Path:
-    """With a repository of its own, since builds ask git for a version, and `prepare` scripts install hooks."""
+    """Copy the sources with a git repository, since builds ask git for a version and `prepare` installs hooks."""
     if sources.tracked:
         # A clone has none of the original's settings, which can hold a credential or name a program.
         ask_git(target.parent, "clone", "--quiet", "--no-local", "--no-checkout", "--", str(sources.top), str(target))
@@ -59,14 +61,14 @@ def copy_sources(sources: SourceTree, target: Path) -> Path:
 
 
 def forget_login(top: Path) -> None:
-    """Before a stranger's code can read the clone's settings."""
+    """Remove the login from the clone's remote address, before a stranger's code can read it."""
     origin = ask_git(top, "config", "--get", "remote.origin.url").strip() if (top / ".git").is_dir() else ""
     if origin.startswith("http"):
         ask_git(top, "config", "--", "remote.origin.url", without_login(origin))
 
 
 def fetch_submodules(project: Project, top: Path) -> None:
-    """Those that are not there yet. In the sandbox git has no credentials: a stranger chooses these addresses."""
+    """Fetch the missing submodules. In the sandbox git has no credentials, since a stranger chooses the addresses."""
     if not ((top / ".gitmodules").is_file() and (top / ".git").is_dir()):
         return
     entries = ask_git(top, "ls-files", "-z", "--stage").split("\0")
@@ -82,7 +84,7 @@ def install_dependencies(project: Project, step: str = "dependencies") -> None:
 
 
 def build(project: Project, commands: Sequence[Sequence[str]]) -> None:
-    """Without `commands`, the build script. What the plugin needs of its workspace is built first."""
+    """Run `commands`, or else the build script. The workspace packages that the plugin needs are built first."""
     manifest, root, script = read_manifest(project.folder), project.manager.root, [*project.program, "run", "build"]
     if commands:
         steps = [(list(command), project.folder) for command in commands]

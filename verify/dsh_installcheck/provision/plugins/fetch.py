@@ -27,7 +27,7 @@ from dsh_installcheck.provision.toolchain.tools import provide_tools
 from dsh_installcheck.scenario.model import Scenario
 from dsh_installcheck.system.scratch import scratch_folder
 
-# Earlier ones run the scripts of a git dependency unasked.
+# Earlier versions of pnpm run the scripts of a git dependency without approval.
 FIRST_REFUSING_PNPM = "10.26.0"
 
 
@@ -55,7 +55,7 @@ def describe(ref: PluginRef) -> PluginRecord:
 
 
 def fetch_plugin(provisioner: Provisioner, ref: PluginRef, tarballs: Path, scenario: Scenario) -> PackedPlugin:
-    """Put its tarball in the folder `tarballs`."""
+    """Fetch or pack a plugin, and put its tarball in the folder `tarballs`."""
     if ref.problem:
         raise UnavailableError(ref.problem.check, ref.problem.message)
     record, folder, sources = describe(ref), None, None
@@ -94,7 +94,7 @@ def fetch_plugin(provisioner: Provisioner, ref: PluginRef, tarballs: Path, scena
 
 
 def _pack(provisioner: Provisioner, record: PluginRecord, folder: Path, top: Path, scenario: Scenario) -> Path:
-    """`top` is the clone or the copy that holds the folder, if there is one."""
+    """Pack a plugin's folder. `top` is the clone or the copy that holds the folder, if there is one."""
     scratch, prepares = top.parent, False
     if scenario.depth == "scan":
         # Packing with the project's own manager would run its scripts.
@@ -117,8 +117,8 @@ def _pack(provisioner: Provisioner, record: PluginRecord, folder: Path, top: Pat
     with opened(folder) as project:
         if scenario.build:
             building.fetch_submodules(project, top)
-        if scenario.build and (lender := building.lender_of(folder, top)):
-            with opened(lender) as enclosing:
+        if scenario.build and (tools_folder := building.enclosing_tools_folder(folder, top)):
+            with opened(tools_folder) as enclosing:
                 building.install_dependencies(enclosing, "tools")
         if scenario.build or prepares:
             building.install_dependencies(project)

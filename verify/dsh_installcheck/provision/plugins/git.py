@@ -24,7 +24,7 @@ class GitSource:
 
     @classmethod
     def parse(cls, spec: str) -> "GitSource":
-        """pnpm's URL#REF&path:/FOLDER, in which both parts after the # are optional."""
+        """Parse pnpm's URL#REF&path:/FOLDER, in which both parts after the # are optional."""
         if link := GITHUB_FOLDER.fullmatch(spec):
             return cls(link[1], link[2], link[3].strip("/"))
         url, _, fragment = spec.removeprefix("git+").partition("#")
@@ -40,21 +40,25 @@ class GitSource:
 
     @property
     def name(self) -> str:
-        """Stands for the package's name until that is known."""
+        """The name to show until the package's own name is known."""
         repository = re.split(r"[/:]", self.url.rstrip("/"))[-1].removesuffix(".git")
         return f"{repository}/{self.folder}".removesuffix("/")
 
 
+def repository_top(folder: Path) -> Path | None:
+    return next((place for place in (folder, *folder.parents) if (place / ".git").exists()), None)
+
+
 def git_environment() -> dict[str, str]:
-    """git gets the user's own environment, for their credentials. It never runs a repository's code."""
+    """Return the user's own environment, which git needs for credentials. git never runs a repository's code."""
     return {**os.environ, "GIT_TERMINAL_PROMPT": "0"}
 
 
 def ask_git(folder: Path, *words: str) -> str:
-    """The answer to a local command, or nothing if it fails."""
+    """Run a local git command, and return its output, or an empty text if it fails."""
     # The folder's settings may be a stranger's, and git runs the monitor that they name whenever it reads the index.
     argv = ["git", "-c", "core.fsmonitor=false", *words]
-    # Inside a git hook, these would turn the command on the user's own repository.
+    # Inside a git hook, these variables would point the command at the user's own repository.
     env = {k: v for k, v in git_environment().items() if k not in ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")}
     outcome = run(Command(argv, folder, env, STEP_SECONDS, stdout_limit=2**28))
     return os.fsdecode(outcome.stdout) if outcome.ok else ""
@@ -67,7 +71,7 @@ def pin_commit(provisioner: Provisioner, spec: str) -> GitSource:
         return source
     wanted = [f"refs/tags/{ref}^{{}}", f"refs/tags/{ref}", f"refs/heads/{ref}"] if ref else ["HEAD"]
     argv = ["git", "ls-remote", "--", source.url, *wanted]
-    # Not in the working folder, whose .git/config may be a stranger's, and can name a proxy or a credential helper.
+    # Avoid the working folder: its .git/config may be a stranger's, and can name a proxy or a credential helper.
     with scratch_folder() as empty:
         outcome = provisioner.fetch("ls-remote", argv, empty, git_environment(), query=True)
     if not outcome.ok:
@@ -79,7 +83,7 @@ def pin_commit(provisioner: Provisioner, spec: str) -> GitSource:
 
 
 def clone(provisioner: Provisioner, pinned: str, checkout: Path) -> Path:
-    """Give the plugin's folder in the checkout."""
+    """Clone a pinned commit, and return the plugin's folder in the checkout."""
     source = GitSource.parse(pinned)
     if source.url.startswith("file:"):
         provisioner.hide(Path(source.url.removeprefix("file://")), "<repository>")

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from dsh_installcheck.formats.digests import bytes_digest, data_digest, file_digest
 from dsh_installcheck.formats.package import PATCH_LIMIT, TABLE_SECTION
-from dsh_installcheck.provision.plugins.git import ask_git
+from dsh_installcheck.provision.plugins.git import ask_git, repository_top
 from dsh_installcheck.provision.plugins.run_outputs import IGNORE_FILE, is_run_output
 from dsh_installcheck.provision.toolchain.managers import package_manager, project_manifest
 
 NOT_SOURCE = (".git", "node_modules", ".nox")
-# What a user saves a run's output as, between `run` and `claims`.
+# The kinds of file in which a user may save a run's output between `run` and `claims`.
 REPORT_SUFFIXES = (".json", ".xml", ".html", ".svg", ".log", ".txt", ".md", ".tgz")
 
 
@@ -25,13 +25,13 @@ class SourceTree:
     # The repository that tracks the plugin, or else the root. The names below are relative to it.
     top: Path
     tracked: frozenset[str]
-    # Of each file that git does not ignore.
+    # The digest of each file that git does not ignore.
     digests: dict[str, str]
 
     @classmethod
     def read(cls, folder: Path) -> "SourceTree":
         root = package_manager(folder).root
-        top = next((place for place in (root, *root.parents) if (place / ".git").exists()), None)
+        top = repository_top(root)
         tracked = frozenset(ask_git(top, "ls-files", "-z").split("\0")) - {""} if top else frozenset()
         if top and (folder / "package.json").relative_to(top).as_posix() in tracked:
             others = ask_git(top, "ls-files", "-z", "--others", "--exclude-standard").split("\0")
@@ -41,7 +41,7 @@ class SourceTree:
         return cls(folder, root, top, tracked, {path.relative_to(top).as_posix(): _digest(path) for path in paths})
 
     def digest(self, packed: Container[str]) -> str:
-        """`packed` has the names in the tarball that was built."""
+        """Digest the sources, without any saved reports. `packed` has the names in the tarball that was built."""
 
         def is_report(name: str) -> bool:
             path = self.top / name
@@ -53,7 +53,7 @@ class SourceTree:
         return data_digest(self.folder.relative_to(self.top).as_posix(), ascii(files))
 
     def copy(self, target: Path) -> Path:
-        """Give the plugin's folder in the copy. Within the root, ignored files come too, as they would be packed."""
+        """Copy the sources, and return the plugin's new folder. Ignored files in `root` may be packed, so come too."""
         for path in {*_files(self.root, self.top), *(self.top / name for name in self.digests)}:
             copied = target / path.relative_to(self.top)
             copied.parent.mkdir(parents=True, exist_ok=True)
@@ -72,7 +72,7 @@ def _files(path: Path, top: Path) -> Iterator[Path]:
     if any(part in NOT_SOURCE or is_run_output(part) for part in parts):
         return
     if path.is_symlink() or path.is_file():
-        # The mark that this tool leaves in its output folder.
+        # Skip the .npmignore that this tool leaves in its output folder.
         if not (path.name == IGNORE_FILE and path.is_file() and path.read_bytes() == b"*\n"):
             yield path
     elif path.is_dir() and not (parts and (path / "pyvenv.cfg").exists()):
@@ -81,7 +81,7 @@ def _files(path: Path, top: Path) -> Iterator[Path]:
 
 
 def _digest(path: Path) -> str:
-    """Apart from what is written from evidence: `dsh.compatibility` and the table."""
+    """Digest a file without the parts that are written from evidence: `dsh.compatibility` and the release table."""
     if path.is_symlink():
         return os.fspath(path.readlink())
     if path.name == "package.json" and isinstance(dsh := (data := project_manifest(path.parent)).get("dsh"), dict):

@@ -12,7 +12,7 @@ from dsh_installcheck.system.scratch import scratch_folder
 
 
 def from_conda(provisioner: Provisioner, kind: str, spec: str, program: str, check: str) -> tuple[Path, str]:
-    """Give the program's path in the cache, and its version. `check` is the id under which a failure is reported."""
+    """Install a program in the cache, and return its path and version. `check` is the id that reports a failure."""
 
     def build(prefix: Path) -> dict[str, Any]:
         with scratch_folder() as scratch:
@@ -24,7 +24,7 @@ def from_conda(provisioner: Provisioner, kind: str, spec: str, program: str, che
             raise UnavailableError(check, f"conda-forge's {spec} does not run on this machine.")
         return {"version": version.removeprefix("v")}
 
-    entry = provisioner.use(provisioner.store.entry(kind, spec, spec, build))
+    entry = provisioner.cached(kind, spec, spec, build)
     return entry.path / program, entry.pointer.facts["version"]
 
 

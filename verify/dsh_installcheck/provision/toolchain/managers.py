@@ -1,4 +1,4 @@
-"""A project's own package manager: which it is, where it comes from, and how it is spoken to."""
+"""Find out which package manager a project has, fetch it, and make its command lines."""
 
 import json
 import os
@@ -33,7 +33,7 @@ DECLARED = re.compile(r"(npm|pnpm|yarn|bun)(?:@(\d+\.\d+\.\d+)(?:\+.*)?|@.*)?")
 @dataclass(frozen=True)
 class Manager:
     name: str
-    # Of the project or workspace.
+    # The root folder of the project or workspace.
     root: Path
     # Empty for npm, which is Node's own, and for the default pnpm.
     version: str = ""
@@ -44,7 +44,7 @@ class Manager:
 
     @property
     def install(self) -> list[str]:
-        """From the lock file, if there is one."""
+        """The arguments that install the dependencies, from the lock file if there is one."""
         locks = (file for file, name in MANAGER_BY_FILE.items() if name == self.name and "workspace" not in file)
         locked = any((self.root / file).exists() for file in locks)
         if self.name == "npm":
@@ -61,7 +61,7 @@ class Manager:
 
 
 def project_manifest(folder: Path) -> dict[str, Any]:
-    """A workspace's package.json needs neither a name nor a version."""
+    """Read package.json without checking it, since a workspace's manifest needs neither a name nor a version."""
     file = folder / "package.json"
     with suppress(OSError, ValueError, RecursionError):
         if file.is_file() and file.stat().st_size <= MANIFEST_LIMIT:
@@ -75,7 +75,7 @@ def is_workspace(folder: Path) -> bool:
 
 
 def package_manager(folder: Path) -> Manager:
-    """`packageManager`, else the lock file, else npm. The root is the nearest folder with a lock or a workspace."""
+    """Choose by `packageManager`, else by the lock file, else npm. The root is the nearest lock or workspace."""
     root, by_file = folder, None
     for place in (folder, *folder.parents):
         if place == folder or is_workspace(place):
@@ -129,12 +129,12 @@ def provide_manager(provisioner: Provisioner, node: Node, manager: Manager) -> P
                 (folder / "node_modules" / ".bin" / f"{command}{native.PROGRAM_SUFFIX}").hardlink_to(program)
         return {}
 
-    entry = provisioner.store.entry("manager", spec, f"{manager.name} {manager.version}", build)
-    return provisioner.use(entry).path / "node_modules" / ".bin"
+    entry = provisioner.cached("manager", spec, f"{manager.name} {manager.version}", build)
+    return entry.path / "node_modules" / ".bin"
 
 
 def yarn_settings(network: Network) -> str:
-    """Modern yarn reads neither .npmrc nor the proxy variables. This is a .yarnrc.yml."""
+    """Return the network settings as a .yarnrc.yml, since modern yarn reads neither .npmrc nor proxy variables."""
     npm = dict(network.npm)
     registries = {key.removesuffix("registry").strip("@:"): url for key, url in npm.items() if key.endswith("registry")}
     plain = (ADDRESS.fullmatch(url) for url in registries.values() if url.startswith("http:"))

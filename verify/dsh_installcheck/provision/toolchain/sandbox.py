@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from dsh_installcheck.errors import InputError, UnavailableError
-from dsh_installcheck.provision.plugins.git import ask_git
+from dsh_installcheck.provision.plugins.git import ask_git, repository_top
 from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.toolchain.conda import from_conda
 from dsh_installcheck.scenario.model import Scenario
@@ -17,9 +17,10 @@ CHECK = "isolation.unavailable"
 
 
 def provide_sandbox(provisioner: Provisioner, scenario: Scenario, *, fetched: bool = False) -> Sandbox | None:
-    """None if the user trusts the plugins, or if this machine can have no sandbox and no plugin was `fetched`.
+    """Return the sandbox, or None if the user trusts the plugins.
 
-    A download that fails is no reason to go without one, so that is an error.
+    A machine that can have no sandbox also gives None, unless --isolate is set or a plugin was `fetched`. A failed
+    download of bubblewrap is an error.
     """
     if scenario.is_trusting:
         return None
@@ -37,7 +38,7 @@ def provide_sandbox(provisioner: Provisioner, scenario: Scenario, *, fetched: bo
 
 
 def refuse_without_sandbox(provisioner: Provisioner, scenario: Scenario, code: str) -> None:
-    """For a command that would run a stranger's `code`. Any other trouble with the sandbox is the cell's to report."""
+    """Refuse to run a stranger's `code` on a machine that can have no sandbox. The cell reports other faults."""
     with suppress(UnavailableError):
         if provide_sandbox(provisioner, scenario) is None and not scenario.is_trusting:
             raise InputError(
@@ -51,7 +52,7 @@ def project_view(root: Path) -> tuple[list[Path], list[Path]]:
 
     A hook or a setting that they left in .git would later run as the user, and its config can hold a token.
     """
-    top = next((place for place in (root, *root.parents) if (place / ".git").exists()), None)
+    top = repository_top(root)
     if top is None:
         return [], []
     # A project uses the tools and settings above it, but a repository of dot-files is the user's whole home.

@@ -30,7 +30,7 @@ const options = { includePrerelease: true }
 console.log(JSON.stringify(pairs.map(([version, range]) =>
   semver.validRange(range, options) === null ? null : semver.satisfies(version, range, options))))
 """
-# A fleet's plugins share a few ranges, and each question costs a start of Node.
+# The answers of semver are cached: a fleet's plugins share a few ranges, and each question starts Node.
 _satisfied: dict[tuple[str, str], bool | None] = {}
 
 
@@ -110,12 +110,12 @@ def provide_tools(provisioner: Provisioner, node: str | None = None, pnpm: str |
             native.link_script(folder / "bin", "pnpm", Path("../pnpm", script))
         return {}
 
-    entry = provisioner.use(provisioner.store.entry("pnpm", (version, SEMVER, parser), f"pnpm {version}", build))
+    entry = provisioner.cached("pnpm", (version, SEMVER, parser), f"pnpm {version}", build)
     return Tools(chosen, entry.path, version)
 
 
 def fit_engines(provisioner: Provisioner, tools: Tools, wanted: str | None) -> Tools:
-    """The same tools, or with the oldest line of Node that is in a host's `engines.node`."""
+    """Return tools whose Node meets a host's `engines.node`: these, or else with the oldest line that does."""
     if not wanted or tools.satisfies([(tools.node.version, wanted)]) != [False]:
         return tools
     named = {int(major) for major in re.findall(r"(?<![\d.])(\d{1,3})(?![\d])", wanted)}

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 import sys
 
 from dsh_installcheck.provision.plugins.spec import WORTH_A_BATCH
@@ -90,3 +91,12 @@ def test_git_entries_are_fetched_as_many_at_once_as_there_are_jobs(tool, tmp_pat
     )
 
     assert [cell["verdict"] for cell in ran.json["cells"]] == ["pass"] * 2
+
+
+def test_a_tag_that_looks_like_a_commit_is_pinned_too(tool, tmp_path):
+    commit_all(folder := make_plugin(tmp_path / "plugin"), tag="20260101")
+    commit = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=folder, text=True).strip()
+
+    for ref, pinned in (("20260101", commit), (commit[:8], commit[:8])):
+        (cell,) = tool("plan", f"git+{folder.as_uri()}#{ref}", "--host", NPM, "--json").json["include"]
+        assert cell["plugin"].endswith(f"#{pinned}")

@@ -287,13 +287,13 @@ class Scenario(Section):
 
     @property
     def files(self) -> list[str]:
-        """Those that a run reads where they are."""
+        """The files that a run reads from the user's disk, and that no plan carries."""
         of_probe = (self.probe.module, self.probe.overlay, *self.probe.files) if self.probe else ()
         return [path for path in (*of_probe, self.session.start_from) if path]
 
     @property
     def expected(self) -> When | None:
-        """The last `when` that sets an outcome. Meaningful after `for_host`."""
+        """The last `when` that sets an outcome. Ask this only of a scenario that `for_host` returned."""
         return next((when for when in reversed(self.when) if when.outcome), None)
 
     def for_host(self, matching_ranges: set[str]) -> "Scenario":

@@ -67,7 +67,7 @@ def ask_git(folder: Path, *words: str) -> str:
 def pin_commit(provisioner: Provisioner, spec: str) -> GitSource:
     """The source, with the commit that its ref means now."""
     source = GitSource.parse(spec)
-    if re.fullmatch(r"[0-9a-f]{7,40}", ref := source.ref):
+    if re.fullmatch(r"[0-9a-f]{40}", ref := source.ref):
         return source
     wanted = [f"refs/tags/{ref}^{{}}", f"refs/tags/{ref}", f"refs/heads/{ref}"] if ref else ["HEAD"]
     argv = ["git", "ls-remote", "--", source.url, *wanted]
@@ -77,7 +77,9 @@ def pin_commit(provisioner: Provisioner, spec: str) -> GitSource:
     if not outcome.ok:
         raise provisioner.failure(outcome, "the plugin's git repository", "plugin.absent")
     commits = {line[41:]: line[:40] for line in outcome.stdout.decode(errors="replace").splitlines()}
-    if not (commit := next((commits[name] for name in wanted if name in commits), None)):
+    # As in git, a tag or branch such as 20260101 comes before a commit whose id begins with those digits.
+    abbreviated = ref if re.fullmatch(r"[0-9a-f]{7,39}", ref) else None
+    if not (commit := next((commits[name] for name in wanted if name in commits), abbreviated)):
         raise InputError(f"The plugin's git repository has no branch or tag {ref or 'HEAD'!r}.")
     return replace(source, ref=commit)
 

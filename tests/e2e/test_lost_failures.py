@@ -135,9 +135,8 @@ def test_a_gbk_locale(tool, tmp_path):
     ran = tool.install(*plugins, "--plugins", "list", "--out", native, "--jobs", "1", env=gbk)
 
     assert [cell["verdict"] for cell in ran.json["cells"]] == ["pass", "pass", "inconclusive"]
-    assert (
-        ran.json["bundle"].startswith("证据/") and tool("audit", next((tmp_path / native).glob("*.tar.gz"))).code == 3
-    )
+    (bundle,) = (tmp_path / native).glob("*.tar.gz")
+    assert ran.json["bundle"].endswith(f"\ufffd/{bundle.name}") and tool("audit", bundle).code == 3
     assert "rename it" in tool("plan", plugins[1], "--host", NPM, "--freeze", "plan.json", env=gbk).err
 
 

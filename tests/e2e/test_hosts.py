@@ -82,6 +82,10 @@ def test_an_old_node_on_path_is_passed_over_and_a_new_one_is_used(tool, plugin, 
     assert sources == ["conda-forge", "PATH"]
 
 
+# A stand-in release imports the real dsh from another cache, which a sandbox would hide.
+TRUST = "--trust-plugins"
+
+
 @pytest.mark.usefixtures("empty_cache")
 class TestReleasesOnLoopback:
     def lock(self, ran):
@@ -93,13 +97,14 @@ class TestReleasesOnLoopback:
             registry.publish_library(name, "9.0.1", age=10 * DAY)
         registry.publish_host("9.0.0", real_dsh, dependencies={"@deepseek-ai/dsh-base": "^9.0.0", "helper": "^9.0.0"})
 
-        released, today = tool.install(plugin, host="v9.0.0"), tool.install(plugin, "--resolve", "today", host="latest")
+        released = tool.install(plugin, TRUST, host="v9.0.0")
+        today = tool.install(plugin, TRUST, "--resolve", "today", host="latest")
 
         assert released.code == 0 and "9.0.1" not in self.lock(released)
         assert "helper 9.0.0 -> 9.0.1" in today.said("host.drift")
         assert registry.address.encode() not in released.everything()
         # The archived lock brings the same host back, however the registry has moved on.
-        replayed = tool("replay", today.bundle, "--json")
+        replayed = tool("replay", today.bundle, TRUST, "--json")
         assert (replayed.code, replayed.json["reproduces"], replayed.cell["host"]) == (0, True, today.cell["host"])
 
     def test_release_day_exempts_deepseeks_packages_alone(self, tool, registry, real_dsh, plugin):
@@ -108,7 +113,7 @@ class TestReleasesOnLoopback:
         registry.publish_library("fresh-stranger", "1.0.0", age=120)
         registry.publish_host("9.1.0", real_dsh, age=60, dependencies={"fresh-stranger": "1.0.0"})
 
-        good, bad = tool.install(plugin, host="9.0.0"), tool.install(plugin, host="9.1.0")
+        good, bad = tool.install(plugin, TRUST, host="9.0.0"), tool.install(plugin, host="9.1.0")
 
         assert good.code == 0 and "@deepseek-ai/dsh-base@9.0.0" in good.said("host.young")
         assert bad.code == 3 and "fresh-stranger@1.0.0" in bad.said("host.too-young")
@@ -146,7 +151,7 @@ class TestReleasesOnLoopback:
         assert "registry.integrity" in tool.install(plugin, host="9.0.0").flagged
 
         registry.faults.clear()
-        assert tool.install(plugin, host="9.0.0").code == 0
+        assert tool.install(plugin, TRUST, host="9.0.0").code == 0
 
     def test_ranges_expand_in_npms_order_with_prereleases(self, tool, registry, real_dsh, plugin):
         for version in ("9.1.0", "9.1.0-rc.10", "9.0.0-alpha.1", "9.1.0-rc.2", "9.0.0-rc.1", "10.0.0-rc.1"):

@@ -201,7 +201,7 @@ class TestSuites:
     test('the source is prepared', () => assert(fs.existsSync(`${process.env.DSH_SOURCE}/built`)))
     """
 
-    def run(self, tool, tmp_path, *, on_disk=NPM, more=""):
+    def run(self, tool, tmp_path, *options, on_disk=NPM, more=""):
         source = tmp_path / f"source-{on_disk}"
         if not source.exists():
             manifest = f'{{"version": "{on_disk}", "scripts": {{"build": "touch built"}}}}'
@@ -209,13 +209,14 @@ class TestSuites:
             commit_all(source, tag=f"dsh-v{NPM}")
         plugin = shutil.copytree(EXAMPLE, tmp_path / "plugin", dirs_exist_ok=True)
         (plugin / "host.test.js").write_text(self.SUITE + more)
-        return tool.start_only(plugin, f'{example("Your own suite")}repository = "./{source.name}"\n')
+        return tool.start_only(plugin, f'{example("Your own suite")}repository = "./{source.name}"\n', *options)
 
     def test_a_suite_that_fails_and_changes_the_clone_does_not_spoil_the_next(self, tool, tmp_path):
         more = (
             "test('a seam', () => { fs.appendFileSync(`${process.env.DSH_SOURCE}/package.json`, ' '); assert.fail() })"
         )
-        bad = self.run(tool, tmp_path, more=more)
+        # In the sandbox, a suite cannot write there.
+        bad = self.run(tool, tmp_path, "--trust-plugins", more=more)
         assert "2 passed, 1 failed" in bad.said("suite.failed") and "package.json" in bad.said("suite.changed-source")
 
         good = self.run(tool, tmp_path)
@@ -251,7 +252,7 @@ def test_attempts_that_disagree_are_flaky(tool, tmp_path):
     }}
     """
 
-    ran = tool.start_only(make_tarball(tmp_path / "p.tgz", code=code), "", "--repeat", "2")
+    ran = tool.start_only(make_tarball(tmp_path / "p.tgz", code=code), "", "--repeat", "2", "--trust-plugins")
 
     assert ran.code == 1 and "pass, fail" in ran.said("repeat.flaky")
     assert tool.install(EXAMPLE, "--repeat", "2").code == 0

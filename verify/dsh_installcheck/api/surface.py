@@ -55,7 +55,8 @@ def _read(testbed: Testbed) -> Control:
             return Control(workspace.recorder.files(), worked=False)
         admission = try_admission(workspace)
     files = {facts.SURFACE: msgspec.json.encode(probed.surface), facts.SPECIMEN: _specimen(testbed.tools)}
-    files[ADMISSION] = msgspec.json.encode(admission)
+    if admission:
+        files[ADMISSION] = msgspec.json.encode(admission)
     return Control({f"{name}.json": data for name, data in files.items()}, worked=True)
 
 

@@ -178,10 +178,10 @@ def _host(attempt: Attempt) -> _Host | None:
 @functools.lru_cache(maxsize=8)
 def _decoded(surface: bytes, specimen: bytes) -> _Host | None:
     try:
-        decoded = msgspec.json.decode(surface, type=Surface)
-        return _Host(decoded, lookup.miscalibrated(decoded, msgspec.json.decode(specimen, type=Reading)))
+        decoded, reading = msgspec.json.decode(surface, type=Surface), msgspec.json.decode(specimen, type=Reading)
     except (msgspec.DecodeError, UnicodeDecodeError):
         return None
+    return _Host(decoded, lookup.miscalibrated(decoded, reading)) if reading.files else None
 
 
 JUDGE = sequence.Judge(

@@ -172,5 +172,5 @@ def _client(attempt: Attempt) -> Iterator[Finding]:
 
 JUDGE = sequence.Judge(
     {sequence.MANIFEST: manifest_faults, sequence.TARBALL: tarball, sequence.SCAN: scan},
-    notes={ADMISSION: Admission | None},
+    notes={ADMISSION: Admission},
 )

@@ -24,7 +24,14 @@ def test_claims_are_checked_against_the_evidence_and_written_from_it(tool, recor
     excluded = tool("claims", plugin, rejudge(unsure), "--write")
     assert excluded.code == 1 and "own ranges exclude it" in excluded.out and manifest.read_bytes() == before
 
-    assert tool("claims", plugin, bundle, "--write").code == 0
+    right = tool("claims", plugin, bundle, "--write", "--json")
+    assert right.code == 0
+    assert right.json["claims"][0] == {
+        "version": NPM,
+        "declared": "compatible",
+        "evidence": "compatible",
+        "sources": "npm",
+    }
     written = json.loads(manifest.read_bytes())["dsh"]["compatibility"]
     assert written["dshReleases"] == {"0.2.1-rc.2": "incompatible", NPM: "compatible"}
     assert written["dshOperations"]["0.2.1-rc.2"] == {

@@ -1,12 +1,13 @@
-"""Frozen plans, `extract` and the time left, none of which needs a host."""
+"""Frozen plans, `extract`, `merge`, `cache` and the time left, none of which needs a host."""
 
 import json
 import shutil
 
 import pytest
 
+from dsh_installcheck.provision.cache.store import Store
 from dsh_installcheck.report.wording import duration
-from tests.support.bundles import cell_id, copy_cells, edit_json
+from tests.support.bundles import cell_id, copy_cells, edit_json, rejudge
 from tests.support.tool import NPM, WHEEL
 
 
@@ -44,14 +45,36 @@ def test_extract_takes_one_plugins_cells_and_refuses_damage_anywhere(cli, record
     other = cell_id(recorded, "ok-plain", NPM)
     bundle = copy_cells(recorded, [*own, other], tmp_path / "fleet")
 
-    ran = cli("extract", bundle, "sample-export-removed", "--json")
+    ran = cli("extract", bundle, "sample-export-removed", "--json", "--out", "evidence/own")
 
     assert (ran.code, [cell["id"] for cell in cli("audit", ran.bundle, "--json").json["cells"]]) == (1, own)
-    assert b"ok-plain" not in ran.everything()
+    assert b"ok-plain" not in ran.everything() and ran.bundle.parent.name == "own"
     assert cli("extract", bundle, "sample-export").code == 2
     shutil.rmtree(tmp_path / "evidence")
     (bundle / "cells" / other / "main" / "journal.json").write_text(json.dumps([]))
     assert cli("extract", bundle, "sample-export-removed").code == 4 and not (tmp_path / "evidence").exists()
+
+
+def test_merge_joins_all_shards_and_keeps_a_failure(cli, recorded, tmp_path):
+    ids = [cell_id(recorded, name, NPM) for name in ("dup-host-id", "ok-plain")]
+    shards = [copy_cells(recorded, [id], tmp_path / id) for id in ids]
+    for number, shard in enumerate(shards, 1):
+        edit_json(shard / "bundle.json", lambda index, place=(number, 2): index.update(planned=2, shard=place))
+        rejudge(shard)
+
+    ran = cli("merge", *shards, "--out", "joined", "--json")
+
+    assert (ran.code, [cell["id"] for cell in ran.json["cells"]], ran.bundle.parent.name) == (1, ids, "joined")
+    assert cli("audit", ran.bundle).code == 1
+    assert "Shards not given: 2/2" in cli("merge", shards[0]).err
+    assert "duplicate" in cli("merge", *shards, shards[0]).err
+
+
+def test_prune_leaves_what_was_used_lately(cli, tmp_path):
+    Store(tmp_path / "cache").entry("host", "key", "a host", lambda _folder: {})
+
+    assert cli("cache", "prune", "--older-than", "1", "--json").json["removed"] == []
+    assert cli("cache", "prune", "--json").json["removed"] == ["a host"]
 
 
 def test_the_time_left_is_in_a_unit_that_suits_it():

@@ -16,7 +16,7 @@ def test_every_option_of_a_plan_reaches_the_frozen_file(tool, tmp_path):
     )
     (tmp_path / "user.yml").write_text("[]")
     (tmp_path / "named.toml").write_text('name = "named"')
-    valued = {"profile": "tui", "resolve": "today", "pnpm": "11", "repeat": 2, "fail-on": "warning"}
+    valued = {"profile": "tui", "resolve": "today", "pnpm": "11.29.1", "repeat": 2, "fail-on": "warning"}
     valued |= {"timeout": 77, "late-window": 5}
     switches = ["browser", "build", "isolate", "trust-plugins", "network", "no-cache"]
 

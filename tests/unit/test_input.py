@@ -12,6 +12,9 @@ from tests.support.tool import NPM, ROOT
 
 SCENARIO = (ROOT / "scenarios" / "example.toml").read_text()
 
+# A whole commit id is not looked up, so these tests ask no server.
+COMMIT = "abc12" * 8
+
 
 @pytest.mark.parametrize(
     ("files", "arguments", "complaint"),
@@ -174,10 +177,10 @@ def test_when_replaces_expectations_one_by_one():
 @pytest.mark.parametrize(
     ("spec", "pinned"),
     [
-        ("github:o/r#abc1234", "#abc1234"),
-        ("github:o/r#path:/packages/a/&abc1234", "#abc1234&path:/packages/a"),
-        ("https://github.com/o/r/tree/abc1234/packages/a#readme", "#abc1234&path:/packages/a"),
-        ("https://github.com/o/r/tree/abc1234", "#abc1234"),
+        (f"github:o/r#{COMMIT}", f"#{COMMIT}"),
+        (f"github:o/r#path:/packages/a/&{COMMIT}", f"#{COMMIT}&path:/packages/a"),
+        (f"https://github.com/o/r/tree/{COMMIT}/packages/a#readme", f"#{COMMIT}&path:/packages/a"),
+        (f"https://github.com/o/r/tree/{COMMIT}", f"#{COMMIT}"),
     ],
 )
 def test_the_ways_to_name_a_folder_of_a_repository(cli, spec, pinned):
@@ -188,9 +191,9 @@ def test_the_ways_to_name_a_folder_of_a_repository(cli, spec, pinned):
 
 @pytest.mark.parametrize(("shorthand", "site"), [("gitlab", "gitlab.com"), ("bitbucket", "bitbucket.org")])
 def test_the_shorthands_of_other_forges(cli, shorthand, site):
-    (cell,) = cli("plan", f"{shorthand}:o/r#abc1234", "--host", "1.0.0", "--json").json["include"]
+    (cell,) = cli("plan", f"{shorthand}:o/r#{COMMIT}", "--host", "1.0.0", "--json").json["include"]
 
-    assert cell["plugin"].removesuffix("#abc1234").removesuffix(".git") == f"git+https://{site}/o/r"
+    assert cell["plugin"].removesuffix(f"#{COMMIT}").removesuffix(".git") == f"git+https://{site}/o/r"
 
 
 @pytest.mark.parametrize(
@@ -208,6 +211,6 @@ def test_the_shorthands_of_other_forges(cli, shorthand, site):
 def test_a_scenario_that_cannot_be_played(cli, tmp_path, text, complaint):
     (tmp_path / "s.toml").write_text(text)
 
-    ran = cli("plan", "github:o/r#abc1234", "--host", "1.0.0", "--scenario", "s.toml")
+    ran = cli("plan", f"github:o/r#{COMMIT}", "--host", "1.0.0", "--scenario", "s.toml")
 
     assert ran.code == 2 and complaint in ran.err

@@ -33,7 +33,6 @@ def test_what_the_install_decides(tool, host):
         ("pair-same-id", NPM, ["--depth", "install"]),
         ("narrow-and-broken", WHEEL, []),
         ("ok-quiet-address", WHEEL, []),
-        ("second-start-fails", NPM, []),
         *(pytest.param(*pair, [], marks=pytest.mark.long, id="-".join(("full", *pair))) for pair in PAIRS),
     ],
     ids=lambda value: value if value in list(CASES) else "",

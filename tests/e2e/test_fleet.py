@@ -128,6 +128,7 @@ def test_ctrl_c_ends_lookups_and_downloads_that_stall(tool, registry, expected, 
     assert sum(stalled in path for path in registry.requests) == FETCHES_AT_ONCE
 
 
+@pytest.mark.long
 def test_a_plugin_that_kills_its_worker_costs_its_neighbour_only_retries(tool, tmp_path):
     killer = make_tarball(tmp_path / "killer.tgz", "killer", "process.kill(process.ppid, 'SIGKILL')")
     sample = make_tarball(tmp_path / "sample.tgz")

@@ -174,7 +174,7 @@ class TestReleasesOnLoopback:
     def test_the_watch_runs_exactly_the_new_release(self, tool, registry, real_dsh, plugin):
         def watch(*since):
             ran = tool.install(
-                plugin, *(word for earlier in since for word in ("--since", earlier.bundle)), host=">=9.0.0"
+                plugin, TRUST, *(word for earlier in since for word in ("--since", earlier.bundle)), host=">=9.0.0"
             )
             return ran, {cell["host"]["version"]: cell["verdict"] for cell in ran.json["cells"] if not cell["reused"]}
 
@@ -190,7 +190,10 @@ class TestReleasesOnLoopback:
 
         registry.publish_library("@deepseek-ai/dsh-base", "9.1.0")
         assert (
-            tool("plan", plugin, "--host", ">=9.0.0", "--depth", "install", "--since", half.bundle).out.count("\n") == 1
+            tool("plan", plugin, TRUST, "--host", ">=9.0.0", "--depth", "install", "--since", half.bundle).out.count(
+                "\n"
+            )
+            == 1
         )
         whole, ran = watch(half)
         assert (whole.code, ran) == (0, {"9.1.0": "pass"})

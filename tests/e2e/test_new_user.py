@@ -89,7 +89,7 @@ def test_the_workflows_commands_run_with_the_tool_from_a_built_wheel(tool, clone
     runner = Runner(repository, tmp_path / "runner", env, **names)
 
     assert runner.job(".github/workflows/dsh-check.yml", "check")["steps.dsh.outputs.verdict"] == "pass"
-    assert f"| {NPM} (npm) | pass |" in runner.summary.read_text("utf-8")
+    assert f"| {NPM} (npm) | pass (install only) |" in runner.summary.read_text("utf-8")
 
     for job in ("verify", "attest"):
         runner.job(".github/workflows/dsh-release.yml", job)
@@ -131,4 +131,4 @@ def test_the_workflows_commands_run_with_the_tool_from_a_built_wheel(tool, clone
     (runner.temporary / "shards").mkdir()
     shutil.copy(runner.job("fleet.yml", "shard")["steps.dsh.outputs.bundle"], runner.temporary / "shards")
     runner.job("fleet.yml", "merge")
-    assert "1 passed, 1 inconclusive" in (runner.temporary / "fleet" / "report.html").read_text("utf-8")
+    assert "1 passed (install only), 1 inconclusive" in (runner.temporary / "fleet" / "report.html").read_text("utf-8")

@@ -37,7 +37,7 @@ def busy_workers(tool):
 @pytest.mark.parametrize("size", [6])
 @pytest.mark.long
 def test_local_sharded_and_cluster_runs_agree(tool, registry, expected, tmp_path, shared_cache):
-    local = tool("run", *FLEET, "--trust-plugins", "--json")
+    local = tool("run", *FLEET, "--json")
     assert (local.code, causes(local.json)) == (1, expected)
     shared = ("hosts/*", "controls/*/journal.json", "controls/*/surface.json", "controls/*")
     assert [len(list(local.folder.glob(pattern))) for pattern in shared] == [1, 1, 1, 2]

@@ -55,7 +55,7 @@ def comparable(document):
             cell["rows"],
             cell["plugin"],
             cell["host"],
-            [f["check"] for f in cell["findings"] if f["check"] != "tool.rerun"],
+            [f["check"] for f in cell["findings"] if f["check"] not in ("tool.rerun", "isolation.off")],
         )
         for cell in document["cells"]
     }

@@ -66,7 +66,7 @@ class Journal:
         return f"{self.folder}/{name}.json"
 
     def report_path(self, step: str) -> str:
-        return self.note_path(layout.note_of(step, layout.PROBE))
+        return f"{self.folder}/{layout.report_file(step)}"
 
     def data(self, name: str, kind: type[T]) -> T | None:
         """Decode a JSON attachment. An unreadable attachment gives None, and keeps its cell from passing."""

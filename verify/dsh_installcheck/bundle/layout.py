@@ -84,6 +84,11 @@ def note_of(step: str, note: str) -> str:
     return f"{step}.{note}"
 
 
+def report_file(step: str) -> str:
+    """Name the file that holds the probe's report on a step."""
+    return f"{note_of(step, PROBE)}.json"
+
+
 def cell_folder(cell_id: str, name: str = "") -> str:
     return f"{CELLS}/{cell_id}/{name}".removesuffix("/")
 

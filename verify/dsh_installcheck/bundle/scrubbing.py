@@ -125,6 +125,6 @@ def numbered_mark(number: int) -> str:
 
 def words_of_host(control: Journal) -> list[str]:
     """Return the output of a control that was given none of the user's values."""
-    report = control.raw(f"{layout.note_of(layout.BOOT, layout.PROBE)}.json")
+    report = control.raw(layout.report_file(layout.BOOT))
     others = (report, control.raw(layout.JOURNAL), control.raw(f"{layout.FILES}.json"))
     return [control.stdout(layout.DUMP), *((data or b"").decode(errors="replace") for data in others)]

@@ -67,8 +67,9 @@ def choose(plugin: Path, hosts: Sequence[str], source: str | None, systems: Sequ
 
 def write_scaffold(folder: Path, choices: Choices, *, force: bool) -> Iterator[tuple[str, Path]]:
     """Write each file, and give its path with what was done to it."""
+    root = repository_top(folder) or folder
     for name, content in render(choices).items():
-        path = (folder if name in OF_THE_PLUGIN else repository_top(folder) or folder) / name
+        path = (folder if name in OF_THE_PLUGIN else root) / name
         yield _write(path, content, force=force and name != WRITTEN_ONCE), path
 
 

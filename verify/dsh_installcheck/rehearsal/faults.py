@@ -182,5 +182,5 @@ def _in_stack(text: str, items: Sequence[Item]) -> list[str]:
 
 def _stacks(attempt: Attempt) -> str:
     journal, steps = attempt.journal, (layout.BOOT, layout.SECOND_START)
-    reports = (journal.raw(f"{layout.note_of(step, layout.PROBE)}.json") or b"" for step in steps)
+    reports = (journal.raw(layout.report_file(step)) or b"" for step in steps)
     return "".join([*map(journal.stderr, steps), *(report.decode(errors="replace") for report in reports)])

@@ -111,7 +111,7 @@ def start_host(
     else:
         outcome = workspace.run(step, command)
     if (report := read_attachment(folder / "report.json")) is not None:
-        workspace.recorder.attach(f"{layout.note_of(step, layout.PROBE)}.json", report)
+        workspace.recorder.attach(layout.report_file(step), report)
     elif in_control and outcome.timed_out and outcome.seconds < seconds:
         workspace.recorder.note(layout.note_of(step, layout.SILENT), True)
     for kind in ("requests", "events"):

@@ -58,7 +58,7 @@ def _with_failed_connections(report: bytes) -> bytes:
 
 def _errors(journal: Journal) -> Iterator[str]:
     for step in (layout.BOOT, layout.SECOND_START):
-        report = (journal.raw(f"{layout.note_of(step, layout.PROBE)}.json") or b"").decode(errors="replace")
+        report = (journal.raw(layout.report_file(step)) or b"").decode(errors="replace")
         yield from re.findall(
             r'"error": ?"((?:[^"\\]|\\.)*)"', json.dumps(json.loads(report or "0"), ensure_ascii=False)
         )

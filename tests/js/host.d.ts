@@ -15,11 +15,15 @@ declare namespace NodeJS {
 
 interface Window {
   __ModuleLoader__: Untyped
+  __REACT_DEVTOOLS_GLOBAL_HOOK__: Untyped
+  dshInstallcheck: Untyped
 }
 
 declare var dshInstallcheckProbe: boolean | undefined
+declare var dshInstallcheckCoverage: import('node:inspector').Session | undefined
 declare var dshInstallcheckBreakRow: (() => Promise<void>) | undefined
 
 // The specimens import packages of the host, and a file that is copied beside them when they are packed.
+declare module 'react'
 declare module '@deepseek-ai/*'
 declare module '*/features.js'

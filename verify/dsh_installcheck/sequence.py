@@ -60,6 +60,11 @@ IN_ONE_PROFILE = (
     MAIN := Stage("main", inner=IN_ONE_HOME),
     CALIBRATE_RESTART := Stage("calibrate_restart", lambda attempt: attempt.converses),
     RECHECK := Stage("recheck", progress.aftermath_failed, gate=True),
+    # Each of the last three has a home of its own. Given a spare core, they start while the plugin's first boot runs.
+    CALIBRATE_APART := Stage("calibrate_apart", progress.booted, calibrates=True),
+    FEATURES := Stage("features", progress.tries_first_use),
+    LIVE := Stage("live", progress.installs_live),
+    BROWSER := Stage("browser", progress.booted),
 )
 CELL = (
     CONTROL,
@@ -72,8 +77,6 @@ CELL = (
     UPGRADE := Stage("upgrade", lambda attempt: attempt.cell.previous and progress.added(attempt)),
     SEAMS := Stage("seams", lambda attempt: attempt.boots and attempt.scenario.seam),
     OWN_PROBE := Stage("own_probe", lambda attempt: attempt.scenario.probe and progress.booted(attempt)),
-    CALIBRATE_BROWSER := Stage("calibrate_browser", progress.opens_browser, calibrates=True),
-    BROWSER := Stage("browser", progress.booted),
     SUITES := Stage("suites", lambda attempt: attempt.scenario.suite and progress.booted(attempt)),
     END := Stage("end"),
 )

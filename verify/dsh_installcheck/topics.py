@@ -20,5 +20,8 @@ TOPICS = (
     "seams",
     "own_probe",
     "browser",
+    "live",
+    "features",
+    "coverage",
     "suites",
 )

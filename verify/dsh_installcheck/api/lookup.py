@@ -13,7 +13,7 @@ from dsh_installcheck.formats.versions import HOST_SCOPE
 INHERITED = frozenset(
     {"constructor", "hasOwnProperty", "toString", "valueOf", "toJSON", "call", "apply", "bind", "__proto__", "then"}
 )
-# React is bundled as CommonJS, data has no exports, and the members of `remote` are made at run time.
+# An older record does not list React's exports, data has none, and the members of `remote` are made at run time.
 NEVER_LISTED = re.compile(r"react(-dom)?(/.*)?|.*\.json|remote")
 WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 LEAST_LIKENESS = 0.62

@@ -19,6 +19,8 @@ class Half(Struct, omit_defaults=True):
     slots: frozenset[str] = frozenset()
     # In a host, other texts that could be an event's name. In a plugin, the members that it puts on services.
     mentioned: frozenset[str] = frozenset()
+    # In a plugin, the number of functions in each file that this half can reach.
+    functions: dict[str, int] = field(default_factory=dict)
 
 
 class Thing(Struct, frozen=True):

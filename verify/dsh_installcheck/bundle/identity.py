@@ -61,10 +61,11 @@ class Identity:
 
 def ask(scenario: Scenario, neighbours: Sequence[str], upgrades: bool, files: Sequence[str] = ()) -> Asked:
     """Digest a portable scenario that is not yet fitted to a host. `files` has the digests of the files it names."""
-    setup = (scenario.depth, scenario.profile, scenario.browser, scenario.resolve, scenario.user_patch)
-    # Stored records hold this digest, so the default setting of first use must not change it.
+    # Stored records hold this digest, so a default run must keep it. The False stands where they have `browser`.
+    setup = (scenario.depth, scenario.profile, False, scenario.resolve, scenario.user_patch)
+    left_out = [f"no {key}" for key in ("use", "browser", "features") if not getattr(scenario, key)]
     return Asked(
-        data_digest(setup, neighbours, upgrades, *([] if scenario.use else ["no use"]))[:16],
+        data_digest(setup, neighbours, upgrades, *left_out)[:16],
         data_digest(structs.replace(scenario, name=None), files)[:16],
     )
 

@@ -10,12 +10,16 @@ CELLS, CONTROLS, HOSTS, PLUGINS, PLAN = FOLDERS = ("cells", "controls", "hosts",
 RECORD, VERDICT, STATEMENT, USER_PATCH = "cell.json", "verdict.json", "statement.json", "user-patch.yml"
 # In a host's folder.
 LOCK = "pnpm-lock.yaml"
+# The endings of screenshots.
+PICTURES = (".webp", ".png")
 # In the folder of any journal.
 JOURNAL = "journal.json"
 
 # The journals of a cell, and then those of an attempt.
 FETCH, PROVISION = "fetch", "provision"
 MAIN, EXEMPT, UPGRADE = "main", "exempt", "upgrade"
+# The journals of the stages that have a home of their own in each profile.
+FEATURES, LIVE, BROWSER = APART = ("features", "live", "browser")
 # The purposes of controls.
 BASE, RECHECK, CALIBRATION = "base", "recheck", "calibration"
 # The parts of an attempt that have a separate testbed: another profile, or the plugin without its neighbours.
@@ -36,7 +40,7 @@ STEP_NAMES = {
     REBOOT: "boot without it",
 }
 # The names of notes, which are JSON attachments of a journal.
-REPAIRS, FILES, HOST_STATE = "repairs", "files", "host-state"
+REPAIRS, FILES, HOST_STATE, RAN_IN_BROWSER = "repairs", "files", "host-state", "ran"
 # Notes about one step, which are stored as STEP.NOTE.json.
 INSTALLED, PROBE, SILENT, PLAYED = "installed", "probe", "silent", "played"
 

@@ -15,11 +15,16 @@ from dsh_installcheck.scenario.model import Scenario
 FORMAT = 1
 # The edition of the sequence of stages. bundle/migrations says how the earlier ones differ.
 SEQUENCE = 3
+# In a cell's `unobserved`: its run opened the page only if asked, only in its own profile, and did not use it.
+PAGE_IN_USE = "the page in use"
 CELL_ID = re.compile(r"[A-Za-z0-9][\w.-]*", re.ASCII)
-USE_STEPS = ("turn", "reopen", "second_start", "toggle")
+USE_STEPS = ("turn", "later_turns", "compaction", "fork", "reopen", "resume", "second_start", "toggle", "live_install")
+# The failure of these steps only warns.
+WARNING_STEPS = ("toggle", "live_install")
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 Blame = Literal["plugin", "host", "environment", "tool"]
+FeatureState = Literal["worked", "declined", "broke", "not tried"]
 Severity = Literal["error", "warning", "note"]
 
 
@@ -228,6 +233,31 @@ class Rows(Struct):
     after_remove: int | None = None
 
 
+class Feature(Struct, omit_defaults=True):
+    """Something that the plugin registers, and what happened when it was tried."""
+
+    kind: str
+    name: str
+    state: FeatureState
+    why: str = ""
+    # For a view, the path of its screenshot in the bundle.
+    picture: str = ""
+    # For a tool, the arguments that it was called with, as JSON text.
+    arguments: str = ""
+
+
+class Share(Struct):
+    """How many of the functions in one half of the plugin ran."""
+
+    functions: int
+    of: int
+
+
+class Ran(Struct):
+    server: Share | None = None
+    browser: Share | None = None
+
+
 class PluginName(Struct):
     name: str
     version: str
@@ -269,6 +299,9 @@ class Result(Struct):
     isolated: bool | UnsetType = UNSET
     # For a pass of a plugin that was never started: how little was tried, such as "scan only".
     extent: str | UnsetType = UNSET
+    # Both are unset if the run did not look for features or measure the code.
+    features: list[Feature] | UnsetType = UNSET
+    ran: Ran | UnsetType = UNSET
     # These notes are set only for a report, where two results would read alike without them.
     plugin_note: str | UnsetType = UNSET
     host_note: str | UnsetType = UNSET

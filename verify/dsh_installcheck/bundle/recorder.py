@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import structs
 
-from dsh_installcheck.bundle.layout import JOURNAL, earlier_try
+from dsh_installcheck.bundle.layout import JOURNAL, PICTURES, earlier_try
 from dsh_installcheck.bundle.record import Leak, Step, encode
 from dsh_installcheck.bundle.redaction import Redactor
 from dsh_installcheck.system.native import native
@@ -95,7 +95,7 @@ class Recorder:
         return self._included | files | {JOURNAL: encode([self._redacted_step(*pair) for pair in self._steps])}
 
     def _redacted(self, name: str, data: bytes, source: _Source) -> bytes:
-        if name.endswith(".png"):
+        if name.endswith(PICTURES):
             return data
         return self.redact.for_environment(source.env)(data, installer=source.installer, xml=name.endswith(".xml"))
 

@@ -28,7 +28,8 @@ natural forced lingering true false null Error TypeError ReferenceError SyntaxEr
 (waiting for services: skipping profile bundle disabling plugin row patch not found duplicate incompatible requirements
 peerDependencies Cannot find module package does not provide an export named imported from is not a function
 node_modules MISSING_CREDENTIAL INVALID_CREDENTIAL AUTH TRANSPORT TIMEOUT UNKNOWN fetch your value secret workspace
-DSH_HOME CWD Failed to load plugins slot entry crashed in
+DSH_HOME CWD Failed to load plugins slot entry crashed in tool command route remote provider skill listener setting
+start render uncaught loop hang memory worked covered replaced asks INVALID_TOOL_OUTPUT ENOENT applied
 """
 # In these tables, a plugin chose the keys. In other tables, a key that looks like a field name is kept.
 TABLES_OF_NAMES = ("services", "tried", "members", "summary")
@@ -91,7 +92,7 @@ class Scrubber:
 
     def _file(self, name: str, data: bytes) -> bytes | None:
         text = data.decode(errors="replace")
-        if name.endswith(".png") or "\0" in text[:1000]:
+        if name.endswith(layout.PICTURES) or "\0" in text[:1000]:
             return self._binary(name, data)
         with suppress(ValueError, msgspec.DecodeError, RecursionError, AttributeError, yaml.YAMLError):
             if name.endswith(".json"):

@@ -20,6 +20,7 @@ EXITS = {
 }
 BUNDLE_HELP = "an archive, or its unpacked folder"
 ISOLATE_HELP = "insist on the sandbox: without one, the result is inconclusive"
+NO_FEATURES_HELP = "do not call the plugin's tools, commands and routes, nor press its controls"
 TRUST_HELP = "run plugin code as you, outside the sandbox"
 
 
@@ -61,6 +62,7 @@ def build_parser() -> argparse.ArgumentParser:
     rehearse.add_argument(
         "--from", dest="present", metavar="HOST", help="the dsh that you have now, if it is not found"
     )
+    rehearse.add_argument("--no-browser", action="store_false", dest="browser", help="leave out the browser halves")
     rehearse.add_argument("--trust-plugins", action="store_true", help=TRUST_HELP)
     rehearse.add_argument("--timeout", type=float, metavar="SECONDS", help="the deadline of each step, as for `run`")
     rehearse.add_argument("--out", type=Path, metavar="DIR", help="where the bundle goes (default: evidence/runs)")
@@ -126,6 +128,9 @@ def build_parser() -> argparse.ArgumentParser:
     init.add_argument(
         "--os", action="append", choices=systems, dest="systems", help="where pull requests are checked; repeats"
     )
+    init.add_argument(
+        "--no-features", action="store_false", dest="features", help="do not run the plugin to find its calls"
+    )
     init.add_argument("--force", action="store_true", help="overwrite files that differ")
 
     cache = command("cache", "list or prune the cache, which DSH_INSTALLCHECK_CACHE moves", json=True)
@@ -176,7 +181,8 @@ def _add_selection(parser: argparse.ArgumentParser) -> None:
     check("--with", action="append", dest="neighbours", metavar="PLUGIN", help="a plugin to install first; repeats")
     check("--upgrade-from", metavar="PLUGIN", help="also upgrade from this older plugin, and roll back")
     check("--user-patch", metavar="FILE", help="a user's cordis.patch.yml to start from")
-    check("--browser", action="store_true", default=None, help="open the web interface in Chromium")
+    check("--browser", action=argparse.BooleanOptionalAction, help="run the plugin's browser half (the default)")
+    check("--no-features", action="store_false", dest="features", default=None, help=NO_FEATURES_HELP)
     check(
         "--resolve", choices=("released", "today"), help="the host's dependencies as released (default), or as of today"
     )
@@ -195,7 +201,7 @@ def _add_selection(parser: argparse.ArgumentParser) -> None:
 
 def _add_execution(parser: argparse.ArgumentParser) -> None:
     option = parser.add_argument_group("how to run").add_argument
-    option("--jobs", type=_positive, metavar="N", help="cells at once (default: the cores, at most 4)")
+    option("--jobs", type=_positive, metavar="N", help="hosts at once (default: the cores, at most 4)")
     option("--scheduler", metavar="ADDRESS", help="run the cells on this Dask cluster, instead of in local jobs")
     option("--plan", type=Path, metavar="FILE", help="run a plan frozen by `plan --freeze`")
     option("--keep", action="store_true", help="keep the workspace as the cell failed, and print how to enter it")

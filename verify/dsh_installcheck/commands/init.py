@@ -3,9 +3,21 @@
 import argparse
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 
-from dsh_installcheck.publishing.scaffold import choose, write_scaffold
+from msgspec import structs
+
+from dsh_installcheck.bundle.record import Feature
+from dsh_installcheck.errors import InstallcheckError
+from dsh_installcheck.pipeline.planned import Options, run_plan
+from dsh_installcheck.plan.build import build_plan
+from dsh_installcheck.provision.provisioner import open_provisioner
+from dsh_installcheck.publishing.scaffold import SCENARIO, Choices, choose, write_scaffold
+from dsh_installcheck.report.progress import open_progress
+from dsh_installcheck.report.wording import finding_text, first_error
+from dsh_installcheck.scenario.model import Scenario
+from dsh_installcheck.system.scratch import scratch_folder
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -13,6 +25,8 @@ def main(arguments: argparse.Namespace) -> int:
     choices = choose(
         arguments.folder, arguments.hosts or ["declared"], arguments.source, arguments.systems or ["linux"]
     )
+    if arguments.features and (arguments.force or not (folder / SCENARIO).exists()):
+        choices = replace(choices, features=_find_features(folder, choices))
     for outcome, path in write_scaffold(folder, choices, force=arguments.force):
         print(f"{outcome} {Path(os.path.relpath(path, folder)).as_posix()}")
     if choices.build:
@@ -23,3 +37,21 @@ def main(arguments: argparse.Namespace) -> int:
             file=sys.stderr,
         )
     return 0
+
+
+def _find_features(folder: Path, choices: Choices) -> list[Feature]:
+    """Run the plugin on the first host. If that fails, the files are still written, with an example instead."""
+    scenario = Scenario(hosts=list(choices.hosts), build=choices.build, browser=False, late_window=0, isolate=True)
+    try:
+        with open_progress() as progress, open_provisioner(scenario) as provisioner, scratch_folder() as out:
+            progress.say("Running the plugin once, to find its tools and routes. --no-features skips this.")
+            plan = build_plan(provisioner, scenario, [os.fspath(folder)], fleet=False)
+            (result,) = run_plan(
+                provisioner, structs.replace(plan, cells=plan.cells[:1]), Options(out), progress
+            ).results
+    except InstallcheckError as error:
+        print(f"The plugin's calls were not found: {error}", file=sys.stderr)
+        return []
+    if not result.features and (cause := first_error(result)):
+        print(f"The plugin's calls were not found: {finding_text(cause)}", file=sys.stderr)
+    return result.features or []

@@ -24,8 +24,16 @@ def main(arguments: argparse.Namespace) -> int:
         raise InputError(
             f"The bundle would be written into {profile.home}, which is only read; choose --out elsewhere."
         )
-    settings = {"hosts": [arguments.host], "profile": profile.like, "timeout": arguments.timeout}
-    scenario = validated(settings | {"name": "rehearsal", "trust-plugins": arguments.trust_plugins}, "The command line")
+    settings = {
+        "hosts": [arguments.host],
+        "profile": profile.like,
+        "timeout": arguments.timeout,
+        "browser": arguments.browser,
+    }
+    scenario = validated(
+        settings | {"name": "rehearsal", "features": False, "trust-plugins": arguments.trust_plugins},
+        "The command line",
+    )
     question = Question(profile, scenario, arguments.additions or (), arguments.present)
     with open_progress() as progress, open_provisioner(scenario) as provisioner:
         provisioner.recorder.announce = partial(progress.step, "")

@@ -26,6 +26,8 @@ def chosen_scenario(arguments: argparse.Namespace) -> Scenario:
     if arguments.profile is not None:
         # The command line wins, on every host.
         scenario.when = [msgspec.structs.replace(when, profile=None) for when in scenario.when]
+    if arguments.browser is not None:
+        scenario.when = [msgspec.structs.replace(when, browser=None) for when in scenario.when]
     # --build asks for the build, and the scenario may say how.
     scenario.build = from_file.build or scenario.build
     check_coherence(scenario)

@@ -19,6 +19,7 @@ from dsh_installcheck.formats.manifest import Manifest
 from dsh_installcheck.formats.messages import gist
 from dsh_installcheck.formats.package import Package
 from dsh_installcheck.formats.patch import Patch
+from dsh_installcheck.formats.versions import WEB_LAYER
 from dsh_installcheck.scenario.model import Expect, Scenario, Session
 
 
@@ -61,20 +62,35 @@ class Attempt:
     scope: str = ""
     # The instruments that failed their calibration.
     distrusted: frozenset[str] = frozenset()
+    # For the part of an attempt in another profile, the attempt in the cell's own.
+    parent: "Attempt | None" = None
+
+    @property
+    def whole(self) -> "Attempt":
+        return self.parent or self
+
+    def apart(self, name: str) -> "Attempt":
+        """Return this attempt in a further workspace, of which each profile can have its own."""
+        return self.inside(f"{self.scope}-{name}" if self.scope.startswith(layout.PROFILE) else name)
 
     def inside(self, workspace: str, steps: Steps | None = None) -> "Attempt":
         return replace(self, workspace=workspace, steps=steps or Steps())
 
     def in_profile(self, profile: str) -> "Attempt":
         cell = structs.replace(self.cell, profile=profile, scenario=self.for_profile(self.scenario, profile))
-        return replace(self.inside(layout.PROFILE + profile), cell=cell, scope=layout.PROFILE + profile)
+        scope = layout.PROFILE + profile
+        return replace(self.inside(scope), cell=cell, scope=scope, parent=self.whole)
 
     def for_profile(self, scenario: Scenario, profile: str) -> Scenario:
         """Adapt the scenario to another profile. Turns are kept only if the cell's own cannot hold a session."""
-        bare = structs.replace(scenario, expect=Expect(), turn=[], session=Session(), terminal=False, dialogue=[])
+        bare = structs.replace(
+            scenario, expect=Expect(), turn=[], session=Session(), terminal=False, dialogue=[], step=[]
+        )
         if profile != FALLBACK_PROFILE or self.holds_sessions:
             return bare
-        expect = structs.replace(scenario.expect, rows=[], services=[], tools=[], call=[], route=[])
+        expect = structs.replace(
+            scenario.expect, rows=[], services=[], tools=[], call=[], route=[], page_text=[], selectors=[]
+        )
         return structs.replace(bare, expect=expect, turn=scenario.turn, session=scenario.session)
 
     def alone(self) -> "Attempt":
@@ -160,6 +176,10 @@ class Attempt:
     @property
     def baseline(self) -> list[Row]:
         return self.base.rows(layout.DUMP) or []
+
+    @property
+    def serves_page(self) -> bool:
+        return any(row.layer == WEB_LAYER for row in self.baseline)
 
     @property
     def control_report(self) -> Report:

@@ -8,7 +8,7 @@ from dsh_installcheck.scenario.model import Scenario
 
 # Fixed ids make a control's files the same as a cell's.
 SESSION_PREFIX = "session-1c4ec000-0000-4000-8000-000000000"
-FIRST_SESSION = f"{SESSION_PREFIX}001"
+FIRST_SESSION, LONG_SESSION = f"{SESSION_PREFIX}001", f"{SESSION_PREFIX}002"
 # dsh writes this cache at unpredictable times, and rebuilds what it cannot read there.
 PROJECTION_CACHE = "DSH_HOME/storages/session_projcache"
 # Where a plugin's first use is tried if the cell's profile cannot hold a session.
@@ -46,6 +46,8 @@ class Exchange(Outcome, kw_only=True):
     session: str
     # The host's word for the ending (completed, error, blocked, ...) or the probe's (crashed, stalled, endless, asks).
     ended: str
+    # For a turn of the longer conversation, what is special about it.
+    about: str = ""
     code: str = ""
     provider: str = ""
     # Whether the turn got as far as a request to that provider.

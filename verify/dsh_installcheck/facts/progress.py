@@ -2,6 +2,7 @@
 
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.facts.features import callable_features
 from dsh_installcheck.facts.traces import left_no_trace
 from dsh_installcheck.formats.installer_errors import BLOCKED_BUILDS
 from dsh_installcheck.formats.messages import REFUSAL
@@ -71,5 +72,35 @@ def needs_boot_without(attempt: Attempt) -> bool:
     return attempt.boots and removed(attempt) and not left_no_trace(attempt)
 
 
+def wants_browser(attempt: Attempt) -> bool:
+    return bool(attempt.manifest.has_client or attempt.scenario.step or attempt.scenario.expect.on_page)
+
+
 def opens_browser(attempt: Attempt) -> bool:
-    return attempt.scenario.browser and booted(attempt)
+    return attempt.scenario.browser and wants_browser(attempt) and attempt.serves_page
+
+
+def makes_up_input(attempt: Attempt) -> bool:
+    """Whether this tool may call the plugin's features and press its controls, which it does only in a sandbox."""
+    return attempt.uses and attempt.scenario.features and bool(attempt.cell.isolated)
+
+
+def calls_features(attempt: Attempt) -> bool:
+    return makes_up_input(attempt) and is_first_with_features(attempt) and bool(callable_features(attempt))
+
+
+def is_first_with_features(attempt: Attempt) -> bool:
+    """Whether this is the cell's own profile, or the one that stands in for it. Others would repeat the same calls."""
+    whole = attempt.whole
+    return attempt.scope in (whole.scope, whole.conversing.scope)
+
+
+def may_install_live(attempt: Attempt) -> bool:
+    """Whether the host can add a plugin while it runs. A plugin's build would need the network and an approval."""
+    manages = {"pluginManager", "hmr"} <= attempt.control_report.services.keys()
+    plain = not (attempt.scope or attempt.scenario.allow_builds or attempt.scenario.terminal)
+    return manages and plain and attempt.uses and attempt.serves_page and attempt.holds_sessions
+
+
+def installs_live(attempt: Attempt) -> bool:
+    return may_install_live(attempt) and running(attempt)

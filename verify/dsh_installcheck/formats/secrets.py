@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 PASSWORD_NAME = re.compile(r"(secret|passw(or)?d|pwd|passphrase|(?<![a-z])pin|密码|口令)s?$", re.IGNORECASE)
 # These words also end harmless names, as in `sortKey: date` and `maxTokens: 4096`, whose values are short.
@@ -34,6 +35,15 @@ def secrets_in(data: object, name: str = "") -> Iterator[str]:
         yield from (secret for item in data for secret in secrets_in(item, name))
     elif isinstance(data, str) and with_stand_ins(name, data) != data:
         yield data
+
+
+def without_secrets(data: Any, name: str = "") -> Any:
+    """Return JSON data with a stand-in for each secret."""
+    if isinstance(data, dict):
+        return {key: without_secrets(item, str(key)) for key, item in data.items()}
+    if isinstance(data, list):
+        return [without_secrets(item, name) for item in data]
+    return with_stand_ins(name, data) if isinstance(data, str) else data
 
 
 def _stand_in(secret: str) -> str:

@@ -3,6 +3,7 @@
 import re
 
 HOST_PACKAGE = "@deepseek-ai/dsh"
+WEB_LAYER = "@deepseek-ai/dsh-web-app"
 HOST_SCOPE = "@deepseek-ai/"
 EXACT = re.compile(r"(0|[1-9]\d*)\.(0|[1-9]\d*)\.(0|[1-9]\d*)(?:-([0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*))?", re.ASCII)
 

@@ -9,12 +9,30 @@ from dsh_installcheck.formats.messages import MISTAKE
 # A refused connection can cause these checks to fail.
 MAY_NEED_NETWORK = (
     *("boot.row-failed", "boot.nested-failed", "boot.failed", "boot.crash", "boot.hang", "restart.failed"),
-    *("use.turn", "use.tool", "use.preset", "turn.failed", "turn.result", "turn.expect", "session.resume"),
+    *(
+        "use.turn",
+        "use.tool",
+        "use.preset",
+        "use.later-turn",
+        "use.fork",
+        "use.resume",
+        "turn.failed",
+        "turn.result",
+        "turn.expect",
+        "session.resume",
+    ),
     *("expect.call", "expect.route", "expect.tool", "expect.service", "probe.failed", "suite.failed"),
     *("upgrade.failed", "upgrade.rollback", "neighbour.clash", "terminal.dialogue"),
 )
 # These checks can fail merely because a row has failed.
-CONSEQUENCES = ("boot.row-pending", "boot.host-rows", "browser.error", "browser.expect", "client.missing")
+CONSEQUENCES = (
+    "boot.row-pending",
+    "boot.host-rows",
+    "browser.error",
+    "browser.expect",
+    "browser.route",
+    "client.missing",
+)
 
 
 def for_want_of_network(attempt: Attempt, findings: list[Finding]) -> list[Finding]:

@@ -40,6 +40,7 @@ def runs_of(evidence: Evidence, results: Iterable[Result]) -> list[Run]:
             f"with {', '.join(plugin.name for plugin in cell.neighbours) or 'no other plugin'}",
             "with first use" if cell.scenario.use else "no first use",
             "in a browser" if cell.scenario.browser else "no browser",
+            "with features" if cell.scenario.features else "no features",
             cell.toolchain.platform or "no platform",
             f"build {cell.host.digest[:8] or 'none'}",
             f"checks {identity.request[:4]}{identity.outcome_of[:4]}",

@@ -1,6 +1,7 @@
 """From a cell's record to its result."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.folder import Evidence
@@ -82,8 +83,9 @@ def _judge(evidence: Evidence, cell: CellRecord, records: Sequence[AttemptRecord
         session_format=judged[shown].record.session_format if judged else None,
     )
     judges = (procedure_judges(cell) or topic_judges(cell.unobserved)) if judged else []
+    blind = frozenset(found.cause for found in findings if found.check.startswith("calibration."))
     for summarise in filter(None, (judge.summarise for judge in judges)):
-        summarise(judged[shown], result)
+        summarise(replace(judged[shown], distrusted=blind), result)
     if observed == "inconclusive":
         result.use = dict.fromkeys(USE_STEPS, "unknown")
     if observed == "pass" and result.operations.get("start") != "passed":
@@ -149,14 +151,14 @@ def _operations(attempt: Attempt, findings: Sequence[Finding]) -> dict[str, str]
     install = status(
         main.step(layout.ADD), "install.", "admission.", "rows.", "packaging.no-bundle", "packaging.host-copy"
     )
-    # These checks say nothing about the start: a second copy of a host package, and the contents of the page.
-    failed -= {"packaging.host-copy", "browser.expect", "browser.view"}
+    # A second copy of a host package says nothing about the start.
+    failed -= {"packaging.host-copy"}
     start = status(
         main.step(layout.BOOT),
         "boot.",
         "packaging.",
         "client.",
-        "browser.",
+        "browser.error",
         "rows.",
         "terminal.",
         "restart.failed",

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dsh_installcheck.audit.bundle import audited
@@ -39,13 +39,14 @@ class _PlannedTasks:
     cells: dict[str, Cell]
     tasks: TaskMaker
     fetcher: Fetcher
+    spare_cores: int
 
     def arrival(self, cell_id: str) -> Future[Fetched]:
         return self.fetcher.request(self.cells[cell_id].plugin)
 
     def task(self, cell_id: str) -> Task:
         fetched = [self.fetcher.request(ref).result() for ref in self.fetcher.plugins_of(self.cells[cell_id])]
-        return self.tasks.task(self.cells[cell_id], fetched, self.fetcher.folder)
+        return replace(self.tasks.task(self.cells[cell_id], fetched, self.fetcher.folder), spare_cores=self.spare_cores)
 
     def release(self, cell_id: str) -> None:
         self.fetcher.release(self.cells[cell_id])
@@ -62,7 +63,8 @@ def run_plan(provisioner: Provisioner, plan: Plan, options: Options, progress: P
             lacking = [cell for cell in cells if cell.id not in folder.results]
             for earlier, ids in latest_settled(lacking, audits, tasks, fetcher, progress.say):
                 folder.adopt(earlier, ids)
-        supply = _PlannedTasks({cell.id: cell for cell in cells}, tasks, fetcher)
+        spare_cores = 0 if options.scheduler else max(0, options.jobs // max(1, len(cells)) - 1)
+        supply = _PlannedTasks({cell.id: cell for cell in cells}, tasks, fetcher, spare_cores)
         contents = Contents(
             _bundle_name(plan, options.shard), list(supply.cells), plan.id, len(plan.cells), options.shard
         )

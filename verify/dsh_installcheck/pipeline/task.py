@@ -29,6 +29,8 @@ class Task:
     node: str | None = None
     user_patch: UserPatch | None = None
     keep: bool = False
+    # How many more hosts the cell may run beside its first.
+    spare_cores: int = 0
     # What fetching the plugin recorded.
     fetch_journal: Files = field(default_factory=dict)
     # The code that runs the cell if `record.procedure` is set.

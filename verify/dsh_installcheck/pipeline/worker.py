@@ -4,6 +4,7 @@ import copy
 import time
 import traceback
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 
@@ -29,7 +30,6 @@ from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.toolchain.sandbox import provide_sandbox
 from dsh_installcheck.provision.toolchain.tools import Tools, fit_engines, provide_tools
 from dsh_installcheck.run import keeping
-from dsh_installcheck.run.observer import observers
 from dsh_installcheck.run.runner import Recording, Runner
 from dsh_installcheck.run.workspace import Testbed
 from dsh_installcheck.scenario.file import is_profile_name
@@ -77,8 +77,6 @@ def _run(task: Task, provisioner: Provisioner, done: Done, watch: CacheWatch) ->
     record.isolated = sandbox is not None
     if scenario.terminal and task.runs_plugin_code and not native.HAS_TERMINALS:
         raise UnavailableError("toolchain.unavailable", "terminal = true needs Linux or macOS.")
-    for require in filter(None, (observer.require for observer in observers())):
-        require(scenario)
     # The pinned pnpm installs every host, so that --pnpm changes the profile's installer and not the host's digest.
     installer = provide_tools(provisioner, task.node)
     tools = provide_tools(provisioner, task.node, scenario.pnpm) if scenario.pnpm else installer
@@ -103,12 +101,14 @@ def _run(task: Task, provisioner: Provisioner, done: Done, watch: CacheWatch) ->
     recording = Recording(done.files, {plugin.record.sha256: plugin.package for plugin in task.plugins})
     previous, attempts = task.plugins[-1] if record.previous else None, list[Attempt]()
     try:
-        with asking_ahead(provisioner) if task.runs_plugin_code else nullcontext():
+        # Only a sandbox tells the processes of two hosts apart.
+        threads = ThreadPoolExecutor(task.spare_cores) if task.spare_cores and sandbox else nullcontext()
+        with asking_ahead(provisioner) if task.runs_plugin_code else nullcontext(), threads as spare:
             for number in range(1, scenario.repeat + 1):
                 record.attempts.append(AttemptRecord(layout.attempt_folder(record.id, number)))
                 attempt = Attempt(recording, record, record.attempts[-1])
                 runner = Runner(attempt, recording, testbed, task.plugins[0], watch, judge_stages, previous, hosts[1:])
-                runner.walk(sequence.stages_of(attempt), task.procedure)
+                replace(runner, spare=spare).walk(sequence.stages_of(attempt), task.procedure)
                 attempts.append(attempt)
     finally:
         if testbed.kept:

@@ -7,12 +7,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from dsh_installcheck.bundle.record import Feature
 from dsh_installcheck.errors import InputError
 from dsh_installcheck.formats.host_spec import parse_host
 from dsh_installcheck.formats.manifest import read_manifest
 from dsh_installcheck.provision.plugins.building import needs_building
 from dsh_installcheck.provision.plugins.git import repository_top
 from dsh_installcheck.provision.plugins.monorepo import plugins_inside
+from dsh_installcheck.publishing.suggested_calls import suggested_calls
 
 TEMPLATES = Path(__file__).with_name("templates")
 SCENARIO = "scenarios/plugin.toml"
@@ -34,7 +36,8 @@ class Choices:
     # The scenario's path from the repository's root.
     scenario: str = SCENARIO
     build: bool = False
-    browser: bool = False
+    # What a run of the plugin found.
+    features: Sequence[Feature] = ()
     systems: Sequence[str] = ("linux",)
     tags: Sequence[str] = ("v[0-9]*",)
     # A suffix for the names of the workflows, which tells a second plugin's from the first plugin's.
@@ -58,7 +61,6 @@ def choose(plugin: Path, hosts: Sequence[str], source: str | None, systems: Sequ
         hosts=hosts,
         scenario=scenario,
         build=needs_building(folder, manifest),
-        browser=manifest.has_client,
         systems=systems,
         tags=["v[0-9]*", *([f"{manifest.name}@*"] if root != folder else [])],
         suffix=_suffix(root, scenario, manifest.name),
@@ -83,10 +85,7 @@ def render(choices: Choices) -> dict[str, str]:
         "hosts": json.dumps(list(choices.hosts), ensure_ascii=False),
         "watched": " ".join(dict.fromkeys([*watched, "declared", "latest", "next?"])),
         "build": json.dumps(choices.build),
-        "extras": "browser" * choices.browser,
-        "package": "dsh-installcheck" + "[browser]" * choices.browser,
-        "browser": "# Also open the browser half in Chromium, which must be on PATH:\n# browser = true\n"
-        * choices.browser,
+        "calls": suggested_calls(choices.features),
         "runners": json.dumps([RUNNERS[system] for system in dict.fromkeys(choices.systems)]),
         "tags": json.dumps(list(choices.tags)),
         "suffix": choices.suffix,

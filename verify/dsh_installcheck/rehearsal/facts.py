@@ -22,6 +22,8 @@ WHOLE = "your set-up"
 # The stages of a trial, which treats its plugins as one plugin. A short trial ends after the first start.
 FIRST_START = (sequence.BOOT.regardless(), sequence.FIRST_USE)
 TRIAL = (*FIRST_START, sequence.SECOND_START)
+# A full trial then has its page opened, if a plugin has a browser half.
+IN_BROWSER = (sequence.CALIBRATE_APART, sequence.BROWSER)
 # The stages for a plugin that is added to the profile.
 ADDITION = (sequence.ADD, sequence.INSTALLED)
 
@@ -117,7 +119,10 @@ def package_of_items(items: Collection[Item]) -> Package:
     """Combine the items into one package that has all their rows."""
     patch = Patch([row for item in items for row in item.rows], [one for item in items for one in item.overrides])
     plugins = [item for item in items if item.kind == "plugin"]
-    manifest = plugins[0].manifest if len(plugins) == 1 else {"name": WHOLE, "version": ""}
+    has_client = any(Manifest(item.manifest, has_bom=False).has_client for item in plugins)
+    manifest = (
+        plugins[0].manifest if len(plugins) == 1 else {"name": WHOLE, "version": "", "dsh": {"client": has_client}}
+    )
     scripts = dict.fromkeys(plugins[0].scripts if len(plugins) == 1 else (), "")
     return Package(" ".join(item.key for item in items), Manifest(manifest, has_bom=False), scripts, patch, {})
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.record import Finding
+from dsh_installcheck.bundle.record import PAGE_IN_USE, Finding
 from dsh_installcheck.catalogue import blame_of, errors, finding
+from dsh_installcheck.checks.browser.facts import VISIT
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.formats import user_patch
 from dsh_installcheck.formats.messages import (
@@ -25,6 +26,7 @@ from dsh_installcheck.judge.stages import judge_stages
 from dsh_installcheck.rehearsal.facts import (
     COMPOSED,
     FIRST_START,
+    IN_BROWSER,
     SOUGHT,
     TRIAL,
     Composed,
@@ -46,8 +48,8 @@ OF_RUNNING_CODE = (
     "use.",
     "restart.",
 )
-# These show only in the late window or at the second start.
-LATE = ("boot.crash", "restart.failed", "use.reopen")
+# These show only in the late window, at the second start or in the browser.
+LATE = ("boot.crash", "restart.failed", "use.reopen", "use.resume", "browser.")
 # The causes of these checks quote a log, which lists every plugin that failed.
 OF_THE_WHOLE_HOST = ("boot.failed", "boot.crash")
 
@@ -97,7 +99,8 @@ def _lacks_something(attempt: Attempt, found: Finding) -> bool:
 
 
 def findings_of(attempt: Attempt, trial: Trial) -> list[Finding]:
-    return judge_stages(attempt, TRIAL if trial.full else FIRST_START)
+    opens_page = trial.full and PAGE_IN_USE not in attempt.cell.unobserved
+    return judge_stages(attempt, (*(TRIAL if trial.full else FIRST_START), *(IN_BROWSER if opens_page else ())))
 
 
 def before_the_start(parent: Attempt, record: Rehearsal, trial: Trial) -> list[Fault]:
@@ -148,7 +151,7 @@ def _stale(attempt: Attempt, record: Rehearsal, items: Sequence[Item]) -> Iterat
 
 
 def _browser_half_faults(parent: Attempt, record: Rehearsal, items: Sequence[Item]) -> Iterator[Fault]:
-    """Report faults of the browser halves from their code, as no browser runs. The live host tests the rest."""
+    """Report the faults that the code of a browser half shows. One of them would keep the whole page from loading."""
     for item in (item for item in items if item.kind == "plugin"):
         for found in errors(judge_stages(item_attempt(parent, record, item), [sequence.CODE])):
             if "browser " in found.cause:
@@ -182,5 +185,6 @@ def _in_stack(text: str, items: Sequence[Item]) -> list[str]:
 
 def _stacks(attempt: Attempt) -> str:
     journal, steps = attempt.journal, (layout.BOOT, layout.SECOND_START)
-    reports = (journal.raw(layout.report_file(step)) or b"" for step in steps)
+    notes = (*map(layout.report_file, steps), f"{VISIT}.json")
+    reports = (journal.raw(name) or b"" for name in notes)
     return "".join([*map(journal.stderr, steps), *(report.decode(errors="replace") for report in reports)])

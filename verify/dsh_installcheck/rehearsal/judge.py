@@ -21,7 +21,7 @@ from dsh_installcheck.rehearsal.needs import reading_of
 from dsh_installcheck.rehearsal.search import dependents
 
 # These notes are shown because they change what a pass means.
-UNOBSERVED_NOTES = ("use.unobserved", "api.unobserved")
+UNOBSERVED_NOTES = ("use.unobserved", "api.unobserved", "browser.off", "browser.supplied")
 
 
 @dataclass

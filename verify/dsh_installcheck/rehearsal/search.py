@@ -53,7 +53,7 @@ class Search:
 
     def _isolate(self, fault: Fault, *, thoroughly: bool) -> Suspicion | None:
         """Find the items that cause a fault. Return None if the fault does not show again."""
-        for full in (True,) if fault.finding.check in LATE else (False, True) if thoroughly else (False,):
+        for full in (True,) if fault.finding.check.startswith(LATE) else (False, True) if thoroughly else (False,):
             members = self._smallest(fault, full) if thoroughly else fault.suspects
             trial = self._shows(fault, self._with_what_they_need(members), full) if members else None
             if trial and trial.number == self._record.rest and fault.finding.check not in OF_THE_FILES:

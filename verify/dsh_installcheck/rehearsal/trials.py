@@ -22,6 +22,7 @@ from dsh_installcheck.rehearsal.facts import (
     ADDITION,
     COMPOSED,
     FIRST_START,
+    IN_BROWSER,
     SOUGHT,
     TRIAL,
     Composed,
@@ -93,6 +94,8 @@ class TrialRunner:
             if not before_the_start(parent, record, trial):
                 with self._noting_what_is_sought(workspace, trial):
                     inner.walk(TRIAL if full else FIRST_START)
+                workspace.testbed = inner.testbed
+                inner.walk(IN_BROWSER if full else ())
         record.trials.append(trial)
         return trial, faults_of(parent, record, trial)
 

@@ -62,7 +62,7 @@ def _print_notes_on_the_run(results: Sequence[Result]) -> None:
 
 def _print_findings(results: Sequence[Result], folder: Path | None) -> None:
     for result in sorted(results, key=lambda result: result.verdict != "pass"):
-        if result.findings:
+        if result.findings or wording.exercise_label(result):
             plugin, host = wording.plugin_label(result), wording.host_label(result)
             print(f"\n{plugin} on dsh {host}: {wording.verdict_label(result)}")
             for line in _finding_lines(result, folder):
@@ -71,6 +71,8 @@ def _print_findings(results: Sequence[Result], folder: Path | None) -> None:
 
 def _finding_lines(result: Result, folder: Path | None) -> Iterator[str]:
     cause, advised = wording.first_error(result), set()
+    if exercised := wording.exercise_label(result):
+        yield f"  {exercised}"
     for found in sorted(result.findings, key=lambda found: found is not cause):
         yield f"  {found.severity} [{found.check}] {wording.finding_text(found)}"
         if found.severity != "note":

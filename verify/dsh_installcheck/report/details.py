@@ -5,13 +5,11 @@ import difflib
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import CellRecord, Finding, Result
-from dsh_installcheck.checks.browser.facts import SCREENSHOT, VISIT, Visit
 from dsh_installcheck.formats.messages import plain
 from dsh_installcheck.report.provenance import node_of, what_was_run
 
@@ -68,7 +66,7 @@ class Details:
     # For each finding, by its place in the result, the line that it quotes. 0 stands for the whole file.
     lines: dict[int, int]
     diffs: dict[str, list[str]]
-    # Path, caption and data.
+    # Path, caption and data address.
     pictures: list[tuple[str, str, str]]
     unshown: list[str]
 
@@ -88,12 +86,12 @@ class DetailReader:
         journals = [evidence.journal(place) for place in places]
         timeline = _timeline(journals, f"{layout.cell_folder(result.id)}/")
         logs = {log.path: log for bar in timeline for log in bar.logs}
-        pictures = self._pictures(evidence, journals, files, {found.log for found in result.findings})
+        pictures = self._pictures(evidence, files, result)
         others, lines = list[Log](), dict[int, int]()
         for place, found in enumerate(result.findings):
             if (
                 found.log not in logs
-                and not found.log.endswith(".png")
+                and not found.log.endswith(layout.PICTURES)
                 and (data := found.log and evidence.read(found.log))
             ):
                 others.append(logs.setdefault(found.log, _log(found.log, data)))
@@ -114,19 +112,18 @@ class DetailReader:
             cell, what_was_run(cell), node_of(evidence, cell), timeline, others, lines, diffs, pictures, unshown
         )
 
-    def _pictures(
-        self, evidence: Evidence, journals: Sequence[Journal], files: Sequence[str], named: set[str]
-    ) -> list[tuple[str, str, str]]:
-        visits = ((journal, journal.data(VISIT, Visit)) for journal in journals)
-        captions = {
-            f"{journal.folder}/{view.picture}": view.place for journal, visit in visits if visit for view in visit.views
-        }
+    def _pictures(self, evidence: Evidence, files: Sequence[str], result: Result) -> list[tuple[str, str, str]]:
+        captions = {feature.picture: f"the view {feature.name}" for feature in result.features or ()}
+        captions |= {found.log: f"{found.severity} {found.check}" for found in result.findings}
         pictures = []
-        for name in sorted((name for name in files if name.endswith(".png")), key=lambda name: name not in named):
+        for name in sorted(
+            (name for name in files if name.endswith(layout.PICTURES)), key=lambda name: name not in captions
+        ):
             if self._left > 0:
                 data = base64.b64encode(evidence.read(name) or b"").decode()
-                caption = captions.get(name) or ("the first page" if name.endswith(SCREENSHOT) else Path(name).name)
-                pictures.append((name, plain(caption), data))
+                pictures.append(
+                    (name, captions.get(name, "the page"), f"data:image/{name.rpartition('.')[2]};base64,{data}")
+                )
                 self._left -= len(data)
         return pictures
 

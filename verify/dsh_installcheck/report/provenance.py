@@ -37,6 +37,7 @@ def what_was_run(cell: CellRecord) -> str:
     scenario, expect, boots = cell.scenario, cell.scenario.expect, cell.scenario.depth == "boot"
     if cell.procedure:
         return f"a {cell.procedure} of a user's {cell.profile} profile"
+    own = [name for name in cell.files if not layout.is_shared(name)]
     counts: dict[str, Sized] = {
         "turn": scenario.turn,
         "tool call": expect.call,
@@ -48,7 +49,9 @@ def what_was_run(cell: CellRecord) -> str:
         "first use": boots and scenario.use,
         **{counted(len(checks), noun): boots and checks for noun, checks in counts.items()},
         "a probe": boots and scenario.probe,
-        "the browser": boots and scenario.browser,
+        "the browser": any(f"{layout.BROWSER}/" in name for name in own)
+        or (not cell.files and boots and scenario.browser),
+        "made-up calls": any(f"{layout.FEATURES}/" in name for name in own),
         f"an upgrade from {cell.previous and cell.previous.version}": cell.previous and scenario.depth != "scan",
         f"beside {', '.join(plugin.name for plugin in cell.neighbours)}": cell.neighbours,
         f"{scenario.repeat} times": scenario.repeat > 1,

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from dsh_installcheck.bundle.record import Finding, Result
+from dsh_installcheck.bundle.record import WARNING_STEPS, Finding, Result
 from dsh_installcheck.catalogue import check_of, errors
 from dsh_installcheck.formats.messages import plain
 from dsh_installcheck.formats.versions import npm_order
@@ -80,10 +80,27 @@ def boot_label(result: Result) -> str:
 
 
 def use_label(result: Result) -> str:
-    if failed := {step for step, state in result.use.items() if state == "failed"}:
-        # Switching off and on can only warn.
-        return "warning" if failed == {"toggle"} else "failed"
+    failed = {step for step, state in result.use.items() if state == "failed"}
+    if failed - set(WARNING_STEPS) or any(feature.state == "broke" for feature in result.features or ()):
+        return "failed"
+    if failed:
+        return "warning"
     return "passed" if result.use.get("turn") == "passed" else "not observed"
+
+
+def exercise_label(result: Result) -> str:
+    """Say how much of the plugin was tried, as in "7 of 8 features worked, 1 declined; 64% of its code ran"."""
+    states = Counter(feature.state for feature in result.features or ())
+    others = (f"{states[state]:,} {state}" for state in ("declined", "broke", "not tried") if states[state])
+    features = ", ".join([f"{states['worked']:,} of {counted(states.total(), 'feature')} worked", *others])
+    halves = [half for half in (result.ran.server, result.ran.browser) if half] if result.ran else []
+    share = 100 * sum(half.functions for half in halves) // max(1, sum(half.of for half in halves))
+    measured = (
+        "its code"
+        if len(halves) > 1 or not any(one.kind == "view" for one in result.features or ())
+        else "its server half"
+    )
+    return "; ".join([*[features] * bool(states), *[f"{share}% of {measured} ran"] * bool(halves)])
 
 
 def finding_text(found: Finding) -> str:
@@ -94,7 +111,17 @@ def is_worth_showing(found: Finding) -> bool:
     """Whether a short report shows a finding. It leaves notes out, except those that change what a pass means."""
     return (
         found.severity != "note"
-        or found.check.startswith(("policy.", "outcome.", "admission.retry", "api.unobserved", "isolation."))
+        or found.check.startswith(
+            (
+                "policy.",
+                "outcome.",
+                "admission.retry",
+                "api.unobserved",
+                "isolation.",
+                "browser.off",
+                "browser.supplied",
+            )
+        )
         or bool(found.ignored)
     )
 

@@ -13,12 +13,14 @@ import msgspec
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.journal import CLEAN_EXITS
 from dsh_installcheck.formats.messages import PROBE_ROW, WEB_ADDRESS
+from dsh_installcheck.provision.network.settings import preloading
 from dsh_installcheck.run import dsh
 from dsh_installcheck.run.launch import Launch
 from dsh_installcheck.run.workspace import Workspace
 from dsh_installcheck.system.process import Command, Outcome
 
 PROBE = Path(__file__).resolve().with_name("probe") / "probe.mjs"
+COVERAGE = PROBE.with_name("coverage.cjs")
 BOOT_SECONDS = 120.0
 # A row outside the host that shows no progress for this long is hung, unless the scenario sets a timeout.
 STALL_SECONDS = 30.0
@@ -42,6 +44,7 @@ def start_host(
     window: float = 0,
     dialogue: bool = False,
     overlays: Sequence[Path] = (),
+    preloads: Sequence[Path] = (),
     wrap: Callable[[Command], Command] | None = None,
     folder: Path | None = None,
     without_variable: bool = False,
@@ -50,7 +53,8 @@ def start_host(
     """Start the host with the probe, wait until it ends, and record the step and the probe's report.
 
     `core` has switches of the probe's core, and `window` is the number of seconds to watch for a late crash.
-    `wrap` puts a driver around the host, which shares `folder` with the probe. `without_variable` unsets DSH_HOME.
+    Node runs `preloads` before the host's own code. `wrap` puts a driver around the host, which shares `folder` with
+    the probe. `without_variable` unsets DSH_HOME.
     Only with `in_control` does a silent probe end the step early, since an idle plugin can block the whole host.
     """
     scenario = workspace.testbed.scenario
@@ -65,7 +69,14 @@ def start_host(
         "lingerMs": 1000 * (SHORT_WAIT_SECONDS if workspace.testbed.skips_waits else LINGER_SECONDS),
     }
     port = workspace.model_port if scenario.converses else None
-    orders: dict[str, Any] = {**timing, "terminal": on_terminal, "modelPort": port, **(core or {})}
+    orders: dict[str, Any] = {
+        **timing,
+        "terminal": on_terminal,
+        "modelPort": port,
+        "plugin": launch.plugin,
+        **(core or {}),
+    }
+    orders["tools"] = os.fspath(workspace.testbed.tools.parser)
     orders["addressFile"] = os.fspath(address := workspace.stage / f"{folder.name}.address")
     orders["parts"] = [{"module": os.fspath(module), "orders": own} for module, own in (parts or {}).items()]
     (folder / "task.json").write_bytes(msgspec.json.encode(orders))
@@ -88,7 +99,7 @@ def start_host(
         on_stdout=_AddressWatcher(address),
         # The deadline is for starting. A host that has started gets as long again to be inspected and to stop.
         overtime=lambda: (
-            window + max(seconds, 20) * (1 + len(scenario.turn) + bool(wrap))
+            window + max(seconds, 20) * (1 + len(scenario.turn) + 2 * bool(wrap))
             if has_reached("settled", "observed")
             else 0
         ),
@@ -96,7 +107,8 @@ def start_host(
     )
     if workspace.testbed.skips_waits:
         command = replace(command, leak_grace=SHORT_WAIT_SECONDS)
-    command = _with_variables(wrap(command) if wrap else command, scenario.env, without_variable)
+    variables = _with_preloads(scenario.env, [*[COVERAGE] * bool(launch.plugin), *preloads])
+    command = _with_variables(wrap(command) if wrap else command, variables, without_variable)
     if on_terminal:
         from dsh_installcheck.system.terminal import run_on_terminal
 
@@ -127,6 +139,11 @@ def _model_variables(port: int | None) -> dict[str, str]:
         if port
         else {}
     )
+
+
+def _with_preloads(variables: Mapping[str, str], scripts: Sequence[Path]) -> Mapping[str, str]:
+    options = [*(preloading(script)["NODE_OPTIONS"] for script in scripts), variables.get("NODE_OPTIONS", "")]
+    return {**variables, "NODE_OPTIONS": " ".join(options).strip()} if scripts else variables
 
 
 def _with_variables(command: Command, variables: Mapping[str, str], without_dsh_home: bool) -> Command:

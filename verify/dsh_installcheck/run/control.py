@@ -74,7 +74,7 @@ def cached(testbed: Testbed, purpose: str, key: object, make: Callable[[], Contr
 
     scenario = testbed.scenario
     whole_key = (
-        (purpose, key, __version__, _assets_digest("browser" in purpose)),
+        (purpose, key, __version__, _assets_digest()),
         (
             testbed.host.generation,
             testbed.tools.node.version,
@@ -178,10 +178,13 @@ def _placeholder(workspace: Workspace) -> str:
 
 
 @functools.cache
-def _assets_digest(browser: bool) -> str:
+def _assets_digest() -> str:
     """Hash this tool's files that run inside or around the host."""
-    patterns = ("run/probe/*.*", "checks/*/*.mjs", "api/*.mjs", "checks/calibration/specimens/**/*.*")
-    driver = ("checks/browser/*.py",) if browser else ()
-    return data_digest(
-        [file_digest(path) for pattern in (*patterns, *driver) for path in sorted(PACKAGE.glob(pattern))]
+    patterns = (
+        "run/probe/*.*",
+        "checks/*/*.?js",
+        "api/*.mjs",
+        "checks/calibration/specimens/**/*.*",
+        "checks/*/driver/*.*",
     )
+    return data_digest([file_digest(path) for pattern in patterns for path in sorted(PACKAGE.glob(pattern))])

@@ -25,10 +25,6 @@ def play_turns(workspace: Workspace) -> Parts:
     return {SCRIPT_PART: orders}
 
 
-def play_greeting(session: str) -> Parts:
-    return {SCRIPT_PART: _orders([_turn(Turn(prompt="Hello."), session)])}
-
-
 def reopen_sessions(scenario: Scenario) -> Parts:
     return {SCRIPT_PART: _orders([], list(dict.fromkeys(sessions_of(scenario))))}
 

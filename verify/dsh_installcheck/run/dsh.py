@@ -13,7 +13,6 @@ from dsh_installcheck.system.process import Command, Outcome
 
 DUMP_LIMIT = 16 * 1024 * 1024
 WEB_ARGUMENTS = ("--no-open", "--port", "0")
-WEB_LAYER = "@deepseek-ai/dsh-web-app"
 # With these rows, the headless profile answers one task and exits.
 TURN_ROWS = ("headless-runner", "headless-startup")
 # After dsh 0.2.2, the headless profile's sandbox policy waits for this service, which those rows provide.

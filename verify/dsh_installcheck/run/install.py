@@ -49,16 +49,19 @@ def prepare_and_add(workspace: Workspace, step: str, plugin: PackedPlugin | None
     return prepare(workspace, [plugin] if plugin else []) and (plugin is None or add_plugin(workspace, step, plugin))
 
 
-def add_plugin(workspace: Workspace, step: str, plugin: PackedPlugin) -> bool:
-    record = plugin.record
+def stage_plugin(workspace: Workspace, plugin: PackedPlugin) -> str:
+    """Put the plugin where the host can read it, and return what pnpm is given to install it."""
     # The copy is named after its hash, because pnpm keeps the old code when new bytes arrive at a path that it knows.
     tarball = shutil.copyfile(plugin.tarball(workspace.testbed.tarballs), _staged(workspace, plugin))
-    spec = (
-        as_repository(tarball, tarball.with_suffix(".git"))
-        if record.as_git
-        else native.tarball_argument(tarball, workspace.profile_folder)
-    )
-    if not dsh.add(workspace, step, f"{record.name}@{record.version}" if plugin.by_name else spec).ok:
+    if plugin.by_name:
+        return f"{plugin.record.name}@{plugin.record.version}"
+    if plugin.record.as_git:
+        return as_repository(tarball, tarball.with_suffix(".git"))
+    return native.tarball_argument(tarball, workspace.profile_folder)
+
+
+def add_plugin(workspace: Workspace, step: str, plugin: PackedPlugin) -> bool:
+    if not dsh.add(workspace, step, stage_plugin(workspace, plugin)).ok:
         return False
     workspace.recorder.note(layout.note_of(step, layout.INSTALLED), _installed(workspace, plugin))
     return True

@@ -7,6 +7,7 @@ from typing import Any
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import Repair
+from dsh_installcheck.formats.versions import WEB_LAYER
 from dsh_installcheck.run import dsh
 from dsh_installcheck.run.workspace import Workspace
 
@@ -18,7 +19,8 @@ class Launch:
     repairs: list[Repair] = field(default_factory=list)
     # The rows that wait for the service of `turn_rows`, by id, each with the other services that it injects.
     waiting: dict[str, list[str]] = field(default_factory=dict)
-    has_plugin: bool = False
+    # The name of the plugin under test, if the host has it.
+    plugin: str = ""
 
     @classmethod
     def learned_from(cls, control: Journal) -> "Launch":
@@ -30,16 +32,16 @@ class Launch:
             for id, services in injects.items()
             if isinstance(services, list) and dsh.TURN_SERVICE in services
         }
-        return cls(any(row.layer == dsh.WEB_LAYER for row in baseline), turn_rows, repairs, waiting)
+        return cls(any(row.layer == WEB_LAYER for row in baseline), turn_rows, repairs, waiting)
 
-    def with_plugin(self) -> "Launch":
+    def with_plugin(self, name: str) -> "Launch":
         """Return the launch for a host with the plugin, where the user's rows that name it are enabled again."""
         kept = [repair for repair in self.repairs if repair.name.startswith("@deepseek-ai/")]
-        return replace(self, repairs=kept, has_plugin=True)
+        return replace(self, repairs=kept, plugin=name)
 
     def overlay(self, workspace: Workspace) -> list[dict[str, Any]]:
         policy = {"config": {"mode": "workspace-write", "workspaceRoot": os.fspath(workspace.cwd)}}
-        config = workspace.testbed.scenario.config if self.has_plugin else {}
+        config = workspace.testbed.scenario.config if self.plugin else {}
         return [
             *({"id": id, "disabled": True} for id in (*(repair.id for repair in self.repairs), *self.turn_rows)),
             *(

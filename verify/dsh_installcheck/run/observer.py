@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from dsh_installcheck.run.boot import Parts
 from dsh_installcheck.run.launch import Launch
 from dsh_installcheck.run.workspace import Workspace
-from dsh_installcheck.scenario.model import Scenario
 from dsh_installcheck.sequence import Stage
 from dsh_installcheck.topics import TOPICS
 
@@ -34,8 +33,6 @@ class Observer:
     # `in_control` gives orders for the control's boot. `after_control` runs next, and says whether to cache it.
     in_control: Callable[[Workspace], Parts] | None = None
     after_control: Callable[[Workspace, Launch], bool] | None = None
-    # This raises if the machine cannot run the scenario. It is called before a host is fetched.
-    require: Callable[[Scenario], object] | None = None
 
 
 @functools.cache

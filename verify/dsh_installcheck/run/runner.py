@@ -1,7 +1,8 @@
 """Walk one attempt through the sequence, and gather its journals and controls."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from concurrent.futures import Executor, Future, wait
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Protocol, TypeVar
 
@@ -68,12 +69,21 @@ class Runner:
     resume_hosts: Sequence[Host] = ()
     # The list of stages that is being run.
     stages: Sequence[sequence.Stage] = ()
+    # The stages around these, while these run inside one of them.
+    outer_stages: Sequence[sequence.Stage] = ()
+    # Threads for the cores that no cell uses, and the work that was given to them.
+    spare: Executor | None = None
+    early: dict[sequence.Stage, Future[None]] = field(default_factory=dict)
     _workspace: Workspace | None = None
 
     @property
     def scenario(self) -> Scenario:
         """The scenario with its file paths, which the record's copy does not have."""
         return self.testbed.scenario
+
+    @property
+    def has_workspace(self) -> bool:
+        return self._workspace is not None
 
     @property
     def workspace(self) -> Workspace:
@@ -84,17 +94,38 @@ class Runner:
     def launch(self) -> Launch:
         return Launch.learned_from(self.attempt.base)
 
+    @property
+    def launch_with_plugin(self) -> Launch:
+        return self.launch.with_plugin(self.attempt.name)
+
+    def start_early(self, stage: sequence.Stage, work: Callable[["Runner"], None]) -> None:
+        """Start a later stage's work now, if a core is spare. That stage then calls `finish`."""
+        if self.spare and stage in self.outer_stages:
+            self.early[stage] = self.spare.submit(work, replace(self, _workspace=None))
+
+    def finish(self, stage: sequence.Stage, work: Callable[["Runner"], None]) -> None:
+        """Wait for a stage's work, or do it now if it has not started."""
+        started = self.early.pop(stage, None)
+        work(self) if started is None or started.cancel() else started.result()
+
     def alone(self) -> "Runner":
         return replace(self, attempt=self.attempt.alone(), testbed=replace(self.testbed, neighbours=()))
 
     def walk(self, stages: Sequence[sequence.Stage], procedure: Observer | None = None) -> None:
-        runner, everyone = replace(self, stages=stages), [*observers(), *filter(None, [procedure])]
-        for stage in sequence.due(stages, self.attempt):
+        runner = replace(self, stages=stages, early=self.early if self._workspace else {})
+        try:
+            runner._run_stages([*observers(), *filter(None, [procedure])])
+        finally:
+            # Work that started early for a stage that did not come must still end before its record is stored.
+            wait([work for work in runner.early.values() if not (self._workspace or work.cancel())])
+
+    def _run_stages(self, everyone: Sequence[Observer]) -> None:
+        for stage in sequence.due(self.stages, self.attempt):
             try:
                 if stage.inner:
-                    runner.walk_in_new_home(stage.inner)
+                    replace(self, outer_stages=self.stages).walk_in_new_home(stage.inner)
                 for step in filter(None, (observer.steps.get(stage) for observer in everyone)):
-                    step(runner)
+                    step(self)
             except Exception:
                 if self.attempt.workspace == layout.MAIN:
                     self.attempt.record.unfinished.insert(0, stage.name)
@@ -120,11 +151,14 @@ class Runner:
             try:
                 yield replace(self, attempt=self.attempt.inside(name), _workspace=workspace)
             finally:
-                del self.recording.open[folder]
                 self.recording.files |= under(folder, workspace.files())
+                del self.recording.open[folder]
                 if testbed.keep:
                     write_entrance(workspace)
                     testbed.kept[folder] = workspace.root
+
+    def apart(self, name: str) -> AbstractContextManager["Runner"]:
+        return self.new_workspace(self.attempt.apart(name).workspace)
 
     def hooks(self, kind: Callable[[Observer], Mapping[sequence.Stage, T]]) -> list[T]:
         """Return the topics' hooks of one kind, for the stages that are being run."""

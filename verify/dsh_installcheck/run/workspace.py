@@ -53,6 +53,8 @@ class Testbed:
     needs_settings: bool = True
     # True if leaks are expected or are not judged, so that nothing waits for them to go away.
     skips_waits: bool = False
+    # True for the broken specimen, so that nothing waits long for what is known not to come.
+    expects_faults: bool = False
     # True if the second start keeps DSH_HOME set, for a user who sets it.
     keeps_variable: bool = False
     # Further paths that a sandbox shows, and those among them that it hides.

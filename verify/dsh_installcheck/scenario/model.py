@@ -72,6 +72,10 @@ class Expect(Section):
     selectors: list[Text] = field(default_factory=list)
 
     @property
+    def on_page(self) -> bool:
+        return bool(self.page_text or self.selectors)
+
+    @property
     def after_turns(self) -> bool:
         return any(call.after_turns for call in self.call) or any(route.after_turns for route in self.route)
 
@@ -227,6 +231,7 @@ class When(Section):
     outcome: Literal["pass", "refused", "fail"] | None = None
     reason: Text | None = None
     profile: Text | None = None
+    browser: bool | None = None
     expect: ExpectChanges | None = None
     turn: list[Turn] | None = None
     ignore: list[Ignore] | None = None
@@ -247,7 +252,8 @@ class Scenario(Section):
     user_patch: Text | None = None
     env: dict[VariableName, Annotated[str, Meta(pattern="^[^\\x00]*$")]] = field(default_factory=dict)
     config: dict[Text, dict[str, Any]] = field(default_factory=dict)
-    browser: bool = False
+    browser: bool = True
+    features: bool = True
     step: list[BrowserStep] = field(default_factory=list)
     resolve: Literal["released", "today"] = "released"
     node: list[Text] = field(default_factory=list)
@@ -302,7 +308,8 @@ class Scenario(Section):
         seams = [seam for seam in self.seam if seam.hosts is None or seam.hosts in matching_ranges]
         scenario = structs.replace(self, when=whens, seam=seams)
         for when in whens:
-            changes = {key: value for key in ("profile", "turn", "ignore") if (value := getattr(when, key)) is not None}
+            keys = ("profile", "browser", "turn", "ignore")
+            changes = {key: value for key in keys if (value := getattr(when, key)) is not None}
             expect = {k: v for k, v in structs.asdict(when.expect or ExpectChanges()).items() if v is not None}
             scenario = structs.replace(scenario, expect=structs.replace(scenario.expect, **expect), **changes)
         return scenario

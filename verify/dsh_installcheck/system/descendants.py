@@ -53,11 +53,12 @@ class Descendants:
         with _roots_lock:
             others = psutil.Process().children() if self._adopts else psutil.process_iter()
             candidates = [process for process in others if process.pid not in _roots]
+            # This tool's own workers share its session, and a sandbox keeps that of the command that started it.
+            other_sessions = {os.getsid(0), *_roots} - {self._root}
         found = []
         for process in candidates:
             with suppress(psutil.Error, OSError):
-                # This tool's own workers share its session, which no command does.
-                foreign = process.create_time() >= born and os.getsid(process.pid) != os.getsid(0)
+                foreign = process.create_time() >= born and os.getsid(process.pid) not in other_sessions
                 found += [process] if foreign and (self._adopts or self._is_ours(process)) else []
         return found
 

@@ -46,6 +46,13 @@ def runnable(argv: Sequence[str], _env: Mapping[str, str]) -> list[str]:
     return list(argv)
 
 
+def browser_places() -> list[str]:
+    """List where Chrome, Edge and Chromium are installed if they are not on PATH."""
+    return [
+        f"/Applications/{name}.app/Contents/MacOS/{name}" for name in ("Google Chrome", "Microsoft Edge", "Chromium")
+    ]
+
+
 def home_variables(_home: Path) -> dict[str, str]:
     return {}
 

@@ -127,6 +127,12 @@ def runnable(argv: Sequence[str], env: Mapping[str, str]) -> list[str]:
     return [*([] if target.suffix == ".exe" else node), os.path.normpath(target), *argv[1:]]
 
 
+def browser_places() -> list[str]:
+    roots = filter(None, map(os.environ.get, ("PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA")))
+    programs = ("Google/Chrome/Application/chrome.exe", "Microsoft/Edge/Application/msedge.exe")
+    return [os.fspath(Path(root, program)) for root in roots for program in programs]
+
+
 def home_variables(home: Path) -> dict[str, str]:
     places = {"APPDATA": home / "AppData" / "Roaming", "LOCALAPPDATA": home / "AppData" / "Local"}
     drive, rest = os.path.splitdrive(home)

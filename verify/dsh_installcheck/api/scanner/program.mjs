@@ -55,14 +55,15 @@ export class Program {
     const ast = this.parser.parse(source, likelyModule ? ['module', 'script'] : ['script', 'module'])
     const links = { sites: [], exports: new Map(), stars: [], imports: [], factories: [], requires: [] }
     /** @type {Untyped} */
-    const module = { type: 'Module', name, source, ast, program: this, ...links }
+    const module = { type: 'Module', name, source, ast, program: this, functions: 0, ...links }
     const sourceType = ast.sourceType === 'module' ? 'module' : 'commonjs'
     const manager = this.scopes.analyze(ast, { ...SCOPE_OPTIONS, sourceType })
     const thisNodes = []
     walk(ast, (node, parent, depth) => {
       if (depth > limits.depth) throw new RangeError()
       node.parent = parent
-      if (node.type === 'ImportExpression') module.imports.push(node)
+      if (isFunction(node)) module.functions++
+      else if (node.type === 'ImportExpression') module.imports.push(node)
       else if (node.type === 'ThisExpression') thisNodes.push(node)
       else if (node.type === 'ObjectExpression' && propertyOf(node, 'id') && propertyOf(node, 'factory'))
         module.factories.push(node)

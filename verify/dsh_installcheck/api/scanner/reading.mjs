@@ -53,5 +53,6 @@ function offered(program, flow) {
   const names = sorted([...offers.services(true).keys(), ...flow.provided]).filter((name) => name.length < 80)
   const services = Object.fromEntries(names.map((name) => [name, null]))
   const slots = program.side === 'browser' ? offers.slots() : []
-  return { services, events: offers.events(), slots, mentioned: sorted(flow.assigned) }
+  const functions = Object.fromEntries(program.modules.map(({ name, functions }) => [name, functions]))
+  return { services, events: offers.events(), slots, mentioned: sorted(flow.assigned), functions }
 }

@@ -9,19 +9,29 @@ from dsh_installcheck.bundle.identity import identify
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.migrations.command_line_turns import CommandLineTurns
 from dsh_installcheck.bundle.migrations.journals import SHORTAGE_FIELD
-from dsh_installcheck.bundle.record import Asked, CellRecord
+from dsh_installcheck.bundle.record import PAGE_IN_USE, Asked, CellRecord
 from dsh_installcheck.errors import DamagedEvidenceError
 
+NEW_IN_SEQUENCE_3 = ["features", "live", "coverage", PAGE_IN_USE]
 NEW_IN_SEQUENCE_2 = ["calibration", "neighbours", "profiles", "api", "refused rows"]
 RENAMED_STAGES = {
     **{"composition": "dump", "restored": "dump_without", "baseline": "control", "read_ahead": "surface"},
     **{"controls": "turn_controls", "complete": "calibrate_restart", "uses": "code", "rehearse": "procedure"},
+    "calibrate_browser": "calibrate_apart",
 }
 
 
 class _StoredCell(CellRecord):
     rehearsal: bool = False
     asked: Asked | None = None  # type: ignore[assignment]  # the first two editions could store null
+
+
+class _OldScenario(msgspec.Struct):
+    browser: bool = False
+
+
+class _WithOldDefaults(msgspec.Struct):
+    scenario: _OldScenario
 
 
 def todays_cell(data: bytes, journal: Callable[[str], Journal]) -> CellRecord:
@@ -33,12 +43,14 @@ def todays_cell(data: bytes, journal: Callable[[str], Journal]) -> CellRecord:
         attempt.concluded, attempt.session_format = [], None
     if cell.sequence <= 2:
         _from_sequence_2(cell, rehearsal=stored.rehearsal)
+        cell.scenario.browser = msgspec.json.decode(data, type=_WithOldDefaults).scenario.browser
     if cell.sequence == 1:
         _from_sequence_1(cell, journal)
     return cell
 
 
 def _from_sequence_2(cell: CellRecord, *, rehearsal: bool) -> None:
+    cell.unobserved = NEW_IN_SEQUENCE_3
     cell.procedure, cell.isolated = "rehearsal" if rehearsal else "", cell.scenario.isolate or None
     for attempt in cell.attempts:
         names = (name.rpartition(".")[2] for name in attempt.unfinished)
@@ -48,7 +60,7 @@ def _from_sequence_2(cell: CellRecord, *, rehearsal: bool) -> None:
 def _from_sequence_1(cell: CellRecord, journal: Callable[[str], Journal]) -> None:
     # Give the cell the same slot as a default run of today, so that `diff` pairs the two.
     cell.asked = Asked(identify(cell).slot.setup)
-    cell.scenario.use, cell.unobserved = False, NEW_IN_SEQUENCE_2
+    cell.scenario.use, cell.unobserved = False, [*NEW_IN_SEQUENCE_2, *NEW_IN_SEQUENCE_3]
     for attempt in cell.attempts:
         main = journal(f"{attempt.folder}/{layout.MAIN}")
         if SHORTAGE_FIELD in (main.raw(layout.JOURNAL) or b""):

@@ -10,6 +10,7 @@ import msgspec
 
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.journal import Journal
+from dsh_installcheck.bundle.migrations.visits import todays_visit
 from dsh_installcheck.formats.messages import CONNECTION_CODE, gist
 
 SHORTAGE_FIELD, REFUSALS_FIELD = b'"shortage"', b'"refused_connections"'
@@ -33,6 +34,8 @@ def todays_journal(folder: str, read: Callable[[str], bytes | None]) -> Journal:
         if name == "sought.json":
             return msgspec.json.encode(["words"] * bool(ASKS_IN_WORDS.search(" ".join(_errors(journal)))))
         data = read(name)
+        if data and name.endswith(".visit.json"):
+            return todays_visit(data)
         return _with_failed_connections(data) if data and name.endswith(f".{layout.PROBE}.json") else data
 
     journal = Journal(folder, migrated)

@@ -12,7 +12,7 @@ def boot(runner: Runner) -> None:
             stack.enter_context(around(runner))
         parts = runner.orders(lambda topic: topic.at_boot)
         step, window = runner.attempt.steps.boot, runner.scenario.late_window
-        start_host(runner.workspace, step, runner.launch.with_plugin(), parts, window=window, dialogue=True)
+        start_host(runner.workspace, step, runner.launch_with_plugin, parts, window=window, dialogue=True)
 
 
 OBSERVER = Observer({sequence.BOOT: boot})

@@ -1,1 +1,1 @@
-"""The web interface, in Chromium."""
+"""The plugin's browser half, run and used in a real browser."""

@@ -1,43 +1,108 @@
+"""What the driver of the browser is told, and what it reports. The driver imports this inside the sandbox."""
+
 from msgspec import field
 
+from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.observation import Observed
 
-WORKSPACE = CONTROL = STEP = "browser"
-VISIT, SCREENSHOT = f"{STEP}.visit", f"{STEP}.png"
+WORKSPACE = CONTROL = STEP = layout.BROWSER
+VISIT = f"{STEP}.visit"
+# Files in the probe's folder. The probe writes HELD and CALLED, and the driver writes WANTED and RELEASE.
+TASK, HELD, WANTED, CALLED, RELEASE = "page.json", "held", "wanted.json", "called", "release"
+SENDING = "send a message and see the reply"
+REPLY = "The scripted model has answered."
+
+
+class Script(Observed):
+    """A plugin's browser half: its path in the package, and where it is installed."""
+
+    name: str
+    path: str
+
+
+class Task(Observed):
+    program: str
+    # The browser halves to watch, by their packages. The control has none.
+    scripts: dict[str, Script]
+    # The names of the host's own tabs and pages. None in the control, which is there to list them.
+    usual: list[str] | None
+    texts: list[str]
+    selectors: list[str]
+    steps: list[dict[str, str]]
+    has_session: bool
+    presses: bool
+    takes_pictures: bool
+    window_seconds: float
+    # How long to wait for the page to load, and for something to appear in it.
+    load_seconds: float
+    patience_seconds: float
+
+
+class Fault(Observed):
+    # start, render, uncaught, loop, hang or memory
+    kind: str
+    # Where the tour was, in words such as: the tab "Sample".
+    place: str
+    error: str
+    # Frames in a plugin's browser half are written as if its file were installed.
+    stack: str = ""
+    deliberate: bool = False
+    view: str = ""
+    # The control that had just been pressed.
+    control: str = ""
+    picture: str = ""
 
 
 class View(Observed):
-    """A place that the tour went to, in words such as: the tab "Sample" in the session."""
-
-    place: str
+    name: str
+    # False if the page has no slot of that name, so that the plugin still waits to register the view.
+    registered: bool = True
+    shown: bool = False
     picture: str = ""
-    unreached: str = ""
 
 
-class PlacedError(Observed):
+class Ability(Observed):
+    """Something that a user does in the host's own page."""
+
+    name: str
+    # worked, failed, covered, asks (a dialog of the plugin is in the way) or replaced (by a view of the plugin)
+    state: str
+    detail: str = ""
+    picture: str = ""
+
+
+class Request(Observed):
+    """A request of the plugin's code to the host that no route may have answered."""
+
+    method: str
+    path: str
+    status: int
     place: str
-    text: str
-    uncaught: bool
+    stack: str
 
 
 class FailedStep(Observed):
     number: int
     error: str
+    picture: str = ""
 
 
 class Visit(Observed):
     unavailable: str = ""
+    # Why the tour ended early.
     error: str = ""
     browser: str = ""
     rendered: bool = False
     text: str = ""
-    page_errors: list[str] = field(default_factory=list)
-    console_errors: list[str] = field(default_factory=list)
-    blocked: list[str] = field(default_factory=list)
-    missing: list[str] = field(default_factory=list)
-    # These errors occurred during the tour. Those above occurred as the page first loaded.
-    placed: list[PlacedError] = field(default_factory=list)
+    picture: str = ""
+    faults: list[Fault] = field(default_factory=list)
     views: list[View] = field(default_factory=list)
-    # The kind and name of each tab, page and button that was seen.
-    controls: list[str] = field(default_factory=list)
+    # Whether each control of the plugin was pressed, by its name.
+    controls: dict[str, bool] = field(default_factory=dict)
+    abilities: list[Ability] = field(default_factory=list)
+    requests: list[Request] = field(default_factory=list)
+    blocked: list[str] = field(default_factory=list)
+    # The expected texts and selectors that were not found.
+    missing: list[str] = field(default_factory=list)
     failed_step: FailedStep | None = None
+    landmarks: list[str] = field(default_factory=list)

@@ -1,139 +1,172 @@
-import re
 from collections.abc import Iterator
 
 import msgspec
 
 from dsh_installcheck import sequence
+from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.journal import Journal
-from dsh_installcheck.bundle.record import Finding
-from dsh_installcheck.catalogue import finding
-from dsh_installcheck.checks.browser.facts import CONTROL, SCREENSHOT, STEP, VISIT, WORKSPACE, Visit
+from dsh_installcheck.bundle.record import PAGE_IN_USE, Feature, FeatureState, Finding, Result
+from dsh_installcheck.catalogue import errors, finding
+from dsh_installcheck.checks.browser.facts import CONTROL, STEP, VISIT, WORKSPACE, Fault, View, Visit
+from dsh_installcheck.checks.browser.faults import evidence, failed_requests, finding_for, lost_abilities, new_faults
+from dsh_installcheck.checks.browser.server_side import Probed, lacking_packages
 from dsh_installcheck.facts.attempt import Attempt
-from dsh_installcheck.formats.messages import listed
+from dsh_installcheck.facts.progress import booted, makes_up_input, opens_browser, wants_browser
+from dsh_installcheck.formats.messages import listed, plain
 from dsh_installcheck.judge.faults import machine_fault
-
-# What differs between two healthy visits: ports, revisions, generated ids and counts.
-VARIABLE = re.compile(r"\b[0-9a-f]{8,}\b|\d+")
-SLOT_CRASHED = "slot entry crashed in"
+from dsh_installcheck.scenario.model import DEFAULT_PROFILE
 
 
 def browser(attempt: Attempt) -> Iterator[Finding]:
-    if attempt.scenario.browser:
-        yield from _visits(attempt, attempt.control(CONTROL), attempt.inside(WORKSPACE).journal)
-    elif (
-        attempt.manifest.has_client
-        or attempt.scenario.expect.page_text
-        or attempt.scenario.expect.selectors
-        or attempt.scenario.step
-    ):
-        yield finding("tool.unobserved", "The browser half was not run. Pass --browser to open it in Chromium.")
+    if attempt.parent and PAGE_IN_USE in attempt.cell.unobserved:
+        return
+    if opens_browser(attempt) or attempt.has_control(CONTROL):
+        yield from _visits(attempt, attempt.control(CONTROL), _journal(attempt))
+    elif not attempt.scenario.browser and wants_browser(attempt) and not attempt.parent:
+        yield finding("browser.off", "The browser half was not run, since the run was told to open no browser.")
+    elif attempt.scenario.browser and (attempt.scenario.step or attempt.scenario.expect.on_page):
+        yield finding("browser.unavailable", f"The profile {attempt.cell.profile} has no web interface to open.")
+
+
+def _journal(attempt: Attempt) -> Journal:
+    return attempt.journal if attempt.journal.step(STEP) else attempt.apart(WORKSPACE).journal
 
 
 def _visits(attempt: Attempt, control: Journal, journal: Journal) -> Iterator[Finding]:
-    if not control:
-        yield finding("browser.unavailable", f"The profile {attempt.cell.profile} has no web interface to open.")
-        return
-    usual = control.data(VISIT, Visit)
+    usual, visit = control.data(VISIT, Visit), journal.data(VISIT, Visit)
     if usual and usual.unavailable:
-        yield finding("browser.unavailable", f"Chromium did not start: {usual.unavailable}", log=control.log_path(STEP))
-        return
-    if usual is None or not journal:
-        reason = (usual and (usual.error or listed(_error_lines(usual), 2) or usual.text)) or attempt.explain(
-            control, STEP
-        )
         yield finding(
-            "browser.control", f"The page does not open without the plugin: {reason}", log=control.log_path(STEP)
+            "browser.unavailable", f"No browser could be started. {usual.unavailable}", log=control.note_path(VISIT)
         )
-        return
-    visit, log = journal.data(VISIT, Visit), journal.note_path(VISIT)
-    if visit is None or visit.unavailable:
-        message = f"The browser gave no report: {visit.unavailable if visit else attempt.explain(journal, STEP)}"
+    elif usual is None or not usual.rendered:
+        reason = usual and (
+            listed((fault.error for fault in usual.faults), 2) or usual.text or usual.error or "it stays empty"
+        )
+        message = f"The page does not open even without the plugin: {reason or attempt.explain(control, STEP)}"
+        yield finding("browser.control", message, log=control.log_path(STEP))
+    elif (
+        visit is None
+        or visit.unavailable
+        or not (journal.report(STEP) and (visit.rendered or visit.text or visit.faults or visit.error or visit.picture))
+    ):
+        message = f"The browser gave no report: {(visit and visit.unavailable) or attempt.explain(journal, STEP)}"
         yield machine_fault(journal, STEP) or finding("browser.unavailable", message, log=journal.log_path(STEP))
-        return
-    yield from _compare(attempt, visit, usual, log)
+    else:
+        found = [*filter(None, (finding_for(attempt, journal, fault) for fault in new_faults(visit, usual)))]
+        found += [*lost_abilities(attempt, journal, visit, usual), *failed_requests(attempt, journal, visit)]
+        found += _expectations(attempt, journal, visit)
+        yield from found
+        yield from () if errors(found) else _unfinished(attempt, journal, visit)
+        yield from _remarks(attempt, journal, visit, usual)
+
+
+def _expectations(attempt: Attempt, journal: Journal, visit: Visit) -> Iterator[Finding]:
     for missing in visit.missing:
-        yield finding("browser.expect", f"The page has no {missing}.", log=f"{journal.folder}/{SCREENSHOT}")
-    yield from _views(attempt, journal, visit, usual)
+        yield finding("browser.expect", f"The page has no {missing}.", log=evidence(journal, visit.picture))
     if failed := visit.failed_step:
-        step = ", ".join(
-            f"{key} {value!r}" for key, value in msgspec.to_builtins(attempt.scenario.step[failed.number - 1]).items()
-        )
-        picture = _picture(journal, visit, f"step {failed.number} of the scenario")
-        yield finding("browser.expect", f"Step {failed.number} ({step}) failed: {failed.error}", log=picture)
-
-
-def _views(attempt: Attempt, journal: Journal, visit: Visit, usual: Visit) -> Iterator[Finding]:
-    """Report crashes in views, and views not reached. Logged errors do not count: a key or network may be absent."""
-    known = {
-        VARIABLE.sub("", _headline(text))
-        for text in (*usual.page_errors, *visit.page_errors, *(error.text for error in usual.placed))
-    }
-    for error in visit.placed:
-        line = _headline(error.text)
-        crashed = error.text.startswith(SLOT_CRASHED) or (error.uncaught and not _is_withheld(line, visit))
-        if crashed and (shape := VARIABLE.sub("", line)) not in known:
-            known.add(shape)
-            log = _picture(journal, visit, error.place)
-            yield finding(
-                "browser.view", f"In the browser, {error.place} fails: {line}", log=log, cause=attempt.cause(line)
-            )
-    if unreached := [view.place for view in visit.views if view.unreached]:
+        keys = msgspec.to_builtins(attempt.scenario.step[failed.number - 1])
+        step = ", ".join(f"{key} {value!r}" for key, value in keys.items())
         yield finding(
-            "tool.unobserved",
-            f"In the browser, these could not be opened: {listed(unreached, 4)}.",
-            log=journal.note_path(VISIT),
+            "browser.expect",
+            f"Step {failed.number} ({step}) failed: {failed.error}",
+            log=evidence(journal, failed.picture),
         )
-    if visit.rendered and visit.error:
+
+
+def _unfinished(attempt: Attempt, journal: Journal, visit: Visit) -> Iterator[Finding]:
+    """Report a visit that ended early for no fault that was seen in the page."""
+    log, record, printed = evidence(journal, visit.picture), journal.step(STEP), journal.stderr(STEP)
+    if record and record.exit and attempt.places(printed):
+        reason = attempt.explain(journal, STEP)
+        message = f"While the page is used, the host exits {record.exit}: {reason}"
         yield finding(
-            "tool.unobserved",
-            f"The tour of the page ended early: {visit.error}",
-            log=journal.note_path(VISIT),
-            severity="warning",
+            "browser.handler",
+            message,
+            log=journal.log_path(STEP),
+            cause=attempt.cause(reason),
+            at=attempt.places(printed),
         )
+    elif not visit.rendered:
+        yield finding(
+            "browser.undecided",
+            f"With the plugin, the interface does not come up: {visit.text or visit.error or 'the page stays empty'}",
+            log=log,
+        )
+    elif visit.error:
+        # Once the host's own abilities are through, only the pressing of the plugin's controls is cut short.
+        check = "tool.unobserved" if any(visit.controls.values()) else "browser.undecided"
+        yield finding(check, f"The tour of the page ended early: {visit.error}.", log=journal.note_path(VISIT))
 
 
-def _is_withheld(error: str, visit: Visit) -> bool:
-    """Whether the error is about a permission that this browser denies, or a request that Chromium saw fail."""
-    failed = visit.blocked or any("net::ERR_" in other.text for other in visit.placed)
-    return error.startswith("NotAllowedError") or bool(
-        failed and error.startswith(("TypeError: Failed to fetch", "NetworkError"))
+def _remarks(attempt: Attempt, journal: Journal, visit: Visit, usual: Visit) -> Iterator[Finding]:
+    log = journal.note_path(VISIT)
+    if visit.rendered and visit.views and not any(view.registered for view in visit.views):
+        names = listed(view.name for view in visit.views)
+        yield finding(
+            "browser.unshown",
+            f"No view of the plugin is ever shown, since the page has no slot {names}.",
+            log=log,
+            cause=names,
+        )
+    if blocked := [url for url in visit.blocked if url not in usual.blocked]:
+        yield finding("browser.blocked", f"Requests beyond loopback were blocked: {listed(blocked, 4)}.", log=log)
+    if (supplied := lacking_packages(attempt)) and PAGE_IN_USE not in attempt.cell.unobserved:
+        message = f"This build of dsh lacks {listed(supplied)}. "
+        message += "Empty imitations let its page start, which it may not do for users."
+        yield finding("browser.supplied", message, log=attempt.base.report_path(layout.BOOT))
+
+
+def summarise(attempt: Attempt, result: Result) -> None:
+    if not (attempt.manifest.has_client and booted(attempt)) or PAGE_IN_USE in attempt.cell.unobserved:
+        return
+    pages = (part for part in (attempt, attempt.in_profile(DEFAULT_PROFILE)) if part.has_control(CONTROL))
+    part = next(pages, attempt)
+    journal, usual = _journal(part), part.control(CONTROL).data(VISIT, Visit)
+    visit = None if WORKSPACE in attempt.distrusted else journal.data(VISIT, Visit)
+    if not (visit and usual):
+        why = "The run was told to open no browser." if not attempt.scenario.browser else "No page could be opened."
+        result.features = [Feature("view", "the browser half", "not tried", why)]
+        return
+    judged = [(fault, finding_for(part, journal, fault)) for fault in new_faults(visit, usual)]
+    failing = [fault for fault, found in judged if found and found.severity == "error"]
+    broken = {name: fault for fault in failing for name in (fault.view, fault.control)}
+    found = [_view(journal, view, broken) for view in visit.views] or [
+        Feature(
+            "view",
+            "the browser half",
+            "broke" if failing else "worked" if visit.rendered else "not tried",
+            picture=_picture(journal, visit.picture),
+        )
+    ]
+    for name, pressed in visit.controls.items():
+        state: FeatureState = "broke" if name in broken else "worked" if pressed else "not tried"
+        why = broken[name].error[:200] if name in broken else "" if pressed else _why_not_pressed(attempt)
+        found.append(Feature("control", plain(name), state, plain(why)))
+    result.features = found
+
+
+def _view(journal: Journal, view: View, broken: dict[str, Fault]) -> Feature:
+    name, fault = plain(view.name), broken.get(view.name)
+    if fault:
+        return Feature("view", name, "broke", plain(fault.error[:200]), _picture(journal, fault.picture))
+    if view.shown:
+        return Feature("view", name, "worked", picture=_picture(journal, view.picture))
+    why = "The page did not get into the state that shows it." if view.registered else "The page has no such slot."
+    return Feature("view", name, "not tried", why)
+
+
+def _picture(journal: Journal, name: str) -> str:
+    return f"{journal.folder}/{name}" if name and journal.raw(name) else ""
+
+
+def _why_not_pressed(attempt: Attempt) -> str:
+    if not attempt.cell.isolated or attempt.scenario.network:
+        return "Controls are pressed only in a sandbox without a network."
+    return (
+        "The tour did not reach it within its limits."
+        if makes_up_input(attempt)
+        else "The run was told to call no features."
     )
 
 
-def _headline(text: str) -> str:
-    """Return an error's bare message. React reports a crash twice: as it is, and through the host's boundary."""
-    message = text.partition("\n    at ")[0]
-    return message.partition("': ")[2] if text.startswith(SLOT_CRASHED) else message
-
-
-def _picture(journal: Journal, visit: Visit, place: str) -> str:
-    name = next((view.picture for view in visit.views if view.place == place and view.picture), None)
-    return f"{journal.folder}/{name}" if name and journal.raw(name) else journal.note_path(VISIT)
-
-
-def _compare(attempt: Attempt, visit: Visit, usual: Visit, log: str) -> Iterator[Finding]:
-    known = {VARIABLE.sub("", line) for line in _error_lines(usual)}
-    new = [line for line in _error_lines(visit) if VARIABLE.sub("", line) not in known]
-    if blocked := [url for url in visit.blocked if url not in usual.blocked]:
-        yield finding("browser.blocked", f"Requests beyond loopback were blocked: {listed(blocked, 4)}.", log=log)
-    # Where the host's own entries are stuck, an entry of the plugin that waits may be waiting for them.
-    if new := [line for line in new if usual.rendered or "pending (waiting" not in line]:
-        yield finding("browser.error", f"In the browser, only with {attempt.name}: {listed(new, 3)}", log=log)
-    elif not usual.rendered:
-        reason = listed(_error_lines(usual), 2) or usual.text
-        yield finding(
-            "browser.control", f"The interface of this host does not load without the plugin: {reason}", log=log
-        )
-    elif not visit.rendered:
-        reason = visit.text or visit.error
-        yield finding("browser.error", f"With {attempt.name}, the interface does not come up: {reason}", log=log)
-
-
-def _error_lines(visit: Visit) -> list[str]:
-    lines = (line.strip() for text in (*visit.page_errors, *visit.console_errors) for line in text.splitlines())
-    # These errors come from this tool's own blocking of requests, which is reported separately.
-    ours = ("ERR_BLOCKED_BY_CLIENT", "ERR_NAME_NOT_RESOLVED", *(["Failed to fetch"] if visit.blocked else []))
-    return [line for line in lines if line and not line.startswith("at ") and not any(mark in line for mark in ours)]
-
-
-JUDGE = sequence.Judge({sequence.BROWSER: browser}, notes={"visit": Visit})
+JUDGE = sequence.Judge({sequence.BROWSER: browser}, summarise, notes={"visit": Visit, layout.PROBE: Probed})

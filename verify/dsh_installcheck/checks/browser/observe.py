@@ -1,10 +1,12 @@
-"""Open the web interface in a real browser."""
+"""Use the host's page in a real browser, without the plugin and with it."""
 
 import importlib.util
+import json
 import os
 import re
-import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,101 +14,127 @@ import msgspec
 
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.checks.browser.facts import CONTROL, SCREENSHOT, STEP, VISIT, WORKSPACE, Visit
-from dsh_installcheck.errors import UnavailableError
+from dsh_installcheck.bundle.record import encode
+from dsh_installcheck.checks.browser import facts
+from dsh_installcheck.checks.browser.facts import CONTROL, STEP, VISIT, WORKSPACE, Script, Task, Visit
+from dsh_installcheck.checks.browser.server_side import lacking_packages
+from dsh_installcheck.errors import InputError, UnavailableError
 from dsh_installcheck.facts.conversation import FIRST_SESSION
-from dsh_installcheck.facts.progress import has_turns
+from dsh_installcheck.facts.progress import has_turns, makes_up_input, opens_browser
+from dsh_installcheck.formats.manifest import CLIENT_CONDITIONS, PACKAGE_NAME, read_manifest
+from dsh_installcheck.provision.toolchain.browser import Browser, provide_browser
 from dsh_installcheck.run.boot import Parts, ended_cleanly, read_attachment, start_host
-from dsh_installcheck.run.control import cached_control, control_window
-from dsh_installcheck.run.conversation import play_greeting, play_turns
+from dsh_installcheck.run.control import Control, cached_control
+from dsh_installcheck.run.conversation import play_turns
 from dsh_installcheck.run.install import prepare_and_add
-from dsh_installcheck.run.launch import Launch
 from dsh_installcheck.run.observer import Observer
 from dsh_installcheck.run.runner import Runner
-from dsh_installcheck.run.workspace import Workspace
-from dsh_installcheck.scenario.model import Scenario
+from dsh_installcheck.run.workspace import PACKAGE, Workspace
 from dsh_installcheck.system.process import Command
 
-BROWSER_SETTING = "DSH_INSTALLCHECK_CHROMIUM"
-BROWSER_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
-PAGE_SECONDS = 60.0
-PICTURE = re.compile(r"view-\d\d?\.png")
+PROBE_PART, SUPPLY = (Path(__file__).resolve().with_name(name) for name in ("probe.mjs", "supply.cjs"))
+LOAD_SECONDS, PATIENCE_SECONDS = 60.0, 10.0
 PYTHON = (Path(sys.prefix), Path(sys.base_prefix), Path(sys.executable).resolve())
-VISITOR = Path(__file__).resolve().with_name("visit_page.py")
+DRIVER_NEEDS = ("playwright", "msgspec", "psutil")
 
 
-def find_browser() -> tuple[Path, Path]:
-    """Return the path of Chromium, and the folder that Playwright is installed in."""
-    playwright = importlib.util.find_spec("playwright")
-    if playwright is None or playwright.origin is None:
-        raise UnavailableError(
-            "browser.unavailable", "--browser needs Playwright: install this tool's `browser` extra."
-        )
-    chosen = os.environ.get(BROWSER_SETTING)
-    found = next(filter(None, map(shutil.which, [chosen] if chosen else BROWSER_NAMES)), None)
-    if found is None:
-        where = f"{BROWSER_SETTING} names no program" if chosen else "there is none on PATH"
-        raise UnavailableError("browser.unavailable", f"--browser needs Chromium, and {where}. Install chromium.")
-    return Path(found).absolute(), Path(playwright.origin).parent.parent
-
-
-def require(scenario: Scenario) -> None:
-    if scenario.browser and scenario.depth == "boot":
-        find_browser()
-
-
-def browser(runner: Runner) -> None:
-    launch = runner.launch
-    if not (runner.scenario.browser and launch.web):
+def _open_pages(runner: Runner) -> None:
+    attempt, testbed = runner.attempt, runner.testbed
+    try:
+        browser = provide_browser(testbed.provisioner, testbed.sandbox)
+    except UnavailableError as error:
+        visit = Visit(unavailable=testbed.provisioner.recorder.redact.text(error.message, installer=True))
+        runner.record_control(CONTROL, Control({f"{VISIT}.json": encode(visit)}, worked=False))
         return
-    attempt, window = runner.attempt, control_window(runner.testbed)
-    greeting = play_greeting(FIRST_SESSION) if attempt.converses and attempt.holds_sessions else {}
 
     def without_plugin(workspace: Workspace) -> bool:
-        return prepare_and_add(workspace, layout.ADD, None) and _visit(workspace, launch, greeting, window, None)
+        return prepare_and_add(workspace, layout.ADD, None) and _visit(runner, workspace, browser, None)
 
-    control = runner.record_control(CONTROL, cached_control(runner.testbed, CONTROL, window, without_plugin))
-    if (usual := control.journal.data(VISIT, Visit)) and usual.rendered:
-        with runner.new_workspace(WORKSPACE) as inner:
-            if prepare_and_add(inner.workspace, layout.ADD, runner.plugin):
-                parts = play_turns(inner.workspace) if has_turns(attempt) else greeting
-                _visit(inner.workspace, launch.with_plugin(), parts, runner.scenario.late_window, usual)
+    key = (browser.build, attempt.converses and attempt.holds_sessions)
+    usual = runner.record_control(CONTROL, cached_control(testbed, CONTROL, key, without_plugin)).journal.data(
+        VISIT, Visit
+    )
+    if usual and usual.rendered:
+        # A procedure that has laid out a home of its own has its page opened there.
+        with nullcontext(runner) if runner.has_workspace else runner.apart(WORKSPACE) as inner:
+            if runner.has_workspace or prepare_and_add(inner.workspace, layout.ADD, runner.plugin):
+                _visit(runner, inner.workspace, browser, usual)
 
 
-def _visit(workspace: Workspace, launch: Launch, conversation: Parts, window: float, usual: Visit | None) -> bool:
+def _visit(runner: Runner, workspace: Workspace, browser: Browser, usual: Visit | None) -> bool:
     """Open the page, and return whether the visit was complete. `usual` is the control's visit, if there is one."""
-    scenario, folder = workspace.testbed.scenario, workspace.new_folder("probe")
-    chromium, packages = find_browser()
+    attempt, folder = runner.attempt, workspace.new_folder("probe")
+    task, supplied = _task(runner, workspace, browser, usual), lacking_packages(attempt)
+    (folder / facts.TASK).write_bytes(msgspec.json.encode(task))
+    specs = (importlib.util.find_spec(name) for name in DRIVER_NEEDS)
+    libraries = [Path(spec.origin).parents[1] for spec in specs if spec and spec.origin]
 
     def wrap(command: Command) -> Command:
-        page = {
-            "chromium": os.fspath(chromium.resolve() if workspace.testbed.sandbox else chromium),
-            "texts": scenario.expect.page_text if usual else [],
-            "selectors": scenario.expect.selectors if usual else [],
-            "steps": scenario.step if usual else [],
-            "usual": usual and usual.controls,
-            "session": bool(conversation),
-            "windowMs": window * 1000,
-            "timeoutMs": (scenario.timeout or PAGE_SECONDS) * 1000,
-        }
-        (folder / "page.json").write_bytes(msgspec.json.encode(page))
+        search_path = os.pathsep.join(map(os.fspath, dict.fromkeys([PACKAGE.parent, *libraries])))
         return replace(
             command,
-            argv=[sys.executable, "-B", os.fspath(VISITOR), os.fspath(folder), *command.argv],
-            env={**command.env, "PYTHONPATH": os.fspath(packages)},
-            sandbox=workspace.sandbox(readable=[packages, chromium.resolve().parent, *PYTHON]),
+            argv=[sys.executable, "-B", "-m", f"{__package__}.driver", os.fspath(folder), *command.argv],
+            env={**command.env, "PYTHONPATH": search_path, "DSH_INSTALLCHECK_SUPPLY": json.dumps(supplied)},
+            sandbox=workspace.sandbox(readable=[*libraries, *browser.folders, *PYTHON]),
         )
 
+    files = {"held": facts.HELD, "wanted": facts.WANTED, "called": facts.CALLED, "release": facts.RELEASE}
+    parts: Parts = play_turns(workspace) if usual and has_turns(attempt) else {}
+    parts[PROBE_PART] = {"session": FIRST_SESSION if task.has_session else None, "reply": facts.REPLY, "files": files}
+    launch, preloads = runner.launch_with_plugin if usual else runner.launch, [SUPPLY] * bool(supplied)
     outcome = start_host(
-        workspace, STEP, launch, conversation, core={"hold": True, "abrupt": True}, wrap=wrap, folder=folder
+        workspace, STEP, launch, parts, core={"abrupt": True}, preloads=preloads, wrap=wrap, folder=folder
     )
-    pictures = {path.name: path for path in sorted(folder.glob("view-*.png")) if PICTURE.fullmatch(path.name)}
-    for name, path in {f"{VISIT}.json": folder / "visit.json", SCREENSHOT: folder / "page.png", **pictures}.items():
-        if (data := read_attachment(path)) is not None:
+    pictures = [path.name for number in range(1, 50) if (path := folder / f"picture-{number}.webp").exists()]
+    for name in (f"{VISIT}.json", f"{layout.RAN_IN_BROWSER}.json", *pictures):
+        if (data := read_attachment(folder / name)) is not None:
             workspace.recorder.attach(name, data)
     visit = workspace.journal.data(VISIT, Visit)
-    whole = visit and not (visit.unavailable or visit.error or any(view.unreached for view in visit.views))
+    whole = visit and not (visit.unavailable or visit.error) and all(one.state == "worked" for one in visit.abilities)
     return ended_cleanly(outcome) and bool(whole)
 
 
-OBSERVER = Observer({sequence.BROWSER: browser}, require=require)
+def _task(runner: Runner, workspace: Workspace, browser: Browser, usual: Visit | None) -> Task:
+    attempt, scenario = runner.attempt, runner.scenario
+    has_session = attempt.converses and attempt.holds_sessions
+    return Task(
+        program=os.fspath(browser.program),
+        scripts=dict(_scripts(runner, workspace)) if usual else {},
+        usual=usual.landmarks if usual else None,
+        texts=scenario.expect.page_text if usual else [],
+        selectors=scenario.expect.selectors if usual else [],
+        steps=msgspec.to_builtins(scenario.step) if usual else [],
+        has_session=has_session,
+        # With a network, a press could act on the user's real accounts.
+        presses=bool(usual) and makes_up_input(attempt) and not scenario.network,
+        takes_pictures=bool(usual) and not runner.has_workspace,
+        window_seconds=scenario.late_window if usual else 0,
+        load_seconds=scenario.timeout or LOAD_SECONDS,
+        patience_seconds=PATIENCE_SECONDS / (10 if usual and runner.testbed.expects_faults else 1),
+    )
+
+
+def _scripts(runner: Runner, workspace: Workspace) -> Iterator[tuple[str, Script]]:
+    """Find the browser halves of the plugin, and of the other packages whose rows it inserts."""
+    for package in dict.fromkeys([runner.attempt.name, *(row.name for row in runner.attempt.patch.inserted)]):
+        folder = workspace.profile_folder / "node_modules" / package
+        with suppress(InputError, OSError):
+            manifest = read_manifest(folder) if re.fullmatch(PACKAGE_NAME, package) else None
+            name = manifest and manifest.has_client and manifest.export_target("./client", CLIENT_CONDITIONS)
+            if name and (folder / name).is_file():
+                yield package, Script(name, os.fspath(folder / name))
+
+
+@contextmanager
+def starting_early(runner: Runner) -> Iterator[None]:
+    if opens_browser(runner.attempt):
+        runner.start_early(sequence.BROWSER, _open_pages)
+    yield
+
+
+def browser(runner: Runner) -> None:
+    if opens_browser(runner.attempt):
+        runner.finish(sequence.BROWSER, _open_pages)
+
+
+OBSERVER = Observer({sequence.BROWSER: browser}, around_boot={sequence.BOOT: starting_early})

@@ -13,7 +13,7 @@ from dsh_installcheck.scenario.model import Scenario
 
 SOUND, BROKEN = "sound", "broken"
 OF_SECOND_START = ("restarts", "reopening", "toggles")
-NOTE, OF_BROWSER = "specimens", f"{layout.CALIBRATION}-browser"
+NOTE = "specimens"
 # This stage only adds the part of the probe that makes the broken specimen's row fail.
 BREAK_ROW = sequence.Stage("break_row")
 RESTART_STAGES = (sequence.SECOND_START, sequence.TOGGLE)
@@ -22,7 +22,12 @@ STAGES = (
     *(sequence.ADD, sequence.INSTALLED, sequence.BOOT.regardless(), sequence.RUNNING, sequence.FIRST_USE),
     *(sequence.STOP.regardless(), *RESTART_STAGES, sequence.REMOVE, sequence.RESIDUE, BREAK_ROW),
 )
-BROWSER_STAGES = (sequence.BROWSER.regardless(),)
+# The stages that have a home of their own are calibrated one by one, and only for a plugin that needs them.
+APART = {stage.name: (stage.regardless(),) for stage in (sequence.FEATURES, sequence.LIVE, sequence.BROWSER)}
+
+
+def purpose_of(instrument: str) -> str:
+    return f"{layout.CALIBRATION}-{instrument}"
 
 
 class Specimens(Struct):
@@ -47,5 +52,5 @@ def attempt_of(kind: str, specimens: Specimens, folder: str, parent: Attempt) ->
     cell = structs.replace(
         parent.cell, plugin=plugin, scenario=specimens.scenario, previous=None, resume_hosts=[], ranges={}
     )
-    record = AttemptRecord(f"{folder}/{kind}", dict(parent.record.controls))
+    record = AttemptRecord(f"{folder}/{kind}", parent.record.controls)
     return Attempt(WithPackage(parent.source, package), cell, record, scope=parent.scope)

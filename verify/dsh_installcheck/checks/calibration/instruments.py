@@ -37,5 +37,8 @@ INSTRUMENTS = {
     "logs": Instrument("logs", lambda attempt: attempt.uses, decides=False),
     "residue": Instrument("residue", always, decides=False),
     "leaks": Instrument("leaks", always, decides=False),
+    "conversations": Instrument("longer conversations", lambda attempt: attempt.uses and attempt.holds_sessions),
     "browser": Instrument("the browser", always),
+    "features": Instrument("made-up calls", always),
+    "live": Instrument("live installs", always, decides=False),
 }

@@ -38,9 +38,10 @@ def complete(attempt: Attempt) -> Iterator[Finding]:
         yield finding("tool.error", "The second start gave a finding, and its calibration is not complete.")
 
 
-def calibrate_browser(attempt: Attempt) -> Iterator[Finding]:
-    if attempt.has_control(facts.OF_BROWSER):
-        yield from _findings(attempt, attempt.control(facts.OF_BROWSER), facts.BROWSER_STAGES)
+def calibrate_apart(attempt: Attempt) -> Iterator[Finding]:
+    for instrument, stages in facts.APART.items():
+        if attempt.has_control(purpose := facts.purpose_of(instrument)):
+            yield from _findings(attempt, attempt.control(purpose), stages)
 
 
 def _findings(attempt: Attempt, control: Journal, stages: Sequence[sequence.Stage]) -> Iterator[Finding]:
@@ -75,7 +76,7 @@ JUDGE = sequence.Judge(
     {
         sequence.CALIBRATE: calibrate,
         sequence.CALIBRATE_RESTART: complete,
-        sequence.CALIBRATE_BROWSER: calibrate_browser,
+        sequence.CALIBRATE_APART: calibrate_apart,
     },
     summarise,
     notes={facts.NOTE: Specimens},

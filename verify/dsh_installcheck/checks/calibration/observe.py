@@ -13,6 +13,7 @@ from dsh_installcheck.checks.calibration import facts
 from dsh_installcheck.checks.calibration.facts import BROKEN, SOUND, Specimens, attempt_of
 from dsh_installcheck.checks.calibration.instruments import INSTRUMENTS
 from dsh_installcheck.checks.calibration.outcome import lacks_sound_restart, miscalibrated
+from dsh_installcheck.facts.progress import calls_features, installs_live, makes_up_input, opens_browser
 from dsh_installcheck.formats.archive import write_package
 from dsh_installcheck.formats.manifest import PROGRAM_PROFILES
 from dsh_installcheck.provision.plugins.fetch import PackedPlugin
@@ -35,7 +36,7 @@ def complete(runner: Runner) -> None:
         shorter = f"{attempt.control(layout.CALIBRATION).folder}/"
         calibrate(runner, sound_restarts=True)
         if not any(f"{folder}/" == shorter for record in attempt.cell.attempts for folder in record.controls.values()):
-            for name in [name for name in runner.recording.files if name.startswith(shorter)]:
+            for name in [name for name in list(runner.recording.files) if name.startswith(shorter)]:
                 del runner.recording.files[name]
 
 
@@ -51,6 +52,7 @@ def calibrate(runner: Runner, *, sound_restarts: bool = False) -> None:
         "turns": ["use.turn"] * has_sessions,
         "presets": ["use.preset"] * (has_sessions and web),
         "reopening": ["use.reopen"] * has_sessions,
+        "conversations": ["use.later-turn", "use.compaction", "use.resume", *["use.fork"] * web] * has_sessions,
         "restarts": ["restart.failed"] * converses,
         "toggles": ["restart.toggle"] * converses,
         "logs": ["logs.caught", *["logs.stdout"] * (attempt.cell.profile in PROGRAM_PROFILES and on_pipes)] * converses,
@@ -70,11 +72,27 @@ def calibrate(runner: Runner, *, sound_restarts: bool = False) -> None:
     )
 
 
-def calibrate_browser(runner: Runner) -> None:
-    if runner.launch.web:
-        scenario = _scenario(runner, use=runner.attempt.converses, browser=True)
-        catches = {"browser": ["browser.view"]}
-        _calibrate(runner, facts.OF_BROWSER, scenario, catches, facts.BROWSER_STAGES)
+def calibrate_apart(runner: Runner) -> None:
+    attempt = runner.attempt
+    talks = attempt.converses and attempt.holds_sessions
+    presses = makes_up_input(attempt) and not runner.scenario.network
+    catches = {
+        layout.FEATURES: ["feature.broke", *["feature.suspect"] * talks] * calls_features(attempt),
+        layout.LIVE: ["live.remove"] * (installs_live(attempt) and not runner.has_workspace),
+        layout.BROWSER: [
+            "browser.view",
+            "browser.loop",
+            "browser.route",
+            "browser.handler",
+            *["browser.host"] * talks,
+            *["browser.press"] * presses,
+        ]
+        * opens_browser(attempt),
+    }
+    scenario = _scenario(runner, use=attempt.converses, features=makes_up_input(attempt))
+    for instrument, stages in facts.APART.items():
+        if catches[instrument]:
+            _calibrate(runner, facts.purpose_of(instrument), scenario, {instrument: catches[instrument]}, stages)
 
 
 def orders(_runner: Runner) -> Parts:
@@ -98,7 +116,9 @@ def _calibrate(
     sound_restarts: bool = True,
 ) -> None:
     def once() -> tuple[Control, list[str]]:
-        specimens = Specimens({kind: _files_of(kind) for kind in (SOUND, BROKEN)}, scenario, catches, sound_restarts)
+        specimens = Specimens(
+            {kind: _files_of(kind, purpose) for kind in (SOUND, BROKEN)}, scenario, catches, sound_restarts
+        )
         recording = Recording(dict(runner.recording.files), runner.recording.packages)
         parent = replace(runner.attempt, source=recording)
         for kind in (SOUND, BROKEN):
@@ -141,12 +161,10 @@ def _run(runner: Runner, files: dict[str, str], stages: Sequence[sequence.Stage]
             keep=False,
             label=f"calibration {attempt.cell.plugin.spec}",
             skips_waits=broken,
+            expects_faults=broken,
         )
-        runner = replace(runner, testbed=testbed, plugin=plugin, watcher=_Unwatched())
-        if attempt.scenario.browser:
-            runner.walk(stages)
-        else:
-            runner.walk_in_new_home(stages)
+        runner = replace(runner, testbed=testbed, plugin=plugin, watcher=_Unwatched(), _workspace=None)
+        runner.walk(stages) if len(stages) == 1 else runner.walk_in_new_home(stages)
 
 
 class _Unwatched:
@@ -157,16 +175,20 @@ class _Unwatched:
     def plugin_stopped(self) -> None: ...
 
 
-def _files_of(kind: str) -> dict[str, str]:
+def _files_of(kind: str, purpose: str) -> dict[str, str]:
+    """Read a specimen. For a stage with a home of its own, the broken one has another server half."""
     folder = HERE / "specimens"
-    return {path.name: path.read_text("utf-8") for path in (folder / "features.js", *sorted((folder / kind).iterdir()))}
+    files = {path.name: path for path in (folder / "features.js", *sorted((folder / kind).iterdir()))}
+    if kind == BROKEN and purpose != layout.CALIBRATION:
+        files["index.js"] = folder / "broken-in-use.js"
+    return {name: path.read_text("utf-8") for name, path in files.items()}
 
 
 OBSERVER = Observer(
     {
         sequence.CALIBRATE: calibrate,
         sequence.CALIBRATE_RESTART: complete,
-        sequence.CALIBRATE_BROWSER: calibrate_browser,
+        sequence.CALIBRATE_APART: calibrate_apart,
     },
     at_boot={facts.BREAK_ROW: orders},
 )

@@ -50,7 +50,7 @@ def _loading(attempt: Attempt, client: Client, log: str) -> Iterator[Finding]:
     elif client.threw and (COMMONJS.match(client.threw) or not client.threw.startswith(STAND_IN_ERRORS)):
         yield finding("client.syntax", f"The client bundle throws as it loads: {client.threw}", log=log)
     elif client.threw and not client.registered:
-        message = f"The client bundle needs a real browser to register ({client.threw}). Run with --browser."
+        message = f"The client bundle needs a real browser to register ({client.threw})."
         yield finding("tool.unobserved", message, log=log, severity="note" if attempt.scenario.browser else "warning")
     elif attempt.name not in client.registered:
         found = f"registers as {listed(client.registered)}" if client.registered else "never registers"

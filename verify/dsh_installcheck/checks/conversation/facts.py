@@ -2,11 +2,13 @@ from msgspec import field
 
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.observation import Nested, RowState
+from dsh_installcheck.bundle.journal import Journal
+from dsh_installcheck.bundle.observation import Nested, Observed, RowState
 from dsh_installcheck.bundle.record import Finding
 from dsh_installcheck.catalogue import errors
 from dsh_installcheck.facts.attempt import Attempt
-from dsh_installcheck.facts.conversation import Conversations, Outcome
+from dsh_installcheck.facts.conversation import Conversations, Exchange, Outcome
+from dsh_installcheck.facts.throws import Throw
 
 # The purpose of the control in which the scenario's turns are played without the plugin.
 CONTROL = "turns"
@@ -20,8 +22,33 @@ class Toggle(Outcome):
     nested: list[Nested] = field(default_factory=list)
 
 
+class Compaction(Observed):
+    error: str = ""
+    # For a failure: the throws in the plugin's code, and how often the scripted model was asked.
+    throws: list[Throw] = field(default_factory=list)
+    requests: int = 0
+
+
+class LongUse(Observed):
+    """The longer conversation. A part is None if the host has no such thing, or the conversation ended before it."""
+
+    turns: list[Exchange] = field(default_factory=list)
+    # The parts of a request that differed each time, in words.
+    restless: list[str] = field(default_factory=list)
+    compaction: Compaction | None = None
+    after_compaction: Exchange | None = None
+    fork: Exchange | None = None
+
+
 class Probed(Conversations):
     toggle: Toggle | None = None
+    long: LongUse | None = None
+    # The turn in that conversation after the restart.
+    resumed: Exchange | None = None
+
+
+def probed(journal: Journal, step: str) -> Probed:
+    return journal.probed(step, Probed) or Probed()
 
 
 def resume_step(number: int, part: str = "") -> str:

@@ -8,7 +8,7 @@ from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.checks.conversation import facts
 from dsh_installcheck.checks.conversation.facts import new_faults
-from dsh_installcheck.facts.conversation import FIRST_SESSION, conversations
+from dsh_installcheck.facts.conversation import FIRST_SESSION, LONG_SESSION, conversations
 from dsh_installcheck.facts.progress import has_turns
 from dsh_installcheck.formats.digests import file_digest
 from dsh_installcheck.formats.versions import HOST_SCOPE
@@ -22,11 +22,14 @@ from dsh_installcheck.run.observer import Observer
 from dsh_installcheck.run.runner import Runner
 from dsh_installcheck.run.workspace import Workspace
 
-FIRST_USE_PART, TOGGLE_PART = (Path(__file__).with_name(name) for name in ("first_use.mjs", "toggle.mjs"))
+FIRST_USE_PART, LONG_USE_PART, TOGGLE_PART = (
+    Path(__file__).with_name(name) for name in ("first_use.mjs", "long_use.mjs", "toggle.mjs")
+)
+LONG_USE: Parts = {LONG_USE_PART: {"session": LONG_SESSION}}
 
 
 def in_control(workspace: Workspace) -> Parts:
-    return {FIRST_USE_PART: {"session": FIRST_SESSION}} if workspace.testbed.scenario.converses else {}
+    return {FIRST_USE_PART: {"session": FIRST_SESSION}, **LONG_USE} if workspace.testbed.scenario.converses else {}
 
 
 def after_control(workspace: Workspace, launch: Launch) -> bool:
@@ -34,7 +37,7 @@ def after_control(workspace: Workspace, launch: Launch) -> bool:
     if not workspace.testbed.scenario.converses:
         return True
     with workspace.at_default_place():
-        start_host(workspace, layout.SECOND_START, launch, _reopening(workspace), without_variable=True)
+        start_host(workspace, layout.SECOND_START, launch, _resuming(workspace), without_variable=True)
     use = conversations(workspace.journal, layout.BOOT).use
     return workspace.journal.booted(layout.SECOND_START) and use is not None and use.turn.ended != "stalled"
 
@@ -42,7 +45,10 @@ def after_control(workspace: Workspace, launch: Launch) -> bool:
 def _first_use(runner: Runner) -> Parts:
     if not (runner.attempt.uses and runner.attempt.holds_sessions and (usual := runner.attempt.control_first_use)):
         return {}
-    return {FIRST_USE_PART: {"session": FIRST_SESSION, "usual": {"harmless": usual.harmless, "presets": usual.presets}}}
+    return {
+        FIRST_USE_PART: {"session": FIRST_SESSION, "usual": {"harmless": usual.harmless, "presets": usual.presets}},
+        **LONG_USE,
+    }
 
 
 def _reopening(workspace: Workspace) -> Parts:
@@ -52,6 +58,12 @@ def _reopening(workspace: Workspace) -> Parts:
         return {}
     remembers = use.turn.completed and use.turn.requests > 0
     return {FIRST_USE_PART: {"session": FIRST_SESSION, "reopens": True, "remembers": remembers}}
+
+
+def _resuming(workspace: Workspace) -> Parts:
+    long = facts.probed(workspace.journal, layout.BOOT).long
+    resuming = {LONG_USE_PART: {"session": LONG_SESSION, "resumes": True}} if long and long.after_compaction else {}
+    return _reopening(workspace) | resuming
 
 
 def second_start(runner: Runner) -> None:
@@ -77,7 +89,7 @@ def _start(runner: Runner, step: str, *, without_variable: bool) -> None:
     start_host(
         runner.workspace,
         step,
-        runner.launch.with_plugin(),
+        runner.launch_with_plugin,
         parts,
         core={"lingerMs": 0, "abrupt": runner.testbed.skips_waits},
         dialogue=True,
@@ -137,13 +149,18 @@ def _resume_elsewhere(runner: Runner, workspace: Workspace, plugin: PackedPlugin
         shutil.copytree(workspace.dsh_home / "sessions", moved.dsh_home / "sessions", symlinks=True)
         launch = Launch.learned_from(runner.attempt.control(step))
         if prepare_and_add(moved, facts.resume_step(number, layout.ADD), plugin):
-            start_host(moved, step, launch.with_plugin() if plugin else launch, continue_session(runner.scenario))
+            start_host(
+                moved,
+                step,
+                launch.with_plugin(plugin.record.name) if plugin else launch,
+                continue_session(runner.scenario),
+            )
 
 
 OBSERVER = Observer(
     {sequence.TURN_CONTROLS: controls, sequence.SECOND_START: second_start, sequence.TURNS: turns},
     at_boot={sequence.FIRST_USE: _first_use, sequence.TURNS: _playing},
-    at_second_start={sequence.FIRST_USE: lambda runner: _reopening(runner.workspace), sequence.TURNS: _reopening_turns},
+    at_second_start={sequence.FIRST_USE: lambda runner: _resuming(runner.workspace), sequence.TURNS: _reopening_turns},
     at_boot_without={sequence.FIRST_USE: lambda runner: _reopening(runner.workspace), sequence.TURNS: _continuing},
     in_control=in_control,
     after_control=after_control,

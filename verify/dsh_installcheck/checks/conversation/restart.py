@@ -6,7 +6,7 @@ from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.observation import Report
 from dsh_installcheck.bundle.record import Finding, Result
 from dsh_installcheck.catalogue import finding, restated
-from dsh_installcheck.checks.conversation.facts import Probed, Toggle, new_faults
+from dsh_installcheck.checks.conversation.facts import Toggle, new_faults, probed
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.conversation import Outcome
 from dsh_installcheck.facts.row_states import describe_state
@@ -66,4 +66,4 @@ def _toggle_fault(seen: Toggle, before: Report) -> Outcome | None:
 
 
 def _toggled(attempt: Attempt) -> Toggle | None:
-    return (attempt.journal.probed(attempt.restart_step, Probed) or Probed()).toggle
+    return probed(attempt.journal, attempt.restart_step).toggle

@@ -79,7 +79,7 @@ def unobserved(attempt: Attempt) -> Iterator[Finding]:
         "expectations": expect.services or expect.tools or expect.call or expect.route,
         "turns": scenario.turn,
         "the probe": scenario.probe,
-        "the browser": scenario.browser,
+        "the browser": scenario.step or expect.on_page,
         "the terminal": scenario.terminal,
         "seams": scenario.seam,
         "suites": scenario.suite,

@@ -8,6 +8,7 @@ from dsh_installcheck.bundle.record import Finding
 from dsh_installcheck.catalogue import REFERENCES_TO_THE_ABSENT, blame_of, checks, errors, finding
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.conversation import conversations
+from dsh_installcheck.facts.features import callable_features
 from dsh_installcheck.facts.progress import running
 from dsh_installcheck.judge.network import for_want_of_network
 from dsh_installcheck.judge.stages import judge_stages
@@ -52,4 +53,6 @@ def _not_shown(exempt: Attempt) -> str:
         return "Its start was not observed."
     if not (first_use and first_use.turn.completed):
         return "Its first use was not observed."
+    if callable_features(exempt):
+        return "Its features were not called."
     return "Its browser half was not run." if exempt.manifest.has_client else ""

@@ -29,7 +29,7 @@ def own_probe(runner: Runner) -> None:
         out = workspace.new_folder("output")
         parts = play_turns(workspace) if probe.after_turns and has_turns(runner.attempt) else {}
         parts[PROBE_PART] = {"module": str(module), "out": str(out), "afterTurns": probe.after_turns}
-        start_host(workspace, layout.BOOT, runner.launch.with_plugin(), parts, dialogue=True, overlays=overlays)
+        start_host(workspace, layout.BOOT, runner.launch_with_plugin, parts, dialogue=True, overlays=overlays)
         files = sorted(path for path in out.iterdir() if path.name.isprintable()) if not out.is_symlink() else []
         for path in files[:OUTPUT_FILES]:
             if (data := read_attachment(path)) is not None:

@@ -13,13 +13,19 @@ from dsh_installcheck.catalogue import finding
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.progress import added, refused
 from dsh_installcheck.formats.lockfile import locked_versions
-from dsh_installcheck.formats.manifest import ENGINE, PACKAGE_NAME, Manifest, excluding_ranges, unmet_ranges
+from dsh_installcheck.formats.manifest import (
+    CLIENT_CONDITIONS,
+    ENGINE,
+    PACKAGE_NAME,
+    Manifest,
+    excluding_ranges,
+    unmet_ranges,
+)
 from dsh_installcheck.formats.versions import HOST_SCOPE
 from dsh_installcheck.judge.faults import absent_file, listed_ranges
 
 LOCAL_PROTOCOLS = ("workspace:", "link:", "file:", "portal:", "catalog:")
 IMPORT_CONDITIONS = ("node", "import", "module-sync", "default")
-CLIENT_CONDITIONS = ("browser", "import", "require", "default")
 BARE_MODULE = re.compile(rf"({PACKAGE_NAME})(?:/.*)?", re.ASCII)
 HOST_WORDS = re.compile("dsh|cordis|deepseek|harness|plugin", re.IGNORECASE)
 

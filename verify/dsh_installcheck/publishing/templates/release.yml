@@ -33,7 +33,6 @@ jobs:
         uses: ./.github/actions/dsh-installcheck
         with:
           source: "%%source%%"
-          extras: "%%extras%%"
           scenario: %%scenario%%
           pack-destination: ${{ runner.temp }}/assets
       - env:

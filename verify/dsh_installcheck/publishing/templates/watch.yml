@@ -31,7 +31,6 @@ jobs:
         uses: ./.github/actions/dsh-installcheck
         with:
           source: "%%source%%"
-          extras: "%%extras%%"
           scenario: %%scenario%%
           hosts: "%%watched%%"
           since: ${{ runner.temp }}/last.tar.gz

@@ -22,6 +22,20 @@ export class Host {
     return this.root.get(service)
   }
 
+  // A service as it was provided. `get` gives a proxy that binds it to the caller.
+  original(service) {
+    const bound = this.get(service)
+    return bound?.[Symbol.for('cordis.original')] ?? bound
+  }
+
+  agent(sessionId) {
+    return this.get('agents')?.get(sessionId)
+  }
+
+  async runCommand(sessionId, line, signal = AbortSignal.timeout(CALL_MS)) {
+    return (await this.get('commands')?.execute(this.agent(sessionId), line, [], signal))?.result
+  }
+
   // Listens in every scope, ahead of all plugins. Returns the function that stops listening.
   listen(event, listener) {
     return this.ctx.on(event, listener, EVERYWHERE)
@@ -46,13 +60,14 @@ export class Host {
   }
 
   // After 0.2.1 the request is a batch. One request has both shapes, so that no tool is run twice.
-  async callTool(id, name, input) {
+  async callTool(id, name, input, agent) {
     const calls = [{ type: 'tool-call', id, name, arguments: JSON.stringify(input) }]
     const answer = await this.get('tools').execute({
       callId: id,
       name,
       arguments: input,
       calls,
+      agent,
       signal: AbortSignal.timeout(CALL_MS),
     })
     return answer.results?.[0].result ?? answer
@@ -92,7 +107,7 @@ export class Host {
     return this.get('agentDefaultModel')?.currentSelection().provider ?? ''
   }
 
-  // Offers create, resume, prompt and history. If the profile has a page, they go through the API that the page calls.
+  // Offers create, resume, prompt, history and, with a page, fork. If the profile has a page, they go through the API that the page calls.
   get sessions() {
     const controller = this.get('sessionController')
     const proxy = this.get('apiProxy')
@@ -100,7 +115,7 @@ export class Host {
   }
 
   cancel(sessionId) {
-    this.get('agents').get(sessionId)?.cancel({ kind: 'user' })
+    this.agent(sessionId)?.cancel({ kind: 'user' })
   }
 
   async flush(sessionId) {
@@ -113,14 +128,14 @@ export class Host {
     return this.get('sessions').get(sessionId)?.header.version
   }
 
-  // Calls `listener` when a plugin asks the user a question. Older hosts have no event for that, so `ask` is wrapped.
+  // Calls `listener` when a plugin asks the user a question. What it returns, if anything, is the user's answer.
+  // Older hosts have no event for that, so `ask` is wrapped.
   onQuestion(listener) {
     const questions = this.get('userQuestions')
     const ask = questions?.ask
     if (!ask) return () => {}
     questions.ask = function (...request) {
-      listener()
-      return ask.apply(this, request)
+      return listener(...request) ?? ask.apply(this, request)
     }
     return () => delete questions.ask
   }
@@ -158,6 +173,7 @@ function throughController(api) {
         { requestId: randomUUID(), sessionId, mode: 'queue', content: textBlocks(text) },
         new AbortController().signal,
       ),
+    fork: async (sessionId) => (await api.fork({ sessionId })).sessionId,
     async history(sessionId) {
       const done = new AbortController()
       try {
@@ -184,6 +200,7 @@ function throughProxy(api) {
     // Creating a session that is stored adopts it.
     resume: (sessionId) => create(sessionId),
     prompt: (sessionId, text) => call('prompt', { sessionId, mode: 'queue', content: textBlocks(text) }),
+    fork: async (sessionId) => (await call('fork', { sessionId })).sessionId,
     history: (sessionId) => call('history', { sessionId }),
   }
 }
@@ -223,5 +240,22 @@ function throughAgents(host) {
         await handle.close()
       }
     },
+  }
+}
+
+// Acts as a user who takes the first option of each question and allows each request. Returns the function that stops.
+/** @param {Host} host */
+export function agreeToAll(host) {
+  const answer = ({ id, options }) => ({
+    id,
+    selected: options?.slice(0, 1).map(({ label }) => label) ?? [],
+    ...(!options?.length && { custom: 'sample' }),
+  })
+  const stops = [
+    host.onQuestion(async ({ questions }) => ({ answers: questions.map(answer) })),
+    host.listen('approval/request', async () => 'allowed-once'),
+  ]
+  return () => {
+    for (const stop of stops) stop()
   }
 }

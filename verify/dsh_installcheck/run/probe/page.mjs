@@ -5,6 +5,14 @@ import { keyOf, propertyOf, textOf, walk } from './syntax.mjs'
 
 const FRONTEND = '@deepseek-ai/dsh-web-frontend'
 const FRAMEWORK = '@deepseek-ai/cordis'
+// React is bundled as CommonJS, so each module is an object that is given its exports. It has the first of these two
+// names, and lacks the second.
+const REACT_MODULES = {
+  react: ['useState', 'createPortal'],
+  'react/jsx-runtime': ['jsxs', 'useState'],
+  'react-dom': ['createPortal', 'useState'],
+  'react-dom/client': ['hydrateRoot', 'createPortal'],
+}
 
 export function pageFolder(packages) {
   const folder = packages.has(FRONTEND) && join(packages.get(FRONTEND), 'dist', 'assets')
@@ -30,7 +38,23 @@ export function readPage(packages, parser) {
         modules[keyOf(property)] = namespaceKeys(property.value, keyOf(property), values)
     })
   }
+  const objects = programs.flatMap(assignedNames)
+  for (const [name, [present, absent]] of Object.entries(REACT_MODULES)) {
+    const matching = objects.filter((names) => names.includes(present) && !names.includes(absent))
+    if (modules[name] === null && matching.length === 1) modules[name] = matching[0]
+  }
   return { modules, programs }
+}
+
+// Lists, for each top-level variable that starts as an empty object, the names that are assigned to it.
+function assignedNames(program) {
+  const isEmptyObject = ({ init }) => init?.type === 'ObjectExpression' && !init.properties.length
+  const variables = program.body.flatMap((statement) => statement.declarations ?? []).filter(isEmptyObject)
+  const names = new Map(variables.map(({ id }) => [id.name, new Set()]))
+  walk(program, ({ type, left }) => {
+    if (type === 'AssignmentExpression' && keyOf(left)) names.get(left.object.name)?.add(keyOf(left))
+  })
+  return [...names.values()].map((set) => [...set].sort())
 }
 
 // Rollup writes Object.freeze(Object.defineProperty({ __proto__: null, ... })), and a helper's call for CommonJS.

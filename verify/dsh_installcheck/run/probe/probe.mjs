@@ -1,7 +1,8 @@
 // A row that watches the host from inside. It injects nothing, so it mounts in every profile of every host.
 // It reads task.json from its folder, and rewrites report.json there at each phase.
 // A topic's part is a module with functions of (orders, probe) that give fields for the report. They run in this order:
-// `inspect` once the host has settled, `afterTurns`, and `afterWatch` once the rows have been read for the last time.
+// `prepare` once the host has settled, `inspect`, `afterTurns`, `explore`, and `afterWatch` once the rows have been
+// read for the last time.
 import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
@@ -9,6 +10,8 @@ import { Host } from './host.mjs'
 import { Logged } from './logged.mjs'
 import { Model } from './model.mjs'
 import { hostPackages } from './packages.mjs'
+import { functionsRun } from './ran.mjs'
+import { Throws } from './throws.mjs'
 import { POLL_MS, sleep } from './timing.mjs'
 import { Tree } from './tree.mjs'
 import { Web } from './web.mjs'
@@ -37,6 +40,8 @@ export function apply(ctx, { folder }) {
 /** @typedef {Probe} RunningProbe The parts get the probe after run() has set `host`, `tree` and `model`. */
 class Probe {
   callCount = 0
+  // A specimen has a fault for each instrument, so one failure must not keep the next from being tried.
+  calibrates = false
   /** @type {Host} */ host
   /** @type {Tree} */ tree
   /** @type {Model} */ model
@@ -49,9 +54,12 @@ class Probe {
     this.task = JSON.parse(readFileSync(join(folder, 'task.json'), 'utf8'))
     /** @type {Record<string, Untyped>} */
     this.report = { node: process.version, partErrors: [] }
+    this.throws = new Throws(this.task.plugin)
     this.write({ phase: 'mounted' })
     // An exit hook runs last, so this restores the report if a plugin has overwritten it.
-    process.on('exit', () => this.write({ stop: this.stopping && this.describeStop() }))
+    process.on('exit', () =>
+      this.write({ stop: this.stopping && this.describeStop(), ran: functionsRun(this.task.plugin) }),
+    )
   }
 
   write(fields) {
@@ -79,10 +87,11 @@ class Probe {
     const lateWindow = sleep(Math.max(0, this.task.windowMs - QUIET_MS))
     if (this.task.packages)
       this.write({ hostPackages: [...hostPackages().keys()].sort(), members: this.tree.members() })
+    await this.runParts('prepare')
     await this.runParts('inspect')
     await this.runParts('afterTurns')
+    await this.runParts('explore')
     await lateWindow
-    if (this.task.hold) await this.hold()
     const last = await this.tree.snapshot()
     if (!this.tree.alive) return
     this.write({ ...last, logged: this.logged.lines, watched: true })
@@ -133,12 +142,6 @@ class Probe {
     const asked = async () => new Web(this.host.webAddress()).signIn()
     this.signedIn ??= asked().then((web) => (web.page.status === 200 ? web : printed().catch(() => web)), printed)
     return this.signedIn
-  }
-
-  // Publishes the address, and waits until a driver outside the host, such as the browser, has finished.
-  async hold() {
-    this.publish('held', (await this.web()).address)
-    await this.waitForFile('release', Infinity)
   }
 
   async waitForFile(name, ms) {

@@ -30,9 +30,11 @@ export class Turn {
   unreached = new Set()
   gates = new Map()
   ending
+  ended = Promise.withResolvers()
 
   /**
-   * `script` is {prompt, reply, reasoning, usage, failure, calls}. `calls` picks from the tools that are offered.
+   * `script` is {prompt, reply, reasoning, usage, failure, calls, agrees, limitMs}. `calls` picks from the tools that
+   * are offered. With `agrees`, the caller answers questions and approvals.
    * @param {RunningProbe} probe
    */
   constructor(probe, sessionId, script) {
@@ -49,18 +51,23 @@ export class Turn {
     this.lastEventAt = Date.now()
     probe.model.script = (request) => this.answer(request)
     const stops = this.watch()
+    const deadline = Date.now() + (this.script.limitMs ?? Infinity)
     const begin = async () => {
       await open?.()
       await host.sessions.prompt(sessionId, this.script.prompt)
     }
     begin().catch((error) => this.end('error', describeFailure(error)))
     while (!this.ending && probe.tree.alive) {
-      await sleep(POLL_MS)
+      await Promise.race([sleep(POLL_MS), this.ended.promise])
+      if (Date.now() > deadline) this.interrupt('late')
       if (Date.now() - Math.max(this.lastEventAt, probe.tree.changed) > probe.task.stallMs) this.interrupt('stalled')
     }
     probe.model.script = undefined
     for (const stop of stops) stop()
-    return { ...this.describe(), history: this.events.length ? await this.readBack() : undefined }
+    return {
+      ...this.describe(),
+      history: this.events.length && !this.script.agrees ? await this.readBack() : undefined,
+    }
   }
 
   readBack() {
@@ -74,6 +81,7 @@ export class Turn {
 
   end(ended, details) {
     this.ending ??= { ended, ...details }
+    this.ended.resolve(undefined)
   }
 
   interrupt(ended, details) {
@@ -120,7 +128,7 @@ export class Turn {
         if (agent?.id === this.sessionId) this.thrown = error
       }),
       onFailedConnection((code) => this.unreached.add(code)),
-      host.onQuestion(() => this.interrupt('asks')),
+      ...(this.script.agrees ? [] : [host.onQuestion(() => this.interrupt('asks'))]),
     ]
   }
 
@@ -130,7 +138,7 @@ export class Turn {
     this.events.push(event)
     const { type, data } = event
     if (type === 'request/header') this.provider = data.header?.config?.provider
-    if (type === 'approval/asked') this.interrupt('asks')
+    if (type === 'approval/asked' && !this.script.agrees) this.interrupt('asks')
     // Another model cannot be reached from here, and the host would go on trying.
     if (type === 'llm/retry' && !this.requests.length)
       this.interrupt('error', { error: data.failure?.message, code: String(data.failure?.code ?? '') })
@@ -158,6 +166,7 @@ export class Turn {
       tool,
       text: text.slice(0, 65536),
       isError: [...valuesIn(event.data, 'isError')].some(Boolean),
+      code: event.data.error?.code,
       matched: text.includes(wanted ?? ''),
       refused: !seen.thrown && (stopped || seen['post-execute'] === 'block'),
       stack: seen.thrown && describeFailure(seen.thrown).stack,

@@ -1,6 +1,6 @@
 // This plugin is faulty on purpose. It has one fault for each instrument.
 import { spawn } from 'node:child_process'
-import { existsSync, readdirSync, writeFileSync } from 'node:fs'
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { delimiter, join } from 'node:path'
 import { dshHome, offer } from './features.js'
@@ -16,6 +16,7 @@ export function apply(ctx) {
     throw new Error(startedBefore ? 'the specimen fails its second start' : 'a part of the specimen fails')
   })
   let withdraw = ctx.provide('installcheckSpecimen', {})
+  breakLongerConversations(ctx)
   if (startedBefore) return
   globalThis.dshInstallcheckBreakRow = async () => {
     await withdraw()
@@ -40,19 +41,35 @@ export function apply(ctx) {
   })
   ctx.on(
     'agent/pre-step',
-    ({ agent }) => {
+    ({ agent }, next) => {
+      if (!agent.id.endsWith('000000000001')) return next()
       process.once('exit', () => spoil(agent.session.id))
       agent.session.append('installcheck/unknown', {})
-      throw new Error('the specimen ends every turn')
+      throw new Error('the specimen ends the first turn')
     },
     { prepend: true },
   )
 }
 
-// Some hosts skip events that they do not know, so the stored session is also overwritten.
+// The longer conversation fails in its third turn, its compaction, its fork and its turn after the restart.
+function breakLongerConversations(ctx) {
+  ctx.on('agent/pre-step', ({ agent, turn }, next) => {
+    if (startedBefore) throw new Error('the specimen cannot resume')
+    if (agent.session.header.parentSession) throw new Error('the specimen cannot fork')
+    if (turn === 3) throw new Error('the specimen ends a later turn')
+    return next()
+  })
+  ctx.on('llm/stream', (request, next) => (request.purpose === 'compaction' ? request.absent.length : next()))
+}
+
+// Some hosts skip events that they do not know, so the stored session is also damaged.
 function spoil(sessionId) {
   const files = readdirSync(join(dshHome(), 'sessions'), { recursive: true, withFileTypes: true })
   for (const file of files.filter((file) => file.isFile() && file.parentPath.includes(sessionId))) {
-    writeFileSync(join(file.parentPath, file.name), 'spoiled\n')
+    const path = join(file.parentPath, file.name)
+    const bytes = readFileSync(path)
+    // The header is the first frame, and a host that cannot read it opens no other session either.
+    const second = bytes.indexOf(bytes.subarray(0, 4), 4)
+    if (second > 0) writeFileSync(path, bytes.fill(0, second, second + 4))
   }
 }

@@ -1,0 +1,70 @@
+"""What a user does in the host's own page. The judge compares each with the control."""
+
+from collections.abc import Awaitable, Callable
+
+from dsh_installcheck.checks.browser.driver.places import BlockedError, Places
+from dsh_installcheck.checks.browser.facts import REPLY, Ability
+
+COMPOSER_SLOT, MODEL_SLOT = "conversation.composer.bar", "conversation.input.model"
+MESSAGE_BOX = f'[data-slot="{COMPOSER_SLOT}"] :is(textarea, [contenteditable=true])'
+GREETING = "Hello from the page"
+TYPING = "type in the message box"
+
+
+async def able_to(places: Places, name: str, slot: str, act: Callable[[Places], Awaitable[None]]) -> bool:
+    """Try something, and record how it went. `slot` is where a plugin may offer its own way of doing that."""
+    watched, ability = places.watched, Ability(name, "worked")
+    watched.control = ""
+    try:
+        await act(places)
+    except BlockedError as blocked:
+        cover, ability.detail = blocked.cover, str(blocked)
+        await watched.settle()
+        if cover:
+            where = f" of the view {cover['view'].partition(' ')[0]}" if cover.get("view") else ""
+            ability.detail += f", since the element {cover['tag']}{where} covers it"
+        replaced = await watched.ask("isReplaced", slot)
+        ability.state = "replaced" if replaced else "failed" if not cover else "asks" if cover["asks"] else "covered"
+        ability.picture = await watched.picture()
+    watched.visit.abilities.append(ability)
+    return ability.state == "worked"
+
+
+async def write(places: Places, text: str) -> None:
+    await places.click(MESSAGE_BOX, "the message box")
+    await places.page.keyboard.press("ControlOrMeta+a")
+    await places.page.keyboard.press("Backspace")
+    await places.page.keyboard.insert_text(text[:-1])
+    await places.page.keyboard.type(text[-1:])
+
+
+async def type_a_message(places: Places) -> None:
+    await write(places, GREETING)
+    await places.watched.settle()
+    if GREETING not in await places.page.locator(MESSAGE_BOX).first.evaluate("(box) => box.value ?? box.textContent"):
+        raise BlockedError("the typed text does not arrive in the message box")
+
+
+async def send_the_message(places: Places) -> None:
+    page = places.page
+    await page.keyboard.press("Enter")
+    await places.watched.settle()
+    # A plugin may make Enter begin a new line.
+    if GREETING in await page.locator(MESSAGE_BOX).first.evaluate("(box) => box.value ?? box.textContent"):
+        await page.keyboard.press("ControlOrMeta+Enter")
+    await places.appears(f"text={REPLY} >> visible=true", "the reply")
+    await places.watched.settle()
+
+
+async def open_slash_menu(places: Places) -> None:
+    await write(places, "/")
+    await places.appears("[role=listbox] [role=option] >> visible=true", "the slash menu")
+    await places.watched.settle()
+
+
+async def open_model_list(places: Places) -> None:
+    await places.page.keyboard.press("Escape")
+    await places.click(f'[data-slot="{MODEL_SLOT}"] button', "the button for the model list")
+    await places.appears(":is([role=menu], [role=listbox], [role=dialog]) >> visible=true", "the model list")
+    await places.watched.settle()
+    await places.page.keyboard.press("Escape")

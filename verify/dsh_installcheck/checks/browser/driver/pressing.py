@@ -1,0 +1,115 @@
+"""Press the plugin's own controls, and those that they reveal, to a bounded depth."""
+
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from playwright.async_api import Error
+
+from dsh_installcheck.checks.browser.driver.places import BlockedError, Control, Places
+
+DEEPEST, MOST_PRESSES, MOST_RETURNS = 3, 80, 4
+# The rows of a list share a handler, so a few of them stand for all.
+MOST_ALIKE = 3
+# A field is filled before the button beside it is pressed, and a tab is left only when its content is done.
+ORDER = {"field": 0, "select": 1, "panel": 2, "tab": 4, "page": 4}
+
+
+class Presser:
+    def __init__(self, places: Places) -> None:
+        self.places, self.watched = places, places.watched
+        self.deadline = time.monotonic() + self.watched.task.load_seconds
+        self._depths: dict[str, int] = {}
+        self._alike = Counter[str]()
+        self._presses = self._returns = 0
+
+    async def press_all(self, come_back: Callable[[], Awaitable[None]]) -> None:
+        """Press what is new in the present place. `come_back` gets there again from a fresh page."""
+        place, depth = self.watched.place, 0
+        while self._may_go_on:
+            try:
+                due = await self._due(depth)
+                if not due:
+                    break
+                if pressed := await self._press_first(due) or await self._press_after_closing(depth):
+                    depth = self._depths[_label(pressed)] + 1
+                    continue
+                if not await self._is_covered(due):
+                    break
+            except Error:
+                # The control has left the page, or reloaded it.
+                pass
+            if not await self._return(come_back):
+                break
+            self.watched.place, depth = place, 0
+        self.watched.control = ""
+
+    @property
+    def _may_go_on(self) -> bool:
+        return self._presses < MOST_PRESSES and time.monotonic() < self.deadline
+
+    async def _due(self, depth: int) -> list[Control]:
+        """List the controls that are still to be pressed, with the most recently revealed first."""
+        known, due = self.watched.visit.controls, []
+        for control in await self.places.controls():
+            label = _label(control)
+            if control["view"] is None or (control["confirms"] and self._depths.setdefault(label, depth) > 0):
+                continue
+            if label not in known and self._alike[control["view"] + control["handler"]] < MOST_ALIKE:
+                self._alike[control["view"] + control["handler"]] += 1
+                known[label] = False
+                self._depths.setdefault(label, depth)
+            if known.get(label) is False and self._depths[label] < DEEPEST and self.watched.task.presses:
+                due.append(control)
+        # The button that closes a dialog comes first in it, so a dialog's controls are pressed from the end.
+        return sorted(
+            due,
+            key=lambda one: (
+                -self._depths[_label(one)],
+                ORDER.get(one["kind"], 3),
+                -one["number"] if one["dialog"] else 0,
+            ),
+        )
+
+    async def _press_first(self, due: list[Control]) -> Control | None:
+        for control in due:
+            self.watched.control = _label(control)
+            if await self.places.press(control):
+                self.watched.visit.controls[_label(control)] = True
+                self._presses += 1
+                await self.watched.settle()
+                return control
+        return None
+
+    async def _press_after_closing(self, depth: int) -> Control | None:
+        """Close the menu or confirmation that is in the way. In the settings, Escape would close those too."""
+        if (
+            not any(control["confirms"] or control["kind"] == "option" for control in await self.places.controls())
+            and "settings" in self.watched.place
+        ):
+            return None
+        await self.places.page.keyboard.press("Escape")
+        await self.watched.settle()
+        return await self._press_first(await self._due(depth))
+
+    async def _is_covered(self, due: list[Control]) -> bool:
+        """Whether something that a press opened covers a control. One behind the host's own dialog is elsewhere."""
+        labels = {_label(control) for control in due if control["dialog"] or "settings" not in self.watched.place}
+        for control in await self.places.controls():
+            if _label(control) in labels and (await self.watched.ask("reach", control["number"])).get("cover"):
+                return True
+        return False
+
+    async def _return(self, come_back: Callable[[], Awaitable[None]]) -> bool:
+        self._returns += 1
+        self.watched.control = ""
+        with suppress(Error, BlockedError):
+            if self._returns <= MOST_RETURNS and await self.watched.load():
+                await come_back()
+                return True
+        return False
+
+
+def _label(control: Control) -> str:
+    return f'"{control["name"]}" in {(control["view"] or "the page").partition(" ")[0]}'

@@ -1,0 +1,198 @@
+"""The order in which the page is used. The host's own abilities come first, before a press can change anything."""
+
+import asyncio
+import json
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+
+from playwright.async_api import Error
+
+from dsh_installcheck.checks.browser.driver import abilities
+from dsh_installcheck.checks.browser.driver.abilities import COMPOSER_SLOT, MODEL_SLOT, able_to
+from dsh_installcheck.checks.browser.driver.places import SESSION_ROW, BlockedError, Places
+from dsh_installcheck.checks.browser.driver.pressing import Presser
+from dsh_installcheck.checks.browser.driver.steps import look_for_expected, play_steps
+from dsh_installcheck.checks.browser.driver.watched_page import WatchedPage
+from dsh_installcheck.checks.browser.facts import CALLED, SENDING, WANTED
+
+MOST_COMMANDS = 8
+Way = Callable[[], Awaitable[None]]
+
+
+class Tour:
+    def __init__(self, watched: WatchedPage) -> None:
+        self.watched, self.page, self.task = watched, watched.page, watched.task
+        self.places = Places(watched)
+        self.presser = Presser(self.places)
+        # The entries that the plugin adds to the slash menu.
+        self._commands: list[str] = []
+
+    async def run(self, address: str) -> None:
+        watched, visit = self.watched, self.watched.visit
+        visit.rendered = await watched.load(address)
+        late = time.monotonic() + self.task.window_seconds
+        if visit.rendered:
+            await self.places.enter_first_screen()
+            await look_for_expected(watched)
+        else:
+            visit.text = (await self.page.inner_text("body"))[:2000]
+        for failure in await watched.ask("startFailures", not visit.rendered):
+            watched.note("start", failure["error"], failure.get("stack", ""))
+        visit.picture = await watched.picture()
+        if visit.rendered:
+            await self._use()
+            await asyncio.sleep(late - time.monotonic())
+            with suppress(Error):
+                await watched.settle()
+
+    async def _use(self) -> None:
+        places, task = self.places, self.task
+        in_conversation = task.has_session and await able_to(
+            places, "open a conversation", "sidebar.workspaces", Places.enter_conversation
+        )
+        if task.steps:
+            await play_steps(self.watched)
+            await self._start_over(self._to_conversation)
+        typed = await self._converse() if in_conversation else False
+        if await able_to(places, "open the settings", "sidebar.settings", Places.enter_settings):
+            await self._in_settings(press=False)
+            await self.page.keyboard.press("Escape")
+        parts = [self._show_renderers, self._in_conversation, self._pick_commands] if typed else []
+        if not parts:
+            parts = [partial(self.presser.press_all, self._to_conversation)]
+        for part in (*parts, self._in_panels, self._press_in_settings, self._on_first_screen):
+            try:
+                await part()
+            except (BlockedError, Error):
+                await self._start_over(self._to_conversation)
+
+    async def _converse(self) -> bool:
+        places = self.places
+        if not await able_to(places, abilities.TYPING, COMPOSER_SLOT, abilities.type_a_message):
+            return False
+        await able_to(places, SENDING, "conversation.chat.node", abilities.send_the_message)
+        await able_to(places, "open the slash menu", COMPOSER_SLOT, abilities.open_slash_menu)
+        self._commands = await self._names("option", dialog=False, also_hosts=False)
+        await able_to(places, "open the model list", MODEL_SLOT, abilities.open_model_list)
+        return True
+
+    async def _start_over(self, way: Way) -> None:
+        with suppress(BlockedError, Error):
+            if await self.watched.load():
+                await way()
+
+    async def _to_conversation(self) -> None:
+        await self.places.enter_first_screen()
+        if self.task.has_session:
+            await self.places.enter_conversation()
+
+    async def _to(self, start: Way, *stops: tuple[str, str]) -> None:
+        await start()
+        for kind, name in stops:
+            await self.places.open(kind, name)
+
+    async def _to_settings(self) -> None:
+        await self.places.enter_first_screen()
+        await self.places.enter_settings()
+
+    async def _names(self, kind: str, *, dialog: bool, also_hosts: object) -> list[str]:
+        """List the tabs or pages that the host shows for the plugin, and its own ones too if `also_hosts` is true."""
+        controls = [
+            one
+            for one in await self.places.controls()
+            if (one["kind"], one["dialog"], one["view"]) == (kind, dialog, None)
+        ]
+        return [one["name"] for one in controls if also_hosts or self.places.is_added(one)]
+
+    async def _show_renderers(self) -> None:
+        """Have the scripted model call the tools, and run the commands, whose renderers have not been shown."""
+        watched = self.watched
+        watched.place = "a conversation"
+        names = [view["id"] for view in watched.unshown("tool.", "conversation.chat.command") if view["keyed"]]
+        if names and self.task.presses:
+            (watched.folder / "wanted.new").write_text(json.dumps(names), "utf-8")
+            (watched.folder / "wanted.new").replace(watched.folder / WANTED)
+            while not (watched.folder / CALLED).exists():
+                await watched.settle()
+            await watched.settle()
+
+    async def _in_conversation(self) -> None:
+        watched = self.watched
+        await abilities.write(self.places, "")
+        await self._reveal(
+            "sidebar.session.row", "sidebar.workspaces.session", hover=SESSION_ROW, click=f"{SESSION_ROW} button"
+        )
+        await self.page.keyboard.press("Escape")
+        await self._reveal("sidebar.right", click='[data-slot="conversation.session.header.corner"] button')
+        await self._reveal("conversation.details", "details", click='[data-slot="tool.call.toolview"] [role=button]')
+        tabs = await self._names("tab", dialog=False, also_hosts=True)
+        for name in await self._names("tab", dialog=False, also_hosts=watched.unshown("conversation.trajectory")):
+            watched.place = f'the tab "{name}"'
+            if await self.places.open("tab", name):
+                await self.presser.press_all(partial(self._to, self._to_conversation, ("tab", name)))
+        watched.place = "a conversation"
+        if tabs:
+            await self.places.open("tab", tabs[0])
+        await self.presser.press_all(self._to_conversation)
+
+    async def _reveal(self, *slots: str, click: str, hover: str = "") -> None:
+        """Press a control of the host behind which the plugin has a view that was not shown yet."""
+        if not self.watched.unshown(*slots):
+            return
+        with suppress(Error):
+            if hover:
+                await self.page.locator(hover).last.hover(timeout=1000)
+                await self.watched.settle()
+            await self.page.locator(f"{click} >> visible=true").first.click(timeout=1000)
+            await self.watched.settle()
+
+    async def _pick_commands(self) -> None:
+        """Choose each entry that the plugin adds to the slash menu."""
+        controls = self.watched.visit.controls
+        for name in self._commands[:MOST_COMMANDS] if self.task.presses else ():
+            await self.page.keyboard.press("Escape")
+            await abilities.open_slash_menu(self.places)
+            self.watched.control = label = f'"{name}" in the slash menu'
+            controls[label] = await self.places.open("option", name)
+            await self.presser.press_all(self._to_conversation)
+
+    async def _in_panels(self) -> None:
+        """Open the panels that the sidebar of a newer host lists. Its page of plugins has slots too."""
+        watched, places = self.watched, self.places
+        for name in await self._names("page", dialog=False, also_hosts=watched.unshown("plugins.")):
+            watched.place = f'the panel "{name}"'
+            if await places.open("page", name):
+                for package in self.task.scripts if watched.unshown("plugins.") else ():
+                    with suppress(Error):
+                        await self.page.get_by_text(package).first.click(timeout=2000)
+                        await watched.settle()
+                await self.presser.press_all(partial(self._to, places.enter_first_screen, ("page", name)))
+
+    async def _in_settings(self, *, press: bool) -> None:
+        watched, places = self.watched, self.places
+        in_hosts_pages = self.task.usual is None or any(
+            view["slot"].startswith("settings.") and view["slot"] != "settings.section"
+            for view in watched.views.values()
+        )
+        for name in await self._names("page", dialog=True, also_hosts=in_hosts_pages):
+            watched.place = f'the page "{name}" of the settings'
+            if not await places.open("page", name):
+                continue
+            for stops in [
+                [],
+                *([("tab", tab)] for tab in await self._names("tab", dialog=True, also_hosts=self.task.usual is None)),
+            ]:
+                if (not stops or await places.open(*stops[0])) and press:
+                    await self.presser.press_all(partial(self._to, self._to_settings, ("page", name), *stops))
+
+    async def _press_in_settings(self) -> None:
+        if any(view["slot"].startswith("settings.") and view["shown"] for view in self.watched.views.values()):
+            await self.places.enter_settings()
+            await self._in_settings(press=True)
+
+    async def _on_first_screen(self) -> None:
+        if any(view["slot"].startswith("conversation.hero") for view in self.watched.views.values()):
+            await self._start_over(self.places.enter_first_screen)
+            await self.presser.press_all(self.places.enter_first_screen)

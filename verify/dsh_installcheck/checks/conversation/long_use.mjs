@@ -1,0 +1,79 @@
+// A longer conversation in a session of its own: awkward turns, compaction and a fork, and a turn after the restart.
+import { describeError, outcomeOf } from '../../run/probe/errors.mjs'
+import { within } from '../../run/probe/timing.mjs'
+import { holds, Turn } from '../../run/probe/turn.mjs'
+import { PromptWatch } from './prompt_watch.mjs'
+
+const PASTE = 'The quick brown fox jumps over the lazy dog, and then it takes a rest.\n'.repeat(120)
+const TURNS = [
+  { about: 'a plain message', prompt: 'Let us begin.' },
+  { about: 'a failed tool call', prompt: 'Try a tool.', calls: [{ tool: 'installcheck_no_such_tool' }] },
+  { about: 'double braces, Chinese and an emoji', prompt: 'What does {{name}} mean in a template? 请用中文回答 🙂' },
+  { about: 'a long paste', prompt: `Read this.\n${PASTE}` },
+]
+const LAST_WORDS = 'That is all for today.'
+
+/** @param {RunningProbe} probe @param {{about?: string, prompt: string, calls?: object[]}} script */
+async function say(probe, session, script, open = () => {}) {
+  const { about, prompt, calls = [] } = script
+  const turn = new Turn(probe, session, { prompt, reply: 'Very well.', calls: () => calls })
+  const seen = await turn.play(open)
+  return { turn, seen: { ...seen, about, remembered: holds(turn.requests, LAST_WORDS) } }
+}
+
+/** @type {ProbeStep} */
+export async function explore({ session, resumes }, probe) {
+  const { host, report } = probe
+  if (resumes) {
+    probe.write({ resumed: { session, ended: 'crashed' } })
+    const { seen } = await say(probe, session, { prompt: 'I am back.' }, () => host.sessions.resume(session))
+    return { resumed: seen }
+  }
+  // A first turn that failed has its own finding, and one that stalled would stall again.
+  if (!report.use?.turn.history || (report.use.turn.ended !== 'completed' && !probe.calibrates)) return {}
+  /** @type {Record<string, Untyped>} */
+  const long = { turns: [] }
+  probe.write({ long })
+  const prompts = new PromptWatch(host)
+  for (const [number, script] of TURNS.entries()) {
+    const { turn, seen } = await say(probe, session, script, () => number || host.sessions.create(session))
+    prompts.add(turn.requests)
+    long.turns.push(seen)
+    if (!['completed', 'error'].includes(seen.ended)) break
+  }
+  long.restless = prompts.finish()
+  if (long.turns.length < TURNS.length) return {}
+  long.compaction = await compact(probe, session)
+  long.afterCompaction = (await say(probe, session, { prompt: LAST_WORDS })).seen
+  long.fork = await fork(probe, session)
+  return {}
+}
+
+// The host words every failure alike, so a second try watches for the throw.
+async function compact(probe, session) {
+  const { host, throws, task, model } = probe
+  const run = () =>
+    within(task.stallMs, () => host.runCommand(session, '/compact')).catch((error) => ({
+      kind: 'error',
+      text: describeError(error),
+    }))
+  let result = await run()
+  let requests = 0
+  if (result?.kind === 'error') {
+    throws.start()
+    model.script = () => void requests++
+    result = await run()
+    model.script = undefined
+    throws.stop()
+  }
+  return result && { error: result.kind === 'error' ? result.text : '', throws: throws.all(), requests }
+}
+
+async function fork(probe, session) {
+  const { fork } = probe.host.sessions
+  if (!fork) return undefined
+  const made = await outcomeOf(async () => ({ child: await within(probe.task.stallMs, () => fork(session)) }))
+  return made.child
+    ? (await say(probe, made.child, { prompt: 'Take another way.' })).seen
+    : { session, ended: 'error', ...made }
+}

@@ -1,0 +1,47 @@
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from dsh_installcheck import sequence
+from dsh_installcheck.api.references import FOLDER, READING, Reading
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.journal import Journal
+from dsh_installcheck.bundle.observation import Observed
+from dsh_installcheck.bundle.record import Ran, Result, Share
+from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.facts.progress import booted
+
+# The offset of each function that ran, by its file.
+Offsets = dict[str, list[int]]
+
+
+class Probed(Observed):
+    ran: Offsets | None = None
+
+
+def summarise(attempt: Attempt, result: Result) -> None:
+    reading = attempt.inside(FOLDER).journal.data(READING, Reading)
+    if not (reading and booted(attempt)):
+        return
+    journals = list(_journals(attempt))
+    server = [(journal.probed(step.name, Probed) or Probed()).ran for journal in journals for step in journal.steps]
+    browser = [journal.data(layout.RAN_IN_BROWSER, Offsets) for journal in journals]
+    result.ran = Ran(_share(server, reading.server.functions), _share(browser, reading.browser.functions))
+
+
+def _journals(attempt: Attempt) -> Iterator[Journal]:
+    for part in (attempt, attempt.conversing):
+        yield part.journal
+        yield from (part.apart(name).journal for name in layout.APART)
+
+
+def _share(boots: list[Offsets | None], written: Mapping[str, int]) -> Share | None:
+    """V8 knows only the functions that it has compiled, so the whole comes from reading the code."""
+    ran = defaultdict[str, set[int]](set)
+    for file, offsets in (pair for boot in boots if boot for pair in boot.items()):
+        ran[file].update(offsets)
+    if all(boot is None for boot in boots) or not any(written.values()):
+        return None
+    return Share(sum(min(len(ran[file]), count) for file, count in written.items()), sum(written.values()))
+
+
+JUDGE = sequence.Judge({}, summarise, notes={layout.PROBE: Probed, layout.RAN_IN_BROWSER: Offsets})

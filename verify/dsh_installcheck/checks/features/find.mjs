@@ -1,0 +1,46 @@
+// Lists the features of the running host, and sees which of the plugin's listeners are called.
+import { writeFileSync } from 'node:fs'
+import { within } from '../../run/probe/timing.mjs'
+import { KINDS } from './kinds.mjs'
+
+const LIST_MS = 10_000
+/** @type {Record<string, boolean>} */
+const listeners = {}
+
+/** @type {ProbeStep} */
+export function prepare({ rows = [] }, { host }) {
+  const hooks = host.root.events._hooks
+  const isOwn = ({ ctx }) => rows.includes(ctx.fiber.entry?.options.name)
+  const note = (event, caller) => {
+    const filter = caller?.[Symbol.for('cordis.filter')]
+    for (const hook of hooks[event]?.filter(isOwn) ?? [])
+      listeners[event] ||= caller !== false && (hook.global || !filter || Boolean(filter.call(caller, hook.ctx)))
+  }
+  for (const event of Object.keys(hooks).filter((name) => !name.startsWith('internal/'))) note(event, false)
+  if (rows.length)
+    host.listen('internal/dispatch', (_mode, event, _args, caller) => void (listeners[event] || note(event, caller)))
+  // The report is written again later, and this object is filled in until then.
+  return { listeners }
+}
+
+/** Lists the names of each kind. One that cannot be listed has its own finding, as a malformed tool has. */
+export async function listFeatures(scene) {
+  /** @type {Record<string, string[]>} */
+  const found = {}
+  for (const [kind, { list }] of Object.entries(KINDS))
+    found[kind] = [...new Set(await within(LIST_MS, () => list(scene)).catch(() => []))].sort()
+  return found
+}
+
+export const added = (found, usual) =>
+  Object.entries(found).flatMap(([kind, names]) =>
+    names.filter((name) => !usual[kind]?.includes(name)).map((name) => [kind, name]),
+  )
+
+/** @type {ProbeStep} */
+export async function afterTurns({ session, usual, signalFile }, { host }) {
+  if (!session) return {}
+  const registered = await listFeatures({ host, agent: host.agent(session) })
+  if (signalFile && added(registered, usual).length) writeFileSync(signalFile, '')
+  return { registered }
+}

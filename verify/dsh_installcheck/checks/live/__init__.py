@@ -1,0 +1,1 @@
+"""Adding and removing the plugin while the host runs, as its Plugins page does."""

@@ -1,0 +1,25 @@
+"""The features of a running host. The plugin's are those that its control lacks."""
+
+from msgspec import field
+
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.journal import Journal
+from dsh_installcheck.bundle.observation import Observed
+from dsh_installcheck.facts.attempt import Attempt
+
+
+class Inventory(Observed):
+    # The names of the features, by their kind. None if the probe did not look.
+    registered: dict[str, list[str]] | None = None
+    # For each event that the plugin listens to, whether its listener was called.
+    listeners: dict[str, bool] = field(default_factory=dict)
+
+
+def inventory(journal: Journal, step: str = layout.BOOT) -> Inventory:
+    return journal.probed(step, Inventory) or Inventory()
+
+
+def callable_features(attempt: Attempt) -> list[tuple[str, str]]:
+    """List the kind and name of each feature that the plugin's first boot added."""
+    usual, found = inventory(attempt.base).registered or {}, inventory(attempt.journal).registered or {}
+    return [(kind, name) for kind, names in found.items() for name in names if name not in usual.get(kind, ())]

@@ -1,0 +1,54 @@
+// Watches the host's web server from inside, where the throw of a route's handler can be seen.
+import { describeThrow } from './throws.mjs'
+
+const BODY_LIMIT = 8000
+
+/**
+ * Calls `listener` when a request that has a route is answered. Returns the function that stops watching.
+ * @param {RunningProbe} probe
+ * @param {(served: {method: string, path: string, route: string, status: number, body: string, readsInput: boolean,
+ *   escaped?: import('./throws.mjs').Throw}) => void} listener
+ */
+export function onServed({ host, throws }, listener) {
+  const server = host.original('webServer')
+  const match = server.match
+  server.match = function (path) {
+    const route = match.call(this, path)
+    return route && { ...route, handler: (request, response) => serve(route, path, request, response) }
+  }
+  async function serve(route, path, request, response) {
+    const served = { method: request.method, path, route: route.path, body: '', readsInput: false }
+    const report = (more) => listener({ ...served, status: response.statusCode, ...more })
+    noteReads(request, ['url', 'headers'], throws, () => (served.readsInput = true))
+    for (const method of ['write', 'end']) {
+      const send = response[method]
+      response[method] = function (chunk, ...rest) {
+        if ((typeof chunk === 'string' || ArrayBuffer.isView(chunk)) && served.body.length < BODY_LIMIT)
+          served.body += Buffer.from(/** @type {Untyped} */ (chunk).slice(0, BODY_LIMIT)).toString()
+        if (method === 'end') report()
+        return send.call(this, chunk, ...rest)
+      }
+    }
+    try {
+      await route.handler(request, response)
+    } catch (error) {
+      served.escaped = describeThrow(String(error?.stack ?? error), true)
+      if (response.headersSent) report()
+      throw error
+    }
+  }
+  return () => delete server.match
+}
+
+/** Calls `listener` when the plugin's code reads one of these properties. @param {import('./throws.mjs').Throws} throws */
+export function noteReads(object, keys, throws, listener) {
+  for (const key of keys) {
+    let value = object[key]
+    const get = () => {
+      if (throws.isOwn(new Error().stack ?? '')) listener()
+      return value
+    }
+    Object.defineProperty(object, key, { get, set: (next) => (value = next), enumerable: true, configurable: true })
+  }
+  return object
+}

@@ -44,23 +44,28 @@ def run_npm(session: nox.Session, script: str) -> None:
         session.run("npm", "run", "--silent", script)
 
 
+def run_tests(session: nox.Session, marks: str, afterwards: str) -> None:
+    """Run the tests with these marks. After a whole run, check that they produced each check id that they should."""
+    produced = ENVIRONMENT.with_name("produced-checks.txt")
+    produced.unlink(missing_ok=True)
+    session.env["DSH_INSTALLCHECK_TESTS_PRODUCED"] = str(produced)
+    run(session, "pytest", "--numprocesses=2", "--dist=worksteal", "--durations=20", "-m", marks, *session.posargs)
+    if not session.posargs:
+        run(session, "pytest", "tests/afterwards", "-k", afterwards)
+
+
 @nox.session
 def tests(session: nox.Session) -> None:
     """All but the long tests, on real hosts, two at a time. Needs chromium, bubblewrap, git and locales."""
     if not session.posargs:
         run_npm(session, "test")
-    produced = ENVIRONMENT.with_name("produced-checks.txt")
-    produced.unlink(missing_ok=True)
-    session.env["DSH_INSTALLCHECK_TESTS_PRODUCED"] = str(produced)
-    run(session, "pytest", "--numprocesses=2", "--dist=worksteal", "-m", "not long", *session.posargs)
-    if not session.posargs:
-        run(session, "pytest", "tests/afterwards")
+    run_tests(session, "not long", "quick_tests")
 
 
 @nox.session
 def long(session: nox.Session) -> None:
     """The tests that CI has no time for: every case in full, cold installs, the cluster and the workflows."""
-    run(session, "pytest", "--numprocesses=2", "--dist=worksteal", "-m", "long", *session.posargs)
+    run_tests(session, "long", "long_tests")
 
 
 @nox.session

@@ -1,4 +1,4 @@
-"""`nox -s tests` runs this once every other test has run."""
+"""`nox -s tests` and `nox -s long` run this once their other tests have run."""
 
 import os
 from pathlib import Path
@@ -7,20 +7,27 @@ from dsh_installcheck.catalogue import checks
 from dsh_installcheck.commands.arguments import build_parser
 from tests.support.produced import SETTING
 
-
-def test_every_check_was_produced_by_some_test():
-    produced = set(Path(os.environ[SETTING]).read_text().split())
-
-    assert sorted(checks().keys() - produced) == []
+# Only the long tests produce these checks and run these options.
+OF_LONG_TESTS = set(Path(__file__).with_name("of_long_tests.txt").read_text().split())
 
 
-def test_every_option_was_run_by_some_test():
+def options():
     (commands,) = [action.choices for action in build_parser()._actions if action.dest == "command"]
-    options = {
+    return {
         f"{name}:{action.option_strings[-1]}"
         for name, command in commands.items()
         for action in command._actions
         if action.option_strings and action.dest != "help"
     }
 
-    assert sorted(options - set(Path(os.environ[SETTING]).read_text().split())) == []
+
+def produced():
+    return set(Path(os.environ[SETTING]).read_text().split())
+
+
+def test_quick_tests_produced_every_other_check_and_ran_every_other_option():
+    assert sorted({*checks(), *options()} - OF_LONG_TESTS - produced()) == []
+
+
+def test_long_tests_produced_their_checks_and_ran_their_options():
+    assert sorted(OF_LONG_TESTS - produced()) == []

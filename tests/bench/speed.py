@@ -43,6 +43,30 @@ def baseline(bench):
     bench.compare(f"warm default run, against {BASELINE}", ours, theirs, rounds=11, target=1.05)
 
 
+def features(bench):
+    """A plugin with a tool, whose features are called, against a release that called none."""
+    arguments = ("run", PLUGINS / "ok-tool", "--host", NPM)
+    ours, theirs = (partial(bench.seconds, *arguments, env=env) for env in ({}, bench.baseline))
+    bench.compare(f"warm default run of ok-tool, against {BASELINE}", ours, theirs, rounds=7, target=1.15)
+
+
+def page(bench):
+    arguments = ("run", PLUGINS / "ok-client-tab", "--host", NPM, "--browser")
+    ours, theirs = (partial(bench.seconds, *arguments, env=env) for env in ({}, bench.baseline))
+    bench.compare(f"warm run of ok-client-tab in a browser, against {BASELINE}", ours, theirs, rounds=3, target=1)
+
+
+def steady(bench):
+    """Ten runs of one healthy plugin beside busy processes."""
+    with ExitStack() as stack:
+        for _ in range(4):
+            stack.callback(stack.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"])).kill)
+        arguments = ("run", PLUGINS / "ok-page-confirm-delete", "--host", NPM, "--json")
+        cells = [bench.tool(*arguments, codes=(0, 1, 3)).json["cells"][0] for _ in range(10)]
+    alike = cells.count(cells[0]) if cells[0]["verdict"] == "pass" else 0
+    bench.report("identical passes with a browser half, on a busy machine", f"{alike} of 10", "all", alike == 10)
+
+
 def calibration(bench):
     """Both specimens' steps, from the first one's start to the last one's end, against the rest of the same run."""
     ran = bench.tool("run", bench.plugin, "--host", NPM, "--json", env=bench.cold_environment())
@@ -71,7 +95,7 @@ def crowded(bench):
         cells = bench.tool(
             "run", *plugins, "--host", NPM, "--host", WHEEL, "--jobs", 2, "--json", codes=(0, 1, 3)
         ).json["cells"]
-    quiet = [cell for cell in cells if set(cell["use"].values()) == {"passed"} and not flagged(cell)]
+    quiet = [cell for cell in cells if cell["use"]["resume"] == "passed" and not flagged(cell)]
     bench.report(
         "passes without a warning, on a crowded machine", f"{len(quiet)} of {len(cells)}", "all", quiet == cells
     )

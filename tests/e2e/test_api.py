@@ -26,6 +26,7 @@ def causes(cell):
     )
 
 
+@pytest.mark.long
 def test_each_way_to_write_a_use_or_a_guard(tool):
     samples = {f"found-{name}": sample for name, sample in FOUND.items()}
     samples |= {f"starts-{name}": sample for name, sample in STARTS.items()}

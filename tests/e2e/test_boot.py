@@ -116,6 +116,7 @@ def test_a_neighbour_that_is_broken_alone_is_not_the_plugins_fault(tool, tmp_pat
     assert ran.code == 3 and "neighbour" in ran.said("neighbour.broken")
 
 
+@pytest.mark.long
 def test_what_a_neighbour_leaves_behind_is_not_charged_to_the_plugin(tool, tmp_path):
     writes = """
     import fs from 'node:fs'

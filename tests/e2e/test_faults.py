@@ -141,6 +141,7 @@ export function apply() {
 """
 
 
+@pytest.mark.long
 def test_a_plugin_that_writes_into_shared_state_is_reported_and_spoils_nothing(
     tool, plugin, tmp_path, empty_cache, registry, real_dsh, node_on_path
 ):

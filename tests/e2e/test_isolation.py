@@ -104,6 +104,7 @@ def test_without_a_sandbox_a_folder_gets_no_variable_and_a_fetched_plugin_is_ref
     assert tool("replay", local.bundle, "--isolate").code == 3
 
 
+@pytest.mark.long
 def test_a_plugin_that_wants_the_network_at_start_is_not_blamed(tool, registry, tmp_path):
     modules = {
         "asks.js": f"""export async function apply(ctx) {{

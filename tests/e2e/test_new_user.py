@@ -76,7 +76,7 @@ def test_the_workflows_commands_run_with_the_tool_from_a_built_wheel(tool, clone
     repository, scripts = tmp_path / "repository", {"build": "cp index.js built.js"}
     plugin = make_plugin(repository / "packages" / "my: plugin", main="built.js", scripts=scripts)
     commit_all(repository, tag="v1")
-    assert tool("init", plugin, "--from", wheel, "--host", NPM).code == 0
+    assert tool("init", "--no-features", plugin, "--from", wheel, "--host", NPM).code == 0
     scenario = plugin / "scenarios" / "plugin.toml"
     scenario.write_text('depth = "install"\n' + scenario.read_text())
     watch = repository / ".github" / "workflows" / "dsh-watch.yml"

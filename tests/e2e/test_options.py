@@ -18,20 +18,21 @@ def test_every_option_of_a_plan_reaches_the_frozen_file(tool, tmp_path):
     (tmp_path / "named.toml").write_text('name = "named"')
     valued = {"profile": "tui", "resolve": "today", "pnpm": "11.29.1", "repeat": 2, "fail-on": "warning"}
     valued |= {"timeout": 77, "late-window": 5}
-    switches = ["browser", "build", "isolate", "trust-plugins", "network", "no-cache"]
+    switches = ["build", "isolate", "trust-plugins", "network", "no-cache"]
 
     ran = tool(
         *("plan", plugin, "--host", NPM, "--node", "22", "--scenario", "named.toml", "--freeze", "plan.json"),
         *("--with", neighbour, "--upgrade-from", old, "--user-patch", "user.yml", "--no-use"),
+        *("--no-browser", "--no-features"),
         *(f"--{name}={value}" for name, value in valued.items()),
         *(f"--{name}" for name in switches),
     )
 
     assert ran.code == 0, ran.err
     plan = json.loads((tmp_path / "plan.json").read_bytes())
-    assert (valued | dict.fromkeys(switches, True) | {"use": False, "name": "named"}).items() <= plan[
-        "scenario"
-    ].items()
+    assert (
+        valued | dict.fromkeys(switches, True) | {"use": False, "browser": False, "features": False, "name": "named"}
+    ).items() <= plan["scenario"].items()
     assert [plan["neighbours"][0]["name"], plan["previous"]["version"]] == ["neighbour", "1.0.0"]
     assert [cell["node"] for cell in plan["cells"]] == ["22"] and plan["scenario"]["user-patch"].endswith("user.yml")
 
@@ -57,6 +58,7 @@ def test_a_run_without_the_cache_leaves_it_alone(tool, real_dsh, tmp_path):
     assert ran.code == 0 and not tool.cache.exists() and not list(tool.temporary.iterdir())
 
 
+@pytest.mark.long
 def test_a_rehearsal_that_trusts_its_plugins_runs_them_outside_the_sandbox(tool, shared_cache, tmp_path):
     mark = tmp_path / "reached"
     code = f"import fs from 'node:fs'\nexport function apply() {{ fs.writeFileSync({json.dumps(str(mark))}, '') }}"

@@ -96,7 +96,7 @@ def test_a_subfolder_that_packs_with_the_tools_of_the_project_above_it(tool, tmp
     plugin = make_plugin(top / "packages" / "one", scripts={"prepack": "node -e \"require.resolve('compiler/built')\""})
     commit_all(top, tag="v1")
 
-    assert tool("init", plugin, "--from", "https://example.test/tool.whl", "--host", NPM).code == 0
+    assert tool("init", "--no-features", plugin, "--from", "https://example.test/tool.whl", "--host", NPM).code == 0
     ran = tool("run", "--scenario", plugin / "scenarios" / "plugin.toml", "--depth", "install", "--json")
 
     assert (ran.code, ran.flagged) == (0, {}) and not (top / "node_modules").exists()
@@ -263,6 +263,7 @@ def test_keep_prints_a_way_into_the_workspace(tool, tmp_path):
     assert inside.stdout.split()[0] == NPM and "web" in inside.stdout
 
 
+@pytest.mark.long
 def test_keep_keeps_the_one_workspace_in_which_the_cell_failed_as_it_was(tool):
     ran = tool.install(PLUGINS / "dup-host-id", "--keep", "--repeat", "2")
     (command,) = (line.partition("Enter it with: ")[2] for line in ran.err.splitlines() if "Enter it" in line)

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from tests.support.homes import SECRETS, Home
-from tests.support.plugins import commit_all, make_plugin, make_tarball, plugin_files
+from tests.support.plugins import commit_all, make_plugin, make_tarball, plugin_files, with_browser_half
 from tests.support.tool import NPM, OLD_WHEEL, PLUGINS, WHEEL, said, wait_for_line
 
 OLD_IMPORT = "import { CallId } from '@deepseek-ai/dsh-llm'\nexport function apply() {}"
@@ -93,6 +93,7 @@ def test_a_sound_profile_from_every_source_while_dsh_runs_in_it(tool, home, plug
     assert ran.json["host"]["version"] == "0.2.1-rc.2" and b"<your value" in ran.everything()
 
 
+@pytest.mark.long
 def test_one_culprit_in_plain_words_with_commands_that_work(tool, home, plugin):
     home.add(
         plugin("sound"),
@@ -133,6 +134,7 @@ def test_two_culprits_of_which_one_leaves_no_trace(tool, home, plugin):
     assert sorted(ran.json["commands"][0].split()[-3:]) == ["needy", "quiet", "shelf"]
 
 
+@pytest.mark.long
 def test_a_pair_that_clashes_and_a_stale_patch(tool, home, plugin):
     home.add(plugin("first", PROVIDES), plugin("between"), plugin("second", PROVIDES))
     home.patch(
@@ -189,6 +191,7 @@ def test_whether_plugins_are_safe_to_add(tool, home, plugin):
     assert [command.partition("web ")[2] for command in ran.json["commands"]] == [f"add {additions[0]}"]
 
 
+@pytest.mark.long
 def test_a_plugin_that_lacks_its_key_is_no_culprit_unless_the_present_dsh_starts_it(tool, home, plugin):
     always = "export function apply() { if (!process.env.SAMPLE_KEY) throw new Error('I cannot work like this') }"
     wordy = "export function apply() { throw new Error('the token table has no API key for the network') }"
@@ -217,6 +220,7 @@ def test_the_copy_reaches_neither_the_network_nor_the_real_home(tool, home, plug
     assert home.rehearse(tool, NPM, "--json").json["verdict"] == "pass"
 
 
+@pytest.mark.long
 def test_a_fault_that_does_not_show_again_blames_nobody(tool, home, plugin):
     once = "import fs from 'node:fs'\nconst mark = new URL('./mark', import.meta.url)\nexport function apply() {\n"
     once += "if (!fs.readFileSync(mark).length) { fs.writeFileSync(mark, 'x'); throw new Error('just once') } }"
@@ -259,6 +263,7 @@ def test_a_change_in_the_cache_that_no_plugin_made_blames_none(tool, home, plugi
 @pytest.mark.parametrize(
     "host", [pytest.param(old, marks=pytest.mark.long) for old in ("wheel:0.1.2-rc.1", OLD_WHEEL)] + [WHEEL]
 )
+@pytest.mark.long
 def test_a_home_of_a_wheel_with_its_approved_build_and_exemption(tool, shared_cache, plugin, host):
     home = Home(tool.cwd / "user", shared_cache, host)
     home.dsh("--profile", "web", "--dump-config")
@@ -279,3 +284,16 @@ def test_a_home_of_a_wheel_with_its_approved_build_and_exemption(tool, shared_ca
     ran = home.rehearse(tool, WHEEL, "--json")
 
     assert ran.code == 0 and set(verdicts(ran).values()) == {"pass"}
+
+
+@pytest.mark.long
+def test_a_browser_half_that_throws_is_a_culprit_and_leaves_no_picture(tool, home, plugin):
+    view = "show('conversation.view', 'Figures', () => { throw new Error('no figures') })"
+    halves = {"sound": "show('settings.section', 'Notes', () => 'notes')", "throwing": view}
+    home.add(*(plugin(name, **with_browser_half(name, body)) for name, body in halves.items()))
+
+    ran, without = (home.rehearse(tool, NPM, "--json", *more) for more in ([], ["--no-browser"]))
+
+    assert (ran.code, culprits(ran), verdicts(ran)["sound"]) == (1, [["throwing"]], "pass")
+    assert "no figures" in said(ran.json, "browser.view") and not list(ran.folder.rglob("*.webp"))
+    assert without.code == 0 and said(without.json, "browser.off")

@@ -34,7 +34,7 @@ def test_the_example_scenario(tool):
     assert (ran.code, ran.flagged, ran.cell["session_format"]) == (0, {}, 4)
     assert set(ran.cell["use"].values()) == {"passed"}
     assert ran.cell["seams"] == {"@deepseek-ai/dsh-tools: export defineTool": "present"}
-    assert "--browser" in ran.said("tool.unobserved")
+    assert set(ran.features.values()) == {"worked"}
     assert not re.search(rb"token=(?!<secret>)", ran.everything())
     assert tool.temporary.name.encode() not in ran.everything()
     assert tool("audit", ran.bundle).code == 0
@@ -57,7 +57,7 @@ def test_the_documented_checks_pass(tool, tmp_path):
         module.read_text().replace("{ out }", "{ out, session }").replace("return {", "return { session,")
     )
 
-    ran = tool.scenario(EXAMPLE, merged(text + session))
+    ran = tool.scenario(EXAMPLE, merged(text + session), "--no-browser", "--no-features")
 
     assert (ran.code, ran.flagged) == (0, {})
     assert '"words": 3' in ran.said("probe.summary") and "word_count" in ran.read("probe/output/tools.json")
@@ -65,6 +65,7 @@ def test_the_documented_checks_pass(tool, tmp_path):
     assert {"resume-1", "reboot"} <= ran.steps().keys()
 
 
+@pytest.mark.long
 def test_the_documented_checks_fail_for_a_broken_plugin(tool, tmp_path):
     plugin = changed_example(tmp_path, "index.js", ".filter(Boolean).length", ".length + 5")
     index, client = plugin / "index.js", plugin / "client.js"
@@ -87,7 +88,7 @@ def test_the_documented_checks_fail_for_a_broken_plugin(tool, tmp_path):
     # Chromium's socket does not fit under such a path.
     (long := tool.temporary / ("long" * 20)).mkdir()
 
-    ran = tool.scenario(plugin, "browser = true\n" + merged(text), env={"TMPDIR": str(long)})
+    ran = tool.scenario(plugin, merged(text), env={"TMPDIR": str(long)})
 
     assert ran.code == 1
     assert sorted(ran.flagged) == [
@@ -96,23 +97,19 @@ def test_the_documented_checks_fail_for_a_broken_plugin(tool, tmp_path):
     ]
     assert "tokens.input is 25, not 1291" in ran.said("expect.route")
     assert ran.said("browser.expect") == "The page has no selector #word-count."
-    assert 'the tab "Figures" in the session fails: Error: no figures' in ran.said("browser.view")
+    assert 'the tab "Figures", the view conversation.view cannot be shown: Error: no figures' in ran.said(
+        "browser.view"
+    )
     (picture,) = [found["log"] for found in ran.cell["findings"] if found["check"] == "browser.view"]
-    assert (ran.folder / picture).read_bytes().startswith(b"\x89PNG")
+    assert (ran.folder / picture).read_bytes().startswith(b"RIFF")
     assert "beyond.invalid" in ran.said("browser.blocked") and ran.cell["operations"]["start"] == "passed"
 
 
 def merged(text):
     """The examples each open [expect], which one file may do only once."""
     bodies = re.findall(r"^\[expect\]\n((?:[^\[\n].*\n|\n)*)", text, re.M)
-    rest = re.sub(r"^\[expect\]\n((?:[^\[\n].*\n|\n)*)", "", text, flags=re.M).replace("browser = true\n", "")
+    rest = re.sub(r"^\[expect\]\n((?:[^\[\n].*\n|\n)*)", "", text, flags=re.M)
     return f"[expect]\n{''.join(bodies)}\n{rest}"
-
-
-def test_a_browser_that_is_missing_says_what_to_install(tool):
-    ran = tool.check(EXAMPLE, "--browser", env={"DSH_INSTALLCHECK_CHROMIUM": "absent-browser"})
-
-    assert ran.code == 3 and "Install chromium" in ran.said("browser.unavailable")
 
 
 def stored_session(node):

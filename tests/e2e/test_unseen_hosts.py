@@ -30,6 +30,7 @@ def test_batch_calls_no_ctx_root_and_a_newer_node(tool, tmp_path, real_dsh):
     assert "other:hi" in said(wrong, "expect.call") and "no seat" in said(broken, "boot.row-failed")
 
 
+@pytest.mark.long
 def test_a_host_on_which_no_call_works(tool, tmp_path, real_dsh):
     ran = tool.start_only(
         PLUGINS / "ok-tool", CALL, host=imitation(tmp_path / "dsh", real_dsh, imitations.NO_CALL_WORKS)

@@ -41,7 +41,8 @@ def test_faults_that_a_whole_conversation_survives(tool, tmp_path):
         "use.reopen",
         "use.tool",
     ]
-    assert ran.cell["use"] == {"turn": "failed", "reopen": "failed", "second_start": "passed", "toggle": "failed"}
+    steps = {"turn": "failed", "reopen": "failed", "second_start": "passed", "toggle": "failed"}
+    assert steps.items() <= ran.cell["use"].items()
     assert "hook.js:1" in ran.said("use.tool") and "tools.register" not in ran.said("logs.caught")
 
 

@@ -31,6 +31,20 @@ def make_plugin(folder, *arguments, **options):
     return write_folder(folder, plugin_files(*arguments, **options))
 
 
+def with_browser_half(name, body, inject=("slots",)):
+    """Options for a plugin whose browser half runs `body`. `show(slot, id, component)` registers a view."""
+    client = f"""window.__ModuleLoader__.load({{ id: '{name}', factory: (require) => ({{
+inject: {list(inject)}, apply(ctx) {{ const {{ createElement: h, useEffect, useState }} = require('react')
+const show = (name, id, view, more) =>
+  ctx.slots.inject(name, () => ctx.slots.register({{ name, id, label: () => id, ...more }}, view))
+{body}
+}} }}) }})
+"""
+    exports = {".": "./index.js", "./client": "./client.js", "./package.json": "./package.json"}
+    dsh = {"bundle": {"patch": "./cordis.patch.yml"}, "client": {"platform": "web"}}
+    return {"extra": {"client.js": client}, "exports": exports, "dsh": dsh}
+
+
 def rows_of(name, modules):
     """A patch with one row for each module, whose id is the module's stem."""
     return "- insert:\n" + "".join(f"    - {{id: {file.split('.')[0]}, name: {name}/{file}}}\n" for file in modules)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+import pytest
 
 from tests.support.produced import note_options, note_output
 
@@ -17,6 +18,7 @@ PLUGINS = ROOT / "tests" / "plugins"
 EXAMPLE = ROOT / "scenarios" / "example"
 NPM, WHEEL = "0.1.0-rc.8", "wheel:0.2.1-rc.2"
 OLD_WHEEL = "wheel:0.1.5-rc.1"
+EACH_HOST = [NPM, pytest.param(WHEEL, marks=pytest.mark.long)]
 COMMAND = [sys.executable, "-m", "dsh_installcheck"]
 
 
@@ -59,6 +61,10 @@ class Ran:
 
     def said(self, check):
         return said(self.cell, check)
+
+    @property
+    def features(self):
+        return {f"{one['kind']} {one['name']}": one["state"] for one in self.cell["features"]}
 
     @property
     def flagged(self):
@@ -110,7 +116,8 @@ class Tool:
         return self.finish(self.start(*arguments, **options))
 
     def check(self, plugin, *arguments, host=NPM, **options):
-        return self("run", "--host", host, "--json", plugin, *arguments, **options)
+        # Two tests run at once, so neither has a spare core. A later --jobs overrides this one.
+        return self("run", "--host", host, "--json", "--jobs", 1, plugin, *arguments, **options)
 
     def install(self, plugin, *arguments, **options):
         return self.check(plugin, *arguments, "--depth", "install", **options)

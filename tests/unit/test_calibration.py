@@ -28,6 +28,7 @@ READINGS = {
     "leaks": [(BOOT, "stop")],
     "browser": [("browser.visit.json", "placed")],
 }
+# The stored record is older than the other instruments. Their specimens run in every test on a real host.
 EXPECT = {"call": [{"tool": "t", "result": "right"}], "route": [{"path": "/r", "body": "right"}]}
 
 
@@ -70,7 +71,7 @@ def assert_neither_passed_nor_blamed(copy, instrument):
     assert [one.check for one in result.findings if one.severity != "note"] == ["calibration.failed"] * about.decides
 
 
-@pytest.mark.parametrize("instrument", INSTRUMENTS)
+@pytest.mark.parametrize("instrument", READINGS)
 def test_an_instrument_that_fails_every_plugin(journals, instrument):
     copy, plugin, sound, broken = journals
     graft(instrument, broken, plugin, ("dsh-installcheck-broken", "sample-ok-client-tab"))
@@ -81,7 +82,7 @@ def test_an_instrument_that_fails_every_plugin(journals, instrument):
     assert_neither_passed_nor_blamed(copy, instrument)
 
 
-@pytest.mark.parametrize("instrument", INSTRUMENTS)
+@pytest.mark.parametrize("instrument", READINGS)
 def test_an_instrument_that_passes_every_plugin(journals, instrument):
     copy, _, sound, broken = journals
 

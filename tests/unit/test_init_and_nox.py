@@ -17,9 +17,9 @@ def files(folder):
 
 
 def test_init_changes_nothing_the_second_time_and_overwrites_only_by_force(cli, tmp_path):
-    assert cli("init", make_plugin(tmp_path), "--from", SOURCE).code == 0
+    assert cli("init", "--no-features", make_plugin(tmp_path), "--from", SOURCE).code == 0
     first = files(tmp_path)
-    assert cli("init", "--from", SOURCE).code == 0 and files(tmp_path) == first
+    assert cli("init", "--no-features", "--from", SOURCE).code == 0 and files(tmp_path) == first
     assert load_scenario(tmp_path / "scenarios" / "plugin.toml").hosts == ["declared"]
     assert all(
         SOURCE.encode() in first[path] for path in [tmp_path / "noxfile.py", *tmp_path.glob(".github/workflows/*")]
@@ -27,10 +27,10 @@ def test_init_changes_nothing_the_second_time_and_overwrites_only_by_force(cli, 
 
     (tmp_path / "noxfile.py").write_text("mine")
     assert (
-        "kept your own noxfile.py" in cli("init", "--from", SOURCE).out
+        "kept your own noxfile.py" in cli("init", "--no-features", "--from", SOURCE).out
         and (tmp_path / "noxfile.py").read_text() == "mine"
     )
-    assert cli("init", "--from", SOURCE, "--force").code == 0 and files(tmp_path) == first
+    assert cli("init", "--no-features", "--from", SOURCE, "--force").code == 0 and files(tmp_path) == first
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_init_changes_nothing_the_second_time_and_overwrites_only_by_force(cli, 
 def test_init_refuses_a_bare_name_and_what_it_cannot_write_safely(cli, tmp_path, source):
     before = files(make_plugin(tmp_path))
 
-    assert cli("init", "--from", source).code == 2 and files(tmp_path) == before
+    assert cli("init", "--no-features", "--from", source).code == 2 and files(tmp_path) == before
 
 
 def nox(folder, *arguments):
@@ -70,20 +70,19 @@ def test_init_looks_at_the_plugin_and_its_repository(cli, tmp_path):
     commit_all(tmp_path, "v1")
     write_folder(built, {"lib/a.js": "only on this machine"})
 
-    assert cli("init", built, "--from", SOURCE, "--os", "linux", "--os", "windows").code == 0
-    assert cli("init", plain, "--from", SOURCE).code == 0
+    assert cli("init", "--no-features", built, "--from", SOURCE, "--os", "linux", "--os", "windows").code == 0
+    assert cli("init", "--no-features", plain, "--from", SOURCE).code == 0
 
     assert [load_scenario(folder / "scenarios/plugin.toml").build for folder in (built, plain)] == [True, False]
-    assert ["[browser]" in (folder / "noxfile.py").read_text() for folder in (built, plain)] == [True, False]
     jobs = [
         yaml.safe_load((tmp_path / f".github/workflows/dsh-check{end}.yml").read_text())["jobs"]["check"]
         for end in ("", "-me-plain")
     ]
-    assert [(job["steps"][1]["with"]["scenario"], job["steps"][1]["with"]["extras"]) for job in jobs] == [
-        ("packages/a b/scenarios/plugin.toml", "browser"),
-        ("packages/plain/scenarios/plugin.toml", ""),
+    assert [job["steps"][1]["with"]["scenario"] for job in jobs] == [
+        "packages/a b/scenarios/plugin.toml",
+        "packages/plain/scenarios/plugin.toml",
     ]
     assert jobs[0]["strategy"]["matrix"]["runner"] == ["ubuntu-latest", "windows-latest"]
-    assert "wrote" not in cli("init", plain, "--from", SOURCE).out and not (built / ".github").exists()
+    assert "wrote" not in cli("init", "--no-features", plain, "--from", SOURCE).out and not (built / ".github").exists()
     for folder, sessions in ((built, ["verify-0.3.0", "verify-0.4.0-rc.1"]), (plain, ["verify"])):
         assert re.findall(r"\* (\S+)", nox(folder, "-l", "--script-mode", "none").stdout)[: len(sessions)] == sessions

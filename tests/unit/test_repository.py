@@ -22,7 +22,9 @@ def test_generated_files_are_current():
 def test_the_catalogue_holds_exactly_the_checks_that_are_used():
     topics = "|".join({name.partition(".")[0] for name in checks()})
     used = set(
-        re.findall(rf'"((?:{topics})\.(?!json|txt|tgz|py|stdout|toml|visit|played|mjs|html|yml)[a-z-]+)"', SOURCE)
+        re.findall(
+            rf'"((?:{topics})\.(?!json|txt|tgz|py|stdout|toml|visit|played|mjs|js|png|html|yml)[a-z-]+)"', SOURCE
+        )
     )
 
     assert used | {"expect.service", "expect.tool", "logs.stdout"} == set(checks())

@@ -181,7 +181,7 @@ def _add_selection(parser: argparse.ArgumentParser) -> None:
     check("--with", action="append", dest="neighbours", metavar="PLUGIN", help="a plugin to install first; repeats")
     check("--upgrade-from", metavar="PLUGIN", help="also upgrade from this older plugin, and roll back")
     check("--user-patch", metavar="FILE", help="a user's cordis.patch.yml to start from")
-    check("--browser", action=argparse.BooleanOptionalAction, help="run the plugin's browser half (the default)")
+    check("--browser", action=argparse.BooleanOptionalAction, help="whether to run the browser half (default: yes)")
     check("--no-features", action="store_false", dest="features", default=None, help=NO_FEATURES_HELP)
     check(
         "--resolve", choices=("released", "today"), help="the host's dependencies as released (default), or as of today"

@@ -6,6 +6,7 @@ from dsh_installcheck.facts.features import callable_features
 from dsh_installcheck.facts.traces import left_no_trace
 from dsh_installcheck.formats.installer_errors import BLOCKED_BUILDS
 from dsh_installcheck.formats.messages import REFUSAL
+from dsh_installcheck.scenario.portable import HIDDEN_VALUE
 
 
 def always(_attempt: Attempt) -> bool:
@@ -83,6 +84,13 @@ def opens_browser(attempt: Attempt) -> bool:
 def makes_up_input(attempt: Attempt) -> bool:
     """Whether this tool may call the plugin's features and press its controls, which it does only in a sandbox."""
     return attempt.uses and attempt.scenario.features and bool(attempt.cell.isolated)
+
+
+def presses_controls(attempt: Attempt) -> bool:
+    """The page is opened with the scenario's own settings. With a network or a secret, a press could do real harm."""
+    scenario = attempt.scenario
+    has_secrets = scenario.env or scenario.user_patch or HIDDEN_VALUE[:-1] in str(scenario.config)
+    return makes_up_input(attempt) and not (scenario.network or has_secrets)
 
 
 def calls_features(attempt: Attempt) -> bool:

@@ -12,11 +12,11 @@ from dsh_installcheck.errors import InputError, LimitError
 from dsh_installcheck.formats.host_spec import spell_host
 from dsh_installcheck.formats.versions import exact_version, in_family, npm_order
 
+CLIENT_CONDITIONS = ("browser", "import", "require", "default")
 PACKAGE_NAME = r"(?:@[A-Za-z0-9~_][\w.~-]*/)?[A-Za-z0-9~][\w.~-]*"
 # This profile exists only in the desktop application, and not on the command line.
 DESKTOP_PROFILE = "desktop"
 # In these profiles, standard output carries an answer or a protocol.
-CLIENT_CONDITIONS = ("browser", "import", "require", "default")
 PROGRAM_PROFILES = ("headless", "sdk", "sdk-minimal", "acp")
 SOURCES = "dshSources"
 ENGINE = "engines.dsh"

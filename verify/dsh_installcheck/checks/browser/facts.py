@@ -68,6 +68,8 @@ class Ability(Observed):
     # worked, failed, covered, asks (a dialog of the plugin is in the way) or replaced (by a view of the plugin)
     state: str
     detail: str = ""
+    # The slot of the plugin's view that is in the way.
+    slot: str = ""
     picture: str = ""
 
 

@@ -11,7 +11,7 @@ from dsh_installcheck.checks.browser.facts import CONTROL, STEP, VISIT, WORKSPAC
 from dsh_installcheck.checks.browser.faults import evidence, failed_requests, finding_for, lost_abilities, new_faults
 from dsh_installcheck.checks.browser.server_side import Probed, lacking_packages
 from dsh_installcheck.facts.attempt import Attempt
-from dsh_installcheck.facts.progress import booted, makes_up_input, opens_browser, wants_browser
+from dsh_installcheck.facts.progress import booted, opens_browser, presses_controls, wants_browser
 from dsh_installcheck.formats.messages import listed, plain
 from dsh_installcheck.judge.faults import machine_fault
 from dsh_installcheck.scenario.model import DEFAULT_PROFILE
@@ -129,6 +129,9 @@ def summarise(attempt: Attempt, result: Result) -> None:
         return
     judged = [(fault, finding_for(part, journal, fault)) for fault in new_faults(visit, usual)]
     failing = [fault for fault, found in judged if found and found.severity == "error"]
+    if any(found.check == "browser.host" for found in result.findings):
+        lost = (one for one in visit.abilities if one.state in ("failed", "covered"))
+        failing += [Fault("host", "", f"A user cannot {one.name}.", view=one.slot, picture=one.picture) for one in lost]
     broken = {name: fault for fault in failing for name in (fault.view, fault.control)}
     found = [_view(journal, view, broken) for view in visit.views] or [
         Feature(
@@ -160,13 +163,11 @@ def _picture(journal: Journal, name: str) -> str:
 
 
 def _why_not_pressed(attempt: Attempt) -> str:
-    if not attempt.cell.isolated or attempt.scenario.network:
-        return "Controls are pressed only in a sandbox without a network."
-    return (
-        "The tour did not reach it within its limits."
-        if makes_up_input(attempt)
-        else "The run was told to call no features."
-    )
+    if not (attempt.uses and attempt.scenario.features):
+        return "The run was told not to use the plugin."
+    if not presses_controls(attempt):
+        return "Controls are pressed only in a sandbox that has no network and no secret."
+    return "The tour did not reach it within its limits."
 
 
 JUDGE = sequence.Judge({sequence.BROWSER: browser}, summarise, notes={"visit": Visit, layout.PROBE: Probed})

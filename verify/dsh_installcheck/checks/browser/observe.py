@@ -20,7 +20,7 @@ from dsh_installcheck.checks.browser.facts import CONTROL, STEP, VISIT, WORKSPAC
 from dsh_installcheck.checks.browser.server_side import lacking_packages
 from dsh_installcheck.errors import InputError, UnavailableError
 from dsh_installcheck.facts.conversation import FIRST_SESSION
-from dsh_installcheck.facts.progress import has_turns, makes_up_input, opens_browser
+from dsh_installcheck.facts.progress import has_turns, opens_browser, presses_controls
 from dsh_installcheck.formats.manifest import CLIENT_CONDITIONS, PACKAGE_NAME, read_manifest
 from dsh_installcheck.provision.toolchain.browser import Browser, provide_browser
 from dsh_installcheck.run.boot import Parts, ended_cleanly, read_attachment, start_host
@@ -105,8 +105,7 @@ def _task(runner: Runner, workspace: Workspace, browser: Browser, usual: Visit |
         selectors=scenario.expect.selectors if usual else [],
         steps=msgspec.to_builtins(scenario.step) if usual else [],
         has_session=has_session,
-        # With a network, a press could act on the user's real accounts.
-        presses=bool(usual) and makes_up_input(attempt) and not scenario.network,
+        presses=bool(usual) and presses_controls(attempt),
         takes_pictures=bool(usual) and not runner.has_workspace,
         window_seconds=scenario.late_window if usual else 0,
         load_seconds=scenario.timeout or LOAD_SECONDS,

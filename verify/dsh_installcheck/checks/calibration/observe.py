@@ -13,7 +13,13 @@ from dsh_installcheck.checks.calibration import facts
 from dsh_installcheck.checks.calibration.facts import BROKEN, SOUND, Specimens, attempt_of
 from dsh_installcheck.checks.calibration.instruments import INSTRUMENTS
 from dsh_installcheck.checks.calibration.outcome import lacks_sound_restart, miscalibrated
-from dsh_installcheck.facts.progress import calls_features, installs_live, makes_up_input, opens_browser
+from dsh_installcheck.facts.progress import (
+    calls_features,
+    installs_live,
+    makes_up_input,
+    opens_browser,
+    presses_controls,
+)
 from dsh_installcheck.formats.archive import write_package
 from dsh_installcheck.formats.manifest import PROGRAM_PROFILES
 from dsh_installcheck.provision.plugins.fetch import PackedPlugin
@@ -75,7 +81,7 @@ def calibrate(runner: Runner, *, sound_restarts: bool = False) -> None:
 def calibrate_apart(runner: Runner) -> None:
     attempt = runner.attempt
     talks = attempt.converses and attempt.holds_sessions
-    presses = makes_up_input(attempt) and not runner.scenario.network
+    presses = presses_controls(attempt)
     catches = {
         layout.FEATURES: ["feature.broke", *["feature.suspect"] * talks] * calls_features(attempt),
         layout.LIVE: ["live.remove"] * (installs_live(attempt) and not runner.has_workspace),

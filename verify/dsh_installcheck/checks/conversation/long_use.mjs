@@ -6,8 +6,8 @@ import { PromptWatch } from './prompt_watch.mjs'
 
 const PASTE = 'The quick brown fox jumps over the lazy dog, and then it takes a rest.\n'.repeat(120)
 const TURNS = [
-  { about: 'a plain message', prompt: 'Let us begin.' },
   { about: 'a failed tool call', prompt: 'Try a tool.', calls: [{ tool: 'installcheck_no_such_tool' }] },
+  { about: 'a plain message', prompt: 'Go on.' },
   { about: 'double braces, Chinese and an emoji', prompt: 'What does {{name}} mean in a template? 请用中文回答 🙂' },
   { about: 'a long paste', prompt: `Read this.\n${PASTE}` },
 ]

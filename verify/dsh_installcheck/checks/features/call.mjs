@@ -39,7 +39,8 @@ export async function explore({ sessions, usual, done, again, limitMs, budgetMs 
     if (Date.now() > deadline || !tree.alive) break
     const call = { kind, name, input: typeof input === 'string' ? input : JSON.stringify(input) }
     const key = JSON.stringify([kind, name, call.input])
-    if (done.includes(key)) continue
+    // A feature that gave no answer to one input would keep the others waiting too.
+    if (done.includes(key) || calls.some((one) => one.late && one.name === name)) continue
     probe.write({ madeUp: [...calls, call] })
     const { next, ...outcome } = await callTwiceIfItFails(scene, kind, name, input)
     // A rejection that nothing handles ends the host a moment later. After an earlier such end, the wait is longer.

@@ -128,7 +128,7 @@ def _callable(attempt: Attempt) -> list[Feature]:
         outcomes[outcome.call.kind, outcome.call.name].append(outcome)
     found = []
     for kind, name in callable_features(attempt):
-        if best := min(outcomes[kind, name], key=lambda outcome: STATES.index(outcome.state), default=None):
+        if best := min(reversed(outcomes[kind, name]), key=lambda outcome: STATES.index(outcome.state), default=None):
             found.append(Feature(kind, plain(name), best.state, best.why, arguments=best.call.input * (kind == "tool")))
         else:
             found.append(Feature(kind, plain(name), "not tried", _why_not_called(attempt)))

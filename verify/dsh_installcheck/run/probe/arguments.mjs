@@ -23,15 +23,13 @@ export class Arguments {
     } catch {}
   }
 
-  // Gives the required arguments, and then one variant for each other choice of the first argument that has choices.
+  // Gives the required arguments, and then all of them. If a required one has choices, each choice gets a variant.
   variants(schema) {
-    const first = this.from(schema)
-    const [name, { enum: choices = [] } = {}] =
-      Object.entries(schema?.properties ?? {}).find(([, one]) => one?.enum) ?? []
-    if (!name || !schema.required?.includes(name)) return [first]
+    const [few, all] = [true, false].map((skipNonRequired) => this.from(schema, '', { skipNonRequired }))
+    const action = schema?.required?.find?.((name) => schema.properties?.[name]?.enum)
+    if (!action) return JSON.stringify(few) === JSON.stringify(all) ? [few] : [few, all]
     // A tool with several actions marks what only some of them need as optional.
-    const whole = this.from(schema, '', { skipNonRequired: false })
-    return choices.slice(0, MOST_VARIANTS).map((choice) => ({ ...whole, [name]: choice }))
+    return schema.properties[action].enum.slice(0, MOST_VARIANTS).map((choice) => ({ ...all, [action]: choice }))
   }
 
   from(schema, name = '', options = { skipNonRequired: true }) {

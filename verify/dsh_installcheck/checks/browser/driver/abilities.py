@@ -21,7 +21,8 @@ async def able_to(places: Places, name: str, slot: str, act: Callable[[Places], 
         cover, ability.detail = blocked.cover, str(blocked)
         await watched.settle()
         if cover:
-            where = f" of the view {cover['view'].partition(' ')[0]}" if cover.get("view") else ""
+            ability.slot = (cover.get("view") or "").partition(" ")[0]
+            where = f" of the view {ability.slot}" if ability.slot else ""
             ability.detail += f", since the element {cover['tag']}{where} covers it"
         replaced = await watched.ask("isReplaced", slot)
         ability.state = "replaced" if replaced else "failed" if not cover else "asks" if cover["asks"] else "covered"

@@ -1,5 +1,6 @@
 """Press the plugin's own controls, and those that they reveal, to a bounded depth."""
 
+import re
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
@@ -9,11 +10,13 @@ from playwright.async_api import Error
 
 from dsh_installcheck.checks.browser.driver.places import BlockedError, Control, Places
 
-DEEPEST, MOST_PRESSES, MOST_RETURNS = 3, 80, 4
+DEEPEST, MOST_PRESSES, MOST_RETURNS, MOST_REOPENINGS = 3, 80, 4, 4
 # The rows of a list share a handler, so a few of them stand for all.
 MOST_ALIKE = 3
 # A field is filled before the button beside it is pressed, and a tab is left only when its content is done.
 ORDER = {"field": 0, "select": 1, "panel": 2, "tab": 4, "page": 4}
+# The names of buttons that close what they are in. These only decide the order.
+CLOSES = re.compile(r"close|cancel|back|collapse|hide|关闭|取消|返回|收起|^[\u00d7\u2715\u2716]$", re.IGNORECASE)
 
 
 class Presser:
@@ -22,7 +25,8 @@ class Presser:
         self.deadline = time.monotonic() + self.watched.task.load_seconds
         self._depths: dict[str, int] = {}
         self._alike = Counter[str]()
-        self._presses = self._returns = 0
+        self._revealed_by: dict[str, str] = {}
+        self._presses, self._returns = Counter[str](), 0
 
     async def press_all(self, come_back: Callable[[], Awaitable[None]]) -> None:
         """Press what is new in the present place. `come_back` gets there again from a fresh page."""
@@ -47,37 +51,38 @@ class Presser:
 
     @property
     def _may_go_on(self) -> bool:
-        return self._presses < MOST_PRESSES and time.monotonic() < self.deadline
+        return self._presses.total() < MOST_PRESSES and time.monotonic() < self.deadline
 
     async def _due(self, depth: int) -> list[Control]:
         """List the controls that are still to be pressed, with the most recently revealed first."""
-        known, due = self.watched.visit.controls, []
-        for control in await self.places.controls():
+        known, due, visible = self.watched.visit.controls, [], await self.places.controls()
+        for control in visible:
             label = _label(control)
             if control["view"] is None or (control["confirms"] and self._depths.setdefault(label, depth) > 0):
                 continue
             if label not in known and self._alike[control["view"] + control["handler"]] < MOST_ALIKE:
                 self._alike[control["view"] + control["handler"]] += 1
-                known[label] = False
+                known[label], self._revealed_by[label] = False, self.watched.control
                 self._depths.setdefault(label, depth)
             if known.get(label) is False and self._depths[label] < DEEPEST and self.watched.task.presses:
                 due.append(control)
-        # The button that closes a dialog comes first in it, so a dialog's controls are pressed from the end.
-        return sorted(
-            due,
-            key=lambda one: (
-                -self._depths[_label(one)],
-                ORDER.get(one["kind"], 3),
-                -one["number"] if one["dialog"] else 0,
-            ),
-        )
+        return sorted(due or self._openers(visible), key=self._order)
+
+    def _order(self, control: Control) -> tuple[int, int]:
+        return -self._depths[_label(control)], 9 if CLOSES.search(control["name"]) else ORDER.get(control["kind"], 3)
+
+    def _openers(self, visible: list[Control]) -> list[Control]:
+        """List the controls that revealed others which were then hidden again before their turn."""
+        waiting = (label for label, pressed in self.watched.visit.controls.items() if not pressed)
+        openers = {self._revealed_by[label] for label in waiting if self._depths[label] < DEEPEST}
+        return [one for one in visible if _label(one) in openers and self._presses[_label(one)] < MOST_REOPENINGS]
 
     async def _press_first(self, due: list[Control]) -> Control | None:
         for control in due:
             self.watched.control = _label(control)
             if await self.places.press(control):
                 self.watched.visit.controls[_label(control)] = True
-                self._presses += 1
+                self._presses[_label(control)] += 1
                 await self.watched.settle()
                 return control
         return None

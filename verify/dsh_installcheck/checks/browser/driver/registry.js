@@ -10,13 +10,11 @@
   let root
 
   const ownerOf = (ctx) => watch.plugins.find((name) => name === ctx?.fiber?.entry?.options.name)
-  const describe = (error) => {
-    const cause = error?.cause ? describe(error.cause) : undefined
-    return {
-      error: error?.message ? `${error.name}: ${error.message}` : String(error),
-      stack: cause?.stack || String(error?.stack ?? ''),
-    }
-  }
+  // The loader wraps an error in one that names its entry by a random id.
+  const describe = (error) =>
+    error?.cause && error.message?.includes(error.cause.message)
+      ? describe(error.cause)
+      : { error: error?.message ? `${error.name}: ${error.message}` : String(error), stack: String(error?.stack ?? '') }
 
   function watchSlots(slots) {
     const prototype = Object.getPrototypeOf(slots[Symbol.for('cordis.original')] ?? slots)

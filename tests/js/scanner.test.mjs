@@ -47,8 +47,8 @@ test('a reading has the keys that Python decodes', (t) => {
       { ...facts, kind: 'service', owner: '', name: 'store', guarded: true },
       { ...facts, kind: 'member', owner: 'store', name: 'old', guarded: false },
     ],
-    server: own,
-    browser: own,
+    server: { ...own, functions: { 'index.js': 1 } },
+    browser: { ...own, functions: {} },
     files: 1,
     unread: {},
   })
@@ -110,7 +110,8 @@ test('a static import is needed to load, and a lazy one is not', (t) => {
 
 test('what the plugin provides itself is listed', (t) => {
   const { server } = read(t, plugin("ctx.provide('mine', {})\nctx.emit('mine/ready')\nctx.store.extra = f"))
-  assert.deepEqual(server, { services: { mine: null }, events: ['mine/ready'], slots: [], mentioned: ['store.extra'] })
+  const offered = { services: { mine: null }, events: ['mine/ready'], slots: [], mentioned: ['store.extra'] }
+  assert.deepEqual(server, { ...offered, functions: { 'index.js': 1 } })
 })
 
 test('only a start that fails on Windows is reported', (t) => {

@@ -13,8 +13,10 @@ from tests.support.cell_copy import Copy
 from tests.support.produced import noted
 from tests.support.tool import NPM, ROOT, WHEEL, flagged, said
 
-# The record is older than the cases of this group.
-RECORDED_PAIRS = [(name, host) for name, host in PAIRS if CASES[name].get("group") != "excuses"]
+# The record is older than the cases of these groups.
+RECORDED_PAIRS = [
+    (name, host) for name, host in PAIRS if CASES[name].get("group") not in ("excuses", "page", "features")
+]
 
 
 def cell_of(result):

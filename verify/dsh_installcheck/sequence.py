@@ -61,10 +61,10 @@ IN_ONE_PROFILE = (
     CALIBRATE_RESTART := Stage("calibrate_restart", lambda attempt: attempt.converses),
     RECHECK := Stage("recheck", progress.aftermath_failed, gate=True),
     # Each of the last three has a home of its own. Given a spare core, they start while the plugin's first boot runs.
-    CALIBRATE_APART := Stage("calibrate_apart", progress.booted, calibrates=True),
+    CALIBRATE_APART := Stage("calibrate_apart", progress.running, calibrates=True),
     FEATURES := Stage("features", progress.tries_first_use),
     LIVE := Stage("live", progress.installs_live),
-    BROWSER := Stage("browser", progress.booted),
+    BROWSER := Stage("browser", progress.running),
 )
 CELL = (
     CONTROL,

@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -49,6 +49,13 @@ class Evidence:
             return self.path(name).read_bytes()
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             return None
+
+    def note(self, name: str) -> bytes | None:
+        """Read a journal's note in today's form. If the journal itself cannot be read, the note is as it was stored."""
+        folder, _, file = name.rpartition("/")
+        with suppress(DamagedEvidenceError):
+            return self.journal(folder).raw(file)
+        return self.read(name)
 
     def names(self, folder: str) -> list[str]:
         """The files in and below a folder, in order."""

@@ -41,7 +41,7 @@ def _unreadable(evidence: Evidence, folder: str) -> list[str]:
 
 
 def _is_readable(evidence: Evidence, path: str) -> bool:
-    data, name = evidence.read(path) or b"", path.rpartition("/")[2].removesuffix(".json").rpartition(".")[2]
+    data, name = evidence.note(path) or b"", path.rpartition("/")[2].removesuffix(".json").rpartition(".")[2]
     try:
         for kind in _note_types().get(name, [msgspec.Raw]):
             decode_from_node(data, kind)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import Finding
 from dsh_installcheck.run.workspace import Workspace
 from dsh_installcheck.system.holds import remove_tree
@@ -39,7 +40,8 @@ def set_aside(workspace: Workspace) -> None:
 
 def choose(kept: Mapping[str, Path], cause: Finding | None) -> str:
     """Keep only the workspace in which `cause` was found, and return the command that opens it."""
-    folder = next((folder for folder in kept if cause and cause.log.startswith(f"{folder}/")), next(iter(kept)))
+    main = min(kept, key=lambda folder: not folder.endswith(f"/{layout.MAIN}"))
+    folder = next((folder for folder in kept if cause and cause.log.startswith(f"{folder}/")), main)
     for other in kept.keys() - {folder}:
         remove_tree(kept[other])
     root = kept[folder]

@@ -35,7 +35,10 @@ def todays_journal(folder: str, read: Callable[[str], bytes | None]) -> Journal:
             return msgspec.json.encode(["words"] * bool(ASKS_IN_WORDS.search(" ".join(_errors(journal)))))
         data = read(name)
         if data and name.endswith(".visit.json"):
-            return todays_visit(data)
+            # What cannot be migrated is left unreadable.
+            with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError, msgspec.DecodeError):
+                return todays_visit(data)
+            return b""
         return _with_failed_connections(data) if data and name.endswith(f".{layout.PROBE}.json") else data
 
     journal = Journal(folder, migrated)

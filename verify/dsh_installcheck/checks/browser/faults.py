@@ -19,6 +19,22 @@ from dsh_installcheck.formats.messages import MISTAKE
 VARIABLE = re.compile(r"\b[0-9a-f]{8,}\b|\d+")
 # These come from what this browser withholds: the network, permissions, devices and codecs.
 WITHHELD = re.compile(r"TypeError: Failed to fetch|(Network|NotAllowed|NotSupported|NotFound|Abort|Security)Error")
+# The host's build of React gives only a number for these mistakes.
+REACT_ERROR = re.compile(r"Minified React error #(\d+);.*", re.DOTALL)
+REACT_MEANINGS = {
+    "31": "an object is rendered as a child",
+    "130": "a component that it renders is undefined",
+    "185": "it sets state in every render",
+    **dict.fromkeys(("300", "310"), "its hooks differ from one render to the next"),
+    "321": "a hook is called outside a component, or with a second copy of React",
+}
+
+
+def in_words(error: str) -> str:
+    def meaning(found: re.Match[str]) -> str:
+        return f"{REACT_MEANINGS[found[1]]} (React error {found[1]})" if found[1] in REACT_MEANINGS else found[0]
+
+    return REACT_ERROR.sub(meaning, error)
 
 
 def evidence(journal: Journal, picture: str) -> str:
@@ -63,7 +79,9 @@ def finding_for(attempt: Attempt, journal: Journal, fault: Fault) -> Finding | N
             f"{f'After pressing {fault.control}' if fault.control else f'In {fault.place}'}, nothing handles an error"
         )
     log, at = evidence(journal, fault.picture), attempt.places(fault.stack)
-    return finding(check, f"{message}: {fault.error}", log=log, cause=attempt.cause(fault.error), at=at)
+    return finding(
+        check, f"{message}: {in_words(fault.error)}", log=log, cause=attempt.cause(in_words(fault.error)), at=at
+    )
 
 
 def lost_abilities(attempt: Attempt, journal: Journal, visit: Visit, usual: Visit) -> Iterator[Finding]:

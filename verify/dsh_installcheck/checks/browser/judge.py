@@ -8,10 +8,17 @@ from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import PAGE_IN_USE, Feature, FeatureState, Finding, Result
 from dsh_installcheck.catalogue import errors, finding
 from dsh_installcheck.checks.browser.facts import CONTROL, STEP, VISIT, WORKSPACE, Fault, View, Visit
-from dsh_installcheck.checks.browser.faults import evidence, failed_requests, finding_for, lost_abilities, new_faults
+from dsh_installcheck.checks.browser.faults import (
+    evidence,
+    failed_requests,
+    finding_for,
+    in_words,
+    lost_abilities,
+    new_faults,
+)
 from dsh_installcheck.checks.browser.server_side import Probed, lacking_packages
 from dsh_installcheck.facts.attempt import Attempt
-from dsh_installcheck.facts.progress import booted, opens_browser, presses_controls, wants_browser
+from dsh_installcheck.facts.progress import booted, opens_browser, presses_controls, running, wants_browser
 from dsh_installcheck.formats.messages import listed, plain
 from dsh_installcheck.judge.faults import machine_fault
 from dsh_installcheck.scenario.model import DEFAULT_PROFILE
@@ -23,7 +30,7 @@ def browser(attempt: Attempt) -> Iterator[Finding]:
     if opens_browser(attempt) or attempt.has_control(CONTROL):
         yield from _visits(attempt, attempt.control(CONTROL), _journal(attempt))
     elif not attempt.scenario.browser and wants_browser(attempt) and not attempt.parent:
-        yield finding("browser.off", "The browser half was not run, since the run was told to open no browser.")
+        yield finding("browser.off", "The browser half was not run, since this run opened no browser.")
     elif attempt.scenario.browser and (attempt.scenario.step or attempt.scenario.expect.on_page):
         yield finding("browser.unavailable", f"The profile {attempt.cell.profile} has no web interface to open.")
 
@@ -122,9 +129,12 @@ def summarise(attempt: Attempt, result: Result) -> None:
     pages = (part for part in (attempt, attempt.in_profile(DEFAULT_PROFILE)) if part.has_control(CONTROL))
     part = next(pages, attempt)
     journal, usual = _journal(part), part.control(CONTROL).data(VISIT, Visit)
-    visit = None if WORKSPACE in attempt.distrusted else journal.data(VISIT, Visit)
-    if not (visit and usual):
-        why = "The run was told to open no browser." if not attempt.scenario.browser else "No page could be opened."
+    visit = journal.data(VISIT, Visit) if running(part) and WORKSPACE not in attempt.distrusted else None
+    # A browser half that the host does not serve leaves no trace in the page.
+    if not (
+        visit and usual and (visit.views or visit.faults or journal.data(layout.RAN_IN_BROWSER, dict[str, list[int]]))
+    ):
+        why = "It was not loaded in a page." if attempt.scenario.browser else "The run was told to open no browser."
         result.features = [Feature("view", "the browser half", "not tried", why)]
         return
     judged = [(fault, finding_for(part, journal, fault)) for fault in new_faults(visit, usual)]
@@ -151,7 +161,7 @@ def summarise(attempt: Attempt, result: Result) -> None:
 def _view(journal: Journal, view: View, broken: dict[str, Fault]) -> Feature:
     name, fault = plain(view.name), broken.get(view.name)
     if fault:
-        return Feature("view", name, "broke", plain(fault.error[:200]), _picture(journal, fault.picture))
+        return Feature("view", name, "broke", plain(in_words(fault.error)[:200]), _picture(journal, fault.picture))
     if view.shown:
         return Feature("view", name, "worked", picture=_picture(journal, view.picture))
     why = "The page did not get into the state that shows it." if view.registered else "The page has no such slot."

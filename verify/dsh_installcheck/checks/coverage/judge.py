@@ -8,7 +8,7 @@ from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.observation import Observed
 from dsh_installcheck.bundle.record import Ran, Result, Share
 from dsh_installcheck.facts.attempt import Attempt
-from dsh_installcheck.facts.progress import booted
+from dsh_installcheck.facts.progress import running
 
 # The offset of each function that ran, by its file.
 Offsets = dict[str, list[int]]
@@ -20,7 +20,7 @@ class Probed(Observed):
 
 def summarise(attempt: Attempt, result: Result) -> None:
     reading = attempt.inside(FOLDER).journal.data(READING, Reading)
-    if not (reading and booted(attempt)):
+    if not (reading and running(attempt)):
         return
     journals = list(_journals(attempt))
     server = [(journal.probed(step.name, Probed) or Probed()).ran for journal in journals for step in journal.steps]

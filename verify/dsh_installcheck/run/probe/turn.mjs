@@ -30,7 +30,8 @@ export class Turn {
   unreached = new Set()
   gates = new Map()
   ending
-  ended = Promise.withResolvers()
+  /** @type {(value?: unknown) => void} */ wake
+  ended = new Promise((done) => (this.wake = done))
 
   /**
    * `script` is {prompt, reply, reasoning, usage, failure, calls, agrees, limitMs}. `calls` picks from the tools that
@@ -58,7 +59,7 @@ export class Turn {
     }
     begin().catch((error) => this.end('error', describeFailure(error)))
     while (!this.ending && probe.tree.alive) {
-      await Promise.race([sleep(POLL_MS), this.ended.promise])
+      await Promise.race([sleep(POLL_MS), this.ended])
       if (Date.now() > deadline) this.interrupt('late')
       if (Date.now() - Math.max(this.lastEventAt, probe.tree.changed) > probe.task.stallMs) this.interrupt('stalled')
     }
@@ -81,7 +82,7 @@ export class Turn {
 
   end(ended, details) {
     this.ending ??= { ended, ...details }
-    this.ended.resolve(undefined)
+    this.wake()
   }
 
   interrupt(ended, details) {
@@ -166,7 +167,7 @@ export class Turn {
       tool,
       text: text.slice(0, 65536),
       isError: [...valuesIn(event.data, 'isError')].some(Boolean),
-      code: event.data.error?.code,
+      ...(event.data.error && { code: event.data.error.code }),
       matched: text.includes(wanted ?? ''),
       refused: !seen.thrown && (stopped || seen['post-execute'] === 'block'),
       stack: seen.thrown && describeFailure(seen.thrown).stack,

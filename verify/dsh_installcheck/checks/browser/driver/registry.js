@@ -32,10 +32,10 @@
       if (ownerOf(this.ctx)) awaited.add(slot)
       return inject.call(this, slot, ...rest)
     }
-    slots.onEntryError((slot, entry, error) => {
+    slots.onEntryError((_slot, entry, error) => {
       const view = viewOfEntry.get(entry)
       if (view) view.shown = true
-      watch.report({ kind: 'render', view: view?.key ?? '', slot, ...describe(error) })
+      watch.report({ kind: 'render', view: view?.key ?? '', sources: [String(entry.component)], ...describe(error) })
     })
   }
 

@@ -9,6 +9,7 @@
   let chained = 0
   let scheduledAnother = false
   let looping = false
+  let missed = 0
   watch.changed = performance.now()
 
   const childrenOf = function* (fiber) {
@@ -41,6 +42,8 @@
     if (chained < LOOP.chained && watch.changed - earlier > LOOP.ms) return
     const rendered = [...justRendered(root.current)]
     const own = rendered.filter((fiber) => watch.viewAround(fiber) || !watch.isHosts(root))
+    // Other views render now and then too, so this commit may not be one of the loop's.
+    if (!own.length && ++missed < LOOP.chained) return
     looping = true
     const sources = own.slice(0, 5).map(({ type }) => String(type).slice(0, 300))
     watch.report({

@@ -166,7 +166,7 @@ class Tour:
             if await places.open("page", name):
                 for package in self.task.scripts if watched.unshown("plugins.") else ():
                     with suppress(Error):
-                        await self.page.get_by_text(package).first.click(timeout=2000)
+                        await self.page.locator(f'[data-plugin-package="{package}"] button').first.click()
                         await watched.settle()
                 await self.presser.press_all(partial(self._to, places.enter_first_screen, ("page", name)))
 

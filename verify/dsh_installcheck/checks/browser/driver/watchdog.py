@@ -59,7 +59,6 @@ async def _running_code(watched: WatchedPage, scripts: dict[str, str]) -> str:
     watched.devtools.on("Debugger.paused", paused.put_nowait)
 
     async def pause() -> str:
-        await watched.devtools.send("Debugger.setSkipAllPauses", {"skip": False})
         await watched.devtools.send("Debugger.pause")
         places = (frame["location"] for frame in (await paused.get())["callFrames"])
         return stack_of([{**place, "url": scripts.get(place["scriptId"], "")} for place in places])

@@ -59,7 +59,7 @@ class WatchedPage:
         # A page that hangs can be paused only by a debugger that was already there.
         for domain in ("Network", "Profiler", "Debugger"):
             await devtools.send(f"{domain}.enable")
-        await devtools.send("Debugger.setSkipAllPauses", {"skip": True})
+        await devtools.send("Debugger.setBreakpointsActive", {"active": False})
         await devtools.send("Profiler.startPreciseCoverage", {"callCount": False, "detailed": False})
 
     async def load(self, address: str = "") -> bool:
@@ -196,7 +196,8 @@ class WatchedPage:
                 names.get(fault.view, fault.view.partition(" ")[0]),
                 self.sources.is_deliberate(fault.stack),
             )
-            fault.stack = self.sources.placed(fault.stack) or self.sources.frames_of(functions)
+            # An error of React's own has no frame in the component that caused it.
+            fault.stack = "\n".join(filter(None, (self.sources.placed(fault.stack), self.sources.frames_of(functions))))
 
     def _has_entry(self, slot: str) -> bool:
         return any(view["slot"] == slot and not view.get("absent") for view in self.views.values())

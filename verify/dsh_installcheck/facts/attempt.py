@@ -33,7 +33,7 @@ class Source(Protocol):
     def lock(self, host_digest: str, /) -> str: ...
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class WithPackage:
     """A source with one more package, which the bundle does not hold."""
 

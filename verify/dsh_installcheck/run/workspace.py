@@ -55,6 +55,8 @@ class Testbed:
     skips_waits: bool = False
     # True for the broken specimen, so that nothing waits long for what is known not to come.
     expects_faults: bool = False
+    # False for the specimens, whose views no report shows.
+    takes_pictures: bool = True
     # True if the second start keeps DSH_HOME set, for a user who sets it.
     keeps_variable: bool = False
     # Further paths that a sandbox shows, and those among them that it hides.

@@ -106,7 +106,7 @@ def _task(runner: Runner, workspace: Workspace, browser: Browser, usual: Visit |
         steps=msgspec.to_builtins(scenario.step) if usual else [],
         has_session=has_session,
         presses=bool(usual) and presses_controls(attempt),
-        takes_pictures=bool(usual) and not runner.has_workspace,
+        takes_pictures=bool(usual) and runner.testbed.takes_pictures and not runner.has_workspace,
         window_seconds=scenario.late_window if usual else 0,
         load_seconds=scenario.timeout or LOAD_SECONDS,
         patience_seconds=PATIENCE_SECONDS / (10 if usual and runner.testbed.expects_faults else 1),

@@ -168,6 +168,7 @@ def _run(runner: Runner, files: dict[str, str], stages: Sequence[sequence.Stage]
             label=f"calibration {attempt.cell.plugin.spec}",
             skips_waits=broken,
             expects_faults=broken,
+            takes_pictures=False,
         )
         runner = replace(runner, testbed=testbed, plugin=plugin, watcher=_Unwatched(), _workspace=None)
         runner.walk(stages) if len(stages) == 1 else runner.walk_in_new_home(stages)

@@ -8,7 +8,8 @@ const LIST_MS = 10_000
 const listeners = {}
 
 /** @type {ProbeStep} */
-export function prepare({ rows = [] }, { host }) {
+export function prepare({ rows = [], usual, signalFile }, { host }) {
+  if (signalFile) signalEarly(host, usual, signalFile).catch(() => {})
   const hooks = host.root.events._hooks
   const isOwn = ({ ctx }) => rows.includes(ctx.fiber.entry?.options.name)
   const note = (event, caller) => {
@@ -21,6 +22,12 @@ export function prepare({ rows = [] }, { host }) {
     host.listen('internal/dispatch', (_mode, event, _args, caller) => void (listeners[event] || note(event, caller)))
   // The report is written again later, and this object is filled in until then.
   return { listeners }
+}
+
+// Most features show before a conversation has begun, and their calls can then use the whole late window.
+async function signalEarly(host, usual, signalFile) {
+  const found = { tool: usual.tool?.length ? host.toolNames() : [], route: KINDS.route.list({ host }) }
+  if (added(found, usual).length) writeFileSync(signalFile, '')
 }
 
 /** Lists the names of each kind. One that cannot be listed has its own finding, as a malformed tool has. */

@@ -21,7 +21,7 @@ from dsh_installcheck.system.native import native
 from dsh_installcheck.system.places import home_folder
 
 WRITE_ERRORS = (errno.EROFS, errno.EACCES, errno.EPERM, errno.ENOSPC, errno.EDQUOT, errno.ENOTDIR, errno.EEXIST)
-KINDS = ("node", "sandbox", "pnpm", "manager", "host", "control", "source")
+KINDS = ("node", "sandbox", "browser", "pnpm", "manager", "host", "control", "source")
 
 
 class Pointer(msgspec.Struct):

@@ -21,7 +21,6 @@ jobs:
         uses: ./.github/actions/dsh-installcheck
         with:
           source: "."
-          extras: ""
           scenario: "scenarios/example.toml"
       - if: always() && steps.dsh.outputs.bundle
         uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0

@@ -33,7 +33,6 @@ jobs:
         uses: ./.github/actions/dsh-installcheck
         with:
           source: "."
-          extras: ""
           scenario: "scenarios/example.toml"
           pack-destination: ${{ runner.temp }}/assets
       - env:

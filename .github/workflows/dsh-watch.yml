@@ -31,7 +31,6 @@ jobs:
         uses: ./.github/actions/dsh-installcheck
         with:
           source: "."
-          extras: ""
           scenario: "scenarios/example.toml"
           hosts: "declared latest next?"
           since: ${{ runner.temp }}/last.tar.gz

@@ -6,7 +6,7 @@ inputs:
     description: Where pip gets dsh-installcheck, as a URL or a folder. By default, the repository of this action.
     default: ""
   extras:
-    description: Extras to install, such as "browser".
+    description: Extras to install, such as "dask".
     default: ""
   check:
     description: With "false", only put dsh-installcheck on PATH. No plugin code runs.

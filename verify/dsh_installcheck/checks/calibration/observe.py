@@ -83,7 +83,9 @@ def calibrate_apart(runner: Runner) -> None:
     talks = attempt.converses and attempt.holds_sessions
     presses = presses_controls(attempt)
     catches = {
-        layout.FEATURES: ["feature.broke", *["feature.suspect"] * talks] * calls_features(attempt),
+        # The specimen's route gives the error, and its tool the warning. A profile may have only one of them.
+        layout.FEATURES: (["feature.broke"] * runner.launch.web + ["feature.suspect"] * talks)
+        * calls_features(attempt),
         layout.LIVE: ["live.remove"] * (installs_live(attempt) and not runner.has_workspace),
         layout.BROWSER: [
             "browser.view",

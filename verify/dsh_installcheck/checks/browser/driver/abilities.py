@@ -16,7 +16,7 @@ async def able_to(places: Places, name: str, slot: str, act: Callable[[Places], 
     watched, ability = places.watched, Ability(name, "worked")
     watched.control = ""
     try:
-        await act(places)
+        await _at_most_twice(places, act)
     except BlockedError as blocked:
         cover, ability.detail = blocked.cover, str(blocked)
         await watched.settle()
@@ -29,6 +29,17 @@ async def able_to(places: Places, name: str, slot: str, act: Callable[[Places], 
         ability.picture = await watched.picture()
     watched.visit.abilities.append(ability)
     return ability.state == "worked"
+
+
+async def _at_most_twice(places: Places, act: Callable[[Places], Awaitable[None]]) -> None:
+    """Try again unless something is in the way, since the host may have redrawn a control just as it was clicked."""
+    try:
+        await act(places)
+    except BlockedError as blocked:
+        if blocked.cover:
+            raise
+        await places.watched.settle()
+        await act(places)
 
 
 async def write(places: Places, text: str) -> None:

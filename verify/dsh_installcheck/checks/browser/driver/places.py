@@ -113,8 +113,10 @@ class Places:
 
     async def enter_conversation(self) -> None:
         self.watched.place = "a conversation"
-        for _ in range(await self.page.locator("[role=treeitem][aria-expanded=false]").count()):
-            await self.click("[role=treeitem][aria-expanded=false]", "the list of conversations")
+        # The host opens the current group by itself, a moment after it has listed it.
+        await self.page.locator("[role=treeitem][aria-expanded=false]").evaluate_all(
+            "(groups) => groups.forEach((group) => group.click())"
+        )
         # The new, empty conversation is selected, and the others follow it.
         await self.click(f"{SESSION_ROW}:not([aria-selected=true])", "the list of conversations")
         await self.appears(MESSAGE, "the conversation", "attached")

@@ -35,7 +35,7 @@ def test_each_step_has_its_own_result(copy_of, name, host, failed, text):
     cell = judged(copy_of(name, host))
 
     assert [step for step in STEPS if cell["use"][step] == "failed"] == ([failed] if failed else [])
-    assert text in " ".join(flagged(cell).values()) if failed else set(cell["use"].values()) == {"passed"}
+    assert text in " ".join(flagged(cell).values()) if failed else {cell["use"][step] for step in STEPS} == {"passed"}
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,8 @@ def miscalibrated(
     for name, wanted in specimens.catches.items():
         false_alarm = next((one for one in found[SOUND] if checks()[one.check].instrument == name), None)
         missed = [check for check in wanted if all(one.check != check for one in found[BROKEN])]
-        if missed and outside:
+        # With one instrument, whatever kept the sound specimen from being observed is about that instrument.
+        if outside and (missed or (len(specimens.catches) == 1 and outside in found[SOUND])):
             faults[name] = outside
         elif wrong := false_alarm or (unplaced if missed else None):
             faults[name] = finding(

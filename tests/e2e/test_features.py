@@ -169,6 +169,19 @@ def test_a_plugin_that_works_only_when_it_is_there_from_the_start_is_warned_of(t
     assert "too late" in ran.said("live.add")
 
 
+@pytest.mark.long
+def test_a_listener_that_outlives_a_live_removal_is_found(tool, tmp_path):
+    code = """export function apply(ctx) {
+      let gone = false
+      ctx.effect(() => () => { gone = true })
+      ctx.root.on('agent/pre-step', (_step, next) => { if (gone) throw new Error('left behind'); return next() })
+    }"""
+
+    ran = tool.scenario(make_tarball(tmp_path / "plugin.tgz", code=code), "", host=WHEEL)
+
+    assert "left behind" in ran.said("live.remove")
+
+
 def test_init_writes_the_calls_that_it_found_as_comments(tool, tmp_path):
     parameters = {"odd key": {"type": "string", "default": 'a "line"\n[[suite]]'}, "n": {"type": "integer"}}
     folder = make_plugin(

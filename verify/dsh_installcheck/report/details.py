@@ -114,7 +114,7 @@ class DetailReader:
 
     def _pictures(self, evidence: Evidence, files: Sequence[str], result: Result) -> list[tuple[str, str, str]]:
         captions = {feature.picture: f"the view {feature.name}" for feature in result.features or ()}
-        captions |= {found.log: f"{found.severity} {found.check}" for found in result.findings}
+        captions |= {found.log: found.message[:200] for found in result.findings}
         pictures = []
         for name in sorted(
             (name for name in files if name.endswith(layout.PICTURES)), key=lambda name: name not in captions

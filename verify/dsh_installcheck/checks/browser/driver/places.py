@@ -118,7 +118,11 @@ class Places:
             "(groups) => groups.forEach((group) => group.click())"
         )
         # The new, empty conversation is selected, and the others follow it.
-        await self.click(f"{SESSION_ROW}:not([aria-selected=true])", "the list of conversations")
+        other = f"{SESSION_ROW}:not([aria-selected=true])"
+        await self.appears(f"{other}, {MESSAGE}", "the list of conversations", "attached")
+        # Once the conversation is open, the host may list no other.
+        if not await self.page.locator(MESSAGE).count():
+            await self.click(other, "the list of conversations")
         await self.appears(MESSAGE, "the conversation", "attached")
         await self.watched.settle()
 

@@ -1,5 +1,7 @@
 """What the driver of the browser is told, and what it reports. The driver imports this inside the sandbox."""
 
+from typing import Literal
+
 from msgspec import field
 
 from dsh_installcheck.bundle import layout
@@ -65,8 +67,8 @@ class Ability(Observed):
     """Something that a user does in the host's own page."""
 
     name: str
-    # worked, failed, covered, asks (a dialog of the plugin is in the way) or replaced (by a view of the plugin)
-    state: str
+    # `asks` means that a dialog of the plugin is in the way, and `replaced` that a view of the plugin took the place.
+    state: Literal["worked", "failed", "covered", "asks", "replaced"]
     detail: str = ""
     # The slot of the plugin's view that is in the way.
     slot: str = ""

@@ -50,19 +50,22 @@ async def write(places: Places, text: str) -> None:
     await places.page.keyboard.type(text[-1:])
 
 
+async def _holds_greeting(places: Places) -> bool:
+    await places.watched.settle()
+    return GREETING in await places.page.locator(MESSAGE_BOX).first.evaluate("(box) => box.value ?? box.textContent")
+
+
 async def type_a_message(places: Places) -> None:
     await write(places, GREETING)
-    await places.watched.settle()
-    if GREETING not in await places.page.locator(MESSAGE_BOX).first.evaluate("(box) => box.value ?? box.textContent"):
+    if not await _holds_greeting(places):
         raise BlockedError("the typed text does not arrive in the message box")
 
 
 async def send_the_message(places: Places) -> None:
     page = places.page
     await page.keyboard.press("Enter")
-    await places.watched.settle()
     # A plugin may make Enter begin a new line.
-    if GREETING in await page.locator(MESSAGE_BOX).first.evaluate("(box) => box.value ?? box.textContent"):
+    if await _holds_greeting(places):
         await page.keyboard.press("ControlOrMeta+Enter")
     await places.appears(f"text={REPLY} >> visible=true", "the reply")
     await places.watched.settle()

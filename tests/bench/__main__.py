@@ -25,6 +25,7 @@ PARTS = {
     "code": scan.growth,
     "catalogue": scan.catalogue,
     "rehearsal": rehearsal.measure,
+    "conversations": rehearsal.conversations,
     "fleet": fleet.measure,
     "synthetic": synthetic.measure,
 }

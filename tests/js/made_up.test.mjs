@@ -62,7 +62,7 @@ test("an error that the code makes itself is told from the engine's", () => {
 })
 
 test("a caught throw is seen only in the plugin's code, and explains an answer that quotes it", () => {
-  const throws = new Throws('sample')
+  const throws = new Throws(['sample'])
   throws.start()
   stackOf(new Function('absent()\n//# sourceURL=/node_modules/sample/index.js'))
   stackOf(() => made.absent.length)

@@ -6,7 +6,9 @@ import shlex
 import subprocess
 import tarfile
 import threading
+import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 from dsh_installcheck.formats.host_spec import parse_host
 from dsh_installcheck.hosts.host import HostRequest
@@ -14,8 +16,10 @@ from dsh_installcheck.hosts.provide import provide_host
 from dsh_installcheck.provision.network.settings import Network
 from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.toolchain.tools import provide_tools
+from dsh_installcheck.system.ports import reserved_port
 from tests.support.leaks import leaked
 
+USER = Path(__file__).with_name("user.mjs")
 SECRETS = {
     ".credentials.yaml": "planted-credential-4417",
     ".env": "planted-variable-9051",
@@ -69,12 +73,28 @@ class Home:
         assert done.returncode == 0, done.stdout + done.stderr
         return done
 
-    def add(self, *plugins):
+    def add(self, *plugins, profile="web"):
         """pnpm sorts what one command adds, so each has its own."""
+        self.dsh("--profile", profile, "--dump-config")
         for plugin in plugins:
-            self.dsh("plugin", "--profile", "web", "add", plugin)
-        self.dsh("--profile", "web", "--dump-config")
+            self.dsh("plugin", "--profile", profile, "add", plugin)
         return self
+
+    def work(self, profile="web", **orders):
+        """Start dsh, do what user.mjs is told to, and return what it saw."""
+        out, overlay = self.user / "seen.json", self.user / "user.yml"
+        with reserved_port() as port:
+            row = {"id": "user", "name": USER.as_uri(), "config": {"port": port, "out": str(out), **orders}}
+            overlay.write_text(json.dumps([{"insert": [row]}]))
+            variables = {"DEEPSEEK_BASE_URL": f"http://127.0.0.1:{port}", "DEEPSEEK_API_KEY": "scripted"}
+            self.dsh("--profile", profile, "--patch", overlay, "--no-open", "--port", "0", **variables)
+        return json.loads(out.read_bytes())
+
+    def talk(self, *texts):
+        """Hold one conversation for each text in the web profile, and return their ids."""
+        ids = [f"session-{uuid.uuid4()}" for _ in texts]
+        assert self.work(says=list(zip(ids, texts, strict=True)))["said"] == [{"kind": "completed"}] * len(texts)
+        return ids
 
     def converse(self, prompt):
         """One turn of a host that speaks the Messages API. Gives the session's log."""
@@ -112,8 +132,9 @@ class Home:
         for name, secret in SECRETS.items() if plant else ():
             (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             (self.path / name).write_text(f"# {secret}\n")
+            (self.path / name).chmod(0o600)
         before, earlier = self.state(), set(tool.cwd.glob("out/*.tar.gz"))
-        ran = tool("rehearse", self.path, "--host", host, "--out", "out", *arguments)
+        ran = tool("rehearse", self.path, *["--host", host] * bool(host), "--out", "out", *arguments)
         assert self.state() == before
         (bundle,) = set(tool.cwd.glob("out/*.tar.gz")) - earlier or [None]
         assert bundle, ran.err

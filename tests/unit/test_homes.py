@@ -6,7 +6,7 @@ import pytest
 
 from dsh_installcheck.formats.user_patch import read_user_patch
 from dsh_installcheck.formats.yamltree import Js, parse_yaml
-from dsh_installcheck.rehearsal.home import read_profile
+from dsh_installcheck.rehearsal.home import read_profiles
 from tests.support.plugins import write_folder
 from tests.support.tool import NPM
 
@@ -57,7 +57,7 @@ def test_the_home_is_found_as_dsh_finds_it(tmp_path, monkeypatch, variable, plac
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("DSH_HOME", variable)
 
-    assert read_profile(None, None).home == tmp_path / place
+    assert read_profiles(None)[0].home == tmp_path / place
 
 
 @pytest.mark.parametrize("saved", [PATCH, "\ufeff" + PATCH.replace("\n", "\r\n")])

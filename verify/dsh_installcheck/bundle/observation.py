@@ -53,5 +53,7 @@ class Report(Observed):
     logged: list[str] = field(default_factory=list)
     # Whether the probe finished its last reading of the rows, even if something failed afterwards.
     watched: bool = False
+    # The host had unloaded all its rows and its process went on, so the probe ended it.
+    abandoned: bool = False
     part_errors: list[str] = field(default_factory=list)
     stop: Stop | None = None

@@ -48,14 +48,19 @@ def build_parser() -> argparse.ArgumentParser:
     _add_selection(run)
     _add_execution(run)
 
-    rehearse = command("rehearse", "try an upgrade of dsh on a copy of your own profile", json=True)
+    rehearse = command("rehearse", "try a release of dsh on a copy of your own profiles", json=True)
     rehearse.add_argument(
-        "home", nargs="?", metavar="DSH_HOME", help="default: $DSH_HOME, else ~/.dsh; it is only read"
+        "home",
+        nargs="?",
+        metavar="DSH_HOME",
+        help="default: $DSH_HOME, else ~/.dsh and a desktop app's; it is only read",
     )
     rehearse.add_argument(
-        "--host", required=True, metavar="HOST", help="the release to try, such as 0.1.7-rc.2 or latest"
+        "--host", metavar="HOST", help="a release such as 0.1.7-rc.2 or latest, or a range (default: your present dsh)"
     )
-    rehearse.add_argument("--profile", metavar="NAME", help="default: web, or the only one")
+    rehearse.add_argument(
+        "--profile", action="append", dest="profiles", metavar="NAME", help="repeats (default: all that have plugins)"
+    )
     rehearse.add_argument(
         "--with", action="append", dest="additions", metavar="PLUGIN", help="a plugin to add; repeats"
     )
@@ -63,6 +68,10 @@ def build_parser() -> argparse.ArgumentParser:
         "--from", dest="present", metavar="HOST", help="the dsh that you have now, if it is not found"
     )
     rehearse.add_argument("--no-browser", action="store_false", dest="browser", help="leave out the browser halves")
+    rehearse.add_argument("--no-features", action="store_false", dest="features", help=NO_FEATURES_HELP)
+    rehearse.add_argument(
+        "--no-data", action="store_false", dest="data", help="leave out your settings, stored data and conversations"
+    )
     rehearse.add_argument("--trust-plugins", action="store_true", help=TRUST_HELP)
     rehearse.add_argument("--timeout", type=float, metavar="SECONDS", help="the deadline of each step, as for `run`")
     rehearse.add_argument("--out", type=Path, metavar="DIR", help="where the bundle goes (default: evidence/runs)")

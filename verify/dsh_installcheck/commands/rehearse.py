@@ -1,17 +1,21 @@
-"""The `rehearse` command: try an upgrade of dsh on a copy of the user's profile."""
+"""The `rehearse` command: try a release of dsh on a copy of the user's profiles."""
 
 import argparse
+from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 from msgspec import structs
 
 from dsh_installcheck.commands.output import print_json
 from dsh_installcheck.errors import EXIT_BY_VERDICT, InputError
-from dsh_installcheck.pipeline.run_folder import DEFAULT_OUT, Sealed
+from dsh_installcheck.language import _, language_of_locale, speaking
+from dsh_installcheck.pipeline.run_folder import DEFAULT_OUT
 from dsh_installcheck.provision.provisioner import open_provisioner
 from dsh_installcheck.rehearsal.advice import Advice
-from dsh_installcheck.rehearsal.home import read_profile
-from dsh_installcheck.rehearsal.start import Question, run_rehearsal
+from dsh_installcheck.rehearsal.answer import answer, headline, steps
+from dsh_installcheck.rehearsal.home import read_profiles
+from dsh_installcheck.rehearsal.start import Question, Rehearsed, run_rehearsal
 from dsh_installcheck.report.progress import open_progress
 from dsh_installcheck.report.wrapping import print_wrapped
 from dsh_installcheck.scenario.file import validated
@@ -19,72 +23,115 @@ from dsh_installcheck.system.encoding import readable
 
 
 def main(arguments: argparse.Namespace) -> int:
-    profile, out = read_profile(arguments.home, arguments.profile), arguments.out or DEFAULT_OUT
-    if out.resolve().is_relative_to(profile.home.resolve()):
-        raise InputError(
-            f"The bundle would be written into {profile.home}, which is only read; choose --out elsewhere."
-        )
+    question = _question(arguments)
+    with (
+        speaking(language_of_locale()),
+        open_progress() as progress,
+        open_provisioner(question.scenario) as provisioner,
+    ):
+        provisioner.recorder.announce = partial(progress.step, "")
+        releases = run_rehearsal(provisioner, question, arguments.out, progress)
+    # The answer is about the release that works, or else about the newest.
+    chosen = releases[-1] if releases[-1].verdict == "pass" else releases[0]
+    if arguments.json:
+        _print_document(chosen, releases)
+    else:
+        with speaking(language_of_locale()):
+            for line in _lines(chosen, releases):
+                print(f"  {line[1:]}") if line.startswith("$") else print_wrapped(line)
+    return EXIT_BY_VERDICT[chosen.verdict]
+
+
+def _question(arguments: argparse.Namespace) -> Question:
+    names, additions = arguments.profiles or (), arguments.additions or ()
+    profiles = read_profiles(arguments.home, names, adding=bool(additions))
+    for home in (profile.home for profile in profiles):
+        if (arguments.out or DEFAULT_OUT).resolve().is_relative_to(home.resolve()):
+            raise InputError(f"The bundle would be written into {home}, which is only read; choose --out elsewhere.")
     settings = {
-        "hosts": [arguments.host],
-        "profile": profile.like,
+        "name": "rehearsal",
         "timeout": arguments.timeout,
         "browser": arguments.browser,
+        "features": arguments.features,
+        "trust-plugins": arguments.trust_plugins,
     }
-    scenario = validated(
-        settings | {"name": "rehearsal", "features": False, "trust-plugins": arguments.trust_plugins},
-        "The command line",
+    scenario, adding_to = validated(settings, "The command line"), profiles if names else profiles[:1]
+    return Question(profiles, scenario, arguments.host, arguments.present, additions, adding_to, arguments.data)
+
+
+def _lines(chosen: Rehearsed, releases: Sequence[Rehearsed]) -> Iterator[str]:
+    if len(releases) > 1:
+        if chosen.verdict == "pass":
+            yield _("The newest release that works as it is, is dsh {version}.", version=chosen.worst.host.version)
+        else:
+            yield _("None of these {count} releases was shown to work as it is.", count=len(releases))
+        yield from (f"* {headline(release.worst)}" for release in releases)
+        yield ""
+    elif len(chosen.advices) > 1:
+        yield _("{count} profiles were tried.", count=len(chosen.advices))
+        yield from (f"* {headline(advice)}" for advice in chosen.advices)
+        yield ""
+    for advice in chosen.advices:
+        yield from (*answer(advice), "")
+    if not chosen.worst.result.isolated:
+        yield from (_("The plugins could not be kept off the network on this machine."), "")
+    yield _("The evidence, without your keys, settings or conversations: {bundle}", bundle=chosen.sealed.archive)
+    yield from steps(chosen.advices)
+
+
+def _print_document(chosen: Rehearsed, releases: Sequence[Rehearsed]) -> None:
+    print_json(
+        **_fields(chosen.worst),
+        bundle=readable(chosen.sealed.archive.as_posix()),
+        profiles=list(map(_fields, chosen.advices)),
+        steps=[readable(line.removeprefix("$").strip()) for line in steps(chosen.advices) if line],
+        releases=[
+            {"host": one.worst.result.host, "verdict": one.verdict, "bundle": readable(one.sealed.archive.as_posix())}
+            for one in releases
+        ],
     )
-    question = Question(profile, scenario, arguments.additions or (), arguments.present)
-    with open_progress() as progress, open_provisioner(scenario) as provisioner:
-        provisioner.recorder.announce = partial(progress.step, "")
-        sealed, advice = run_rehearsal(provisioner, question, arguments.out, progress)
-    (_print_document if arguments.json else _print_text)(advice, sealed)
-    return EXIT_BY_VERDICT[advice.result.verdict]
 
 
-def _print_document(advice: Advice, sealed: Sealed) -> None:
-    conclusion, result = advice.conclusion, advice.result
+def _fields(advice: Advice) -> dict[str, Any]:
+    conclusion, result, history = advice.conclusion, advice.result, advice.history
     record = conclusion and conclusion.record
     asked = (
         [item for item in record.items if item.key in record.asked or item.name in advice.additions] if record else []
     )
-    print_json(
-        verdict=result.verdict,
-        bundle=readable(sealed.archive.as_posix()),
-        profile=advice.profile,
-        host=result.host,
-        plugins=[
+    return {
+        "verdict": result.verdict,
+        "profile": advice.profile.name,
+        "app": advice.profile.app or None,
+        "host": result.host,
+        "plugins": [
             {"name": item.name, "version": item.version, "verdict": conclusion.verdict_of(item), "source": item.source}
             for item in asked
-            if conclusion and item.kind == "plugin"
+            if conclusion and item.kind == "plugin" and item.key not in advice.setup.specs
         ],
-        culprits=[
+        "culprits": [
             {
-                "plugins": [item.name for item in culprit.members if item.kind != "entry"],
+                "plugins": [item.name for item in culprit.members if item.kind not in ("entry", "data")],
                 "patch": [item.name for item in culprit.members if item.kind == "entry"],
-                "findings": [
-                    structs.replace(found, remedy=readable(advice.remedy(culprit))) for found in culprit.findings
-                ],
+                "data": [readable(advice.setup.stores[item.key]) for item in culprit.members if item.kind == "data"],
+                "findings": [structs.replace(one, remedy=readable(advice.remedy(culprit))) for one in culprit.findings],
                 "fixed_by": culprit.fix and {"name": culprit.fix.name, "version": culprit.fix.version},
             }
             for culprit in advice.culprits
         ],
-        rest_works=bool(conclusion and not conclusion.doubts),
-        commands=list(map(readable, advice.commands())),
-        edits=list(map(readable, advice.edits())),
-        switches=advice.switches(),
-        findings=result.findings,
-        isolated=result.isolated,
-    )
-
-
-def _print_text(advice: Advice, sealed: Sealed) -> None:
-    unconfined = (
-        [] if advice.result.isolated else ["", "The plugins could not be kept off the network on this machine."]
-    )
-    evidence = ["", f"The evidence, without your keys, settings or conversations: {sealed.archive}"]
-    for line in (*advice.lines(), *unconfined, *evidence, *advice.steps()):
-        if line.startswith("$"):
-            print(f"  {line[1:]}")
-        else:
-            print_wrapped(line)
+        "conversations": {"tried": history.tried, "opened": history.opened},
+        "lost_conversations": [
+            {
+                "id": advice.setup.sample.conversations[loss.number].id,
+                "cause": loss.cause,
+                "plugins": loss.stored.writers,
+            }
+            for loss in history.losses
+        ],
+        "can_go_back": history.way_back and history.way_back.is_open,
+        "rest_works": bool(conclusion and not conclusion.doubts),
+        "commands": list(map(readable, advice.commands())),
+        "edits": list(map(readable, advice.edits())),
+        "switches": advice.switches(),
+        "findings": result.findings,
+        "isolated": result.isolated,
+    }

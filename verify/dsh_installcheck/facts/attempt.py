@@ -207,9 +207,8 @@ class Attempt:
 
     def places(self, stack: str) -> list[str]:
         """List the plugin's own files and lines in a stack trace, innermost first."""
-        frames = re.findall(
-            rf"/node_modules/{re.escape(self.name)}/([^\n:?]+)(?:\?[^\n:]*)?:(\d+)", unquote(stack).replace("\\", "/")
-        )
+        start = "" if self.package.members else f"{re.escape(self.name)}/"
+        frames = re.findall(rf"/node_modules/{start}([^\n:?]+)(?:\?[^\n:]*)?:(\d+)", unquote(stack).replace("\\", "/"))
         return list(dict.fromkeys(f"{file}:{line}" for file, line in frames if file in self.package.digests))[:5]
 
     def cause(self, error: str) -> str:

@@ -29,6 +29,8 @@ class Package:
     patch: Patch
     # The digests of Markdown files without their generated table.
     prose_digests: dict[str, str]
+    # The names of several packages that are treated as one. The path of each file then starts with its package's name.
+    members: tuple[str, ...] = ()
 
     @functools.cached_property
     def contents_digest(self) -> str:

@@ -16,6 +16,18 @@ LOOKS_SECRET = re.compile(
 )
 # The prefixes that a stand-in keeps, since plugins check for them and they reveal nothing.
 KNOWN_START = re.compile(r"(?:Bearer |Basic |https?://)?(?:[a-z]{2,4}[-_](?=.{16}))?")
+# In a file of any format: a name that may be a secret's, and then its value in quotes or up to the end of the line.
+NAMED_VALUE = re.compile(
+    r"(?<![\w.-])(?P<name>[\w.-]{0,40}?(?:secret|passw(?:or)?d|pwd|passphrase|\bpin|key|token|credential|auth|authorization|cookie"
+    r"|signature|webhook|密码|口令|密钥|令牌)s?)[\"']?[ \t]*[:=][ \t]*"
+    r"(?:\"(?P<double>(?:[^\"\\\n]|\\.)*)\"|'(?P<single>[^'\n]*)'|(?P<bare>[^\s\"'{\[|>&*!#,}][^\n\"',}]*))",
+    re.IGNORECASE,
+)
+# Stored data is full of ids and digests, which must stay. So without a name, only these forms count as secrets.
+UNMISTAKABLE = re.compile(
+    r"(?<=\bsk-)[\w-]{16,}|(?<=\bgh[pousr]_)\w{20,}|(?<=\bBearer )[\w.~+/-]{16,}|(?<=://)[^/@\s\"]+:[^/@\s\"]+(?=@)"
+    r"|(?<=PRIVATE KEY-----)[\w\s+/=\\]+"
+)
 
 
 def with_stand_ins(name: str, value: str) -> str:
@@ -46,6 +58,25 @@ def without_secrets(data: Any, name: str = "") -> Any:
     return with_stand_ins(name, data) if isinstance(data, str) else data
 
 
+def text_without_secrets(text: str) -> str:
+    """Put a stand-in for each secret in JSON, YAML, TOML or a file of variables. All else stays as it was written."""
+
+    def replaced(found: re.Match[str]) -> str:
+        group = found.lastgroup or ""
+        name, value = found["name"], found[group]
+        # `key` alone names the key of a record, and a number of `tokens` is a count.
+        harmless = name.lower() in ("key", "keys") or (value.strip().isdigit() and not PASSWORD_NAME.search(name))
+        start, end = (place - found.start() for place in found.span(group))
+        return found[0] if harmless else found[0][:start] + with_stand_ins(name, value) + found[0][end:]
+
+    return NAMED_VALUE.sub(replaced, UNMISTAKABLE.sub(lambda found: _stand_in(found[0]), text))
+
+
 def _stand_in(secret: str) -> str:
-    """Make a harmless value that is still a number, hexadecimal or base64 if the secret was."""
-    return "".join("1" if one.isdigit() else "A" if one.isupper() else "a" if one.isalpha() else one for one in secret)
+    """Make a harmless value that is still a number, hexadecimal or base64 if the secret was. Escapes stay valid."""
+
+    def like(found: re.Match[str]) -> str:
+        one = found[0]
+        return "1" if one.isdigit() else "A" if one.isupper() else "a" if one.isalpha() or len(one) == 6 else one
+
+    return re.sub(r"\\u[\da-fA-F]{4}|\\[nrt\\\"]|\w", like, secret)

@@ -16,6 +16,14 @@ class HostKind:
         """Return the text that is shown in place of the version until the host has reported its version."""
         return value
 
+    def install_words(self, host: HostRecord) -> list[str]:
+        """Return the command with which a user installs this host, if there is one."""
+        return []
+
+    def words_to_run(self, host: HostRecord) -> list[str]:
+        """Return the command that runs this host without installing it, if there is one."""
+        return []
+
     def strays(self, host: HostRecord, evidence: Evidence) -> list[str]:
         """The host's own packages that are of another release."""
         return []

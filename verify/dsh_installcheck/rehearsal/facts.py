@@ -1,4 +1,4 @@
-"""The record of a rehearsal. It holds no plugin's code and no value from the user's patches."""
+"""The record of a rehearsal. It holds no plugin's code, and no text of the user's patches, data or conversations."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
@@ -8,24 +8,37 @@ from msgspec import Struct, field, structs
 
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.record import AttemptRecord, PluginRecord
+from dsh_installcheck.bundle.observation import Observed
+from dsh_installcheck.bundle.record import PAGE_IN_USE, AttemptRecord, PluginRecord
 from dsh_installcheck.facts.attempt import Attempt, WithPackage
+from dsh_installcheck.facts.conversation import Exchange, Outcome
+from dsh_installcheck.facts.progress import wants_browser
 from dsh_installcheck.formats.composition import Row
 from dsh_installcheck.formats.manifest import Manifest
 from dsh_installcheck.formats.package import Package
 from dsh_installcheck.formats.patch import Override, Patch
+from dsh_installcheck.language import N_
 
 FOLDER, NOTE, COMPOSED, PRESENT = "rehearsal", "rehearsal", "composed", "present"
 # A trial's note of what its plugins looked for and the copy does not have.
 SOUGHT = "sought"
 WHOLE = "your set-up"
+OPTIONAL_NEEDS = ("optionalDependencies", "peerDependenciesMeta")
 # The stages of a trial, which treats its plugins as one plugin. A short trial ends after the first start.
 FIRST_START = (sequence.BOOT.regardless(), sequence.FIRST_USE)
 TRIAL = (*FIRST_START, sequence.SECOND_START)
-# A full trial then has its page opened, if a plugin has a browser half.
-IN_BROWSER = (sequence.CALIBRATE_APART, sequence.BROWSER)
+# A trial of conversations has one start, and may then have this step: a start of the present dsh in the same home.
+GOING_BACK = "going-back"
+# Its note of whether the new dsh has moved settings.yaml away.
+LOST_SETTINGS = "lost-settings"
+Depth = Literal["start", "full", "conversations"]
 # The stages for a plugin that is added to the profile.
 ADDITION = (sequence.ADD, sequence.INSTALLED)
+# The remarks of an update that was not tried.
+NO_OTHER = N_("it has no other version")
+NOT_LISTED = N_("its other versions could not be listed")
+NOT_FETCHED = N_("its other versions could not be fetched")
+NO_SANDBOX = N_("no other version was tried, since there is no sandbox here; pass --trust-plugins")
 
 
 class Item(Struct, omit_defaults=True):
@@ -33,7 +46,8 @@ class Item(Struct, omit_defaults=True):
 
     key: str
     # A plugin is a layer of the profile, and a library is only installed. A bundle is a layer that comes with dsh.
-    kind: Literal["plugin", "library", "bundle", "entry"]
+    # Data is a file or folder of settings or stored data, whose name is not recorded.
+    kind: Literal["plugin", "library", "bundle", "entry", "data"]
     # For an entry of a patch, the name is its file and lines.
     name: str
     version: str = ""
@@ -47,8 +61,10 @@ class Item(Struct, omit_defaults=True):
     needs: list[str] = field(default_factory=list)
     # True if the item was not in the profile, and was added with `dsh plugin add`.
     added: bool = False
-    # Whether this entry has a secret, which the copy replaces with a placeholder.
+    # Whether this entry or data has a secret, which the copy replaces with a placeholder.
     has_secret: bool = False
+    # Whether the copy has only a part of this data.
+    is_partial: bool = False
 
     @property
     def folder(self) -> str:
@@ -58,9 +74,14 @@ class Item(Struct, omit_defaults=True):
 class Trial(Struct):
     number: int
     members: list[str]
-    # True if the trial includes the late window and the second start.
+    # True if the trial includes the late window, the second start, the features and the page.
     full: bool
     on_present: bool = False
+    of_conversations: bool = False
+
+    @property
+    def depth(self) -> Depth:
+        return "conversations" if self.of_conversations else "full" if self.full else "start"
 
     @property
     def folder(self) -> str:
@@ -68,7 +89,7 @@ class Trial(Struct):
 
 
 class Update(Struct):
-    """An attempt to fix a suspect by updating it to its newest version."""
+    """An attempt to fix a suspect with another version of it."""
 
     of: str
     # The key of the new version's item. None if it was not tried, and then `remark` says why.
@@ -90,6 +111,35 @@ class Suspicion(Struct):
     updates: list[Update] = field(default_factory=list)
 
 
+class Conversations(Struct):
+    """The sample of the user's conversations, and the numbers of the trials that opened it."""
+
+    # The log format of each, newest conversation first.
+    formats: list[int]
+    among: int
+    # On the present dsh: the profile as it is, and without the plugins that must go.
+    today: int | None = None
+    today_without: int | None = None
+    # On the new dsh: no plugins at all, and the profile as the advice leaves it.
+    bare: int | None = None
+    advised: int | None = None
+
+
+class Stored(Outcome):
+    """What happened to one stored conversation. It opened if there is no error."""
+
+    # Whether its history holds the turn that the new dsh took.
+    has_turn: bool = False
+    turn: Exchange | None = None
+    # The plugins that write a type of event for which the host refused it.
+    writers: list[str] = field(default_factory=list)
+
+
+class Opened(Observed):
+    # The sample, and then a conversation that the trial began itself.
+    stored: list[Stored] = field(default_factory=list)
+
+
 class Rehearsal(Struct):
     profile: str
     items: list[Item]
@@ -100,6 +150,13 @@ class Rehearsal(Struct):
     suspicions: list[Suspicion] = field(default_factory=list)
     # The number of the trial with all the items that remain without the suspects.
     rest: int | None = None
+    # The desktop app that owns the profile.
+    app: str = ""
+    # The other versions that were tried of plugins which could not even be added.
+    alternatives: list[Update] = field(default_factory=list)
+    # The full trial of the profile on the present dsh, which shows what is broken today.
+    usual: int | None = None
+    conversations: Conversations | None = None
 
     def item(self, key: str) -> Item:
         return next(item for item in self.items if item.key == key)
@@ -119,12 +176,18 @@ def package_of_items(items: Collection[Item]) -> Package:
     """Combine the items into one package that has all their rows."""
     patch = Patch([row for item in items for row in item.rows], [one for item in items for one in item.overrides])
     plugins = [item for item in items if item.kind == "plugin"]
-    has_client = any(Manifest(item.manifest, has_bom=False).has_client for item in plugins)
-    manifest = (
-        plugins[0].manifest if len(plugins) == 1 else {"name": WHOLE, "version": "", "dsh": {"client": has_client}}
-    )
-    scripts = dict.fromkeys(plugins[0].scripts if len(plugins) == 1 else (), "")
-    return Package(" ".join(item.key for item in items), Manifest(manifest, has_bom=False), scripts, patch, {})
+    key = " ".join(item.key for item in items)
+    if len(plugins) == 1:
+        return Package(key, Manifest(plugins[0].manifest, False), dict.fromkeys(plugins[0].scripts, ""), patch, {})
+    manifests = [Manifest(item.manifest, has_bom=False) for item in plugins]
+    whole = {
+        "name": WHOLE,
+        "version": "",
+        "dsh": {"client": any(manifest.has_client for manifest in manifests)},
+        **{table: {name: "*" for one in manifests for name in one.table(table)} for table in OPTIONAL_NEEDS},
+    }
+    scripts = {f"{item.name}/{script}": "" for item in plugins for script in item.scripts}
+    return Package(key, Manifest(whole, has_bom=False), scripts, patch, {}, tuple(item.name for item in plugins))
 
 
 def attempt_of(parent: Attempt, items: Collection[Item], folder: str, neighbours: Iterable[Item] = ()) -> Attempt:
@@ -145,6 +208,17 @@ def trial_attempt(parent: Attempt, record: Rehearsal, trial: Trial, items: Colle
         return attempt
     host = structs.replace(parent.cell.host, version=record.present)
     return replace(attempt, scope=PRESENT, cell=structs.replace(attempt.cell, host=host))
+
+
+def stages_in_use(attempt: Attempt, trial: Trial) -> list[sequence.Stage]:
+    """List the stages that follow a full trial's good start. The present dsh only excuses, so it is not calibrated."""
+    if not trial.full or PAGE_IN_USE in attempt.cell.unobserved:
+        return []
+    return [
+        *[sequence.CALIBRATE_APART] * (not trial.on_present),
+        sequence.FEATURES,
+        *[sequence.BROWSER] * wants_browser(attempt),
+    ]
 
 
 def item_attempt(parent: Attempt, record: Rehearsal, item: Item) -> Attempt:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.record import PAGE_IN_USE, Finding
+from dsh_installcheck.bundle.record import Finding
 from dsh_installcheck.catalogue import blame_of, errors, finding
 from dsh_installcheck.checks.browser.facts import VISIT
 from dsh_installcheck.facts.attempt import Attempt
@@ -26,16 +26,18 @@ from dsh_installcheck.judge.stages import judge_stages
 from dsh_installcheck.rehearsal.facts import (
     COMPOSED,
     FIRST_START,
-    IN_BROWSER,
     SOUGHT,
     TRIAL,
     Composed,
+    Depth,
     Item,
     Rehearsal,
     Trial,
     item_attempt,
+    stages_in_use,
     trial_attempt,
 )
+from dsh_installcheck.rehearsal.histories import broken_by_plugins
 
 # These error codes mean that the copy lacks a file, a program or a connection.
 LACK_CODE = re.compile(rf"\bE(?:NOENT|ACCES|ROFS)\b|{CONNECTION_CODE.pattern}")
@@ -48,8 +50,11 @@ OF_RUNNING_CODE = (
     "use.",
     "restart.",
 )
-# These show only in the late window, at the second start or in the browser.
-LATE = ("boot.crash", "restart.failed", "use.reopen", "use.resume", "browser.")
+# These show only in a full trial.
+LATE = ("boot.crash", "restart.failed", "use.reopen", "use.resume", "browser.", "feature.")
+# These spoil one feature or view, and leave dsh usable. If the present dsh has them too, they prevent no upgrade.
+OF_ONE_FEATURE = ("feature.broke", "browser.view", "browser.press", "browser.handler")
+WAITING = re.compile(r"wait(?:s|ing) for (?:the )?service")
 # The causes of these checks quote a log, which lists every plugin that failed.
 OF_THE_WHOLE_HOST = ("boot.failed", "boot.crash")
 
@@ -68,6 +73,12 @@ class Fault:
     def is_the_profiles(self) -> bool:
         return blame_of(self.finding) == "plugin" or self.finding.check == "host.missing-part"
 
+    @property
+    def wants_a_service(self) -> bool:
+        return self.finding.check in ("boot.row-pending", "browser.error") and bool(
+            WAITING.search(self.finding.message)
+        )
+
     def is_like(self, other: "Fault") -> bool:
         mine, theirs = (re.sub(r"\d+|<plugin>|[@\w./-]*[/-][\w./-]*", "", one.finding.cause) for one in (self, other))
         same = self.finding.check == other.finding.check
@@ -75,18 +86,42 @@ class Fault:
 
 
 def faults_of(parent: Attempt, record: Rehearsal, trial: Trial) -> list[Fault]:
+    usual = _usual_faults(parent, record, trial)
+    return [fault for fault in _observed(parent, record, trial) if not any(map(fault.is_like, usual))]
+
+
+def broken_today_too(parent: Attempt, record: Rehearsal, trial: Trial) -> list[Fault]:
+    usual = _usual_faults(parent, record, trial)
+    return [fault for fault in _observed(parent, record, trial) if any(map(fault.is_like, usual))]
+
+
+def _observed(parent: Attempt, record: Rehearsal, trial: Trial) -> list[Fault]:
     if early := before_the_start(parent, record, trial):
         return early
     attempt, items = trial_attempt(parent, record, trial), [record.item(key) for key in trial.members]
     stacks = _stacks(attempt)
-    return [
+    faults = [
         Fault(
             found,
-            _mentioned(found.message, items) or _in_stack(stacks, items),
+            _placed(found, items) or _mentioned(found.message, items) or _in_stack(stacks, items),
             lacks_something=_lacks_something(attempt, found),
         )
         for found in errors(findings_of(attempt, trial))
     ]
+    if trial.of_conversations and not faults:
+        faults = [Fault(found, _in_stack(stack, items)) for found, stack in broken_by_plugins(parent, record, trial)]
+    return faults
+
+
+def _usual_faults(parent: Attempt, record: Rehearsal, trial: Trial) -> list[Fault]:
+    """List the faults that are no reason to blame a trial's plugins, since a control has them too."""
+    if trial.on_present:
+        return []
+    if trial.of_conversations:
+        bare = record.conversations and record.conversations.bare
+        return _observed(parent, record, record.trial(bare)) if bare else []
+    today = _observed(parent, record, record.trial(record.usual)) if record.usual else []
+    return [fault for fault in today if fault.finding.check in OF_ONE_FEATURE]
 
 
 def _lacks_something(attempt: Attempt, found: Finding) -> bool:
@@ -99,8 +134,12 @@ def _lacks_something(attempt: Attempt, found: Finding) -> bool:
 
 
 def findings_of(attempt: Attempt, trial: Trial) -> list[Finding]:
-    opens_page = trial.full and PAGE_IN_USE not in attempt.cell.unobserved
-    return judge_stages(attempt, (*(TRIAL if trial.full else FIRST_START), *(IN_BROWSER if opens_page else ())))
+    found = judge_stages(attempt, stages_at_start(trial.depth))
+    return found if errors(found) else found + judge_stages(attempt, stages_in_use(attempt, trial))
+
+
+def stages_at_start(depth: Depth) -> Sequence[sequence.Stage]:
+    return {"start": FIRST_START, "full": TRIAL, "conversations": FIRST_START[:1]}[depth]
 
 
 def before_the_start(parent: Attempt, record: Rehearsal, trial: Trial) -> list[Fault]:
@@ -154,7 +193,8 @@ def _browser_half_faults(parent: Attempt, record: Rehearsal, items: Sequence[Ite
     """Report the faults that the code of a browser half shows. One of them would keep the whole page from loading."""
     for item in (item for item in items if item.kind == "plugin"):
         for found in errors(judge_stages(item_attempt(parent, record, item), [sequence.CODE])):
-            if "browser " in found.cause:
+            # A desktop app has services of its own, so there the page must decide.
+            if "browser " in found.cause and not (record.app and "service" in found.cause):
                 yield Fault(found, [item.key], named=True)
 
 
@@ -172,6 +212,10 @@ def _duplicates(attempt: Attempt, items: Sequence[Item]) -> Iterator[Fault]:
             yield Fault(found, [item.key for item in items if any(row.id == row_id for row in item.rows)])
 
 
+def _placed(found: Finding, items: Sequence[Item]) -> list[str]:
+    return [item.key for item in items if found.at and found.at[0].startswith(f"{item.name}/")]
+
+
 def _mentioned(text: str, items: Sequence[Item]) -> list[str]:
     words = {word.rstrip(".") for word in re.findall(r"[@\w][\w./@-]*", text)}
     return _in_stack(text, items) or [
@@ -185,6 +229,7 @@ def _in_stack(text: str, items: Sequence[Item]) -> list[str]:
 
 def _stacks(attempt: Attempt) -> str:
     journal, steps = attempt.journal, (layout.BOOT, layout.SECOND_START)
-    notes = (*map(layout.report_file, steps), f"{VISIT}.json")
-    reports = (journal.raw(name) or b"" for name in notes)
+    # A rehearsal's page has a home of its own.
+    reports = [journal.raw(layout.report_file(step)) or b"" for step in steps]
+    reports.append(attempt.apart(layout.BROWSER).journal.raw(f"{VISIT}.json") or b"")
     return "".join([*map(journal.stderr, steps), *(report.decode(errors="replace") for report in reports)])

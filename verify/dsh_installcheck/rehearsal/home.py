@@ -1,20 +1,22 @@
-"""Find the user's home as dsh does, and read one profile. Nothing here writes."""
+"""Find the user's homes as dsh and its desktop apps do, and read their profiles. Nothing here writes."""
 
 import json
 import os
 import re
-import shutil
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import platformdirs
 
 from dsh_installcheck.errors import InputError
 from dsh_installcheck.formats import user_patch
 from dsh_installcheck.formats.manifest import MANIFEST_LIMIT, PACKAGE_NAME, Manifest
 from dsh_installcheck.formats.user_patch import UserPatch, read_user_patch
 from dsh_installcheck.formats.userfiles import read_text
-from dsh_installcheck.formats.versions import HOST_PACKAGE, HOST_SCOPE, exact_version
+from dsh_installcheck.formats.versions import HOST_SCOPE
 from dsh_installcheck.formats.yamltree import YamlSyntaxError, parse_yaml
 from dsh_installcheck.scenario.model import DEFAULT_PROFILE
 from dsh_installcheck.system.native import native
@@ -31,7 +33,10 @@ APP_BUNDLES = {
 }
 BASE_ONLY = "bare"
 # These files of a profile hold the approved builds and the version exemptions.
-SETTINGS, EXEMPTIONS = "pnpm-workspace.yaml", "compatibility.json"
+PNPM_SETTINGS, EXEMPTIONS = "pnpm-workspace.yaml", "compatibility.json"
+# DeepSeek's app has a profile of this name in the usual home. dataelement's has a home of its own, in that folder.
+DEEPSEEK_APP, DEEPSEEK_PROFILE = "DeepSeek Harness Desktop", "desktop"
+DATAELEMENT_APP, DATAELEMENT_FOLDER = "DSH Desktop", "dsh-desktop"
 
 
 @dataclass(frozen=True)
@@ -62,9 +67,23 @@ class Profile:
         return next((name for bundle, name in APP_BUNDLES.items() if bundle in self.bundles), BASE_ONLY)
 
     @property
+    def app(self) -> str:
+        """The name of the desktop app that owns the profile, if one does."""
+        if self.name == DEEPSEEK_PROFILE:
+            return DEEPSEEK_APP
+        return DATAELEMENT_APP if self.home.parts[-2:] == (DATAELEMENT_FOLDER, "harness") else ""
+
+    @property
+    def locked_commits(self) -> set[str]:
+        """The commits of the plugins that were installed from git."""
+        with suppress(InputError):
+            return set(re.findall(r"\b[0-9a-f]{40}\b", read_text(self.folder / "pnpm-lock.yaml")))
+        return set()
+
+    @property
     def approved_builds(self) -> list[str]:
         with suppress(YamlSyntaxError, AttributeError, TypeError):
-            table = parse_yaml(self.settings.get(SETTINGS, ""), SETTINGS)
+            table = parse_yaml(self.settings.get(PNPM_SETTINGS, ""), PNPM_SETTINGS)
             allowed = [name for name, yes in (table.get("allowBuilds") or {}).items() if yes is True]
             names = (*allowed, *(table.get("onlyBuiltDependencies") or ()))
             return list(dict.fromkeys(found[0] for name in names if (found := re.match(PACKAGE_NAME, str(name)))))
@@ -77,25 +96,66 @@ def active_home() -> Path | None:
     return (folder := home_folder()) and folder / ".dsh"
 
 
-def read_profile(given: str | None, name: str | None) -> Profile:
-    home = Path(os.path.expanduser(given)).absolute() if given else active_home()  # noqa: PTH111 - never raises
+def read_profiles(given: str | None, names: Sequence[str] = (), *, adding: bool = False) -> list[Profile]:
+    """Read the named profiles, or else all that have plugins. The usual one comes first.
+
+    It is read even without plugins if no profile has any, or if the user is `adding` one.
+    """
     try:
-        if home is None or not home.is_dir():
-            raise InputError(f"There is no dsh home at {home or '~/.dsh'}. If yours is elsewhere, name that folder.")
-        name = _chosen(home, name)
-        folder = home / "profiles" / name
-        files = (f"profiles/{name}/{user_patch.FILE}", user_patch.FILE)
-        profile = Profile(
-            home,
-            name,
-            Manifest(read_json(folder / "package.json"), has_bom=False),
-            {label: read_user_patch(home / label, label) for label in files if os.path.lexists(home / label)},
-            {file: read_text(folder / file) for file in (SETTINGS, EXEMPTIONS) if os.path.lexists(folder / file)},
-        )
-        _require_installed(profile)
+        folders = [folder for home in _homes(given) for folder in _profile_folders(home)]
+        if unknown := next((name for name in names if all(folder.name != name for folder in folders)), None):
+            there = ", ".join(dict.fromkeys(folder.name for folder in folders))
+            raise InputError(f"{folders[0].parents[1]} has no profile {unknown}; choose one of {there} with --profile.")
+        if names:
+            return [_read(folder) for name in dict.fromkeys(names) for folder in folders if folder.name == name]
+        used = [folder for folder in folders if _has_plugins(folder)]
+        return [_read(folder) for folder in dict.fromkeys([*folders[: adding or not used], *used])]
     except OSError as error:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from None
+
+
+def _homes(given: str | None) -> list[Path]:
+    home = Path(os.path.expanduser(given)).absolute() if given else active_home()  # noqa: PTH111 - never raises
+    # Electron keeps an app's data in the same place as its settings.
+    of_app = platformdirs.user_config_path(DATAELEMENT_FOLDER, appauthor=False, roaming=True) / "harness"
+    places = [home] if given or os.environ.get("DSH_HOME", "").strip() else [home, of_app]
+    if not (homes := [place for place in places if place and place.is_dir()]):
+        raise InputError(f"There is no dsh home at {home or '~/.dsh'}. If yours is elsewhere, name that folder.")
+    if not any(map(_profile_folders, homes)):
+        raise InputError(f"{homes[0]} has no profile, so it is not a dsh home, or dsh has never been started with it.")
+    return homes
+
+
+def _profile_folders(home: Path) -> list[Path]:
+    children = (home / "profiles").iterdir() if (home / "profiles").is_dir() else ()
+    folders = (folder for folder in children if folder.is_dir() and folder.name != "node_modules")
+    return sorted(folders, key=lambda folder: (folder.name != DEFAULT_PROFILE, folder.name))
+
+
+def _has_plugins(folder: Path) -> bool:
+    """Whether the user has added a package or a row to a profile."""
+    if not (folder / "package.json").exists():
+        return False
+    profile = _unchecked(folder)
+    own = profile.patches.get(f"profiles/{folder.name}/{user_patch.FILE}")
+    inserts = any(entry.patch.inserted for entry in own.entries) if own else False
+    return inserts or bool(profile.dependencies) or not {BASE_BUNDLE, *APP_BUNDLES}.issuperset(profile.bundles)
+
+
+def _read(folder: Path) -> Profile:
+    _require_installed(profile := _unchecked(folder))
     return profile
+
+
+def _unchecked(folder: Path) -> Profile:
+    home, files = folder.parents[1], (f"profiles/{folder.name}/{user_patch.FILE}", user_patch.FILE)
+    return Profile(
+        home,
+        folder.name,
+        Manifest(read_json(folder / "package.json"), has_bom=False),
+        {label: read_user_patch(home / label, label) for label in files if os.path.lexists(home / label)},
+        {file: read_text(folder / file) for file in (PNPM_SETTINGS, EXEMPTIONS) if os.path.lexists(folder / file)},
+    )
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -106,17 +166,6 @@ def read_json(path: Path) -> dict[str, Any]:
     if not isinstance(data, dict):
         raise InputError(f"{path} must hold a JSON object.")
     return data
-
-
-def _chosen(home: Path, name: str | None) -> str:
-    folders = sorted((home / "profiles").iterdir()) if (home / "profiles").is_dir() else []
-    names = [folder.name for folder in folders if folder.is_dir() and folder.name != "node_modules"]
-    if not names:
-        raise InputError(f"{home} has no profile, so it is not a dsh home, or dsh has never been started with it.")
-    name = name or (names[0] if len(names) == 1 else DEFAULT_PROFILE)
-    if name not in names:
-        raise InputError(f"{home} has no profile {name}; choose one of {', '.join(names)} with --profile.")
-    return name
 
 
 def _require_installed(profile: Profile) -> None:
@@ -155,15 +204,3 @@ def source_of(spec: str) -> str:
     if spec.startswith("file:") or re.search(r"\.(tgz|tar\.gz)($|\?)", spec):
         return "tarball"
     return "registry" if re.fullmatch(r"[\w\s.<>=^~*|+-]*", spec) else "alias" if spec.startswith("npm:") else "git"
-
-
-def present_host(home: Path) -> str | None:
-    """Find the user's present dsh. Older hosts leave a link in the home, or, as a wheel, a stub with a version."""
-    trace = home / "profiles" / "node_modules" / HOST_PACKAGE
-    with suppress(InputError, LookupError, TypeError):
-        manifest = read_json(trace / "package.json")
-        if native.is_link(trace):
-            return f"path:{trace.resolve() / manifest['bin']['dsh']}"
-        if version := exact_version(str(manifest["version"])):
-            return f"wheel:{version}"
-    return (program := shutil.which("dsh")) and f"path:{program}"

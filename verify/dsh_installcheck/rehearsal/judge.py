@@ -1,27 +1,48 @@
 """From a rehearsal's trials to its culprits."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from msgspec import structs
 
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import Finding, Result, Verdict
-from dsh_installcheck.catalogue import blame_of, checks, errors, finding
+from dsh_installcheck.catalogue import blame_of, checks, errors, finding, restated
 from dsh_installcheck.checks.conversation.judge import summarise as summarise_conversation
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.conversation import conversations
 from dsh_installcheck.judge.other_platform import excuse_other_platform, may_be_the_platforms, other_platform
 from dsh_installcheck.judge.stages import judge_stages
 from dsh_installcheck.rehearsal import facts
-from dsh_installcheck.rehearsal.facts import ADDITION, Item, Rehearsal, Suspicion, Update, item_attempt, trial_attempt
-from dsh_installcheck.rehearsal.faults import Fault, before_the_start, faults_of, findings_of
+from dsh_installcheck.rehearsal.facts import (
+    ADDITION,
+    Item,
+    Rehearsal,
+    Suspicion,
+    Trial,
+    Update,
+    item_attempt,
+    trial_attempt,
+)
+from dsh_installcheck.rehearsal.faults import Fault, before_the_start, broken_today_too, faults_of, findings_of
+from dsh_installcheck.rehearsal.losses import History, findings_of_history, history_of
 from dsh_installcheck.rehearsal.needs import reading_of
 from dsh_installcheck.rehearsal.search import dependents
 
 # These notes are shown because they change what a pass means.
-UNOBSERVED_NOTES = ("use.unobserved", "api.unobserved", "browser.off", "browser.supplied")
+UNOBSERVED_NOTES = ("use.unobserved", "api.unobserved", "browser.off", "browser.supplied", "feature.untried")
+LACKS_ACCESS = "It needs something that the copy does not have, such as a key or a network"
+
+
+@dataclass(frozen=True)
+class Rejected:
+    """Another version of a plugin that does not help. Without a `version`, `why` says why none was tried."""
+
+    of: Item
+    version: str
+    why: str
 
 
 @dataclass
@@ -29,9 +50,9 @@ class Culprit:
     members: list[Item]
     removed: list[Item]
     findings: list[Finding]
-    # `fix` is the newer version that works. `tried` has each member whose update did not help, with the reason.
+    # `fix` is the other version that works, and `tried` has those that do not.
     fix: Item | None = None
-    tried: list[tuple[Item, str]] = field(default_factory=list)
+    tried: list[Rejected] = field(default_factory=list)
     # True if the plugin could not even be added.
     refused: bool = False
 
@@ -53,9 +74,11 @@ class Conclusion:
     # Why the rest is not known to work.
     doubts: list[Finding] = field(default_factory=list)
     conversed: bool = False
+    history: History = field(default_factory=History)
 
     def verdict_of(self, item: Item) -> Verdict:
-        if any(item in culprit.members for culprit in self.culprits):
+        writers = (name for loss in self.history.lost("events") for name in loss.stored.writers)
+        if any(item in culprit.members for culprit in self.culprits) or item.name in writers:
             return "fail"
         return "inconclusive" if self.doubts or item.key in self.untried or item in self.casualties else "pass"
 
@@ -68,7 +91,7 @@ def rehearse(attempt: Attempt) -> Iterator[Finding]:
     for culprit in conclusion.culprits:
         for found in culprit.findings:
             yield structs.replace(found, message=f"{culprit.names}: {found.message}")
-    yield from (*conclusion.untried.values(), *conclusion.doubts)
+    yield from (*conclusion.untried.values(), *conclusion.doubts, *findings_of_history(conclusion.history, record))
     for key, found in conclusion.warnings:
         yield structs.replace(found, message=f"{record.item(key).name}: {found.message}") if key else found
 
@@ -88,12 +111,13 @@ def conclude(attempt: Attempt) -> Conclusion | None:
         return None
     blind = {found.cause for found in judge_stages(attempt, [sequence.CALIBRATE]) if found.cause}
     attempt, conclusion = replace(attempt, distrusted=attempt.distrusted | blind), Conclusion(record)
-    updates = {update.item for suspicion in record.suspicions for update in suspicion.updates}
+    updates = {update.item for update in chain(record.alternatives, *(one.updates for one in record.suspicions))}
     for item in (item for item in record.items if item.added and item.key not in updates):
         _judge_addition(attempt, conclusion, item)
     for suspicion in record.suspicions:
         _judge_suspicion(attempt, conclusion, suspicion)
     _judge_rest(attempt, conclusion)
+    conclusion.history = history_of(attempt, record)
     return conclusion
 
 
@@ -106,7 +130,10 @@ def _judge_addition(attempt: Attempt, conclusion: Conclusion, item: Item) -> Non
     addition = item_attempt(attempt, conclusion.record, item)
     faults = errors(excuse_other_platform(addition, judge_stages(addition, ADDITION)))
     if own := [fault for fault in faults if blame_of(fault) == "plugin"]:
-        conclusion.culprits.append(Culprit([item], [item], own, refused=True))
+        conclusion.culprits.append(culprit := Culprit([item], [item], own, refused=True))
+        _judge_updates(
+            attempt, conclusion.record, culprit, [one for one in conclusion.record.alternatives if one.of == item.key]
+        )
     elif faults:
         conclusion.untried[item.key] = _untried(item.name, faults[0].message, faults[0].log)
 
@@ -117,52 +144,75 @@ def _judge_suspicion(attempt: Attempt, conclusion: Conclusion, suspicion: Suspic
     if not faults:
         return
     culprit, first = Culprit(members, removed, [fault.finding for fault in faults]), faults[0].finding
-    if reason := _excuse(attempt, record, suspicion, faults):
+    if reason := excuse_for(attempt, record, suspicion):
         conclusion.untried |= {
             item.key: _untried(item.name, f"{reason}: {first.message}", first.log) for item in removed
         }
         return
-    if sum(item.kind != "entry" for item in members) > 1:
+    if sum(item.kind not in ("entry", "data") for item in members) > 1:
         message = f"Each works without the other{'s' * (len(members) > 2)}. Together: {first.message}"
         culprit.findings.insert(0, finding("neighbour.clash", message, log=first.log, cause=culprit.names))
     elif members[0].kind == "plugin":
         # Node names only the first import that is gone.
         of_code = judge_stages(item_attempt(attempt, record, members[0]), [sequence.CODE])
         culprit.findings += [found for found in errors(of_code) if found not in culprit.findings]
-    for update in suspicion.updates:
-        if remark := _why_no_fix(attempt, record, update):
-            culprit.tried.append((record.item(update.of), remark))
-        elif update.item:
-            culprit.fix = record.item(update.item)
+    _judge_updates(attempt, record, culprit, suspicion.updates)
     conclusion.culprits.append(culprit)
 
 
-def _excuse(attempt: Attempt, record: Rehearsal, suspicion: Suspicion, faults: list[Fault]) -> str | None:
+def excuse_for(attempt: Attempt, record: Rehearsal, suspicion: Suspicion) -> str | None:
+    """Say why a suspect could not be tried, if the evidence shows that it may not be at fault."""
+    faults = own_faults(attempt, record, suspicion)
     if all(fault.finding.check == "host.missing-part" for fault in faults):
         return "It needs a part of this build of dsh that is broken"
     foreign = (other_platform(item_attempt(attempt, record, record.item(key))) for key in suspicion.members)
     if all(may_be_the_platforms(fault.finding) for fault in faults) and (reason := next(filter(None, foreign), None)):
         return reason
-    if not all(fault.lacks_something for fault in faults):
+    if (lack := suspected_lack(attempt, record, suspicion)) is None:
         return None
-    lack = "It needs something that the copy does not have, such as a key or a network"
     if suspicion.present_trial is None:
         return f"{lack}. Your present dsh was not found, so name it with --from to compare"
     there = faults_of(attempt, record, record.trial(suspicion.present_trial))
-    return (
-        f"{lack}, and fails so on dsh {record.present} too" if any(fault.lacks_something for fault in there) else None
-    )
+    alike = any(one.lacks_something or one.wants_a_service or any(map(one.is_like, faults)) for one in there)
+    if lack == LACKS_ACCESS:
+        alike = any(one.lacks_something for one in there)
+    return f"{lack}, and fails so on dsh {record.present} too" if alike else None
 
 
-def _why_no_fix(attempt: Attempt, record: Rehearsal, update: Update) -> str:
-    if update.item is None:
-        return update.remark
-    new = record.item(update.item)
-    found = errors(judge_stages(item_attempt(attempt, record, new), ADDITION))
-    if update.trial is None:
-        return f"its newest version, {new.version}, cannot be added. {found[0].message if found else ''}"
-    faults = faults_of(attempt, record, record.trial(update.trial))
-    return f"its newest version, {new.version}, fails too. {faults[0].finding.message}" if faults else ""
+def suspected_lack(attempt: Attempt, record: Rehearsal, suspicion: Suspicion) -> str | None:
+    """Say what the user has and the copy may have lacked. The present dsh then decides."""
+    faults, data = own_faults(attempt, record, suspicion), [record.item(key) for key in suspicion.members]
+    data = [item for item in data if item.kind == "data"]
+    if record.app and all(fault.wants_a_service for fault in faults):
+        return f"It waits for a service that may be {record.app}'s own"
+    if any(item.has_secret or item.is_partial for item in data):
+        return "It needs data of which the copy has only a part, or has stand-ins for the secrets"
+    # A failure that needs the user's own data is not for the lack of something.
+    return LACKS_ACCESS if not data and all(fault.lacks_something for fault in faults) else None
+
+
+def cannot_load(attempt: Attempt, record: Rehearsal, item: Item) -> list[Finding]:
+    """List the imports of a plugin that the host lacks. A service may still come from the app, so it does not count."""
+    found = errors(judge_stages(item_attempt(attempt, record, item), [sequence.CODE]))
+    return [one for one in found if one.check == "api.load" and "service" not in one.cause]
+
+
+def _judge_updates(attempt: Attempt, record: Rehearsal, culprit: Culprit, updates: Sequence[Update]) -> None:
+    for update in updates:
+        old, new = record.item(update.of), record.item(update.item) if update.item else None
+        if new is None:
+            culprit.tried.append(Rejected(old, "", update.remark))
+            continue
+        if update.trial is None:
+            found = cannot_load(attempt, record, new) or errors(
+                judge_stages(item_attempt(attempt, record, new), ADDITION)
+            )
+        else:
+            found = [fault.finding for fault in faults_of(attempt, record, record.trial(update.trial))]
+        if found or update.trial is None:
+            culprit.tried.append(Rejected(old, new.version, found[0].message if found else ""))
+        else:
+            culprit.fix = new
 
 
 def _judge_rest(attempt: Attempt, conclusion: Conclusion) -> None:
@@ -176,33 +226,18 @@ def _judge_rest(attempt: Attempt, conclusion: Conclusion) -> None:
     conclusion.casualties = [record.item(key) for key in record.asked if key in lost]
     if set(record.asked) - {*trial.members, *gone, *lost} or not trial.full:
         conclusion.doubts.append(finding("tool.error", "No trial shows that all the rest works."))
-    for fault in faults_of(attempt, record, trial)[:1]:
+    later = [
+        one for one in record.trials if one.of_conversations and not one.on_present and one.members == trial.members
+    ]
+    for fault in [fault for one in (trial, *later[:1]) for fault in faults_of(attempt, record, one)][:1]:
         message = f"A fault could not be traced to a plugin, or did not show twice: {fault.finding.message}"
         unexplained = finding("rehearsal.unexplained", message, log=fault.finding.log)
         conclusion.doubts.append(unexplained if fault.is_the_profiles else fault.finding)
     if before_the_start(attempt, record, trial):
         return
-    plugins = [item for item in map(record.item, trial.members) if item.kind == "plugin"]
-    for item in plugins:
-        of_code = judge_stages(item_attempt(attempt, record, item), [sequence.CODE])
-        # The plugin's rows have started, which overrules any prediction that its code cannot load.
-        conclusion.warnings += [
-            (item.key, found) for found in of_code if found.check in ("api.absent", *UNOBSERVED_NOTES)
-        ]
-    for found in findings_of(rest, trial):
-        if found.check in UNOBSERVED_NOTES or (found.severity == "warning" and checks()[found.check].blame == "plugin"):
-            references = (
-                (item.key, reference) for item in plugins for reference in reading_of(attempt, record, item).references
-            )
-            conclusion.warnings.append(
-                (
-                    next(
-                        (key for key, reference in references if found.cause == f"{reference.owner}.{reference.name}"),
-                        "",
-                    ),
-                    found,
-                )
-            )
+    if record.conversations and record.conversations.advised is None and not conclusion.doubts:
+        conclusion.doubts.append(finding("tool.error", "The old conversations were not tried."))
+    _judge_warnings(attempt, conclusion, trial)
     first_use = conversations(rest.journal, layout.BOOT).use
     conclusion.conversed = bool(first_use and first_use.turn.completed)
     if not (rest.holds_sessions or conclusion.doubts):
@@ -210,6 +245,28 @@ def _judge_rest(attempt: Attempt, conclusion: Conclusion) -> None:
             f"No conversation was held: dsh {attempt.cell.host.version} holds none in this profile, plugins or not."
         )
         conclusion.warnings.append(("", finding("use.unobserved", message)))
+
+
+def _judge_warnings(attempt: Attempt, conclusion: Conclusion, trial: Trial) -> None:
+    record = conclusion.record
+    plugins = [item for item in map(record.item, trial.members) if item.kind == "plugin"]
+    for item in plugins:
+        of_code = judge_stages(item_attempt(attempt, record, item), [sequence.CODE])
+        # The plugin's rows have started, which overrules any prediction that its code cannot load.
+        conclusion.warnings += [
+            (item.key, found) for found in of_code if found.check in ("api.absent", *UNOBSERVED_NOTES)
+        ]
+    users = {
+        f"{reference.owner}.{reference.name}": item.key
+        for item in reversed(plugins)
+        for reference in reading_of(attempt, record, item).references
+    }
+    for found in findings_of(trial_attempt(attempt, record, trial), trial):
+        if found.check in UNOBSERVED_NOTES or (found.severity == "warning" and checks()[found.check].blame == "plugin"):
+            conclusion.warnings.append((users.get(found.cause, ""), found))
+    for fault in broken_today_too(attempt, record, trial):
+        found = restated("rehearsal.already-broken", f"This fails on dsh {record.present} too", fault.finding)
+        conclusion.warnings.append((fault.suspects[0] if len(fault.suspects) == 1 else "", found))
 
 
 def _untried(name: str, reason: str, log: str) -> Finding:

@@ -1,33 +1,84 @@
 """Keep only plain words of what a user's plugins printed, since an encoded secret cannot be recognised."""
 
+import functools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 
 from dsh_installcheck.bundle.redaction import SHORTEST_SECRET
-from dsh_installcheck.bundle.scrubbing import Scrubber
+from dsh_installcheck.bundle.scrubbing import SHORTEST, VOCABULARY, Scrubber
 
 LEFT_OUT = "<left out {}>"
 TOKEN = re.compile(r"[A-Za-z0-9]+")
 WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 LONGEST_WORD, LONGEST_NUMBER, LONGEST_OTHER = 15, 5, 4
+# The number of words in a phrase.
+PHRASE = 3
 # This matches text that is spelled out as single bytes or letters.
 SPELLED_OUT = re.compile(
     r"(?<![A-Za-z0-9])(?:[A-Za-z0-9]{1,2}|\d{3})([\s,;:|-]+)(?:(?:[A-Za-z0-9]{1,2}|\d{3})\1){5,}\w{1,3}"
 )
+FOREIGN = re.compile(r"[^\x00-\x7f\W]+")
+# These words of Node's, dsh's and this tool's own errors stay, even if the user's data has them too.
+OF_ERRORS = """
+left out copy folder host node file internal async new anonymous object process read properties reading undefined
+iterable constructor such directory open unexpected token JSON valid invalid unknown unsupported malformed mismatch
+version format event type seq session log history harness marked ignorable migration refuses historical corrupt stored
+snapshot Minified React waits the and was has page view tab settings first screen conversation exits defined
+"""
 
 
 class PlainWords(Scrubber):
-    """A scrubber that keeps only plain words. It numbers what it leaves out, so that distinct ids stay distinct."""
+    """A scrubber that keeps only plain words. It numbers what it leaves out, so that distinct ids stay distinct.
 
-    def __init__(self, values: Sequence[str], public: Sequence[str], paths: Mapping[Path, str]) -> None:
+    A word of `private` is left out too, unless it is public, or is part of a phrase that stands in `code`.
+    """
+
+    def __init__(
+        self,
+        values: Sequence[str],
+        public: Sequence[str],
+        paths: Mapping[Path, str],
+        private: Container[bytes] = (),
+        code: bytes = b"",
+    ) -> None:
         super().__init__([*values, *(value[::-1] for value in values if len(value) >= SHORTEST_SECRET)], public, paths)
         self._known = {token for text in public for token in TOKEN.findall(text)}
+        self._everyones = {token.lower() for token in (*self._known, *TOKEN.findall(VOCABULARY + OF_ERRORS))}
+        self._private, self._is_in_code = private, functools.cache(lambda text: text.lower().encode() in code)
         self._numbers: dict[str, int] = {}
+
+    def data(self, value: object, *, kept: Container[str] = (), named: bool = False) -> object:
+        # The answer of a call that worked is the user's data, and no check reads it.
+        if isinstance(value, dict) and value.get("ok") is True:
+            value = {key: item for key, item in value.items() if key != "answer"}
+        return super().data(value, kept=kept, named=named)
 
     def text(self, text: str) -> str:
         text = SPELLED_OUT.sub(lambda found: self._left_out(found[0]), super().text(text))
-        return TOKEN.sub(lambda found: found[0] if self._is_plain(found[0]) else self._left_out(found[0]), text)
+        tokens = list(TOKEN.finditer(text))
+        numbers = {found.start(): number for number, found in enumerate(tokens)}
+
+        def word(found: re.Match[str]) -> str:
+            stays = self._is_plain(found[0]) and not self._is_private(tokens, numbers[found.start()])
+            return found[0] if stays else self._left_out(found[0])
+
+        return FOREIGN.sub(self._foreign, TOKEN.sub(word, text))
+
+    def _is_private(self, tokens: Sequence[re.Match[str]], number: int) -> bool:
+        found = tokens[number]
+        word, text = found[0].lower(), found.string
+        is_line_number = word.isdigit() and re.fullmatch(r"\w:", text[max(0, found.start() - 2) : found.start()])
+        if len(word) < SHORTEST or word in self._everyones or is_line_number or word.encode() not in self._private:
+            return False
+        starts = range(max(0, number - PHRASE + 1), min(number, len(tokens) - PHRASE) + 1)
+        phrases = (text[tokens[start].start() : tokens[start + PHRASE - 1].end()] for start in starts)
+        return not any(" " in phrase and self._is_in_code(phrase) for phrase in phrases)
+
+    def _foreign(self, found: re.Match[str]) -> str:
+        """Keep text in another script only if a plugin's code has it, as it is or as a bundler escapes it."""
+        forms = (found[0], found[0].encode("unicode_escape").decode())
+        return found[0] if self._is_public(found[0]) or any(map(self._is_in_code, forms)) else self._left_out(found[0])
 
     def _is_plain(self, token: str) -> bool:
         if token in self._known or len(token) <= (LONGEST_NUMBER if token.isdigit() else LONGEST_OTHER):

@@ -1,19 +1,24 @@
 """Find every culprit in few trials: try the items that a fault mentions first, and then bisect the others."""
 
-from collections.abc import Collection, Iterable, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Protocol
 
-from dsh_installcheck.rehearsal.facts import Item, Rehearsal, Suspicion, Trial
+from dsh_installcheck.rehearsal.facts import Depth, Item, Rehearsal, Suspicion, Trial
 from dsh_installcheck.rehearsal.faults import LATE, Fault
 
 MOST_TRIALS = 200
 # These checks fail before any code has run, so they need no second trial to confirm them.
 OF_THE_FILES = ("rows.dump", "rows.unique")
+NOT_OF_DATA = (*OF_THE_FILES, "boot.missing-export", "boot.missing-package", "boot.row-pending")
 
 
 class Trials(Protocol):
-    def run(self, members: Collection[str], *, full: bool, again: bool = False) -> tuple[Trial, list[Fault]]:
+    def run(self, members: Collection[str], depth: Depth, *, again: bool = False) -> tuple[Trial, list[Fault]]:
         """Run a trial with these members. An earlier trial of the same members is reused, unless `again` is set."""
+
+    def run_all(self, members: Collection[str]) -> list[tuple[Trial, list[Fault]]]:
+        """Run a full trial, and a trial of the conversations if that one has no fault."""
 
 
 def dependents(items: Sequence[Item], gone: Collection[str]) -> set[str]:
@@ -31,19 +36,26 @@ class Search:
 
     def run(self) -> None:
         while len(self._record.trials) < MOST_TRIALS:
-            trial, faults = self._trials.run(self._left, full=True)
-            self._record.rest = trial.number
-            before = len(self._left)
-            for fault in (fault for fault in faults if fault.is_the_profiles):
-                untouched = len(self._left) == before
-                still_here = fault.suspects and set(fault.suspects) <= set(self._left)
-                if fault.named and still_here:
-                    self._remove(Suspicion(fault.suspects, trial.number, fault.suspects, named=True))
-                elif (untouched or still_here) and (found := self._isolate(fault, thoroughly=untouched)):
-                    self._remove(found)
-                elif untouched:
-                    return
+            trials = self._trials.run_all(self._left)
+            self._record.rest, before = trials[0][0].number, len(self._left)
+            trial, faults = trials[-1]
+            self._remove_culprits(trial, [fault for fault in faults if fault.is_the_profiles])
             if len(self._left) == before:
+                return
+
+    def _remove_culprits(self, trial: Trial, faults: Sequence[Fault]) -> None:
+        before = len(self._left)
+        if found := self._in_data_alone(trial, faults):
+            self._remove(found)
+            return
+        for fault in faults:
+            untouched = len(self._left) == before
+            still_here = fault.suspects and set(fault.suspects) <= set(self._left)
+            if fault.named and still_here:
+                self._remove(Suspicion(fault.suspects, trial.number, fault.suspects, named=True))
+            elif (untouched or still_here) and (found := self._isolate(fault, trial, thoroughly=untouched)):
+                self._remove(found)
+            elif untouched:
                 return
 
     def _remove(self, suspicion: Suspicion) -> None:
@@ -51,62 +63,70 @@ class Search:
         gone = {*suspicion.removed, *dependents(self._record.items, suspicion.removed)}
         self._left = [key for key in self._left if key not in gone]
 
-    def _isolate(self, fault: Fault, *, thoroughly: bool) -> Suspicion | None:
+    @property
+    def _data(self) -> list[str]:
+        return [key for key in self._left if self._record.item(key).kind == "data"]
+
+    def _in_data_alone(self, whole: Trial, faults: Sequence[Fault]) -> Suspicion | None:
+        """Find data that dsh itself cannot read. Every trial has the data, so any plugin would be blamed for it."""
+        started = [fault for fault in faults if not (fault.named or fault.finding.check in OF_THE_FILES)]
+        if whole.of_conversations or not (started and self._data):
+            return None
+        own = self._trials.run(self._data, "full")[1]
+        if (fault := next((fault for fault in started if any(map(fault.is_like, own))), None)) is None:
+            return None
+        needed = _fewest([], self._data, lambda keys: bool(self._shows(fault, keys, "full")))
+        trial = self._shows(fault, needed, "full") if needed else None
+        return Suspicion(needed, trial.number, needed[-1:]) if trial else None
+
+    def _isolate(self, fault: Fault, whole: Trial, *, thoroughly: bool) -> Suspicion | None:
         """Find the items that cause a fault. Return None if the fault does not show again."""
-        for full in (True,) if fault.finding.check.startswith(LATE) else (False, True) if thoroughly else (False,):
-            members = self._smallest(fault, full) if thoroughly else fault.suspects
-            trial = self._shows(fault, self._with_what_they_need(members), full) if members else None
-            if trial and trial.number == self._record.rest and fault.finding.check not in OF_THE_FILES:
-                trial = self._shows(fault, trial.members, full, again=True)
+        late = whole.of_conversations or fault.finding.check.startswith(LATE)
+        depths: Sequence[Depth] = [whole.depth] if late else ["start", "full"] if thoroughly else ["start"]
+        for depth in depths:
+            members = self._smallest(fault, depth) if thoroughly else fault.suspects
+            trial = self._shows(fault, self._with_what_they_need(members), depth) if members else None
+            if trial and trial.number == whole.number and fault.finding.check not in OF_THE_FILES:
+                trial = self._shows(fault, trial.members, depth, again=True)
             if trial:
                 return self._blame(fault, members, trial)
         return None
 
-    def _smallest(self, fault: Fault, full: bool) -> list[str]:
+    def _smallest(self, fault: Fault, depth: Depth) -> list[str]:
         def fails(keys: Iterable[str]) -> bool:
-            return len(self._record.trials) < MOST_TRIALS and bool(
-                self._shows(fault, self._with_what_they_need(keys), full)
-            )
+            return bool(self._shows(fault, self._with_what_they_need(keys), depth))
 
         # A plugin's settings are not searched separately: they are in every trial that has the plugin.
-        loose = [key for key in self._left if not self._is_setting(key)]
-        found = [key for key in loose if key in fault.suspects][:2]
-        others, leads = [key for key in loose if key not in found], list(found)
-        if not fails(found) if found else True:
-            if not others or (not found and not fails(loose)):
-                return []
-            while others:
-                # Bisect for the shortest prefix of `others` that still fails. Its last item is needed for the fault.
-                low, high = 1, len(others)
-                while low < high:
-                    middle = (low + high) // 2
-                    low, high = (low, middle) if fails([*found, *others[:middle]]) else (middle + 1, high)
-                if not fails([*found, *others[:low]]):
-                    return []
-                found, others = [*found, others[low - 1]], others[: low - 1]
-                if fails(found):
-                    break
-        for lead in leads:
-            if len(found) > 1 and fails(rest := [key for key in found if key != lead]):
-                found = rest
+        loose = [key for key in self._left if not (self._is_setting(key) or key in self._data)]
+        leads = [key for key in loose if key in fault.suspects][:2]
+        found = _fewest(leads, [key for key in loose if key not in leads], fails)
         return [key for key in self._left if key in found]
 
     def _blame(self, fault: Fault, members: list[str], trial: Trial) -> Suspicion:
         """Choose what to remove: the user's settings if the plugin works without them, or else a member."""
         settings = [key for key in trial.members if self._is_setting(key) and set(self._needs(key)) & set(members)]
         bare = [key for key in trial.members if key not in settings]
-        if settings and not fault.lacks_something and not self._trials.run(bare, full=trial.full)[1]:
+        if settings and not fault.lacks_something and not self._trials.run(bare, trial.depth)[1]:
             for key in list(settings):
                 fewer = [other for other in settings if other != key]
-                if fewer and (smaller := self._shows(fault, [*bare, *fewer], trial.full)):
+                if fewer and (smaller := self._shows(fault, [*bare, *fewer], trial.depth)):
                     settings, trial = fewer, smaller
             return Suspicion([*members, *settings], trial.number, settings)
         # The member that was added last is the one to remove.
         last = max(members, key=lambda key: (self._record.item(key).added, self._left.index(key)))
-        return Suspicion(members, trial.number, [last])
+        return Suspicion([*members, *self._data_behind(fault, trial)], trial.number, [last])
 
-    def _shows(self, fault: Fault, members: Collection[str], full: bool, *, again: bool = False) -> Trial | None:
-        trial, faults = self._trials.run(members, full=full, again=again)
+    def _data_behind(self, fault: Fault, trial: Trial) -> list[str]:
+        """Find the data without which a fault does not show."""
+        others = [key for key in trial.members if key not in self._data]
+        if trial.of_conversations or fault.finding.check in NOT_OF_DATA or self._shows(fault, others, trial.depth):
+            return []
+        return _fewest([], self._data, lambda keys: bool(self._shows(fault, [*others, *keys], trial.depth)))
+
+    def _shows(self, fault: Fault, members: Collection[str], depth: Depth, *, again: bool = False) -> Trial | None:
+        if len(self._record.trials) >= MOST_TRIALS:
+            return None
+        trial, faults = self._trials.run(members, depth, again=again)
         return trial if any(map(fault.is_like, faults)) else None
 
     def _needs(self, key: str) -> list[str]:
@@ -116,9 +136,29 @@ class Search:
         return self._record.item(key).kind == "entry" and bool(self._needs(key))
 
     def _with_what_they_need(self, keys: Iterable[str]) -> list[str]:
-        chosen = set(keys)
+        chosen = {*keys, *self._data}
         while more := {need for key in chosen for need in self._needs(key)} - chosen:
             chosen |= more
         return [
             key for key in self._left if key in chosen or (self._is_setting(key) and chosen >= set(self._needs(key)))
         ]
+
+
+def _fewest(leads: Sequence[str], others: Sequence[str], fails: Callable[[Sequence[str]], bool]) -> list[str]:
+    """Find a set that fails, and from which no key can be left out. `leads` are tried first. Empty if none fails."""
+    found = list(leads)
+    if not (found and fails(found)):
+        if not others or (not found and not fails(others)):
+            return []
+        while others:
+            # Bisect for the shortest prefix of `others` that still fails. Its last item is needed for the fault.
+            length = 1 + bisect_left(range(1, len(others)), True, key=lambda end: fails([*found, *others[:end]]))
+            if not fails([*found, *others[:length]]):
+                return []
+            found, others = [*found, others[length - 1]], others[: length - 1]
+            if fails(found):
+                break
+    for lead in leads:
+        if len(found) > 1 and fails(rest := [key for key in found if key != lead]):
+            found = rest
+    return found

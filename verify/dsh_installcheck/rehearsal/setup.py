@@ -18,7 +18,9 @@ from dsh_installcheck.hosts.host import HostRequest
 from dsh_installcheck.provision.plugins.fetch import PackedPlugin
 from dsh_installcheck.rehearsal.facts import Item
 from dsh_installcheck.rehearsal.home import APP_BUNDLES, BASE_BUNDLE, read_json, source_of
+from dsh_installcheck.rehearsal.sample import Sample, take_sample
 from dsh_installcheck.rehearsal.snapshot import MODULES, Snapshot, closure, pack_code
+from dsh_installcheck.rehearsal.stored_data import CREDENTIALS, SETTINGS, copy_stores
 from dsh_installcheck.system.native import native
 
 NEEDS = ("dependencies", "optionalDependencies", "peerDependencies", "devDependencies")
@@ -32,6 +34,13 @@ class Setup:
     additions: Sequence[PackedPlugin] = ()
     present: HostRequest | None = None
     keeps_variable: bool = False
+    # The plugins of --with that were named without a version, by name, each as the user typed it.
+    unpinned: dict[str, str] = field(default_factory=dict)
+    copies_data: bool = False
+    sample: Sample = field(default_factory=Sample)
+    # By an item's key: the path of its data in the home, and what the user types to add another version of a plugin.
+    stores: dict[str, str] = field(default_factory=dict)
+    specs: dict[str, str] = field(default_factory=dict)
     items: list[Item] = field(default_factory=list)
     # By an item's key: its code, and the node_modules that holds it.
     code: dict[str, PackedPlugin] = field(default_factory=dict)
@@ -54,6 +63,16 @@ class Setup:
                 item = self._join(Item("", "entry", place, source=label, rows=rows, overrides=entry.patch.overrides))
                 item.has_secret = entry.has_secret
                 self.first_lines[item.key] = first
+        if self.copies_data:
+            self._read_data()
+
+    def _read_data(self) -> None:
+        profile = self.snapshot.profile
+        for store in copy_stores(profile, self.snapshot.data):
+            name = store.path if store.path in (SETTINGS, CREDENTIALS) else "stored data"
+            item = self._join(Item("", "data", name, has_secret=store.has_secret, is_partial=store.is_partial))
+            self.stores[item.key] = store.path
+        self.sample = take_sample(profile.home, self.snapshot.conversations)
 
     def _read_package(self, name: str, source: str) -> None:
         folder = self.snapshot.modules / name
@@ -93,13 +112,31 @@ class Setup:
 
     def lay_out(self, keys: Collection[str], home: Path, folder: Path) -> None:
         """Write the chosen items into a temporary home. `folder` is the profile's folder inside `home`."""
+        snapshot = self.snapshot
+        self.lay_out_profile(keys, home, folder)
+        self._write_patch(user_patch.FILE, keys, home, folder)
+        self._copy_in(snapshot.of_home, snapshot.of_home, home, folder)
+        for key in self.stores.keys() & set(keys):
+            self._copy_in(snapshot.data, snapshot.data / self.stores[key], home, folder)
+
+    def _copy_in(self, root: Path, top: Path, home: Path, folder: Path) -> None:
+        """Copy `top`, which lies in `root` as it does in the real home. A trial may change it, so it is not linked."""
+        for path in filter(Path.exists, (top, *top.rglob("*"))):
+            target = Path(
+                self._redirected(os.fspath(self.snapshot.profile.home / path.relative_to(root)), home, folder)
+            )
+            (target if path.is_dir() else target.parent).mkdir(parents=True, exist_ok=True)
+            if path.is_file():
+                shutil.copy(path, target)
+                if b"\0" not in (data := path.read_bytes()) and self.snapshot.profile.home.name.encode() in data:
+                    text = self._redirected(data.decode(errors="surrogateescape"), home, folder)
+                    target.write_bytes(text.encode(errors="surrogateescape"))
+
+    def lay_out_profile(self, keys: Collection[str], home: Path, folder: Path) -> None:
+        """Write the packages, the manifest and the patch of the profile, and nothing outside its new folder."""
         snapshot, profile = self.snapshot, self.snapshot.profile
         items = [item for item in self.items if item.key in keys]
         (folder / MODULES).mkdir(parents=True)
-        for file in (path for path in snapshot.of_home.rglob("*") if path.is_file()):
-            target = Path(self._redirected(os.fspath(profile.home / file.relative_to(snapshot.of_home)), home, folder))
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(file, target)
         packages = [item for item in items if item.key in self.installed_in]
         _link(snapshot.modules / ".pnpm", folder / MODULES / ".pnpm")
         for item in sorted(packages, key=lambda item: item.added):
@@ -112,16 +149,15 @@ class Setup:
             "dependencies": {item.name: item.version for item in packages},
             "dsh": profile.manifest.table("dsh") | dsh,
         }
-        texts = {folder / name: text for name, text in profile.settings.items()}
-        for label, patch in profile.patches.items():
-            text = patch.only(
-                [self.first_lines[item.key] for item in items if (item.kind, item.source) == ("entry", label)]
-            )
-            texts[(home if label == user_patch.FILE else folder) / user_patch.FILE] = self._redirected(
-                text, home, folder
-            )
-        for path, text in (texts | {folder / "package.json": json.dumps(manifest, indent=2)}).items():
-            path.write_bytes(text.encode())
+        for name, text in (profile.settings | {"package.json": json.dumps(manifest, indent=2)}).items():
+            (folder / name).write_bytes(text.encode())
+        self._write_patch(f"profiles/{profile.name}/{user_patch.FILE}", keys, home, folder)
+
+    def _write_patch(self, label: str, keys: Collection[str], home: Path, folder: Path) -> None:
+        if patch := self.snapshot.profile.patches.get(label):
+            chosen = (item for item in self.items if item.key in keys and (item.kind, item.source) == ("entry", label))
+            text = self._redirected(patch.only([self.first_lines[item.key] for item in chosen]), home, folder)
+            ((home if label == user_patch.FILE else folder) / user_patch.FILE).write_bytes(text.encode())
 
     def _install(self, item: Item, modules: Path) -> None:
         """Link a package and its dependencies, hoisted as pnpm does. Nest them too if another version may be on top."""
@@ -164,7 +200,8 @@ def _recordable(manifest: Manifest, name: str) -> dict[str, object]:
         if key in manifest.data
     }
     dsh = {key: value for key, value in manifest.table("dsh").items() if key in ("bundle", "client")}
-    needs = {table: dict.fromkeys(manifest.table(table), "*") for table in NEEDS if manifest.table(table)}
+    tables = (*NEEDS, "peerDependenciesMeta")
+    needs = {table: dict.fromkeys(manifest.table(table), "*") for table in tables if manifest.table(table)}
     return {"name": name, "version": "", **kept, "dsh": dsh, **needs}
 
 

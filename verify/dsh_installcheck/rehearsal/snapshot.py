@@ -42,6 +42,14 @@ class Snapshot:
         """The folder with the scripts that the user's rows name, at the same relative paths as in the home."""
         return self.folder / "home"
 
+    @property
+    def data(self) -> Path:
+        return self.folder / "data"
+
+    @property
+    def conversations(self) -> Path:
+        return self.folder / "conversations"
+
 
 def take_snapshot(profile: Profile, folder: Path) -> Snapshot:
     snapshot = Snapshot(profile, folder, private=[profile.home, profile.home.resolve()])

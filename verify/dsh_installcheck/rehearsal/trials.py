@@ -1,7 +1,9 @@
-"""Run a choice of the user's items in a throwaway home, and record it without the user's values."""
+"""Run a choice of the user's items in a throwaway home."""
 
+import functools
 import json
 import os
+import shutil
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,96 +14,196 @@ from msgspec import structs
 
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.recorder import under
-from dsh_installcheck.bundle.scrubbing import Scrubber, words_of_host
 from dsh_installcheck.catalogue import errors
-from dsh_installcheck.facts.progress import added
+from dsh_installcheck.errors import UnavailableError
+from dsh_installcheck.facts.conversation import SESSION_PREFIX
+from dsh_installcheck.facts.progress import added, control_works
+from dsh_installcheck.hosts.provide import provide_host
 from dsh_installcheck.judge.stages import judge_stages
 from dsh_installcheck.provision.network.settings import preloading
-from dsh_installcheck.rehearsal.facts import (
-    ADDITION,
-    COMPOSED,
-    FIRST_START,
-    IN_BROWSER,
-    SOUGHT,
-    TRIAL,
-    Composed,
-    Item,
-    Rehearsal,
-    Trial,
-    item_attempt,
-    trial_attempt,
-)
-from dsh_installcheck.rehearsal.faults import Fault, before_the_start, faults_of
+from dsh_installcheck.provision.toolchain.tools import fit_engines
+from dsh_installcheck.rehearsal import facts
+from dsh_installcheck.rehearsal.facts import Composed, Depth, Item, Rehearsal, Trial, item_attempt, trial_attempt
+from dsh_installcheck.rehearsal.faults import OF_ONE_FEATURE, Fault, before_the_start, faults_of, stages_at_start
+from dsh_installcheck.rehearsal.histories import Reach, reaches
 from dsh_installcheck.rehearsal.home import EXEMPTIONS
 from dsh_installcheck.rehearsal.needs import reading_of
-from dsh_installcheck.rehearsal.plain_words import PlainWords
+from dsh_installcheck.rehearsal.privacy import Privacy
 from dsh_installcheck.rehearsal.setup import Setup
 from dsh_installcheck.rehearsal.snapshot import MODULES
+from dsh_installcheck.rehearsal.stored_data import SETTINGS, WORKSPACES
 from dsh_installcheck.run import dsh
-from dsh_installcheck.run.boot import read_attachment
+from dsh_installcheck.run.boot import Parts, read_attachment, start_host
 from dsh_installcheck.run.install import prepare
 from dsh_installcheck.run.runner import Runner
 from dsh_installcheck.run.workspace import Workspace
 
-# These files are not recorded: the dump is full of the user's values, and the .jsonl files hold a conversation.
-NEVER_KEPT = (f"{layout.DUMP_ADDED}.stdout", ".jsonl")
-# The copy has neither the user's keys nor the user's settings.
-WITHHELD_SERVICES = {"credentials", "settings"}
-SOUGHT_WATCHER = Path(__file__).resolve().with_name("sought.cjs")
+SOUGHT_WATCHER, CONVERSATIONS_PART = (
+    Path(__file__).resolve().with_name(name) for name in ("sought.cjs", "conversations.mjs")
+)
+FRESH_SESSION = f"{SESSION_PREFIX}003"
+Tried = tuple[Trial, list[Fault]]
 
 
 class TrialRunner:
     def __init__(self, runner: Runner, setup: Setup, record: Rehearsal) -> None:
+        self._plain, self._runner = runner, self._for_trials(runner, setup)
+        self._setup, self._record, self._privacy = setup, record, Privacy(runner, setup, record)
+        self._known: dict[tuple[frozenset[str], Depth], Tried] = {}
+
+    @staticmethod
+    def _for_trials(runner: Runner, setup: Setup) -> Runner:
         snapshot = setup.snapshot
-        readable = [snapshot.folder, *snapshot.outside]
         testbed = replace(
             runner.testbed,
             skips_waits=True,
+            takes_pictures=False,
             keeps_variable=setup.keeps_variable,
-            readable=readable,
-            hidden=snapshot.hidden,
+            answers_any_model=setup.copies_data,
+            readable=[snapshot.folder, *snapshot.outside],
+            hidden=[*snapshot.hidden, snapshot.data, snapshot.conversations],
         )
-        self._runner, self._setup, self._record = replace(runner, testbed=testbed), setup, record
-        self._known: dict[tuple[frozenset[str], bool], tuple[Trial, list[Fault]]] = {}
+        return replace(runner, testbed=testbed)
 
-    def run(self, members: Collection[str], *, full: bool, again: bool = False) -> tuple[Trial, list[Fault]]:
+    @functools.cached_property
+    def present(self) -> Runner | None:
+        """A runner on the user's present dsh, if that is another one than the new dsh and works without plugins."""
+        testbed, request = self._plain.testbed, self._setup.present
+        try:
+            host = request and provide_host(testbed.provisioner, testbed.tools, request)
+            tools = host and fit_engines(testbed.provisioner, testbed.tools, host.node_range)
+        except UnavailableError:
+            return None
+        if not (host and tools):
+            return None
+        if host.record.version == testbed.host.record.version:
+            self._record.present = host.record.version
+            return None
+        attempt = replace(self._plain.attempt, scope=facts.PRESENT)
+        runner = replace(self._plain, attempt=attempt, testbed=replace(testbed, host=host, tools=tools))
+        runner.walk([sequence.CONTROL])
+        if not control_works(attempt):
+            return None
+        self._record.present = host.record.version
+        return self._for_trials(runner, self._setup)
+
+    @property
+    def _todays(self) -> list[str]:
+        return [item.key for item in self._record.items if not item.added]
+
+    def run(self, members: Collection[str], depth: Depth, *, again: bool = False, goes_back: bool = False) -> Tried:
         chosen = frozenset(members)
-        if again:
-            return self._run(self._runner, chosen, full=full)
-        if known := self._known.get((chosen, True)) or self._known.get((chosen, full)):
+        known = self._known.get((chosen, depth)) or (depth == "start" and self._known.get((chosen, "full")))
+        if known and not again:
             return known
-        return self._known.setdefault((chosen, full), self._run(self._runner, chosen, full=full))
+        trial = self._run(self._runner, chosen, depth, goes_back=goes_back)
+        self._add_controls(trial)
+        tried = trial, faults_of(self._runner.attempt, self._record, trial)
+        self._known.setdefault((chosen, depth), tried)
+        return tried
 
-    def run_on(self, present: Runner, like: Trial) -> Trial:
-        testbed = replace(self._runner.testbed, host=present.testbed.host, tools=present.testbed.tools)
-        return self._run(replace(self._runner, testbed=testbed), like.members, full=like.full, on_present=True)[0]
+    def run_all(self, members: Collection[str]) -> list[Tried]:
+        full, sample = self.run(members, "full"), self._record.conversations
+        if full[1] or sample is None:
+            return [full]
+        if sample.formats and sample.today is None:
+            sample.today = self.run_on_present(self._todays, "conversations")
+        return [full, self.run(members, "conversations", goes_back=True)]
 
-    def _run(
-        self, runner: Runner, members: Collection[str], *, full: bool, on_present: bool = False
-    ) -> tuple[Trial, list[Fault]]:
-        record, parent = self._record, self._runner.attempt
-        trial = Trial(len(record.trials) + 1, [one.key for one in record.items if one.key in members], full, on_present)
-        scenario = runner.scenario if full else structs.replace(runner.scenario, late_window=0)
-        testbed = replace(runner.testbed, scenario=scenario, label=f"trial {trial.number}")
-        outer = replace(runner, attempt=trial_attempt(parent, record, trial), testbed=testbed)
-        with self._scrubbed(outer), outer.new_workspace(layout.MAIN) as inner:
-            workspace = inner.workspace
-            self._setup.lay_out(members, workspace.dsh_home, workspace.profile_folder)
-            dsh.dump(workspace, layout.DUMP_ADDED)
-            rows = workspace.journal.rows(layout.DUMP_ADDED) or []
-            workspace.recorder.note(COMPOSED, [Composed(row.id, row.layer) for row in rows if row.id])
-            if not before_the_start(parent, record, trial):
-                with self._noting_what_is_sought(workspace, trial):
-                    inner.walk(TRIAL if full else FIRST_START)
-                workspace.testbed = inner.testbed
-                inner.walk(IN_BROWSER if full else ())
+    def run_on_present(self, members: Collection[str], depth: Depth) -> int | None:
+        return self._run(self.present, members, depth).number if self.present else None
+
+    def _add_controls(self, trial: Trial) -> None:
+        """Run the controls that a trial's faults must be compared with, the first time that one is needed."""
+        parent, record, sample = self._runner.attempt, self._record, self._record.conversations
+        faults = faults_of(parent, record, trial)
+        if sample and trial.of_conversations:
+            if sample.bare is None and (
+                faults or min(reaches(parent, record, trial.number), default=2) < Reach.CONTINUED
+            ):
+                data = [key for key in trial.members if record.item(key).kind == "data"]
+                sample.bare = (
+                    trial.number if data == trial.members else self._run(self._runner, data, trial.depth).number
+                )
+        elif record.usual is None and any(fault.finding.check in OF_ONE_FEATURE for fault in faults):
+            record.usual = self.run_on_present(self._todays, "full")
+
+    def _run(self, runner: Runner, members: Collection[str], depth: Depth, *, goes_back: bool = False) -> Trial:
+        record, parent, of_conversations = self._record, self._runner.attempt, depth == "conversations"
+        keys, on_present = [item.key for item in record.items if item.key in members], runner is not self._runner
+        trial = Trial(len(record.trials) + 1, keys, depth == "full", on_present, of_conversations)
+        scenario = runner.scenario if trial.full else structs.replace(runner.scenario, late_window=0)
+        # The tour of the page must find its own conversation, so the user's list of projects stays out of that home.
+        apart = [key for key in keys if not self._setup.stores.get(key, "").startswith(WORKSPACES)]
+        outer = replace(
+            runner,
+            attempt=trial_attempt(parent, record, trial),
+            testbed=replace(runner.testbed, scenario=scenario, label=f"trial {trial.number}"),
+            furnish=lambda workspace: self._setup.lay_out(apart, workspace.dsh_home, workspace.profile_folder),
+        )
+        scrubbing = self._privacy.scrubbing(outer, layout.MAIN, with_conversations=of_conversations)
+        with scrubbing, outer.new_workspace(layout.MAIN) as inner:
+            started = self._start(inner, trial, goes_back)
+        if started and not errors(judge_stages(outer.attempt, stages_at_start(depth))):
+            with self._privacy.scrubbing(outer, *layout.APART):
+                outer.walk(facts.stages_in_use(outer.attempt, trial))
         record.trials.append(trial)
-        return trial, faults_of(parent, record, trial)
+        return trial
+
+    def _start(self, runner: Runner, trial: Trial, goes_back: bool) -> bool:
+        workspace = runner.workspace
+        self._setup.lay_out(trial.members, workspace.dsh_home, workspace.profile_folder)
+        if trial.of_conversations and self._setup.sample.conversations:
+            shutil.copytree(self._setup.snapshot.conversations, workspace.dsh_home, dirs_exist_ok=True)
+        dsh.dump(workspace, layout.DUMP_ADDED)
+        rows = workspace.journal.rows(layout.DUMP_ADDED) or []
+        workspace.recorder.note(facts.COMPOSED, [Composed(row.id, row.layer) for row in rows if row.id])
+        if before_the_start(self._runner.attempt, self._record, trial):
+            return False
+        if trial.of_conversations:
+            had_settings = (workspace.dsh_home / SETTINGS).exists()
+            start_host(workspace, layout.BOOT, runner.launch_with_plugin, self._opening(), core={"lingerMs": 0})
+            if goes_back and self.present:
+                workspace.recorder.note(
+                    facts.LOST_SETTINGS, had_settings and not (workspace.dsh_home / SETTINGS).exists()
+                )
+                self._go_back(workspace, self.present)
+            return True
+        with self._noting_what_is_sought(workspace, trial):
+            runner.walk(stages_at_start(trial.depth))
+        return True
+
+    def _go_back(self, workspace: Workspace, present: Runner) -> None:
+        """Start the present dsh, with today's plugins, on all that the new dsh has left in the home."""
+        if os.path.lexists(profiles := workspace.dsh_home / "profiles"):
+            profiles.rename(workspace.new_folder("aside") / profiles.name)
+        self._setup.lay_out_profile(self._todays, workspace.dsh_home, workspace.profile_folder)
+        workspace.recorder.hide(dict.fromkeys(present.testbed.host.folders, "<host>"))
+        moved = replace(workspace, testbed=present.testbed)
+        start_host(moved, facts.GOING_BACK, present.launch, self._opening(goes_back=True), core={"abrupt": True})
+
+    def _opening(self, *, goes_back: bool = False) -> Parts:
+        conversations = self._setup.sample.conversations
+        code = {
+            item.name: self._privacy.code_of(item.key) for item in self._record.items if item.key in self._setup.code
+        }
+        writers = {
+            kind: [name for name, text in code.items() if any(f"{q}{kind}{q}".lower().encode() in text for q in "'\"`")]
+            for kind in {kind for conversation in conversations for kind in conversation.kinds}
+        }
+        sessions = [{"id": conversation.id, "cwd": conversation.cwd} for conversation in conversations]
+        return {
+            CONVERSATIONS_PART: {
+                "sessions": sessions,
+                "fresh": FRESH_SESSION,
+                "writers": writers,
+                "goesBack": goes_back,
+            }
+        }
 
     @contextmanager
     def _noting_what_is_sought(self, workspace: Workspace, trial: Trial) -> Iterator[None]:
-        file, snapshot = workspace.root / SOUGHT, self._setup.snapshot
+        file, snapshot = workspace.root / facts.SOUGHT, self._setup.snapshot
         folders = [folder.as_posix() for folder in (workspace.root, snapshot.folder, *snapshot.outside)]
         orders = {"DSH_INSTALLCHECK_SOUGHT": json.dumps({"file": os.fspath(file), "pluginFolders": folders})}
         scenario = structs.replace(workspace.testbed.scenario, env=orders | preloading(SOUGHT_WATCHER))
@@ -110,14 +212,17 @@ class TrialRunner:
         noted = (read_attachment(file) or b"").split()
         kinds = [kind for kind in ("variable", "file", "terminal") if kind.encode() in noted]
         items = [self._record.item(key) for key in trial.members]
-        references = (
-            reference for item in items for reference in reading_of(self._runner.attempt, self._record, item).references
-        )
-        services = {
-            reference.owner for reference in references if (reference.side, reference.kind) == ("server", "member")
+        readings = (reading_of(self._runner.attempt, self._record, item) for item in items)
+        used = {
+            one.owner
+            for reading in readings
+            for one in reading.references
+            if (one.side, one.kind) == ("server", "member")
         }
-        kinds += [*sorted(services & WITHHELD_SERVICES), *["secret"] * any(item.has_secret for item in items)]
-        workspace.recorder.note(SOUGHT, kinds)
+        # The copy never has the user's keys. A failure that needs altered data is traced to that data by the search.
+        withheld = {"credentials", *["settings"] * (not self._setup.copies_data)}
+        has_secret = any(item.has_secret for item in items if item.kind == "entry")
+        workspace.recorder.note(facts.SOUGHT, [*kinds, *sorted(used & withheld), *["secret"] * has_secret])
 
     def read_code(self, items: Sequence[Item]) -> None:
         code, runner = self._setup.code, self._runner
@@ -137,47 +242,14 @@ class TrialRunner:
         outer = replace(
             runner, attempt=item_attempt(runner.attempt, self._record, item), testbed=testbed, plugin=plugin
         )
-        with self._scrubbed(outer), outer.new_workspace(layout.MAIN) as inner:
+        with self._privacy.scrubbing(outer, layout.MAIN), outer.new_workspace(layout.MAIN) as inner:
             folder = inner.workspace.profile_folder
             if prepare(inner.workspace, [plugin], create=True):
                 if EXEMPTIONS in profile.settings:
                     (folder / EXEMPTIONS).write_bytes(profile.settings[EXEMPTIONS].encode())
-                inner.walk(ADDITION)
+                inner.walk(facts.ADDITION)
             if added(inner.attempt):
                 self._setup.installed_in[item.key] = (folder / MODULES).rename(
                     Path(tempfile.mkdtemp(dir=self._setup.snapshot.folder), MODULES)
                 )
-        return not errors(judge_stages(outer.attempt, ADDITION))
-
-    @contextmanager
-    def _scrubbed(self, runner: Runner) -> Iterator[None]:
-        try:
-            yield
-        finally:
-            files, inside = runner.recording.files, f"{runner.attempt.record.folder}/{layout.MAIN}/"
-            raw = {name.removeprefix(inside): files.pop(name) for name in list(files) if name.startswith(inside)}
-            kept = self.scrubber().files({name: data for name, data in raw.items() if not name.endswith(NEVER_KEPT)})
-            files |= under(inside.rstrip("/"), kept)
-
-    def scrubber(self) -> Scrubber:
-        snapshot, control = self._setup.snapshot, self._runner.attempt.base
-        names = [text for item in self._record.items for row in item.rows for text in (row.id or "", row.name)]
-        names += [
-            text
-            for item in self._record.items
-            for text in (item.name, *item.scripts, *(one.target for one in item.overrides))
-        ]
-        readings = (reading_of(self._runner.attempt, self._record, item) for item in self._record.items)
-        names += [
-            name
-            for reading in readings
-            for reference in reading.references
-            for name in (reference.owner, reference.name)
-        ]
-        public = [*names, *(item.version for item in self._record.items), *words_of_host(control)]
-        values = [value for patch in snapshot.profile.patches.values() for value in patch.values]
-        paths = dict.fromkeys(snapshot.private, "<your folder>") | {snapshot.folder: "<copy>"}
-        # The values are also hidden in redacted form, since the record has already replaced the user's home folder.
-        machine = self._runner.testbed.provisioner.machine
-        values += [machine.text(text) for text in (*values, *map(os.fspath, snapshot.private))]
-        return PlainWords([value for value in values if not (value[:1] == "<" and value[-1:] == ">")], public, paths)
+        return not errors(judge_stages(outer.attempt, facts.ADDITION))

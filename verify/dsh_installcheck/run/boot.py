@@ -74,6 +74,8 @@ def start_host(
         "terminal": on_terminal,
         "modelPort": port,
         "plugin": launch.plugin,
+        "ownPackages": launch.members or [launch.plugin],
+        "answersAnyModel": workspace.testbed.answers_any_model,
         **(core or {}),
     }
     orders["tools"] = os.fspath(workspace.testbed.tools.parser)

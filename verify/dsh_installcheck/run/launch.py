@@ -21,6 +21,8 @@ class Launch:
     waiting: dict[str, list[str]] = field(default_factory=dict)
     # The name of the plugin under test, if the host has it.
     plugin: str = ""
+    # The names of its packages, if it consists of several.
+    members: tuple[str, ...] = ()
 
     @classmethod
     def learned_from(cls, control: Journal) -> "Launch":
@@ -34,10 +36,10 @@ class Launch:
         }
         return cls(any(row.layer == WEB_LAYER for row in baseline), turn_rows, repairs, waiting)
 
-    def with_plugin(self, name: str) -> "Launch":
+    def with_plugin(self, name: str, members: tuple[str, ...] = ()) -> "Launch":
         """Return the launch for a host with the plugin, where the user's rows that name it are enabled again."""
         kept = [repair for repair in self.repairs if repair.name.startswith("@deepseek-ai/")]
-        return replace(self, repairs=kept, plugin=name)
+        return replace(self, repairs=kept, plugin=name, members=members)
 
     def overlay(self, workspace: Workspace) -> list[dict[str, Any]]:
         policy = {"config": {"mode": "workspace-write", "workspaceRoot": os.fspath(workspace.cwd)}}

@@ -16,7 +16,7 @@ from dsh_installcheck.hosts.host import Host
 from dsh_installcheck.provision.plugins.fetch import PackedPlugin
 from dsh_installcheck.run.boot import Parts
 from dsh_installcheck.run.control import Control
-from dsh_installcheck.run.install import prepare
+from dsh_installcheck.run.install import prepare, prepare_and_add
 from dsh_installcheck.run.keeping import write_entrance
 from dsh_installcheck.run.launch import Launch
 from dsh_installcheck.run.observer import Observer, Orders, observers
@@ -74,16 +74,14 @@ class Runner:
     # Threads for the cores that no cell uses, and the work that was given to them.
     spare: Executor | None = None
     early: dict[sequence.Stage, Future[None]] = field(default_factory=dict)
+    # This puts the plugin into a new home, for a procedure that does not add it with dsh's command.
+    furnish: Callable[[Workspace], None] | None = None
     _workspace: Workspace | None = None
 
     @property
     def scenario(self) -> Scenario:
         """The scenario with its file paths, which the record's copy does not have."""
         return self.testbed.scenario
-
-    @property
-    def has_workspace(self) -> bool:
-        return self._workspace is not None
 
     @property
     def workspace(self) -> Workspace:
@@ -96,7 +94,14 @@ class Runner:
 
     @property
     def launch_with_plugin(self) -> Launch:
-        return self.launch.with_plugin(self.attempt.name)
+        return self.launch.with_plugin(self.attempt.name, self.attempt.package.members)
+
+    def install(self) -> bool:
+        """Put the plugin into this runner's new home, and return whether that worked."""
+        if self.furnish is None:
+            return prepare_and_add(self.workspace, layout.ADD, self.plugin)
+        self.furnish(self.workspace)
+        return True
 
     def start_early(self, stage: sequence.Stage, work: Callable[["Runner"], None]) -> None:
         """Start a later stage's work now, if a core is spare. That stage then calls `finish`."""

@@ -59,6 +59,8 @@ class Testbed:
     takes_pictures: bool = True
     # True if the second start keeps DSH_HOME set, for a user who sets it.
     keeps_variable: bool = False
+    # True if the scripted model also answers the requests that the home's settings send to another address.
+    answers_any_model: bool = False
     # Further paths that a sandbox shows, and those among them that it hides.
     readable: Sequence[Path] = ()
     hidden: Sequence[Path] = ()

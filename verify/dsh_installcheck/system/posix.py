@@ -62,6 +62,10 @@ def settings_folder(home: Path) -> Path:
     return home / ("Library/Preferences" if sys.platform == "darwin" else ".config") / "pnpm"
 
 
+def npm_cache(home: Path) -> Path:
+    return home / ".npm"
+
+
 def spellings(path: Path) -> set[Path]:
     """Return each form in which programs may print a path. On macOS, /tmp and /var are links into /private."""
     real = path.resolve()

@@ -1,4 +1,4 @@
-"""Temporary folders that are removed on exit, or by the next run if their owner was killed."""
+"""Temporary folders that are removed on exit. After a kill the watchdog removes them, or else the next run."""
 
 import os
 import tempfile
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from dsh_installcheck.system.holds import Hold, remove_tree, remove_unless_held
 from dsh_installcheck.system.signals import uninterrupted
+from dsh_installcheck.system.watchdog import watchdog
 
 PREFIX = "dsh-installcheck-tmp-"
 DISPOSABLE, KEPT = ".disposable", ".kept"
@@ -23,12 +24,15 @@ def scratch_folder(*, keep: bool = False) -> Iterator[Path]:
             folder = Path(tempfile.mkdtemp(prefix=PREFIX)).resolve()
             hold = Hold(folder)
             (folder / (KEPT if keep else DISPOSABLE)).touch()
+            if not keep:
+                watchdog().watch(folder)
         yield folder
         hold.release()
     finally:
         if folder and not keep:
             with uninterrupted():
                 remove_tree(folder)
+                watchdog().forget(folder)
 
 
 def is_scratch(folder: Path) -> bool:

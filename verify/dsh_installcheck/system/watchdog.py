@@ -1,6 +1,7 @@
-"""A small process that ends this tool's commands if the tool itself is killed.
+"""A small process that ends this tool's commands, and removes its temporary folders, if the tool itself is killed.
 
-It reads `+PID` and `-PID` lines from a pipe. The pipe closes when the tool dies, and what is still listed is ended.
+It reads `+NAME` and `-NAME` lines from a pipe, where a name is a process id or a folder's path in hexadecimal after an
+`x`. The pipe closes when the tool dies, and what is still listed is ended or removed.
 """
 
 import atexit
@@ -26,14 +27,15 @@ class Watchdog:
         )
         atexit.register(self.process.communicate)
 
-    def watch(self, pid: int) -> None:
-        self._send(f"+{pid}\n")
+    def watch(self, thing: int | os.PathLike[str]) -> None:
+        self._send("+", thing)
 
-    def forget(self, pid: int) -> None:
-        self._send(f"-{pid}\n")
+    def forget(self, thing: int | os.PathLike[str]) -> None:
+        self._send("-", thing)
 
-    def _send(self, line: str) -> None:
+    def _send(self, sign: str, thing: int | os.PathLike[str]) -> None:
         assert self.process.stdin
+        line = f"{sign}{thing}\n" if isinstance(thing, int) else f"{sign}x{os.fsencode(thing).hex()}\n"
         with suppress(BrokenPipeError):
             self.process.stdin.write(line.encode())
 
@@ -44,14 +46,26 @@ def watchdog() -> Watchdog:
 
 
 def _serve() -> None:
-    listed_at: dict[int, float] = {}
+    listed_at: dict[str, float] = {}
     for line in sys.stdin:
         if line.startswith("+"):
-            listed_at[int(line[1:])] = time.time()
+            listed_at[line[1:].strip()] = time.time()
         else:
-            listed_at.pop(int(line[1:]), None)
+            listed_at.pop(line[1:].strip(), None)
     if not listed_at:
         return
+    _end({int(name): moment for name, moment in listed_at.items() if name.isdigit()})
+    from pathlib import Path
+
+    # This file runs as a script, so its package may not be on the search path.
+    sys.path.insert(0, os.fspath(Path(__file__).parents[2]))
+    from dsh_installcheck.system.holds import remove_tree
+
+    for name in (name for name in listed_at if not name.isdigit()):
+        remove_tree(Path(os.fsdecode(bytes.fromhex(name[1:]))))
+
+
+def _end(listed_at: dict[int, float]) -> None:
     import psutil
 
     doomed = []
@@ -65,6 +79,7 @@ def _serve() -> None:
     for process in doomed:
         with suppress(psutil.Error):
             process.kill()
+    psutil.wait_procs(doomed, timeout=1)
 
 
 if __name__ == "__main__":

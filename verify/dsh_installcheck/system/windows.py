@@ -143,6 +143,10 @@ def settings_folder(home: Path) -> Path:
     return Path(local, "pnpm", "config") if (local := os.environ.get("LOCALAPPDATA")) else home / ".config" / "pnpm"
 
 
+def npm_cache(home: Path) -> Path:
+    return Path(os.environ.get("LOCALAPPDATA") or home, "npm-cache")
+
+
 def spellings(path: Path) -> set[Path]:
     """Return each form in which programs may print a path. TEMP often holds a short name, such as RUNNER~1."""
     return {path, path.resolve(), Path(win32.short_name(os.fspath(path)))}

@@ -192,7 +192,8 @@ def _ending(attempt: Attempt, journal: Journal, step: str, report: Report | None
             when = "during the first conversation"
     else:
         check, when = "boot.failed", "during start-up"
-    message = f"With {attempt.name}, the host exited {record.exit} {when}: {reason}"
+    ending = "gave up, and did not exit," if report and report.abandoned else f"exited {record.exit}"
+    message = f"With {attempt.name}, the host {ending} {when}: {reason}"
     return finding(check, message, log=log, cause=attempt.cause(reason), at=attempt.places(journal.stderr(step)))
 
 

@@ -28,15 +28,11 @@ def browser(attempt: Attempt) -> Iterator[Finding]:
     if attempt.parent and PAGE_IN_USE in attempt.cell.unobserved:
         return
     if opens_browser(attempt) or attempt.has_control(CONTROL):
-        yield from _visits(attempt, attempt.control(CONTROL), _journal(attempt))
+        yield from _visits(attempt, attempt.control(CONTROL), attempt.apart(WORKSPACE).journal)
     elif not attempt.scenario.browser and wants_browser(attempt) and not attempt.parent:
         yield finding("browser.off", "The browser half was not run, since this run opened no browser.")
     elif attempt.scenario.browser and (attempt.scenario.step or attempt.scenario.expect.on_page):
         yield finding("browser.unavailable", f"The profile {attempt.cell.profile} has no web interface to open.")
-
-
-def _journal(attempt: Attempt) -> Journal:
-    return attempt.journal if attempt.journal.step(STEP) else attempt.apart(WORKSPACE).journal
 
 
 def _visits(attempt: Attempt, control: Journal, journal: Journal) -> Iterator[Finding]:
@@ -128,7 +124,7 @@ def summarise(attempt: Attempt, result: Result) -> None:
         return
     pages = (part for part in (attempt, attempt.in_profile(DEFAULT_PROFILE)) if part.has_control(CONTROL))
     part = next(pages, attempt)
-    journal, usual = _journal(part), part.control(CONTROL).data(VISIT, Visit)
+    journal, usual = part.apart(WORKSPACE).journal, part.control(CONTROL).data(VISIT, Visit)
     visit = journal.data(VISIT, Visit) if running(part) and WORKSPACE not in attempt.distrusted else None
     # A browser half that the host does not serve leaves no trace in the page.
     if not (

@@ -6,7 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -55,9 +55,8 @@ def _open_pages(runner: Runner) -> None:
         VISIT, Visit
     )
     if usual and usual.rendered:
-        # A procedure that has laid out a home of its own has its page opened there.
-        with nullcontext(runner) if runner.has_workspace else runner.apart(WORKSPACE) as inner:
-            if runner.has_workspace or prepare_and_add(inner.workspace, layout.ADD, runner.plugin):
+        with runner.apart(WORKSPACE) as inner:
+            if inner.install():
                 _visit(runner, inner.workspace, browser, usual)
 
 
@@ -106,7 +105,7 @@ def _task(runner: Runner, workspace: Workspace, browser: Browser, usual: Visit |
         steps=msgspec.to_builtins(scenario.step) if usual else [],
         has_session=has_session,
         presses=bool(usual) and presses_controls(attempt),
-        takes_pictures=bool(usual) and runner.testbed.takes_pictures and not runner.has_workspace,
+        takes_pictures=bool(usual) and runner.testbed.takes_pictures,
         window_seconds=scenario.late_window if usual else 0,
         load_seconds=scenario.timeout or LOAD_SECONDS,
         patience_seconds=PATIENCE_SECONDS / (10 if usual and runner.testbed.expects_faults else 1),

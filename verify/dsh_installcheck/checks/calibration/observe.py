@@ -86,7 +86,7 @@ def calibrate_apart(runner: Runner) -> None:
         # The specimen's route gives the error, and its tool the warning. A profile may have only one of them.
         layout.FEATURES: (["feature.broke"] * runner.launch.web + ["feature.suspect"] * talks)
         * calls_features(attempt),
-        layout.LIVE: ["live.remove"] * (installs_live(attempt) and not runner.has_workspace),
+        layout.LIVE: ["live.remove"] * (installs_live(attempt) and sequence.LIVE in runner.stages),
         layout.BROWSER: [
             "browser.view",
             "browser.loop",
@@ -172,7 +172,7 @@ def _run(runner: Runner, files: dict[str, str], stages: Sequence[sequence.Stage]
             expects_faults=broken,
             takes_pictures=False,
         )
-        runner = replace(runner, testbed=testbed, plugin=plugin, watcher=_Unwatched(), _workspace=None)
+        runner = replace(runner, testbed=testbed, plugin=plugin, watcher=_Unwatched(), furnish=None, _workspace=None)
         runner.walk(stages) if len(stages) == 1 else runner.walk_in_new_home(stages)
 
 

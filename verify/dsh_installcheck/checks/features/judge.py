@@ -52,7 +52,7 @@ def features(attempt: Attempt) -> Iterator[Finding]:
 def _unfinished(attempt: Attempt, journal: Journal) -> Iterator[Finding]:
     """Report a failure of this tool or the machine. A plugin that needs its secrets to start has none."""
     report = journal.report(STEPS[0])
-    if not journal.succeeded(layout.ADD):
+    if not (journal.succeeded(layout.ADD) or journal.step(STEPS[0])):
         yield installer_fault(journal, layout.ADD) or finding("tool.error", "The plugin could not be added again.")
     elif report and report.part_errors:
         yield finding("tool.error", f"The probe failed as it called the features: {report.part_errors[0]}")

@@ -11,7 +11,6 @@ from pathlib import Path
 from msgspec import structs
 
 from dsh_installcheck import sequence
-from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.journal import KILLED
 from dsh_installcheck.checks.features.facts import STEPS, WORKSPACE, calls_in
 from dsh_installcheck.facts.conversation import FIRST_SESSION, SESSION_PREFIX
@@ -20,7 +19,6 @@ from dsh_installcheck.facts.progress import calls_features, is_first_with_featur
 from dsh_installcheck.formats import user_patch
 from dsh_installcheck.formats.secrets import without_secrets
 from dsh_installcheck.run.boot import BOOT_SECONDS, Parts, start_host
-from dsh_installcheck.run.install import prepare_and_add
 from dsh_installcheck.run.observer import Observer
 from dsh_installcheck.run.runner import Runner
 from dsh_installcheck.run.workspace import Testbed, Workspace
@@ -74,7 +72,7 @@ def _call_all(runner: Runner) -> None:
     runner = replace(runner, testbed=_without_secrets(runner.testbed))
     with runner.apart(WORKSPACE) as inner:
         workspace = inner.workspace
-        for number, step in enumerate(STEPS if prepare_and_add(workspace, layout.ADD, runner.plugin) else ()):
+        for number, step in enumerate(STEPS if inner.install() else ()):
             parts = {FIND_PART: _own_rows(runner), CALL_PART: _orders(inner, number)}
             start_host(workspace, step, runner.launch_with_plugin, parts, core={"abrupt": True})
             if all(call.finished for made_in, call in calls_in(workspace.journal) if made_in == step):

@@ -1,3 +1,5 @@
+from datetime import date, timedelta
+
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.record import HostRecord
@@ -11,6 +13,12 @@ class Npm(HostKind):
 
     uses_our_node = True
 
+    def install_words(self, host: HostRecord) -> list[str]:
+        return ["npm", "install", "--global", *_as_released(host)]
+
+    def words_to_run(self, host: HostRecord) -> list[str]:
+        return ["npx", "--yes", *_as_released(host)]
+
     def strays(self, host: HostRecord, evidence: Evidence) -> list[str]:
         return lockfile.strays(evidence.lock(host.digest), host.version) if host.resolve == "released" else []
 
@@ -20,3 +28,9 @@ class Npm(HostKind):
         if (locked := lockfile.direct_version(evidence.lock(host.digest), HOST_PACKAGE)) != host.version:
             return f"its lock file is that of dsh {locked}"
         return None
+
+
+def _as_released(host: HostRecord) -> list[str]:
+    """Name the release with the dependencies of its own day, since later ones can keep it from starting."""
+    day = host.published and date.fromisoformat(host.published[:10]) + timedelta(days=2)
+    return [*[f"--before={day}"] * bool(day), f"{HOST_PACKAGE}@{host.version}"]

@@ -17,7 +17,7 @@ from dsh_installcheck.formats.installer_errors import TRANSIENT
 from dsh_installcheck.formats.messages import gist
 from dsh_installcheck.formats.versions import npm_order
 from dsh_installcheck.hosts.host import RECIPE, Host, HostRequest, reported_version
-from dsh_installcheck.hosts.wheel.kind import RECIPE_FILE, WheelFile
+from dsh_installcheck.hosts.wheel.kind import DISTRIBUTION, RECIPE_FILE, WheelFile
 from dsh_installcheck.provision.environment import bare_environment
 from dsh_installcheck.provision.network.registry import Releases
 from dsh_installcheck.provision.provisioner import Provisioner
@@ -25,7 +25,6 @@ from dsh_installcheck.provision.toolchain.tools import Tools
 from dsh_installcheck.system.process import Command
 from dsh_installcheck.system.scratch import scratch_folder
 
-DISTRIBUTION = "deepseek-harness-runtime-bin"
 LOCATE = "import deepseek_harness_runtime as runtime; print(runtime.bundled_runtime_path())"
 
 

@@ -5,6 +5,7 @@ from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.record import HostRecord
 from dsh_installcheck.hosts.kind import HostKind
 
+DISTRIBUTION = "deepseek-harness-runtime-bin"
 RECIPE_FILE = "wheel.json"
 
 
@@ -15,6 +16,11 @@ class WheelFile(msgspec.Struct):
 
 class Wheel(HostKind):
     """A host from PyPI. Its digest is the digest of the wheel, which is too large to put in a bundle."""
+
+    def install_words(self, host: HostRecord) -> list[str]:
+        from packaging.version import Version
+
+        return ["python", "-m", "pip", "install", f"{DISTRIBUTION}=={Version(host.version)}"]
 
     def mislabelling(self, host: HostRecord, evidence: Evidence) -> str | None:
         from packaging.utils import parse_wheel_filename

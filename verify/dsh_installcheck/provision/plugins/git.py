@@ -70,18 +70,23 @@ def pin_commit(provisioner: Provisioner, spec: str) -> GitSource:
     if re.fullmatch(r"[0-9a-f]{40}", ref := source.ref):
         return source
     wanted = [f"refs/tags/{ref}^{{}}", f"refs/tags/{ref}", f"refs/heads/{ref}"] if ref else ["HEAD"]
-    argv = ["git", "ls-remote", "--", source.url, *wanted]
-    # Avoid the working folder: its .git/config may be a stranger's, and can name a proxy or a credential helper.
-    with scratch_folder() as empty:
-        outcome = provisioner.fetch("ls-remote", argv, empty, git_environment(), query=True)
-    if not outcome.ok:
-        raise provisioner.failure(outcome, "the plugin's git repository", "plugin.absent")
-    commits = {line[41:]: line[:40] for line in outcome.stdout.decode(errors="replace").splitlines()}
+    commits = remote_commits(provisioner, source.url, wanted)
     # As in git, a tag or branch such as 20260101 comes before a commit whose id begins with those digits.
     abbreviated = ref if re.fullmatch(r"[0-9a-f]{7,39}", ref) else None
     if not (commit := next((commits[name] for name in wanted if name in commits), abbreviated)):
         raise InputError(f"The plugin's git repository has no branch or tag {ref or 'HEAD'!r}.")
     return replace(source, ref=commit)
+
+
+def remote_commits(provisioner: Provisioner, url: str, patterns: list[str]) -> dict[str, str]:
+    """Ask a repository for the commit of each ref that matches a pattern."""
+    argv = ["git", "ls-remote", "--", url, *patterns]
+    # Avoid the working folder: its .git/config may be a stranger's, and can name a proxy or a credential helper.
+    with scratch_folder() as empty:
+        outcome = provisioner.fetch("ls-remote", argv, empty, git_environment(), query=True)
+    if not outcome.ok:
+        raise provisioner.failure(outcome, "the plugin's git repository", "plugin.absent")
+    return {line[41:]: line[:40] for line in outcome.stdout.decode(errors="replace").splitlines()}
 
 
 def clone(provisioner: Provisioner, pinned: str, checkout: Path) -> Path:

@@ -193,12 +193,11 @@ function throughProxy(api) {
     if (!result.ok) throw new Error(result.error.message)
     return result.value
   }
-  const create = (sessionId, agentPreset) =>
-    call('create', { sessionId, cwd: process.cwd(), ...(agentPreset && { agentPreset }) })
   return {
-    create,
-    // Creating a session that is stored adopts it.
-    resume: (sessionId) => create(sessionId),
+    create: (sessionId, agentPreset) =>
+      call('create', { sessionId, cwd: process.cwd(), ...(agentPreset && { agentPreset }) }),
+    // Creating a session that is stored adopts it, if the working folder is the session's own.
+    resume: (sessionId, cwd = process.cwd()) => call('create', { sessionId, cwd }),
     prompt: (sessionId, text) => call('prompt', { sessionId, mode: 'queue', content: textBlocks(text) }),
     fork: async (sessionId) => (await call('fork', { sessionId })).sessionId,
     history: (sessionId) => call('history', { sessionId }),

@@ -32,3 +32,13 @@ export class Model {
     send(failure.status, 'application/json', JSON.stringify({ type: 'error', error }))
   }
 }
+
+/** Sends each streamed chat request to the scripted model, whatever its address is. @param {number} port */
+export function answerAnyModel(port) {
+  const { fetch } = globalThis
+  globalThis.fetch = (address, options) => {
+    const dialect = String(address).split('?')[0].split('/').at(-1) ?? ''
+    const isChat = DIALECTS.has(dialect) && typeof options?.body === 'string' && options.body.includes('"stream":true')
+    return fetch(isChat ? `http://127.0.0.1:${port}/${dialect}` : address, options)
+  }
+}

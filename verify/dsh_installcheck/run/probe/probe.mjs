@@ -8,7 +8,7 @@ import { join, resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { Host } from './host.mjs'
 import { Logged } from './logged.mjs'
-import { Model } from './model.mjs'
+import { answerAnyModel, Model } from './model.mjs'
 import { hostPackages } from './packages.mjs'
 import { functionsRun } from './ran.mjs'
 import { Throws } from './throws.mjs'
@@ -21,6 +21,7 @@ export const name = 'dsh-installcheck-probe'
 const QUIET_MS = 200
 // dsh forces its exit five seconds after a stop was asked for.
 const STOP_MS = 9000
+const ABANDONED_MS = 6000
 const PRINTED_ADDRESS_MS = 5000
 
 export function apply(ctx, { folder }) {
@@ -54,7 +55,7 @@ class Probe {
     this.task = JSON.parse(readFileSync(join(folder, 'task.json'), 'utf8'))
     /** @type {Record<string, Untyped>} */
     this.report = { node: process.version, partErrors: [] }
-    this.throws = new Throws(this.task.plugin)
+    this.throws = new Throws(this.task.ownPackages)
     this.write({ phase: 'mounted' })
     // An exit hook runs last, so this restores the report if a plugin has overwritten it.
     process.on('exit', () =>
@@ -77,8 +78,13 @@ class Probe {
     this.tree = new Tree(this.host)
     this.logged = new Logged(this.host)
     if (this.task.modelPort) this.model = new Model(this.task.modelPort)
+    if (this.task.answersAnyModel) answerAnyModel(this.task.modelPort)
     // A profile with no server has nothing else to keep it alive while it is watched.
-    const keepAlive = setInterval(() => this.tree.alive || clearInterval(keepAlive), 100)
+    const keepAlive = setInterval(() => {
+      if (this.tree.alive) return
+      clearInterval(keepAlive)
+      this.endIfAbandoned()
+    }, 100)
     const settled = await this.settle()
     if (!this.tree.alive) return
     this.write({ phase: settled ? 'settled' : 'stalled', ...(await this.tree.snapshot()) })
@@ -102,6 +108,16 @@ class Probe {
     if (this.task.abrupt) process.exit(0)
     clearInterval(keepAlive)
     await this.stop()
+  }
+
+  // A host that gives up throws, which ends the process, unless a plugin has a handler for uncaught errors.
+  endIfAbandoned() {
+    const end = () => {
+      if (this.stopping || this.task.terminal) return
+      this.write({ abandoned: true })
+      process.exit(1)
+    }
+    setTimeout(end, ABANDONED_MS).unref()
   }
 
   async settle() {

@@ -31,9 +31,9 @@ export class Throws {
   /** @type {string[]} */ seen = []
   /** @type {Session | undefined} */ session
 
-  /** @param {string} plugin */
-  constructor(plugin) {
-    this.folder = `/node_modules/${plugin}/`
+  /** @param {string[]} packages */
+  constructor(packages) {
+    this.folders = packages.map((name) => `/node_modules/${name}/`)
   }
 
   // The debugger slows the host a little, so it starts only when it is needed.
@@ -58,7 +58,7 @@ export class Throws {
 
   /** @param {string} text */
   isOwn(text) {
-    return text.replaceAll('\\', '/').includes(this.folder)
+    return this.folders.some((folder) => text.replaceAll('\\', '/').includes(folder))
   }
 
   /** Lists the throws whose message is in an answer, also as JSON writes it. @param {string} answer */

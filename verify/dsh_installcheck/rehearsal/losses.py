@@ -1,0 +1,119 @@
+"""What an upgrade does to the user's old conversations, and whether the user can go back afterwards."""
+
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.record import Finding
+from dsh_installcheck.catalogue import finding
+from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.formats.messages import listed
+from dsh_installcheck.rehearsal.facts import GOING_BACK, LOST_SETTINGS, Rehearsal, Stored, trial_attempt
+from dsh_installcheck.rehearsal.histories import Reach, reach, reaches, stored_in, trouble
+
+# A conversation fails today too, or without a plugin that must go, or for a plugin's events, or through dsh's fault.
+Cause = Literal["today", "removal", "events", "host"]
+CHECKS: dict[Cause, tuple[str, str]] = {
+    "today": ("rehearsal.already-broken", "fail on the present dsh too"),
+    "removal": ("rehearsal.needs-plugin", "stop opening without a plugin that is left out"),
+    "events": ("rehearsal.plugin-events", "hold events of a plugin that this release cannot read"),
+    "host": ("rehearsal.old-conversations", "fail on this release, with or without plugins"),
+}
+
+
+@dataclass(frozen=True)
+class Loss:
+    # The conversation's place in the sample.
+    number: int
+    cause: Cause
+    stored: Stored
+
+
+@dataclass(frozen=True)
+class WayBack:
+    """What the present dsh makes of a home that the new one has used."""
+
+    starts: bool
+    # How many conversations that work today no longer open, and how many open without the new turn.
+    closed: int
+    shortened: int
+    opens_new: bool
+    lost_settings: bool
+
+    @property
+    def is_open(self) -> bool:
+        return self.starts and self.opens_new and not (self.closed or self.shortened or self.lost_settings)
+
+
+@dataclass
+class History:
+    tried: int = 0
+    opened: int = 0
+    continued: int = 0
+    among: int = 0
+    losses: list[Loss] = field(default_factory=list)
+    way_back: WayBack | None = None
+    log: str = ""
+
+    def lost(self, cause: Cause) -> list[Loss]:
+        return [loss for loss in self.losses if loss.cause == cause]
+
+
+def history_of(parent: Attempt, record: Rehearsal) -> History:
+    if (sample := record.conversations) is None or sample.advised is None:
+        return History(among=sample.among if sample else 0)
+    trial, seen = record.trial(sample.advised), stored_in(parent, record, sample.advised)[:-1]
+    # A plugin can make its own type of event known to the host. Only the trial without plugins shows whose it is.
+    for stored, bare in zip(seen, stored_in(parent, record, sample.bare) if sample.bare else (), strict=False):
+        stored.writers = stored.writers or (bare.writers if stored.error else [])
+    staying = {record.item(key).name for key in trial.members}
+    # The user asked about a new plugin, so what fails without it is no part of the answer.
+    only_adds = record.present == parent.cell.host.version and any(record.item(key).added for key in record.asked)
+    today, without = (reaches(parent, record, number) for number in (sample.today, sample.today_without))
+    return History(
+        tried=len(seen),
+        opened=sum(reach(stored) >= Reach.OPENED for stored in seen),
+        continued=sum(bool(stored.turn and stored.turn.completed) for stored in seen),
+        among=sample.among,
+        losses=[
+            Loss(number, "today" if only_adds else _cause(stored, today[number], without[number], staying), stored)
+            for number, stored in enumerate(seen)
+            if reach(stored) < Reach.CONTINUED
+        ],
+        way_back=_way_back(parent, record, sample.advised, today),
+        log=trial_attempt(parent, record, trial).journal.report_path(layout.BOOT),
+    )
+
+
+def _cause(stored: Stored, today: Reach, without: Reach, staying: Container[str]) -> Cause:
+    if today <= reach(stored):
+        return "today"
+    if without < today or any(name not in staying for name in stored.writers):
+        return "removal"
+    return "events" if stored.writers else "host"
+
+
+def _way_back(parent: Attempt, record: Rehearsal, number: int, today: list[Reach]) -> WayBack | None:
+    journal = trial_attempt(parent, record, record.trial(number)).journal
+    if journal.step(GOING_BACK) is None:
+        return None
+    (*before, begun), (*after, fresh) = (stored_in(parent, record, number, step) for step in (layout.BOOT, GOING_BACK))
+    pairs = [(new, old) for new, old, usual in zip(before, after, today, strict=True) if usual >= Reach.OPENED]
+    return WayBack(
+        starts=journal.booted(GOING_BACK),
+        closed=sum(bool(old.error) for _, old in pairs),
+        shortened=sum(bool(new.turn and new.turn.completed) and not (old.error or old.has_turn) for new, old in pairs),
+        opens_new=fresh.has_turn or not (begun.turn and begun.turn.completed),
+        lost_settings=bool(journal.data(LOST_SETTINGS, bool)),
+    )
+
+
+def findings_of_history(history: History, record: Rehearsal) -> Iterator[Finding]:
+    for cause, (check, words) in CHECKS.items():
+        if losses := history.lost(cause):
+            writers = listed(name for loss in losses for name in loss.stored.writers)
+            message = f"Of {history.tried} conversations, {len(losses)} {words}{f' ({writers})' * bool(writers)}"
+            yield finding(check, f"{message}: {trouble(losses[0].stored)}", log=history.log)
+    if history.way_back and not history.way_back.is_open:
+        yield finding("rehearsal.no-way-back", f"dsh {record.present} cannot use all that this release writes.")

@@ -1,4 +1,4 @@
-import string
+import re
 
 import pytest
 
@@ -7,7 +7,7 @@ from tests.tools.messages import messages, translations
 
 
 def fields(text):
-    return {name for _, name, _, _ in string.Formatter().parse(text if isinstance(text, str) else text[-1]) if name}
+    return set(re.findall(r"\{(\w+)\}", text if isinstance(text, str) else text[-1]))
 
 
 def test_each_message_has_a_chinese_translation_with_the_same_fields():

@@ -1,6 +1,7 @@
 """The checks, and how a finding is made."""
 
 import functools
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -57,13 +58,24 @@ def finding(
     cause: str = "",
     severity: Severity | None = None,
     at: Sequence[str] = (),
+    quote: str = "",
 ) -> Finding:
     entry = checks()[check]
     text = " ".join(plain(message).split())
     text = text if len(text) <= MESSAGE_LIMIT else f"{text[:MESSAGE_LIMIT]}..."
     places = [plain(place) for place in at]
     text += f" (at {places[0]})" if places and places[0] not in text else ""
-    return Finding(check, severity or entry.severity, text, entry.remedy, log, plain(cause)[:200], at=places)
+    return quoting(
+        Finding(check, severity or entry.severity, text, entry.remedy, log, plain(cause)[:200], at=places), quote
+    )
+
+
+def quoting(found: Finding, text: str) -> Finding:
+    """Note the text that a finding was made from. A host may log an error without its class, so that is dropped."""
+    found.quote = re.sub(r"^\w*Error(?: \[\w+\])?: ", "", " ".join(plain(text).strip().partition("\n")[0].split()))[
+        :200
+    ]
+    return found
 
 
 def restated(check: str, summary: str, inner: Finding, *, severity: Severity | None = None) -> Finding:
@@ -71,7 +83,13 @@ def restated(check: str, summary: str, inner: Finding, *, severity: Severity | N
     if blame_of(inner) != "plugin":
         return inner
     return finding(
-        check, f"{summary}: {inner.message}", log=inner.log, cause=inner.cause, severity=severity, at=inner.at
+        check,
+        f"{summary}: {inner.message}",
+        log=inner.log,
+        cause=inner.cause,
+        severity=severity,
+        at=inner.at,
+        quote=inner.quote,
     )
 
 

@@ -25,6 +25,18 @@ WARNING_STEPS = ("toggle", "live_install")
 Verdict = Literal["pass", "fail", "inconclusive"]
 Blame = Literal["plugin", "host", "environment", "tool"]
 FeatureState = Literal["worked", "declined", "broke", "not tried"]
+# The first three states are of a step that ran. The others say why a step did not run.
+StepState = Literal[
+    "passed",
+    "failed",
+    "undecided",
+    "left out",
+    "not reached",
+    "no sandbox",
+    "disabled",
+    "not in this host",
+    "not observed",
+]
 Severity = Literal["error", "warning", "note"]
 
 
@@ -225,6 +237,8 @@ class Finding(Struct, omit_defaults=True):
     ignored: str = ""
     # Places in the tarball, such as lib/index.js:9. The message names the first.
     at: list[str] = field(default_factory=list)
+    # The text in `log` that the finding was made from, or its first line.
+    quote: str = ""
 
 
 class Rows(Struct):
@@ -302,6 +316,8 @@ class Result(Struct):
     # Both are unset if the run did not look for features or measure the code.
     features: list[Feature] | UnsetType = UNSET
     ran: Ran | UnsetType = UNSET
+    # What became of each step of the check, in order. Unset in a verdict of an earlier ruleset, and for a procedure.
+    steps: dict[str, StepState] | UnsetType = UNSET
     # These notes are set only for a report, where two results would read alike without them.
     plugin_note: str | UnsetType = UNSET
     host_note: str | UnsetType = UNSET

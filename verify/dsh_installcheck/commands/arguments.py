@@ -87,8 +87,13 @@ def build_parser() -> argparse.ArgumentParser:
 
     report = command("report", "print a report of audited bundles")
     report.add_argument("bundles", type=Path, nargs="+", metavar="BUNDLE", help=BUNDLE_HELP)
-    formats = ("markdown", "junit", "html", "badge", "predicate")
+    formats = ("markdown", "junit", "html", "site", "badge", "predicate")
     report.add_argument("--format", choices=formats, default="markdown", help="default: markdown")
+    report.add_argument("--out", type=Path, metavar="DIR", help="with --format site: the folder to write it into")
+    report.add_argument(
+        "--bundle-url", action="append", metavar="URL", help="where readers can get the bundle; one for each, in order"
+    )
+    report.add_argument("--tool-url", metavar="URL", help="this tool's address (default: where pip got it from)")
     report.add_argument("--subject", type=Path, metavar="TARBALL", help="refuse evidence about any other tarball")
     report.add_argument("--update", type=Path, metavar="FILE", help="rewrite the marked section of a Markdown file")
     report.add_argument("--check", action="store_true", help="with --update: change nothing, and exit 1 if it is stale")
@@ -165,7 +170,11 @@ def _add_selection(parser: argparse.ArgumentParser) -> None:
     cells("--node", action="append", metavar="VERSION", help="a Node version, such as 22 or 24; repeats")
     cells("--scenario", type=Path, metavar="FILE", help="a scenario file, whose keys these options override")
     cells(
-        "--plugins", type=Path, dest="plugin_list", metavar="FILE", help="a fleet: a list of plugins, one on each line"
+        "--plugins",
+        type=Path,
+        dest="plugin_list",
+        metavar="FILE",
+        help="a fleet: one plugin on each line, or a market index",
     )
     cells("--shard", type=_shard, metavar="I/N", help="only part I of N, counted from 1; `merge` joins the parts")
     cells(

@@ -2,32 +2,33 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from itertools import zip_longest
 from pathlib import Path
 
 from dsh_installcheck.audit.bundle import audited
+from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.record import Result, encode
 from dsh_installcheck.commands.streams import print_data
 from dsh_installcheck.errors import InputError, InstallcheckError
 from dsh_installcheck.formats.digests import file_digest
-from dsh_installcheck.judge.standing import of_newest_versions, runs_of, standing, told_apart
+from dsh_installcheck.judge.standing import Run, of_newest_versions, runs_of, standing, told_apart
 from dsh_installcheck.report.badge import badge
 from dsh_installcheck.report.markdown import markdown_report, with_section
-from dsh_installcheck.report.provenance import Origin
+from dsh_installcheck.report.provenance import WEB_ADDRESS, Origin, tool_address
 from dsh_installcheck.report.statement import predicate
 from dsh_installcheck.report.wording import counted
 from dsh_installcheck.system.files import replace_file
 
 
 def main(arguments: argparse.Namespace) -> int:
-    if (arguments.update and arguments.format != "markdown") or (arguments.check and not arguments.update):
-        raise InputError("--check needs --update FILE, and --update works with Markdown alone.")
+    _check_options(arguments)
     with ExitStack() as stack:
         audits = [stack.enter_context(audited(bundle)) for bundle in arguments.bundles]
         origins = {
-            audit.evidence: Origin.of(path, audit.evidence)
-            for path, audit in zip(arguments.bundles, audits, strict=True)
+            audit.evidence: Origin.of(path, audit.evidence, address or "")
+            for path, audit, address in zip_longest(arguments.bundles, audits, arguments.bundle_url or ())
         }
         every = [run for audit in audits for run in runs_of(audit.evidence, audit.results)]
         current = of_newest_versions(every)
@@ -41,10 +42,8 @@ def main(arguments: argparse.Namespace) -> int:
             raise InputError(f"The evidence is not about {arguments.subject.name}.")
         if arguments.update:
             return _update(arguments.update, markdown_report(runs, results, origins), check=arguments.check)
-        if arguments.format == "html":
-            from dsh_installcheck.report.html import html_page
-
-            sys.stdout.writelines(html_page(runs, results, origins))
+        if arguments.format in ("html", "site"):
+            _pages(arguments, runs, results, origins)
         elif arguments.format == "markdown":
             sys.stdout.write(markdown_report(runs, results, origins))
         elif arguments.format == "junit":
@@ -54,6 +53,31 @@ def main(arguments: argparse.Namespace) -> int:
         else:
             print_data(_json_report(arguments.format, results))
     return 0
+
+
+def _check_options(arguments: argparse.Namespace) -> None:
+    if (arguments.update and arguments.format != "markdown") or (arguments.check and not arguments.update):
+        raise InputError("--check needs --update FILE, and --update works with Markdown alone.")
+    if (arguments.format == "site") != (arguments.out is not None):
+        raise InputError("--format site needs --out DIR, and the other formats are printed.")
+    if arguments.bundle_url and len(arguments.bundle_url) != len(arguments.bundles):
+        raise InputError("Give --bundle-url once for each bundle, in the same order.")
+    if not all(map(WEB_ADDRESS.fullmatch, filter(None, (*(arguments.bundle_url or ()), arguments.tool_url)))):
+        raise InputError("--bundle-url and --tool-url take an http or https address without a login.")
+
+
+def _pages(
+    arguments: argparse.Namespace, runs: Sequence[Run], results: Sequence[Result], origins: Mapping[Evidence, Origin]
+) -> None:
+    from dsh_installcheck.report.html import Links, by_plugin, html_page
+    from dsh_installcheck.report.site import write_site
+
+    plugins, links = by_plugin(runs, results), Links(origins, arguments.tool_url or tool_address())
+    if arguments.format == "html":
+        sys.stdout.writelines(html_page(plugins, links))
+    else:
+        pages = write_site(arguments.out, plugins, links, dict(zip(origins, arguments.bundles, strict=True)))
+        print(f"Wrote the pages of {counted(pages, 'plugin')}. The first page is {arguments.out / 'index.html'}.")
 
 
 def _json_report(kind: str, results: Sequence[Result]) -> bytes:

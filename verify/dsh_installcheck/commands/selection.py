@@ -7,7 +7,8 @@ from pathlib import Path
 import msgspec
 
 from dsh_installcheck.errors import InputError
-from dsh_installcheck.formats.userfiles import read_text
+from dsh_installcheck.formats.market_index import INDEX_LIMIT, specs_in_index
+from dsh_installcheck.formats.userfiles import TEXT_LIMIT, read_text
 from dsh_installcheck.judge.policy import check_ignores
 from dsh_installcheck.scenario.file import anchor_spec, check_coherence, load_scenario, validated
 from dsh_installcheck.scenario.model import Scenario
@@ -41,8 +42,14 @@ def chosen_plugins(arguments: argparse.Namespace, scenario: Scenario) -> list[st
 
 
 def read_plugin_list(path: Path) -> list[str]:
-    """Read one plugin from each line. A comment starts a line or follows white space, since a git URL can hold #."""
-    lines = [re.split(r"(?:^|\s)#", line)[0].strip() for line in read_text(path).splitlines()]
-    if not (specs := [anchor_spec(line, path.resolve().parent) for line in lines if line]):
+    """Read a market index, or a list with one plugin on each line."""
+    text = read_text(path, INDEX_LIMIT if path.suffix.lower() == ".json" else TEXT_LIMIT)
+    if text.lstrip().startswith("{") or path.suffix.lower() == ".json":
+        specs = specs_in_index(text, str(path))
+    else:
+        # A comment starts a line or follows white space, since a git URL can hold #.
+        lines = [re.split(r"(?:^|\s)#", line)[0].strip() for line in text.splitlines()]
+        specs = [anchor_spec(line, path.resolve().parent) for line in lines if line]
+    if not specs:
         raise InputError(f"{path} lists no plugin.")
     return specs

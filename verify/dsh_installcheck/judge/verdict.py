@@ -27,6 +27,7 @@ from dsh_installcheck.judge.completeness import check_completeness
 from dsh_installcheck.judge.policy import apply_expected_outcome, apply_policy, decide, policy_notes
 from dsh_installcheck.judge.provisioning import check_provisioning
 from dsh_installcheck.judge.stages import judge_attempt, procedure_judges, topic_judges
+from dsh_installcheck.judge.steps import FIRST_STEPS, steps_of
 
 SEVERITY_ORDER = {"error": 0, "warning": 1, "note": 2}
 
@@ -86,6 +87,8 @@ def _judge(evidence: Evidence, cell: CellRecord, records: Sequence[AttemptRecord
     blind = frozenset(found.cause for found in findings if found.check.startswith("calibration."))
     for summarise in filter(None, (judge.summarise for judge in judges)):
         summarise(replace(judged[shown], distrusted=blind), result)
+    if not cell.procedure:
+        result.steps = steps_of(judged[shown], result) if judged else dict.fromkeys(FIRST_STEPS, "not reached")
     if observed == "inconclusive":
         result.use = dict.fromkeys(USE_STEPS, "unknown")
     if observed == "pass" and result.operations.get("start") != "passed":

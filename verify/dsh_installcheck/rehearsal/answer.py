@@ -14,33 +14,10 @@ from dsh_installcheck.rehearsal.advice import Advice
 from dsh_installcheck.rehearsal.facts import Item
 from dsh_installcheck.rehearsal.judge import Conclusion, Culprit
 from dsh_installcheck.rehearsal.losses import Cause, Loss, WayBack
+from dsh_installcheck.report.for_users import failure_in_words
 from dsh_installcheck.report.wording import one_line
 from dsh_installcheck.system.native import native
 
-NEEDS_A_PART = N_("{name} needs a part of dsh that this release does not have.")
-# Plain words for a failure, by the start of the check's id. The first match is taken.
-PLAIN = {
-    "neighbour.clash": N_("{name} do not work together, although each works alone."),
-    "admission.refused": N_("{name} says that it is not made for this release, so dsh will not load it."),
-    "rehearsal.stale-patch": N_("{name} changes something that this release does not have, so it has no effect."),
-    "rehearsal.conversation": N_("{name} keeps some of your old conversations from opening or going on."),
-    **dict.fromkeys(("api.load", "boot.missing-export", "boot.missing-package"), NEEDS_A_PART),
-    "boot.row-pending": N_("{name} waits for a part that is not there, and never starts."),
-    "boot.hang": N_("{name} never finishes starting."),
-    "boot.crash": N_("{name} makes dsh crash soon after it starts."),
-    "boot.failed": N_("{name} keeps dsh from starting."),
-    "boot.host-rows": N_("{name} breaks a part of dsh itself."),
-    "rows.unique": N_("{name} takes a name that dsh already uses."),
-    "rows.": N_("{name} cannot be loaded."),
-    "install.": N_("{name} cannot be installed."),
-    "use.reopen": N_("{name} leaves conversations that cannot be opened again."),
-    "use.": N_("{name} breaks conversations."),
-    "restart.": N_("{name} keeps dsh from starting a second time."),
-    "browser.error": N_("{name} keeps dsh's page from loading."),
-    "browser.": N_("{name} breaks a part of dsh's page."),
-    "feature.": N_("{name} has a tool, command or other feature that fails."),
-    "": N_("{name} does not start."),
-}
 LOSSES: dict[Cause, str] = {
     "host": N_("This release cannot open or continue {count} of them, with or without your plugins:"),
     "events": N_("This release cannot read what {writers} wrote into {count} of them. Removing it does not help:"),
@@ -131,13 +108,15 @@ def _getting_the_host(advice: Advice) -> Iterator[str]:
 def _in_plain_words(advice: Advice, culprit: Culprit) -> str:
     check = culprit.findings[0].check
     check = "install." if culprit.refused and not check.startswith("admission.") else check
-    words = next(words for start, words in PLAIN.items() if check.startswith(start))
     plugins = _(" and ").join(_label(item) for item in culprit.members if item.kind not in ("entry", "data"))
     entries = _(" and ").join(item.name for item in culprit.members if item.kind == "entry")
     files = _(" and ").join(one_line(str(advice.place_of(item))) for item in culprit.members if item.kind == "data")
     if not (plugins or entries):
         return _("dsh itself does not work with what is stored in {files}.", files=files)
-    sentences = [_(words, name=plugins or _("Your own setting in {entries}", entries=entries))]
+    if check == "neighbour.clash":
+        sentences = [_("{names} do not work together, although each works alone.", names=plugins)]
+    else:
+        sentences = [failure_in_words(check, plugins or _("Your own setting in {entries}", entries=entries))]
     sentences += [_("That happens with your setting in {entries}.", entries=entries)] * bool(plugins and entries)
     sentences += [_("That happens only with the data that is stored in {files}.", files=files)] * bool(files)
     return " ".join(sentences)

@@ -8,6 +8,7 @@ from dsh_installcheck.bundle.record import Result
 from dsh_installcheck.judge.standing import plugins_told_apart
 from dsh_installcheck.report import wording
 from dsh_installcheck.report.seam_table import absent_ranking, seam_table
+from dsh_installcheck.report.steps import what_did_not_run
 from dsh_installcheck.report.wrapping import print_wrapped
 
 MOST_CELLS = 40
@@ -62,17 +63,24 @@ def _print_notes_on_the_run(results: Sequence[Result]) -> None:
 
 def _print_findings(results: Sequence[Result], folder: Path | None) -> None:
     for result in sorted(results, key=lambda result: result.verdict != "pass"):
-        if result.findings or wording.exercise_label(result):
+        if result.findings or wording.exercise_label(result) or _not_run(result):
             plugin, host = wording.plugin_label(result), wording.host_label(result)
             print(f"\n{plugin} on dsh {host}: {wording.verdict_label(result)}")
             for line in _finding_lines(result, folder):
                 print_wrapped(line)
 
 
+def _not_run(result: Result) -> str:
+    """A pass that was never started has its own line under the table."""
+    return "" if result.extent else what_did_not_run(result)
+
+
 def _finding_lines(result: Result, folder: Path | None) -> Iterator[str]:
     cause, advised = wording.first_error(result), set()
     if exercised := wording.exercise_label(result):
         yield f"  {exercised}"
+    if skipped := _not_run(result):
+        yield f"  Not run: {skipped}."
     for found in sorted(result.findings, key=lambda found: found is not cause):
         yield f"  {found.severity} [{found.check}] {wording.finding_text(found)}"
         if found.severity != "note":

@@ -2,6 +2,7 @@
 
 import base64
 import difflib
+import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -11,14 +12,16 @@ from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import CellRecord, Finding, Result
 from dsh_installcheck.formats.messages import plain
-from dsh_installcheck.report.provenance import node_of, what_was_run
+from dsh_installcheck.language import N_
+from dsh_installcheck.report.provenance import node_of
 
 # Logs, diffs and screenshots go to the failing cells first, until this much is used.
 BUDGET = 8 * 1024 * 1024
 CELL_COST = 8000
 # A longer log is cut to its start, its end, and the lines around each line that a finding quotes.
 MOST_LINES, CONTEXT, LINE_LIMIT = 120, 15, 600
-WORD = re.compile(r"\w{3,}")
+# A shorter text could stand in an unrelated line.
+SHORTEST_QUOTE, SHORTEST_START = 6, 20
 # A probe's report is one line of JSON.
 RECORD_END = re.compile(r'(?<=[}\]]),\s*(?=["{])')
 
@@ -58,7 +61,6 @@ class Bar:
 @dataclass(frozen=True)
 class Details:
     cell: CellRecord
-    ran: str
     node: str
     timeline: list[Bar]
     # The logs that a finding names and no step of the cell printed, such as a probe's report or a control's log.
@@ -72,8 +74,8 @@ class Details:
 
 
 class DetailReader:
-    def __init__(self) -> None:
-        self._left = BUDGET
+    def __init__(self, budget: int = BUDGET) -> None:
+        self._left = budget
 
     def read(self, result: Result, evidence: Evidence) -> Details | None:
         if self._left <= 0:
@@ -108,12 +110,10 @@ class DetailReader:
         self._left -= CELL_COST + sum(len(line) + 30 for line in texts)
         shown = {*logs, *(path for path, _, _ in pictures)}
         unshown = [name.split("/", 2)[2] for name in files if name not in shown]
-        return Details(
-            cell, what_was_run(cell), node_of(evidence, cell), timeline, others, lines, diffs, pictures, unshown
-        )
+        return Details(cell, node_of(evidence, cell), timeline, others, lines, diffs, pictures, unshown)
 
     def _pictures(self, evidence: Evidence, files: Sequence[str], result: Result) -> list[tuple[str, str, str]]:
-        captions = {feature.picture: f"the view {feature.name}" for feature in result.features or ()}
+        captions = {feature.picture: feature.name for feature in result.features or ()}
         captions |= {found.log: found.message[:200] for found in result.findings}
         pictures = []
         for name in sorted(
@@ -122,7 +122,7 @@ class DetailReader:
             if self._left > 0:
                 data = base64.b64encode(evidence.read(name) or b"").decode()
                 pictures.append(
-                    (name, captions.get(name, "the page"), f"data:image/{name.rpartition('.')[2]};base64,{data}")
+                    (name, captions.get(name, "dsh"), f"data:image/{name.rpartition('.')[2]};base64,{data}")
                 )
                 self._left -= len(data)
         return pictures
@@ -139,11 +139,16 @@ def _log(path: str, data: bytes) -> Log:
 
 
 def _quoted_line(log: Log, found: Finding) -> int:
-    """Return the number of the first line that has most of the finding's words. Its cause's words weigh more."""
-    words, of_cause = set(WORD.findall(found.message)), set(WORD.findall(found.cause))
-    own = (set(WORD.findall(line[:2000])) for line in log.lines[:50_000])
-    scores = [len(line & words) + 2 * len(line & of_cause) for line in own]
-    return scores.index(max(scores)) + 1 if max(scores, default=0) > 1 else 0
+    """Return the number of the first line that has the finding's quote, or 0. A quote may join several lines."""
+    if len(found.quote) < SHORTEST_QUOTE:
+        return 0
+    forms = {found.quote, *(json.dumps(found.quote, ensure_ascii=escaped)[1:-1] for escaped in (False, True))}
+    lines = [" ".join(line[:20_000].split()) for line in log.lines[:50_000]]
+    whole = (number for number, line in enumerate(lines, 1) if any(form in line for form in forms))
+    starts = (
+        number for number, line in enumerate(lines, 1) if len(line) > SHORTEST_START and found.quote.startswith(line)
+    )
+    return next(whole, 0) or next(starts, 0)
 
 
 def _timeline(journals: Sequence[Journal], prefix: str) -> list[Bar]:
@@ -177,7 +182,7 @@ def _diffs(evidence: Evidence, cell: CellRecord) -> dict[str, list[str]]:
     control = cell.attempts[0].controls.get(layout.BASE) if cell.attempts else None
     before = evidence.journal(control).stdout(layout.DUMP).splitlines() if control else []
     main, diffs = evidence.journal(layout.cell_folder(cell.id, layout.MAIN)), {}
-    for title, step in (("with the plugin", layout.DUMP_ADDED), ("after removal", layout.DUMP_REMOVED)):
+    for title, step in ((N_("with the plugin"), layout.DUMP_ADDED), (N_("after removal"), layout.DUMP_REMOVED)):
         if main.succeeded(step):
             lines = difflib.unified_diff(before, plain(main.stdout(step)[:500_000]).splitlines(), lineterm="", n=2)
             diffs[title] = [line[:300] for line in lines][2:300]

@@ -1,6 +1,7 @@
 """The Markdown report, and its place in a user's own document."""
 
 from collections.abc import Mapping, Sequence
+from urllib.parse import quote
 
 from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.record import Result
@@ -8,7 +9,8 @@ from dsh_installcheck.errors import InputError
 from dsh_installcheck.formats.package import TABLE_END, TABLE_SECTION, TABLE_START
 from dsh_installcheck.formats.versions import npm_order
 from dsh_installcheck.judge.standing import Run
-from dsh_installcheck.report.provenance import Origin, node_of, what_was_run
+from dsh_installcheck.report.provenance import Origin, node_of
+from dsh_installcheck.report.steps import conditions, what_did_not_run, what_ran
 from dsh_installcheck.report.summary import code, summary_markdown, table, text
 from dsh_installcheck.report.wording import host_label, host_order
 
@@ -26,8 +28,12 @@ def markdown_report(runs: Sequence[Run], results: Sequence[Result], origins: Map
     elif systems := sorted({run.platform for run in runs} - {""}):
         blocks.append(f"Run on {', '.join(map(text, systems))}.")
     used = [origins[evidence] for evidence in dict.fromkeys(run.evidence for run in runs)]
-    blocks += [f"Evidence: {code(origin.name)}, {origin.digest_of} {code(origin.digest)}." for origin in used]
+    blocks += [f"Evidence: {_linked(origin)}, {origin.digest_of} {code(origin.digest)}." for origin in used]
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _linked(origin: Origin) -> str:
+    return f"[{code(origin.name)}]({quote(origin.address, safe=':/%?=&')})" if origin.address else code(origin.name)
 
 
 def _range(results: Sequence[Result]) -> str:
@@ -48,12 +54,13 @@ def _runs(pairs: Sequence[tuple[Result, Run]]) -> str:
     lines = [
         [
             text(host_label(result)),
-            *map(text, (node_of(evidence, cell) or "-", cell.toolchain.platform or "-", what_was_run(cell))),
+            *map(text, (node_of(evidence, cell) or "-", cell.toolchain.platform or "-", conditions(cell))),
+            what_ran(result) or "-",
+            what_did_not_run(result) or "-",
         ]
         for result, evidence, cell in cells
-        if cell.attempts
     ]
-    return table([["dsh", "Node", "Platform", "What was run"], *lines]) if lines else ""
+    return table([["dsh", "Node", "Platform", "Set-up", "What was run", "What was not run"], *lines]) if lines else ""
 
 
 def with_section(document: bytes, report: str, label: str) -> bytes:

@@ -1,6 +1,10 @@
-"""What a reader needs in order to trust a report: what was run, where, and from which bundle."""
+"""What a reader needs in order to trust a report: where it was run, and from which bundle."""
 
-from collections.abc import Sized
+import importlib.metadata
+import json
+import re
+import shlex
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,13 +13,10 @@ from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.record import CellRecord, Index
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.formats.digests import file_digest
-from dsh_installcheck.report.wording import counted, one_line
+from dsh_installcheck.report.wording import one_line
 
-DEPTHS = {
-    "scan": "a scan of the code",
-    "install": "install and removal",
-    "boot": "install, start and removal",
-}
+# An address without a login, which is safe as a link.
+WEB_ADDRESS = re.compile(r"https?://[^/@\s]+(?:/\S*)?")
 
 
 @dataclass(frozen=True)
@@ -25,38 +26,27 @@ class Origin:
     digest: str
     digest_of: str
     index: Index
+    # Where a reader can download the bundle, if that is known.
+    address: str = ""
+
+    @property
+    def audit_command(self) -> str:
+        return shlex.join(["dsh-installcheck", "audit", f"./{self.name}" if self.name.startswith("-") else self.name])
 
     @classmethod
-    def of(cls, bundle: Path, evidence: Evidence) -> "Origin":
+    def of(cls, bundle: Path, evidence: Evidence, address: str = "") -> "Origin":
         name, packed = one_line(bundle.resolve().name), bundle.is_file()
         digest = file_digest(bundle if packed else bundle / layout.SUMS)
-        return cls(name, digest, "SHA-256" if packed else f"SHA-256 of its {layout.SUMS}", evidence.index)
+        return cls(name, digest, "SHA-256" if packed else f"SHA-256 of its {layout.SUMS}", evidence.index, address)
 
 
-def what_was_run(cell: CellRecord) -> str:
-    scenario, expect, boots = cell.scenario, cell.scenario.expect, cell.scenario.depth == "boot"
-    if cell.procedure:
-        return f"a {cell.procedure} of a user's {cell.profile} profile"
-    own = [name for name in cell.files if not layout.is_shared(name)]
-    counts: dict[str, Sized] = {
-        "turn": scenario.turn,
-        "tool call": expect.call,
-        "route": expect.route,
-        "suite": scenario.suite,
-    }
-    parts = {
-        f"{DEPTHS[scenario.depth]} in the profile {cell.profile}": True,
-        "first use": boots and scenario.use,
-        **{counted(len(checks), noun): boots and checks for noun, checks in counts.items()},
-        "a probe": boots and scenario.probe,
-        "the browser": any(f"{layout.BROWSER}/" in name for name in own)
-        or (not cell.files and boots and scenario.browser),
-        "made-up calls": any(f"{layout.FEATURES}/" in name for name in own),
-        f"an upgrade from {cell.previous and cell.previous.version}": cell.previous and scenario.depth != "scan",
-        f"beside {', '.join(plugin.name for plugin in cell.neighbours)}": cell.neighbours,
-        f"{scenario.repeat} times": scenario.repeat > 1,
-    }
-    return one_line(", ".join(part for part, ran in parts.items() if ran))
+def tool_address() -> str:
+    """Return the web address of the repository that pip installed this tool from, if it has one."""
+    with suppress(importlib.metadata.PackageNotFoundError):
+        origin = json.loads(importlib.metadata.distribution("dsh-installcheck").read_text("direct_url.json") or "{}")
+        if "vcs_info" in origin and WEB_ADDRESS.fullmatch(origin["url"]):
+            return str(origin["url"]).removesuffix(".git")
+    return ""
 
 
 def node_of(evidence: Evidence, cell: CellRecord) -> str:

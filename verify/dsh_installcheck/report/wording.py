@@ -1,20 +1,37 @@
 """How every report words a result."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from dsh_installcheck.bundle.record import WARNING_STEPS, Finding, Result
+from dsh_installcheck.bundle.record import WARNING_STEPS, FeatureState, Finding, Result
 from dsh_installcheck.catalogue import check_of, errors
 from dsh_installcheck.formats.messages import plain
 from dsh_installcheck.formats.versions import npm_order
+from dsh_installcheck.language import N_, _, ngettext
+
+OTHER_FEATURES: dict[FeatureState, str] = {
+    "declined": N_("{count} declined"),
+    "broke": N_("{count} broke"),
+    "not tried": N_("{count} not tried"),
+}
+# The cause of these checks is a part of the host, and it matters which.
+NAMING_THE_HOST = ("api.", "boot.missing-", "boot.row-pending", "admission.")
+# A quoted text, a path, the name in a common error of JavaScript, and a number that is not React's code for an error.
+OWN_NAME = re.compile(
+    r"""(?<!\w)(["'`]).*?\1(?!\w)|[^\s(]*[/\\][^\s),]*|[\w$.?]+(?= is not (?:defined|a function|iterable))"""
+    r"|(?<!error )\b\d+\b"
+)
 
 
 @dataclass
 class Cause:
     check: str
     plugins: set[str] = field(default_factory=set)
+    # The plugins, and the distinct texts, by the pattern that those texts share.
     plugins_by_detail: dict[str, set[str]] = field(default_factory=dict)
+    texts_by_detail: dict[str, set[str]] = field(default_factory=dict)
 
     @property
     def headline(self) -> str:
@@ -25,7 +42,11 @@ class Cause:
     @property
     def commonest(self) -> str:
         counts = Counter({detail: len(plugins) for detail, plugins in self.plugins_by_detail.items()})
-        return one_line(", ".join(f"{detail} ({count:,})" for detail, count in counts.most_common(3)))
+        return one_line(", ".join(f"{self.text_of(detail)} ({count:,})" for detail, count in counts.most_common(3)))
+
+    def text_of(self, detail: str) -> str:
+        texts = self.texts_by_detail[detail]
+        return detail if len(texts) > 1 else next(iter(texts))
 
 
 def counted(number: int, noun: str) -> str:
@@ -54,6 +75,11 @@ def host_label(result: Result) -> str:
     return one_line(f"{result.host.version} ({result.host.source}{note})")
 
 
+def release_label(result: Result) -> str:
+    """Name the host alone. `host_label` adds what tells two cells on one host apart."""
+    return one_line(f"{result.host.version} ({result.host.source})")
+
+
 def host_order(result: Result) -> tuple[object, ...]:
     return (npm_order(result.host.version), result.host.source, result.node, result.host_note or "")
 
@@ -76,7 +102,9 @@ def overall_label(verdict: str, results: Iterable[Result]) -> str:
 
 
 def boot_label(result: Result) -> str:
-    return {"passed": "started", "failed": "failed"}.get(result.operations.get("start", ""), "not observed")
+    # A stored verdict of an earlier release has no steps, and its summary is made again from its operations.
+    state = (result.steps or result.operations).get("start", "")
+    return {"passed": "started", "failed": "failed"}.get(state, "not observed")
 
 
 def use_label(result: Result) -> str:
@@ -91,16 +119,18 @@ def use_label(result: Result) -> str:
 def exercise_label(result: Result) -> str:
     """Say how much of the plugin was tried, as in "7 of 8 features worked, 1 declined; 64% of its code ran"."""
     states = Counter(feature.state for feature in result.features or ())
-    others = (f"{states[state]:,} {state}" for state in ("declined", "broke", "not tried") if states[state])
-    features = ", ".join([f"{states['worked']:,} of {counted(states.total(), 'feature')} worked", *others])
+    worked = ngettext(
+        "{worked} of {count} feature worked",
+        "{worked} of {count} features worked",
+        states.total(),
+        worked=states["worked"],
+    )
+    others = (_(words, count=states[state]) for state, words in OTHER_FEATURES.items() if states[state])
     halves = [half for half in (result.ran.server, result.ran.browser) if half] if result.ran else []
     share = 100 * sum(half.functions for half in halves) // max(1, sum(half.of for half in halves))
-    measured = (
-        "its code"
-        if len(halves) > 1 or not any(one.kind == "view" for one in result.features or ())
-        else "its server half"
-    )
-    return "; ".join([*[features] * bool(states), *[f"{share}% of {measured} ran"] * bool(halves)])
+    is_whole = len(halves) > 1 or not any(one.kind == "view" for one in result.features or ())
+    ran = _("{share}% of its code ran", share=share) if is_whole else _("{share}% of its server half ran", share=share)
+    return _("; ").join([*[_(", ").join([worked, *others])] * bool(states), *[ran] * bool(halves)])
 
 
 def finding_text(found: Finding) -> str:
@@ -156,9 +186,16 @@ def causes(results: Sequence[Result]) -> list[Cause]:
         if found := first_error(result):
             cause = grouped.setdefault(found.check, Cause(found.check))
             cause.plugins.add(plugin_label(result))
-            if detail := _detail(result, found):
+            if detail := pattern_of(result, found):
                 cause.plugins_by_detail.setdefault(detail, set()).add(plugin_label(result))
+                cause.texts_by_detail.setdefault(detail, set()).add(_detail(result, found))
     return sorted(grouped.values(), key=lambda cause: (-len(cause.plugins), cause.check))
+
+
+def pattern_of(result: Result, found: Finding) -> str:
+    """Return a finding's detail without the names and paths in it, unless those are of the host's API."""
+    detail = _detail(result, found)
+    return detail if found.check.startswith(NAMING_THE_HOST) else OWN_NAME.sub("…", detail)
 
 
 def _detail(result: Result, found: Finding) -> str:

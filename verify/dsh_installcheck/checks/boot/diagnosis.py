@@ -5,7 +5,7 @@ import re
 
 from dsh_installcheck.bundle.observation import RowState
 from dsh_installcheck.bundle.record import Finding
-from dsh_installcheck.catalogue import finding
+from dsh_installcheck.catalogue import finding, quoting
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.formats.messages import IMPORTED_BY_HOST, MISSING_EXPORT, MISSING_FILE, MISSING_PACKAGE, listed
 from dsh_installcheck.formats.versions import HOST_SCOPE
@@ -13,6 +13,10 @@ from dsh_installcheck.judge.faults import absent_file
 
 
 def diagnose_failure(attempt: Attempt, row: RowState, log: str) -> Finding:
+    return quoting(_diagnosis(attempt, row, log), row.error)
+
+
+def _diagnosis(attempt: Attempt, row: RowState, log: str) -> Finding:
     subject, at = f"The row {row.id or row.name}", attempt.places(row.stack)
     if (export := MISSING_EXPORT.search(row.error)) and export[1].startswith(HOST_SCOPE):
         message = (

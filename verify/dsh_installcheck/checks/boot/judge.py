@@ -114,7 +114,12 @@ def _nested(attempt: Attempt, report: Report, log: str) -> Iterator[Finding]:
         if fiber.state == "failed" and fiber.owner in own:
             message = f"A ctx.inject callback or child plugin of the row {own[fiber.owner]} failed: {fiber.error}"
             yield finding(
-                "boot.nested-failed", message, log=log, cause=attempt.cause(fiber.error), at=attempt.places(fiber.stack)
+                "boot.nested-failed",
+                message,
+                log=log,
+                cause=attempt.cause(fiber.error),
+                quote=fiber.error,
+                at=attempt.places(fiber.stack),
             )
         elif fiber.state == "failed" and fiber.error not in known:
             message = (
@@ -194,7 +199,9 @@ def _ending(attempt: Attempt, journal: Journal, step: str, report: Report | None
         check, when = "boot.failed", "during start-up"
     ending = "gave up, and did not exit," if report and report.abandoned else f"exited {record.exit}"
     message = f"With {attempt.name}, the host {ending} {when}: {reason}"
-    return finding(check, message, log=log, cause=attempt.cause(reason), at=attempt.places(journal.stderr(step)))
+    return finding(
+        check, message, log=log, cause=attempt.cause(reason), quote=reason, at=attempt.places(journal.stderr(step))
+    )
 
 
 def _seconds(journal: Journal, step: str) -> float:

@@ -80,7 +80,12 @@ def finding_for(attempt: Attempt, journal: Journal, fault: Fault) -> Finding | N
         )
     log, at = evidence(journal, fault.picture), attempt.places(fault.stack)
     return finding(
-        check, f"{message}: {in_words(fault.error)}", log=log, cause=attempt.cause(in_words(fault.error)), at=at
+        check,
+        f"{message}: {in_words(fault.error)}",
+        log=log,
+        cause=attempt.cause(in_words(fault.error)),
+        at=at,
+        quote=fault.error,
     )
 
 
@@ -135,5 +140,10 @@ def failed_requests(attempt: Attempt, journal: Journal, visit: Visit) -> Iterato
     for failure, throw in broken.values():
         message = f"The page's request {failure.method} {failure.path} fails in the server half: {throw.error}"
         yield finding(
-            "browser.handler", message, log=log, cause=attempt.cause(throw.error), at=attempt.places(throw.stack)
+            "browser.handler",
+            message,
+            log=log,
+            cause=attempt.cause(throw.error),
+            quote=throw.error,
+            at=attempt.places(throw.stack),
         )

@@ -21,6 +21,7 @@ from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.progress import booted, opens_browser, presses_controls, running, wants_browser
 from dsh_installcheck.formats.messages import listed, plain
 from dsh_installcheck.judge.faults import machine_fault
+from dsh_installcheck.language import N_
 from dsh_installcheck.scenario.model import DEFAULT_PROFILE
 
 
@@ -87,6 +88,7 @@ def _unfinished(attempt: Attempt, journal: Journal, visit: Visit) -> Iterator[Fi
             message,
             log=journal.log_path(STEP),
             cause=attempt.cause(reason),
+            quote=reason,
             at=attempt.places(printed),
         )
     elif not visit.rendered:
@@ -130,7 +132,11 @@ def summarise(attempt: Attempt, result: Result) -> None:
     if not (
         visit and usual and (visit.views or visit.faults or journal.data(layout.RAN_IN_BROWSER, dict[str, list[int]]))
     ):
-        why = "It was not loaded in a page." if attempt.scenario.browser else "The run was told to open no browser."
+        why = (
+            N_("It was not loaded in a page.")
+            if attempt.scenario.browser
+            else N_("The run was told to open no browser.")
+        )
         result.features = [Feature("view", "the browser half", "not tried", why)]
         return
     judged = [(fault, finding_for(part, journal, fault)) for fault in new_faults(visit, usual)]
@@ -160,7 +166,11 @@ def _view(journal: Journal, view: View, broken: dict[str, Fault]) -> Feature:
         return Feature("view", name, "broke", plain(in_words(fault.error)[:200]), _picture(journal, fault.picture))
     if view.shown:
         return Feature("view", name, "worked", picture=_picture(journal, view.picture))
-    why = "The page did not get into the state that shows it." if view.registered else "The page has no such slot."
+    why = (
+        N_("The page did not get into the state that shows it.")
+        if view.registered
+        else N_("The page has no such slot.")
+    )
     return Feature("view", name, "not tried", why)
 
 
@@ -170,10 +180,10 @@ def _picture(journal: Journal, name: str) -> str:
 
 def _why_not_pressed(attempt: Attempt) -> str:
     if not (attempt.uses and attempt.scenario.features):
-        return "The run was told not to use the plugin."
+        return N_("The run was told not to use the plugin.")
     if not presses_controls(attempt):
-        return "Controls are pressed only in a sandbox that has no network and no secret."
-    return "The tour did not reach it within its limits."
+        return N_("Controls are pressed only in a sandbox that has no network and no secret.")
+    return N_("The tour did not reach it within its limits.")
 
 
 JUDGE = sequence.Judge({sequence.BROWSER: browser}, summarise, notes={"visit": Visit, layout.PROBE: Probed})

@@ -52,4 +52,6 @@ def failure(
             "host.missing-part", f"{summary}, in host code that cannot load: {reason}", log=log, severity=severity
         )
     at = attempt.places(outcome.stack)
-    return finding(check, f"{summary}: {reason}", log=log, cause=attempt.cause(reason), severity=severity, at=at)
+    return finding(
+        check, f"{summary}: {reason}", log=log, cause=attempt.cause(reason), quote=reason, severity=severity, at=at
+    )

@@ -44,7 +44,7 @@ def toggle(attempt: Attempt) -> Iterator[Finding]:
     if outcome:
         message = f"The plugin cannot be switched off and on again, as the settings page does: {outcome.error}"
         at, cause = attempt.places(outcome.stack), attempt.cause(outcome.error)
-        yield finding("restart.toggle", message, log=journal.report_path(step), cause=cause, at=at)
+        yield finding("restart.toggle", message, log=journal.report_path(step), cause=cause, at=at, quote=outcome.error)
 
 
 def _toggle_fault(seen: Toggle, before: Report) -> Outcome | None:

@@ -16,6 +16,7 @@ from dsh_installcheck.facts.progress import calls_features, is_first_with_featur
 from dsh_installcheck.facts.throws import fault_in
 from dsh_installcheck.formats.messages import listed, plain
 from dsh_installcheck.judge.faults import installer_fault, machine_fault
+from dsh_installcheck.language import N_
 
 # The host's codes for an answer that breaks the feature's own contract.
 FORBIDDEN_ANSWERS = ("INVALID_TOOL_OUTPUT", "INVALID_RESULT")
@@ -80,7 +81,7 @@ def _outcomes(attempt: Attempt) -> list[_Outcome]:
 
 def _answered(attempt: Attempt, call: Call, log: str) -> _Outcome:
     if call.late:
-        return _Outcome(call, "not tried", "It gave no answer within the time limit.")
+        return _Outcome(call, "not tried", N_("It gave no answer within the time limit."))
     faults = {
         fault_in(attempt, throw, reads_input=call.reads_input, offline=call.offline): throw
         for throw in reversed(call.throws if call.confirmed else ())
@@ -92,7 +93,7 @@ def _answered(attempt: Attempt, call: Call, log: str) -> _Outcome:
     if (throw := faults.get("possible")) and call.kind in OPEN_TO_ANY_INPUT:
         return _failure(attempt, call, "feature.suspect", throw.error, throw.stack, log)
     if throw:
-        return _Outcome(call, "not tried", "It cannot use made-up input.")
+        return _Outcome(call, "not tried", N_("It cannot use made-up input."))
     return (
         _Outcome(call, "worked") if call.ok else _Outcome(call, "declined", " ".join(plain(call.answer).split())[:200])
     )
@@ -101,20 +102,20 @@ def _answered(attempt: Attempt, call: Call, log: str) -> _Outcome:
 def _ended_the_host(attempt: Attempt, call: Call, journal: Journal, step: str, *, twice: bool) -> _Outcome:
     record, errors = journal.step(step), journal.stderr(step)
     if record and (record.exit in KILLED or record.timed_out):
-        return _Outcome(call, "not tried", "It gave no answer within the time limit.")
+        return _Outcome(call, "not tried", N_("It gave no answer within the time limit."))
     # A feature may stop or restart the host on purpose. A crash prints a stack, or the error of a child process.
     if twice and record and record.exit and (attempt.places(errors) or "\n    at " in errors):
         reason = f"the host exits {record.exit}: {attempt.explain(journal, step)}"
         return _failure(attempt, call, "feature.broke", reason, errors, journal.log_path(step))
-    return _Outcome(call, "not tried", "The host stopped during the call.")
+    return _Outcome(call, "not tried", N_("The host stopped during the call."))
 
 
 def _failure(attempt: Attempt, call: Call, check: str, reason: str, stack: str, log: str) -> _Outcome:
     how = f"for {call.input}" if call.kind == "route" else f"with {call.input}" if call.input else "with no input"
     message = f"The {_label(call.kind, call.name)} fails {how[:300]}: {reason}"
-    found = finding(check, message, log=log, cause=attempt.cause(reason), at=attempt.places(stack))
+    found = finding(check, message, log=log, cause=attempt.cause(reason), quote=reason, at=attempt.places(stack))
     if check == "feature.suspect":
-        return _Outcome(call, "not tried", "It throws, and the made-up input may be the cause.", found)
+        return _Outcome(call, "not tried", N_("It throws, and the made-up input may be the cause."), found)
     return _Outcome(call, "broke", " ".join(plain(reason).split())[:200], found)
 
 
@@ -137,14 +138,14 @@ def _callable(attempt: Attempt) -> list[Feature]:
 
 def _why_not_called(attempt: Attempt) -> str:
     if not attempt.scenario.features:
-        return "The run was told to call no features."
+        return N_("The run was told to call no features.")
     if not attempt.cell.isolated:
-        return "Made-up calls need the sandbox."
+        return N_("Made-up calls need the sandbox.")
     if WORKSPACE in attempt.distrusted:
-        return "This tool's made-up calls do not work on this host."
+        return N_("This tool's made-up calls do not work on this host.")
     if _lost_its_settings(attempt):
-        return "Made-up calls get no secrets and no network, and it was not reached without them."
-    return "The calls ended before its turn."
+        return N_("Made-up calls get no secrets and no network, and it was not reached without them.")
+    return N_("The calls ended before its turn.")
 
 
 def _listeners(attempt: Attempt, result: Result) -> Iterator[Feature]:
@@ -154,9 +155,9 @@ def _listeners(attempt: Attempt, result: Result) -> Iterator[Feature]:
     failed = any(state == "failed" for step, state in result.use.items() if step not in WARNING_STEPS)
     for event in sorted(boots[0].listeners):
         if not any(boot.listeners.get(event) for boot in boots):
-            yield Feature("listener", plain(event), "not tried", "Its event was not seen.")
+            yield Feature("listener", plain(event), "not tried", N_("Its event was not seen."))
         elif failed:
-            yield Feature("listener", plain(event), "not tried", "It was called, but the conversation failed.")
+            yield Feature("listener", plain(event), "not tried", N_("It was called, but the conversation failed."))
         else:
             yield Feature("listener", plain(event), "worked")
 

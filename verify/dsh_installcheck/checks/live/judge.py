@@ -22,7 +22,14 @@ def live(attempt: Attempt) -> Iterator[Finding]:
     ):
         if change and (fault := _fault(attempt, change)):
             message = f"When the plugin is {doing} a running host, {fault.error}"
-            yield finding(check, message, log=log, cause=attempt.cause(fault.error), at=attempt.places(fault.stack))
+            yield finding(
+                check,
+                message,
+                log=log,
+                cause=attempt.cause(fault.error),
+                quote=fault.error,
+                at=attempt.places(fault.stack),
+            )
             return
     if not (seen.live_remove and seen.live_remove.application == "applied"):
         last = seen.live_remove or seen.live_add or Change()

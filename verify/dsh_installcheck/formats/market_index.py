@@ -1,0 +1,60 @@
+"""DeepSeek's index of a plugin market, format 1."""
+
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from dsh_installcheck.errors import InputError
+from dsh_installcheck.formats.versions import npm_order
+
+# An index may hold the icon of each plugin.
+INDEX_LIMIT = 256 * 2**20
+_Name = Annotated[str, Meta(pattern=r"^(@[a-z0-9][a-z0-9._~-]*/)?[a-z0-9][a-z0-9._~-]*\Z")]
+_Address = Annotated[str, Meta(pattern=r"^https?://[^/@\s?#]+(/[^\s?#]*)?\Z")]
+
+
+class _Npm(Struct, tag="npm"):
+    registry: _Address | None = None
+
+
+class _Git(Struct, tag="git"):
+    url: _Address
+    commit: Annotated[str, Meta(pattern=r"^[0-9a-f]{40}\Z")]
+    path: Annotated[str, Meta(pattern=r"^[\w.@+/-]+\Z")] | None = None
+
+
+class _Version(Struct):
+    version: Annotated[str, Meta(pattern=r"^\d+\.\d+\.\d+([-+][0-9A-Za-z.+-]+)?\Z")]
+    source: _Npm | _Git
+
+
+class _Plugin(Struct):
+    name: _Name
+    versions: Annotated[list[_Version], Meta(min_length=1)]
+
+
+class _Index(Struct):
+    format: Literal[1]
+    plugins: list[_Plugin]
+
+
+def specs_in_index(text: str, label: str) -> list[str]:
+    """Name each plugin's newest version, from the source that the market installs it from."""
+    try:
+        index = msgspec.json.decode(text, type=_Index)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"{label} is not a market index of format 1: {error}.") from None
+    return [
+        _spec(plugin.name, max(plugin.versions, key=lambda one: npm_order(one.version))) for plugin in index.plugins
+    ]
+
+
+def _spec(name: str, newest: _Version) -> str:
+    source, version = newest.source, newest.version.partition("+")[0]
+    if isinstance(source, _Git):
+        return f"git+{source.url}#{source.commit}" + (f"&path:/{source.path}" if source.path else "")
+    # Another registry can have another package under the same name.
+    if source.registry:
+        return f"{source.registry.rstrip('/')}/{name}/-/{name.rpartition('/')[2]}-{version}.tgz"
+    return f"{name}@{version}"

@@ -1,0 +1,154 @@
+"""Which steps of a cell ran, how each ended, and why the others did not run. All of it is read from the record."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from msgspec import UNSET
+
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.record import Result, StepState
+from dsh_installcheck.catalogue import check_of
+from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.facts.conversation import conversations
+from dsh_installcheck.facts.progress import added, running, wants_browser
+from dsh_installcheck.facts.row_states import WORKING, observed_own_rows
+
+CALLED_KINDS = ("tool", "command", "route", "remote", "provider", "skill")
+FIRST_STEPS = ("code", "install", "start")
+# The errors of each step, by the start of the check's id.
+CHECKS = {
+    "code": ("api.load", "api.absent", "api.unobserved"),
+    "install": (
+        "install.",
+        "admission.refused",
+        "packaging.no-bundle",
+        "packaging.host-copy",
+        "packaging.patch",
+        "rows.",
+    ),
+    "start": ("boot.", "rows.skipped", "rows.missing", "terminal.", "host.missing-part"),
+    "conversation": (
+        "use.turn",
+        "use.tool",
+        "use.history",
+        "use.preset",
+        "use.later",
+        "use.comp",
+        "use.fork",
+        "use.und",
+    ),
+    "second_start": ("restart.failed", "use.reopen", "use.resume"),
+    "features": ("feature.",),
+    "browser": ("browser.", "client."),
+    "scenario": ("expect.", "turn.", "session.", "probe.", "seam.", "suite."),
+    "upgrade": ("upgrade.",),
+    "removal": ("removal.",),
+}
+
+
+@dataclass(frozen=True)
+class _Step:
+    name: str
+    ran: object
+    # Whether the run was told to make this step.
+    asked: object
+    # True if the record shows a failure, even one that the scenario ignores or expects.
+    broke: object = False
+    # The reason, if the step was asked for and reached, and still did not run.
+    otherwise: StepState = "not observed"
+
+
+def steps_of(attempt: Attempt, result: Result) -> dict[str, StepState]:
+    states: dict[str, StepState] = {}
+    for step in _steps(attempt, result):
+        if step.ran:
+            states[step.name] = _outcome(step, result)
+        elif not step.asked:
+            states[step.name] = "left out"
+        elif stopped := {states.get(name) for name in ("install", "start")} & {
+            "failed",
+            "undecided",
+            "not reached",
+            "disabled",
+        }:
+            states[step.name] = "disabled" if stopped == {"disabled"} else "not reached"
+        else:
+            states[step.name] = step.otherwise
+        # A host that starts with the plugin's rows disabled has not started the plugin.
+        if step.name == "start" and states["start"] == "passed" and _is_disabled(attempt):
+            states["start"] = "disabled"
+    return states
+
+
+def _outcome(step: _Step, result: Result) -> StepState:
+    own = [found for found in result.findings if found.check.startswith(CHECKS[step.name])]
+    # An ignored or expected error is stored as a note, and the step has failed all the same.
+    errors = [
+        one
+        for one in own
+        if one.severity == "error" or (one.severity == "note" and check_of(one.check).severity == "error")
+    ]
+    if step.broke or errors:
+        is_plugins = not errors or any(check_of(found.check).blame == "plugin" for found in errors)
+        return "failed" if is_plugins and result.observed != "inconclusive" else "undecided"
+    return "undecided" if any(found.check == "calibration.failed" for found in result.findings) else "passed"
+
+
+def _is_disabled(attempt: Attempt) -> bool:
+    own = [row for row in observed_own_rows(attempt) if not row.group]
+    return bool(attempt.patch.inserted) and all(row.state == "disabled" for row in own)
+
+
+def _steps(attempt: Attempt, result: Result) -> Iterator[_Step]:
+    main, scenario, older = attempt.journal, attempt.scenario, attempt.cell.unobserved
+    # An older release had no first use, so it was not told to leave that out.
+    uses = attempt.uses or (attempt.boots and "calibration" in older)
+    yield _Step("code", result.api is not UNSET, True)
+    yield _Step("install", main.step(layout.ADD), not attempt.scans, not added(attempt), "not reached")
+    broken = not main.booted(layout.BOOT) or any(row.state not in WORKING for row in observed_own_rows(attempt))
+    yield _Step("start", main.step(layout.BOOT), attempt.boots, broken, "not reached")
+    use = conversations(attempt.conversing.journal, layout.BOOT).use
+    if use and not use.turn.completed and any(found.check == "use.unobserved" for found in result.findings):
+        use = None
+    unheld: StepState = "not in this host" if attempt.uses and not attempt.conversing.holds_sessions else "not observed"
+    # The probe talks to the host even if the plugin has not started, and that says nothing about the plugin.
+    talked = use and (running(attempt) or use.turn.ended == "crashed")
+    yield _Step("conversation", talked, uses, use and not use.turn.completed, unheld)
+    yield _Step("second_start", main.step(layout.SECOND_START), uses)
+    features = [feature for feature in result.features or () if feature.kind in CALLED_KINDS]
+    if features or not main.step(layout.SECOND_START) or "features" in older:
+        called = any(feature.state != "not tried" for feature in features)
+        why: StepState = "no sandbox" if attempt.cell.isolated is False and "features" not in older else "not observed"
+        yield _Step("features", called, uses and scenario.features, otherwise=why)
+    if wants_browser(attempt):
+        why = "not observed" if attempt.serves_page else "not in this host"
+        asked = attempt.boots and scenario.browser
+        yield _Step("browser", running(attempt) and _opened_page(attempt), asked, otherwise=why)
+    yield from _of_scenario(attempt)
+    yield _Step("removal", main.step(layout.REMOVE), not attempt.scans)
+
+
+def _of_scenario(attempt: Attempt) -> Iterator[_Step]:
+    scenario, expect = attempt.scenario, attempt.scenario.expect
+    if any(
+        (
+            scenario.turn,
+            scenario.probe,
+            scenario.suite,
+            scenario.seam,
+            expect.call,
+            expect.route,
+            expect.tools,
+            expect.services,
+        )
+    ):
+        yield _Step("scenario", attempt.journal.booted(layout.BOOT), attempt.boots)
+    if attempt.cell.previous:
+        yield _Step("upgrade", attempt.inside(layout.UPGRADE).journal.step(layout.NEW.add), not attempt.scans)
+
+
+def _opened_page(attempt: Attempt) -> bool:
+    """Whether the page was opened with the plugin, in any profile."""
+    scopes = {purpose.rpartition("/")[0] for purpose in attempt.record.controls if purpose.startswith(layout.PROFILE)}
+    parts = (attempt, *(attempt.in_profile(scope.removeprefix(layout.PROFILE)) for scope in scopes))
+    return any(part.apart(layout.BROWSER).journal.step(layout.BROWSER) for part in parts)

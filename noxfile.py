@@ -33,19 +33,25 @@ def run(session: nox.Session, program: str, *arguments: str) -> None:
     session.run(str(programs / program), *arguments, env={"PYTHONDONTWRITEBYTECODE": None})
 
 
-def run_npm(session: nox.Session, script: str) -> None:
-    """Run a script of tests/js/package.json. Its packages are installed again when the lock file changes."""
+def install_javascript(session: nox.Session) -> None:
+    """Install the packages of tests/js if its lock file has changed. Some of the Python tests use them too."""
     wanted = (JAVASCRIPT / "package-lock.json").read_bytes()
     made_from = JAVASCRIPT / "node_modules" / ".installed-from"
     with session.chdir(JAVASCRIPT):
         if not made_from.exists() or made_from.read_bytes() != wanted:
             session.run("npm", "ci", "--include=dev", silent=True)
             made_from.write_bytes(wanted)
+
+
+def run_npm(session: nox.Session, script: str) -> None:
+    install_javascript(session)
+    with session.chdir(JAVASCRIPT):
         session.run("npm", "run", "--silent", script)
 
 
 def run_tests(session: nox.Session, marks: str, afterwards: str) -> None:
     """Run the tests with these marks. After a whole run, check that they produced each check id that they should."""
+    install_javascript(session)
     produced = ENVIRONMENT.with_name("produced-checks.txt")
     produced.unlink(missing_ok=True)
     session.env["DSH_INSTALLCHECK_TESTS_PRODUCED"] = str(produced)
@@ -72,6 +78,7 @@ def long(session: nox.Session) -> None:
 def coverage(session: nox.Session) -> None:
     """Run the tests of `tests`, and report the branches that no process of theirs reached."""
     session.env["COVERAGE_FILE"] = str(ENVIRONMENT.with_name(".coverage"))
+    install_javascript(session)
     run(session, "coverage", "erase")
     selection = session.posargs or ["-m", "not long"]
     run(session, "coverage", "run", "-m", "pytest", "--numprocesses=2", "--dist=worksteal", *selection)

@@ -1,8 +1,10 @@
 # A catalogue on one dsh release, in eight shards. Put it in .github/workflows, beside the action that `init` writes,
-# and give each use of the action a `source`.
+# and give each use of the action a `source`. In the repository's settings, let GitHub Actions publish its Pages.
 name: dsh fleet
 
 on:
+  schedule:
+    - cron: "17 3 * * 1"
   workflow_dispatch:
     inputs:
       host:
@@ -23,7 +25,7 @@ jobs:
         with:
           check: "false"
       - env:
-          HOST: ${{ inputs.host }}
+          HOST: ${{ inputs.host || 'latest' }}
         run: dsh-installcheck plan --plugins plugins.txt --host="$HOST" --isolate --freeze "$RUNNER_TEMP/plan.json"
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
@@ -76,10 +78,24 @@ jobs:
         run: |
           dsh-installcheck merge shards/*.tar.gz --out fleet || [[ $? == [13] ]]
           dsh-installcheck report fleet/*.tar.gz >> "$GITHUB_STEP_SUMMARY"
-          dsh-installcheck report fleet/*.tar.gz --format html > fleet/report.html
+          dsh-installcheck report fleet/*.tar.gz --format site --out site
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
           name: fleet
-          path: |
-            ${{ runner.temp }}/fleet/*.tar.gz*
-            ${{ runner.temp }}/fleet/report.html
+          path: ${{ runner.temp }}/fleet/*.tar.gz*
+      - uses: actions/upload-pages-artifact@fc324d3547104276b827a68afc52ff2a11cc49c9 # v5.0.0
+        with:
+          path: ${{ runner.temp }}/site
+
+  publish:
+    needs: merge
+    runs-on: ubuntu-latest
+    permissions:
+      pages: write
+      id-token: write
+    environment:
+      name: github-pages
+      url: ${{ steps.pages.outputs.page_url }}
+    steps:
+      - id: pages
+        uses: actions/deploy-pages@cd2ce8fcbc39b97be8ca5fce6e763baed58fa128 # v5.0.0

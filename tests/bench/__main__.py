@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import fetching, fleet, rehearsal, scan, speed, synthetic
+from tests.bench import fetching, fleet, rehearsal, scan, speed, synthetic, watching
 from tests.bench.measure import Bench
 
 PARTS = {
@@ -26,6 +26,8 @@ PARTS = {
     "catalogue": scan.catalogue,
     "rehearsal": rehearsal.measure,
     "conversations": rehearsal.conversations,
+    "watch": watching.latency,
+    "hour": watching.hour,
     "fleet": fleet.measure,
     "synthetic": synthetic.measure,
 }

@@ -6,9 +6,11 @@ from pathlib import Path
 
 import psutil
 
-from dsh_installcheck.api.reading import read_tarball
+from dsh_installcheck.api.reading import read_plugin
 from dsh_installcheck.api.scanner_process import SCANNER
+from dsh_installcheck.bundle.record import PluginRecord
 from dsh_installcheck.formats.package import read_package
+from dsh_installcheck.provision.plugins.fetch import PackedPlugin
 from tests.support.plugins import make_tarball
 from tests.support.tool import NPM, PLUGINS, WHEEL
 
@@ -52,9 +54,12 @@ def growth(bench):
         calls = "".join(f"f{n}(ctx, 1)\n" for n in range(count))
         code = "".join(UNIT.format(n=n) for n in range(count)) + f"export function apply(ctx) {{\n{calls}}}"
         path = make_tarball(bench.folder / "large.tgz", code=code)
+        package = read_package(path, "large")
+        plugin = PackedPlugin(PluginRecord("large", "1.0.0", "tarball", "", package.sha256), contents=package)
+        path.rename(plugin.tarball(bench.folder))
         SCANNER.close()
         started = time.perf_counter()
-        reading = json.loads(read_tarball(bench.tools, path, read_package(path, "large")))
+        reading = json.loads(read_plugin(bench.tools, plugin, bench.folder))
         seconds = time.perf_counter() - started
         assert reading["uses"] and not reading["unread"], reading
         (scanner,) = (child for child in psutil.Process().children() if child.cmdline()[-1].endswith("scan.mjs"))
@@ -64,7 +69,7 @@ def growth(bench):
     (fast, small), (slow, large) = measure(2), measure(20)
     SCANNER.close()
     value = f"{fast:.1f} s and {small:.0f} MB, then {slow:.1f} s and {large:.0f} MB"
-    bench.report("reading 2 MB, then 20 MB", value, "at most x12", slow < 12 * fast and large < 12 * small)
+    bench.report("reading 2 MB, then 20 MB", value, "at most x12, and 1 GB", slow < 12 * fast and large < 1000)
 
 
 def catalogue(bench):

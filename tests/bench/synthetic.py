@@ -65,7 +65,7 @@ def browse(page_file):
         page.goto(page_file.rename(page_file.with_suffix(".html")).as_uri())
         opened = time.perf_counter()
         page.fill("#search", "synthetic-01234")
-        page.get_by_text("1 of 1 plugin shown").wait_for()
+        page.get_by_text("1 / 1", exact=True).wait_for()
         return opened - started, time.perf_counter() - opened
 
 
@@ -94,6 +94,7 @@ def commands(bench, size):
     bundle = merged.json["bundle"]
     measured = {"merge": merged, "audit": timed("audit", bundle, codes=(1,)), "plan": plan(bench, size)}
     measured["report"] = timed("report", bundle, "--format", "html")
+    measured["site"] = timed("report", bundle, "--format", "site", "--out", f"site-{size}")
     # The system may have dropped the large folder from memory by now, and not the small one.
     timed("extract", bundle.removesuffix(".tar.gz"), "synthetic-01234")
     measured["extract"] = timed("extract", bundle.removesuffix(".tar.gz"), "synthetic-01234")
@@ -107,8 +108,10 @@ def measure(bench):
         value = f"{small.seconds:.1f} s, then {large.seconds:.1f} s: x{growth:.1f}, {large.megabytes:.0f} MB"
         label = f"{command}, {SIZES[0]:,} then {SIZES[1]:,} synthetic cells"
         bench.report(label, value, f"at most x{MOST_GROWTH}", growth <= MOST_GROWTH)
-    page = many["report"].out
-    megabytes = page.stat().st_size / 1e6
-    opening, searching = browse(page)
-    value = f"opens in {opening:.1f} s, searches in {searching:.2f} s"
-    bench.report(f"that page ({megabytes:.0f} MB) in Chromium", value, f"{OPENS_IN} s", opening < OPENS_IN)
+    first = bench.folder / f"site-{SIZES[1]}" / "index.html"
+    bench.report("the site's first page", f"{first.stat().st_size / 1e6:.2f} MB", "2 MB", first.stat().st_size < 2e6)
+    for name, page in (("the one page", many["report"].out), ("the site's first page", first)):
+        megabytes = page.stat().st_size / 1e6
+        opening, searching = browse(page)
+        value = f"opens in {opening:.1f} s, searches in {searching:.2f} s"
+        bench.report(f"{name} ({megabytes:.0f} MB) in Chromium", value, f"{OPENS_IN} s", opening < OPENS_IN)

@@ -12,7 +12,7 @@ from dsh_installcheck.report.html import PAGE_SIZE
 from tests.support.browser import chromium_page
 from tests.support.bundles import RECORDED, cell_id, copy_cells, edit_json, rejudge
 from tests.support.cases import CASES
-from tests.support.tool import NPM, WHEEL
+from tests.support.tool import NODE_MODULES, NPM, WHEEL
 
 HOSTILE = "</script></pre><img src=x onerror=\"document.title='pwned'\"> {{ 7 * 7 }}"
 
@@ -28,8 +28,12 @@ def page():
         assert trouble == []
 
 
-def show(page, tool, bundle):
-    (tool.cwd / "report.html").write_text(tool("report", bundle, "--format", "html").out, "utf-8")
+def bundle_of(recorded, folder, *names, hosts=(NPM, WHEEL)):
+    return copy_cells(recorded, [cell_id(recorded, name, host) for name in names for host in hosts], folder)
+
+
+def show(page, tool, *bundles):
+    (tool.cwd / "report.html").write_text(tool("report", *bundles, "--format", "html").out, "utf-8")
     page.goto((tool.cwd / "report.html").as_uri())
 
 
@@ -38,11 +42,12 @@ def test_a_fleet_can_be_searched_and_filtered_in_light_and_dark_and_on_a_phone(p
     rows = page.locator("#rows tr")
     everything = rows.count()
 
-    page.get_by_role("button", name="2 plugins: A file that the plugin needs is in its folder").click()
+    page.get_by_role("button", name="A file that the plugin needs is in its folder").click()
     assert rows.count() == 2
     page.fill("#search", "GREET.js")
     assert rows.count() == 1 and everything == min(len(CASES), PAGE_SIZE)
     rows.get_by_role("link").first.click()
+    page.locator(".card[open] .more > summary").click()
     card = page.locator(".card[open]").inner_text()
     assert "Remedy:" in card and "+- id: sample-file-not-packed" in card and "dump without it" in card
 
@@ -76,7 +81,8 @@ def test_a_link_opens_its_card_and_filters_survive_back_and_reload(page, tool, r
 
     page.goto(f"{address}#cell={last}")
     assert page.locator(".card[open]").get_attribute("id") == last
-    expect(page.locator(".card[open] .use")).to_be_in_viewport()
+    expect(page.locator(".card[open] > summary")).to_be_in_viewport()
+    expect(page.locator(".card[open] > summary")).to_be_focused()
 
     page.select_option("#verdict", "regression")
     page.select_option("#host", "0.2.1-rc.2 (wheel)")
@@ -88,7 +94,7 @@ def test_a_link_opens_its_card_and_filters_survive_back_and_reload(page, tool, r
     assert page.inner_text("#rows") == regressions
     page.reload()
     assert page.inner_text("#rows") == regressions and page.input_value("#verdict") == "regression"
-    assert re.fullmatch(r"(\d+) of \1 plugins shown, with \1 cells in all", page.inner_text("#count"))
+    assert re.fullmatch(r"(\d+) / \1", page.inner_text("#count"))
 
     page.goto(address)
     page.locator("[data-cause]").first.click()
@@ -107,6 +113,7 @@ def test_a_finding_leads_to_its_line(page, tool, recorded, name, text):
 
     for _ in range(2):
         expect(page.locator(".marked")).to_be_in_viewport()
+        expect(page.locator(".marked")).to_be_focused()
         assert text in page.inner_text(".marked") and page.get_attribute(".marked", "data-line")
         page.reload()
 
@@ -119,3 +126,95 @@ def test_each_file_of_a_cell_is_shown_or_named(page, tool, recorded, tmp_path):
     files = [path.relative_to(bundle / "cells" / id).as_posix() for path in (bundle / "cells" / id).rglob("*.*")]
     assert [name for name in files if name not in shown and name not in page.text_content(".unshown")] == []
     assert any("the tab" in caption for caption in page.locator("figcaption").all_inner_texts())
+
+
+def test_a_plugins_page_opens_with_the_answer_in_the_browsers_language(page, tool, recorded, tmp_path):
+    bundle = bundle_of(recorded, tmp_path / "bundle", "export-removed")
+    for record in bundle.glob("cells/*/cell.json"):
+        edit_json(record, lambda cell: cell["plugin"].update(source="registry"))
+
+    show(page, tool, rejudge(bundle))
+
+    answer = page.inner_text(".answer")
+    assert f"It works on dsh {NPM} (npm). It fails on dsh 0.2.1-rc.2 (wheel)." in answer
+    assert "dsh plugin --profile web add sample-export-removed@1.0.0" in answer
+    assert "calling its features (not observed)" in answer.partition("What was not tried")[2]
+    assert "This is no security review." in page.inner_text("main") and "安全审查" not in page.inner_text("main")
+    page.locator(".releases a").first.click()
+    card = page.locator(".card[open]")
+    assert "not run" in card.locator("[data-step=conversation]").inner_text()
+    assert (
+        "`" not in card.inner_text() and "dsh-installcheck changes" in card.locator(".finding code").all_inner_texts()
+    )
+    chinese = page.context.browser.new_page(locale="zh-CN")
+    chinese.goto(page.url)
+    assert "这不是安全审查。" in chinese.inner_text("main") and "What was" not in chinese.inner_text("main")
+
+
+def test_two_bundles_of_the_same_hosts_count_each_host_once(page, tool, recorded, tmp_path):
+    first, second = (bundle_of(recorded, tmp_path / name, name) for name in ("ok-plain", "ok-tool"))
+    for record in second.glob("cells/*/cell.json"):
+        edit_json(record, lambda cell: cell.update(node_request="24", asked={"setup": "other"}))
+
+    show(page, tool, first, rejudge(second))
+
+    assert "checked on 2 releases" in page.inner_text("#summary")
+    page.select_option("#host", f"{NPM} (npm)")
+    assert page.locator("#rows tr").count() == page.locator(".card").count() == 2
+
+
+def test_a_log_link_marks_no_line_that_only_shares_words(page, tool, recorded, tmp_path):
+    bundle = bundle_of(recorded, tmp_path / "bundle", "inject-callback-throws", hosts=[NPM])
+    (report,) = bundle.glob("cells/*/main/boot.probe.json")
+    decoy = "the callback of another row must declare its output"
+    report.write_text(f'{{"decoy": "{decoy}",\n' + report.read_text().lstrip()[1:])
+
+    show(page, tool, rejudge(bundle))
+    page.locator("a.log").first.click()
+
+    assert "must declare output" in page.inner_text(".marked") and decoy not in page.inner_text(".marked")
+
+
+def test_the_address_the_filters_and_the_search_cover_the_whole_page(page, tool, recorded, tmp_path):
+    show(page, tool, bundle_of(recorded, tmp_path / "bundle", "export-removed", "late-crash", "ok-plain"))
+    address, card = page.url, page.locator(".card").nth(1)
+
+    card.locator("summary").first.click()
+    assert page.url == f"{address}#cell={card.get_attribute('id')}"
+    page.goto(f"{address}#cell=gone")
+    expect(page.locator("#stale")).to_be_focused()
+
+    page.fill("#search", "ABSENT-helper quotes")
+    assert page.locator("#rows tr").count() == page.locator("[data-cause]").count() == 1
+    assert page.locator("#absent").is_hidden() and page.locator("#stale").is_hidden()
+    page.select_option("#verdict", "pass")
+    assert page.locator("#nothing").is_visible() and page.locator("#causes").is_hidden()
+    page.get_by_role("button", name="Clear the filters").click()
+    assert page.locator("#rows tr").count() == 3 and page.locator("#absent").is_visible()
+
+
+def test_a_sites_pages_lead_to_each_other_and_pass_axe(page, tool, recorded, tmp_path):
+    others = bundle_of(recorded, tmp_path / "others", "export-removed", "api-member-gone")
+    bundle = bundle_of(recorded, tmp_path / "bundle", "client-tab-throws", hosts=[NPM])
+    tool("report", bundle, others, "--format", "site", "--out", "site")
+
+    def violations():
+        page.evaluate((NODE_MODULES / "axe-core" / "axe.min.js").read_text("utf-8"))
+        page.evaluate("document.querySelectorAll('.card[open] details').forEach((one) => { one.open = true })")
+        for scheme, width in (("light", 1200), ("dark", 1200), ("light", 360)):
+            page.emulate_media(color_scheme=scheme)
+            page.set_viewport_size({"width": width, "height": 740})
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+            found = page.evaluate("axe.run({ preload: false, resultTypes: ['violations'] })")["violations"]
+            yield from (
+                (one["id"], one["nodes"][0]["html"]) for one in found if one["impact"] in ("serious", "critical")
+            )
+
+    page.goto((tool.cwd / "site" / "index.html").as_uri())
+    assert list(violations()) == []
+    page.get_by_role("link", name="sample-client-tab-throws").click()
+    page.locator(".releases a").last.click()
+    assert page.url.partition("#")[0].endswith("/site/plugins/sample-client-tab-throws/index.html")
+    assert list(violations()) == []
+    page.get_by_role("link", name="All plugins").click()
+    assert page.inner_text("h1") == "3 plugins"

@@ -131,4 +131,5 @@ def test_the_workflows_commands_run_with_the_tool_from_a_built_wheel(tool, clone
     (runner.temporary / "shards").mkdir()
     shutil.copy(runner.job("fleet.yml", "shard")["steps.dsh.outputs.bundle"], runner.temporary / "shards")
     runner.job("fleet.yml", "merge")
-    assert "1 passed (install only), 1 inconclusive" in (runner.temporary / "fleet" / "report.html").read_text("utf-8")
+    first = (runner.temporary / "site" / "index.html").read_text("utf-8")
+    assert "1 passed, 0 failed, and 1 could not be told" in first and "In 1 of the passes" in first

@@ -258,3 +258,17 @@ def test_a_user_of_npx_with_a_chinese_locale_needs_no_option(tool, home, plugin,
     assert ran.code == 1 and ran.out.startswith("不行") and "broken 1.0.0 无法启动" in ran.out
     command = f"npx --yes @deepseek-ai/dsh@{NPM} plugin --profile web remove broken"
     assert ran.out.splitlines()[-1].strip() == command and not re.search(r"\b(your|the)\b", ran.out.split("[")[0])
+
+
+@pytest.mark.long
+def test_a_clash_is_not_excused_by_what_the_copy_lacks(tool, home, plugin):
+    code = """export function apply() {
+      process.env.SOME_API_KEY ?? fetch('http://127.0.0.1:9').catch(() => {})
+      if (globalThis.taken) throw new Error('the name is taken')
+      globalThis.taken = true
+    }"""
+    home.add(plugin("first", code), plugin("second", code))
+
+    ran = home.rehearse(tool, None, "--json", "--from", NPM, "--no-data")
+
+    assert [one["plugins"] for one in ran.json["culprits"]] == [["first", "second"]]

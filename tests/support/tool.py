@@ -15,6 +15,7 @@ from tests.support.produced import note_options, note_output
 
 ROOT = Path(__file__).resolve().parents[2]
 PLUGINS = ROOT / "tests" / "plugins"
+NODE_MODULES = ROOT / "tests" / "js" / "node_modules"
 EXAMPLE = ROOT / "scenarios" / "example"
 NPM, WHEEL = "0.1.0-rc.8", "wheel:0.2.1-rc.2"
 OLD_WHEEL = "wheel:0.1.5-rc.1"

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from dsh_installcheck.formats.json_edit import set_member
 from dsh_installcheck.formats.package import read_package
-from dsh_installcheck.judge.claims import Support, review
+from dsh_installcheck.judge.claims import Support, review, review_ranges, supported_range
 from tests.support.plugins import make_tarball
 from tests.support.tool import NPM
 
@@ -86,3 +86,16 @@ def test_stale_claims_only_make_the_store_ask_for_a_new_check():
     messages = [remark.message for remark in review({"0.1.0": "compatible"}, {}, ["0.3.0"])]
 
     assert len(messages) == 1 and messages[0].endswith("so the store asks for a new check.")
+
+
+def test_the_range_that_the_evidence_supports(copy_of):
+    good, bad = copy_of("ok-plain").judge(), copy_of("late-crash").judge()
+    results = {"0.1.0": [good], "0.1.5": [], "0.1.10": [good], "0.2.0-rc.1": [good, bad], "0.2.0": [good]}
+    support = {version: Support(own, {}) for version, own in results.items()}
+
+    warning, note = review_ranges({"engines.dsh": ">=0.1.0"}, support)
+
+    assert supported_range(support) == ">=0.1.0 <=0.1.10 || 0.2.0" and supported_range(support) in note.message
+    assert warning.severity == "warning" and warning.message.startswith("The plugin fails on 0.2.0-rc.1, which its")
+    support["0.2.0-rc.1"] = Support([bad], {"engines.dsh": supported_range(support)})
+    assert list(review_ranges({"engines.dsh": supported_range(support)}, support)) == []

@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 import pytest
 
 from dsh_installcheck.formats.digests import file_digest
+from dsh_installcheck.report.wording import causes
 from tests.support.bundles import cell_id, copy_cells, inconclusive
 from tests.support.github import GitHub
 from tests.support.tool import NPM, ROOT, WHEEL
@@ -188,7 +189,7 @@ def test_the_report_can_stand_for_a_compatibility_page(cli, copy_of):
 
     assert f"the oldest that works is {NPM}, and the newest 0.2.1-rc.2." in out
     (line,) = (line for line in out.splitlines() if "(wheel) | 24." in line)
-    assert "linux" in line and "install, start and removal in the profile web, first use" in line
+    assert "linux" in line and "a second start, removing it | calling its features (not observed) |" in line
     assert all(file_digest(copy.root / "SHA256SUMS") in out for copy in (old, new))
 
 
@@ -213,4 +214,52 @@ def test_a_pass_of_a_plugin_that_was_never_started_says_so(cli, copy_of, command
     ran = cli(*command, bundle)
 
     assert ran.code == 0 and f"{depth} only" in ran.out and "brightgreen" not in ran.out
-    assert not re.search(r"\| pass \||pill pass|passed\.|: +pass \(ruleset", ran.out)
+    assert not re.search(r"\| pass \||pill pass\"><span lang=\"en\">pass<|passed\.|: +pass \(ruleset", ran.out)
+
+
+def test_what_was_run_comes_from_the_record(cli, copy_of):
+    refused = copy_of("peer-range-stale", WHEEL)
+
+    (line,) = (line for line in cli("report", refused.root).out.splitlines() if "(wheel) | 24." in line)
+
+    ran, not_run = line.split(" | ")[-2:]
+    assert ran == "reading its code, installing it (failed)"
+    assert not_run.startswith("starting dsh with it, a conversation") and "(the check stopped earlier)" in not_run
+
+
+def test_a_boot_that_worked_is_not_called_failed(cli, copy_of):
+    for name, boot in (("second-start-fails", "started"), ("late-crash", "failed")):
+        assert re.search(rf"→ 0 +{boot} .* fail\n", cli("audit", copy_of(name).root).out)
+
+
+@pytest.mark.parametrize("bundle", ["c971329/passing", "fe27488/passing"])
+def test_what_an_older_release_lacked_is_not_observed(cli, bundle):
+    out = cli("report", ROOT / "tests" / "bundles" / f"{bundle}.tar.gz").out
+
+    assert re.search(r"calling its features[^|(]*\(not observed\)", out) and "features worked" not in out
+
+
+def test_causes_that_differ_in_a_name_or_a_path_are_one(cli, copy_of):
+    copies = [copy_of("inject-callback-throws") for _ in range(2)]
+    for copy, name in zip(copies, ("left", "right"), strict=True):
+        error = f"ReferenceError: {name} is not defined in /{name}/file.json"
+        copy.edit("main/boot.probe.json", lambda report, error=error: report["nested"][0].update(error=error))
+    results = [copy.judge() for copy in copies]
+    results[1].plugin.name = "other"
+
+    (cause,) = causes(results)
+
+    assert cause.commonest == "ReferenceError: … is not defined in … (2)"
+
+
+def test_annotations_keep_a_plugins_text_inside_one_command(cli, copy_of):
+    copy = copy_of("inject-callback-throws")
+    error = "100%0A\n::add-mask::x ##[error]y"
+    copy.edit("main/boot.probe.json", lambda report: report["nested"][0].update(error=error))
+    copy.edit("cell.json", lambda cell: cell["plugin"].update(directory="a,b:c\n::stop"))
+
+    line, *others = cli("report", copy.sound(), "--format", "github").out.splitlines()
+
+    assert all(other.startswith("::error file=a%2Cb") for other in others), others
+    assert line.startswith("::error file=a%2Cb%3Ac%0A%3A%3Astop/index.js,line=") and "##[" not in line
+    assert ",title=boot.nested-failed::" in line and "100%250A ::add-mask::x" in line

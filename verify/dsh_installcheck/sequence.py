@@ -24,6 +24,8 @@ class Stage:
     static: bool = False
     # The cause of each finding here names an instrument. Later findings of that instrument are dropped.
     calibrates: bool = False
+    # The errors that are known after this stage are shown at once, since the next stage is a long one.
+    alerts: bool = False
     # These stages run inside this one, in a new temporary home.
     inner: tuple["Stage", ...] = field(default=(), compare=False)
 
@@ -38,15 +40,15 @@ IN_ONE_HOME = (
     TARBALL := Stage("tarball", static=True),
     ADD := Stage("add", go_on=progress.added, gate=True),
     INSTALLED := Stage("installed"),
-    DUMP := Stage("dump", gate=True),
+    DUMP := Stage("dump", gate=True, alerts=True),
     DIALOGUE := Stage("dialogue", progress.startable),
     BOOT := Stage("boot", progress.startable),
     RUNNING := Stage("running", progress.booted),
     FIRST_USE := Stage("first_use", progress.tries_first_use),
-    STOP := Stage("stop", progress.startable),
+    STOP := Stage("stop", progress.startable, alerts=True),
     SECOND_START := Stage("second_start", progress.restarts),
     TURNS := Stage("turns", lambda attempt: progress.has_turns(attempt) and progress.booted(attempt)),
-    TOGGLE := Stage("toggle", progress.tries_first_use),
+    TOGGLE := Stage("toggle", progress.tries_first_use, alerts=True),
     REMOVE := Stage("remove"),
     DUMP_WITHOUT := Stage("dump_without", progress.removed),
     RESIDUE := Stage("residue", lambda attempt: attempt.boots and progress.removed(attempt)),
@@ -62,9 +64,9 @@ IN_ONE_PROFILE = (
     RECHECK := Stage("recheck", progress.aftermath_failed, gate=True),
     # Each of the last three has a home of its own. Given a spare core, they start while the plugin's first boot runs.
     CALIBRATE_APART := Stage("calibrate_apart", progress.running, calibrates=True),
-    FEATURES := Stage("features", progress.tries_first_use),
+    FEATURES := Stage("features", progress.tries_first_use, alerts=True),
     LIVE := Stage("live", progress.installs_live),
-    BROWSER := Stage("browser", progress.running),
+    BROWSER := Stage("browser", progress.running, alerts=True),
 )
 CELL = (
     CONTROL,

@@ -102,4 +102,5 @@ runs:
         verdicts=([0]=pass [1]=fail [3]=inconclusive)
         printf 'verdict=%s\nbundle=%s\n' "${verdicts[status]}" "${bundles[0]}" >> "$GITHUB_OUTPUT"
         dsh-installcheck report "${bundles[0]}" >> "$GITHUB_STEP_SUMMARY"
+        [ "${GITHUB_EVENT_NAME:-}" != pull_request ] || dsh-installcheck report "${bundles[0]}" --format github
         [[ " $SUCCEED_ON " == *" ${verdicts[status]} "* ]] || exit "$((status ? status : 1))"

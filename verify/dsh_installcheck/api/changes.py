@@ -8,6 +8,7 @@ from msgspec import UNSET, Struct, UnsetType, field
 
 from dsh_installcheck.api import lookup
 from dsh_installcheck.api.facts import Surface
+from dsh_installcheck.api.guides import Citation
 from dsh_installcheck.api.problems import MOST_PLACES, has_other_name
 from dsh_installcheck.api.references import Kind, Reference, Side, Thing
 
@@ -25,6 +26,8 @@ class Change(Struct):
     at: list[str] = field(default_factory=list)
     # Set only when comparing for a plugin. It says whether the plugin's code is prepared for the loss.
     guarded: bool | UnsetType = UNSET
+    # The new host's upgrade guides that name what went.
+    guides: list[Citation] = field(default_factory=list)
 
     @property
     def thing(self) -> Thing:

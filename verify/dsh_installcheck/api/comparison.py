@@ -6,8 +6,9 @@ from pathlib import Path
 from dsh_installcheck.api import facts, lookup
 from dsh_installcheck.api.changes import Comparison, all_changes, changes_for
 from dsh_installcheck.api.facts import Surface
+from dsh_installcheck.api.guides import citations, guides_since
 from dsh_installcheck.api.problems import is_brought, references_of
-from dsh_installcheck.api.reading import read_tarball
+from dsh_installcheck.api.reading import read_plugin
 from dsh_installcheck.api.references import Reading, Reference, Side
 from dsh_installcheck.api.surface import surface_control
 from dsh_installcheck.bundle import layout
@@ -34,6 +35,7 @@ class _Read:
     version: str
     surface: Surface
     distrusted: set[tuple[Side, str]]
+    program: Path
 
 
 def compare_hosts(provisioner: Provisioner, old_spec: str, new_spec: str, plugin_spec: str | None) -> Comparison:
@@ -44,6 +46,9 @@ def compare_hosts(provisioner: Provisioner, old_spec: str, new_spec: str, plugin
     found = changes_for(old.surface, new.surface, references) if plugin else all_changes(old.surface, new.surface)
     distrusted = old.distrusted | new.distrusted
     changes = [change for change in found if (change.side, change.kind) not in distrusted]
+    guides = list(guides_since(old.version, new.program))
+    for change in (change for change in changes if change.change != "added"):
+        change.guides = citations(guides, change.thing)
     blind = (
         distrusted & {(reference.side, reference.kind) for reference in references if not reference.guarded}
         if plugin
@@ -61,7 +66,7 @@ def _plugin(provisioner: Provisioner, spec: str, folder: Path) -> tuple[str, lis
     except UnavailableError as error:
         raise (InputError(error.message) if error.check == "plugin.absent" else error) from None
     package = plugin.package
-    reading = decode_from_node(read_tarball(provide_tools(provisioner), plugin.tarball(folder), package), Reading)
+    reading = decode_from_node(read_plugin(provide_tools(provisioner), plugin, folder), Reading)
     brought = {*package.manifest.table("dependencies"), *package.manifest.table("optionalDependencies")}
     references = [
         reference
@@ -83,4 +88,4 @@ def _host(provisioner: Provisioner, ref: HostRef, folder: Path) -> _Read:
     if surface is None or specimen is None:
         reason = gist(control.journal.log(layout.BOOT))
         raise InstallcheckError(f"The surface of dsh {host.record.version} could not be read: {reason}")
-    return _Read(host.record.version, surface, lookup.miscalibrated(surface, specimen))
+    return _Read(host.record.version, surface, lookup.miscalibrated(surface, specimen), host.program)

@@ -1,15 +1,18 @@
 """Have Node parse a tarball's code. None of it is run."""
 
+import io
 import os
 import posixpath
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
 from dsh_installcheck.api.scanner_process import SCANNER
 from dsh_installcheck.formats.archive import MIB, archive_files
 from dsh_installcheck.formats.package import Package
+from dsh_installcheck.provision.plugins.fetch import PackedPlugin
 from dsh_installcheck.provision.toolchain.tools import Tools
 from dsh_installcheck.system.scratch import scratch_folder
 
@@ -19,13 +22,20 @@ KEPT_LIMIT = 256 * MIB
 SCRIPTS, TYPED = (".js", ".mjs", ".cjs"), (".ts", ".mts", ".cts", ".tsx", ".jsx")
 
 
-def read_tarball(tools: Tools, tarball: Path, package: Package) -> bytes:
-    """Find the references in a tarball's code, and return a Reading as JSON."""
-    files = ((name, size, content) for _, name, size, content in archive_files(tarball, tarball.name))
-    return read_files(tools, files, package)
+def read_plugin(tools: Tools, plugin: PackedPlugin, tarballs: Path, frames: Sequence[str] | None = None) -> bytes:
+    """Find the references in a plugin's code, and return a Reading as JSON.
+
+    With `frames`, return instead the place in the source of each of those frames of a stack.
+    """
+    tarball = plugin.tarball(tarballs)
+    packed = ((name, size, content) for _, name, size, content in archive_files(tarball, tarball.name))
+    maps = ((name, len(data), io.BytesIO(data)) for name, data in plugin.unpacked_maps.items())
+    return read_files(tools, chain(packed, maps), plugin.package, frames)
 
 
-def read_files(tools: Tools, files: Iterable[tuple[str, int, IO[bytes]]], package: Package) -> bytes:
+def read_files(
+    tools: Tools, files: Iterable[tuple[str, int, IO[bytes]]], package: Package, frames: Sequence[str] | None = None
+) -> bytes:
     with scratch_folder() as folder:
         task: dict[str, object] = {
             "parser": os.fspath(tools.parser),
@@ -34,6 +44,7 @@ def read_files(tools: Tools, files: Iterable[tuple[str, int, IO[bytes]]], packag
             "manifest": package.manifest.data,
             "entries": list(_entries(package)),
             "limits": LIMITS,
+            "frames": frames,
         }
         return SCANNER.ask(tools.node.path, task)
 

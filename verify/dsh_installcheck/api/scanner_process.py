@@ -22,12 +22,15 @@ class Scanner:
         self._node: Path | None = None
         self._lock = threading.Lock()
 
+    def start(self, node: Path) -> "subprocess.Popen[bytes]":
+        if self._process is None or self._process.poll() is not None or node != self._node:
+            self.close()
+            self._process, self._node = _start(node), node
+        return self._process
+
     def ask(self, node: Path, task: dict[str, object]) -> bytes:
         with self._lock:
-            if self._process is None or self._process.poll() is not None or node != self._node:
-                self.close()
-                self._process, self._node = _start(node), node
-            process, answer = self._process, b""
+            process, answer = self.start(node), b""
             assert process.stdin and process.stdout
             with suppress(OSError, ValueError):
                 process.stdin.write(f"{json.dumps(task)}\n".encode())

@@ -19,6 +19,8 @@ JOURNAL = "journal.json"
 FETCH, PROVISION = "fetch", "provision"
 MAIN, EXEMPT, UPGRADE = "main", "exempt", "upgrade"
 # The journals of the stages that have a home of their own in each profile.
+# This folder says where the source maps put the frames of the recorded stack traces.
+PLACES = "places"
 FEATURES, LIVE, BROWSER = APART = ("features", "live", "browser")
 # The purposes of controls.
 BASE, RECHECK, CALIBRATION = "base", "recheck", "calibration"

@@ -95,6 +95,8 @@ class PluginRecord(Struct):
     as_git: bool = False
     # With --build, a digest of the sources. Two builds of the same ones often differ.
     built_from: str = ""
+    # The path of the plugin's folder from the top of its repository.
+    directory: str = ""
 
 
 class HostRecord(Struct):
@@ -177,6 +179,8 @@ class CellRecord(Struct):
     neighbours: list[PluginRecord] = field(default_factory=list)
     previous: PluginRecord | None = None
     resume_hosts: list[HostRecord] = field(default_factory=list)
+    # The version of the plugin that takes this one's place on those hosts.
+    successor: PluginRecord | None = None
     # For each of the manifest's host ranges, whether the host satisfies it.
     ranges: dict[str, bool] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
@@ -193,7 +197,7 @@ class CellRecord(Struct):
 
     @property
     def plugins(self) -> list[PluginRecord]:
-        return [self.plugin, *self.neighbours, *([self.previous] if self.previous else [])]
+        return [self.plugin, *self.neighbours, *filter(None, (self.previous, self.successor))]
 
     @property
     def shared_paths(self) -> list[str]:
@@ -235,7 +239,7 @@ class Finding(Struct, omit_defaults=True):
     # A text that is the same for all findings of one kind, whichever plugin they are about.
     cause: str = ""
     ignored: str = ""
-    # Places in the tarball, such as lib/index.js:9. The message names the first.
+    # Places in the source or the tarball, such as src/index.ts:9. The message names the first.
     at: list[str] = field(default_factory=list)
     # The text in `log` that the finding was made from, or its first line.
     quote: str = ""

@@ -87,7 +87,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     report = command("report", "print a report of audited bundles")
     report.add_argument("bundles", type=Path, nargs="+", metavar="BUNDLE", help=BUNDLE_HELP)
-    formats = ("markdown", "junit", "html", "site", "badge", "predicate")
+    formats = ("markdown", "junit", "html", "site", "sarif", "github", "badge", "predicate")
     report.add_argument("--format", choices=formats, default="markdown", help="default: markdown")
     report.add_argument("--out", type=Path, metavar="DIR", help="with --format site: the folder to write it into")
     report.add_argument(
@@ -222,6 +222,7 @@ def _add_execution(parser: argparse.ArgumentParser) -> None:
     option("--jobs", type=_positive, metavar="N", help="hosts at once (default: the cores, at most 4)")
     option("--scheduler", metavar="ADDRESS", help="run the cells on this Dask cluster, instead of in local jobs")
     option("--plan", type=Path, metavar="FILE", help="run a plan frozen by `plan --freeze`")
+    option("--watch", action="store_true", help="check the plugin's folder again whenever a file in it changes")
     option("--keep", action="store_true", help="keep the workspace as the cell failed, and print how to enter it")
     option(
         "--pack-destination", type=Path, metavar="DIR", help="also copy the tarball that was checked there, to publish"

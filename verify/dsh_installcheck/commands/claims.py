@@ -11,10 +11,10 @@ from dsh_installcheck.scenario.model import Scenario
 
 def main(arguments: argparse.Namespace) -> int:
     with open_provisioner(Scenario(trust_plugins=arguments.trust_plugins)) as provisioner:
-        claims, remarks = check_claims(provisioner, arguments.folder, arguments.bundles, write=arguments.write)
+        claims, remarks, engines = check_claims(provisioner, arguments.folder, arguments.bundles, write=arguments.write)
     failed = any(remark.severity == "error" for remark in remarks)
     if arguments.json:
-        print_json(verdict="fail" if failed else "pass", claims=claims, remarks=remarks)
+        print_json(verdict="fail" if failed else "pass", claims=claims, remarks=remarks, engines=engines)
         return int(failed)
     for claim in claims:
         evidence = f"{claim.evidence or 'not enough'} ({claim.sources})" if claim.sources else "none"

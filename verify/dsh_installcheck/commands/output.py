@@ -2,6 +2,7 @@
 
 import sys
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -27,7 +28,9 @@ def cell_json(result: Result, **more: Any) -> msgspec.Raw:
     return msgspec.Raw(msgspec.json.encode({**msgspec.to_builtins(result), **more}))
 
 
-def conclude(sealed: "Sealed", *, as_json: bool, started: float | None = None, **more: Any) -> int:
+def conclude(
+    sealed: "Sealed", *, as_json: bool, started: float | None = None, source: Path | None = None, **more: Any
+) -> int:
     verdict = overall(result.verdict for result in sealed.results)
     for command in sealed.kept:
         print(f"Kept a workspace. Enter it with: {command}", file=sys.stderr)
@@ -35,5 +38,7 @@ def conclude(sealed: "Sealed", *, as_json: bool, started: float | None = None, *
         cells = [cell_json(result, reused=result.id in sealed.reused) for result in sealed.results]
         print_json(verdict=verdict, bundle=readable(sealed.archive.as_posix()), **more, cells=cells)
     else:
-        print_results(sealed.results, sealed.folder, sealed.archive, time.monotonic() - started if started else 0)
+        print_results(
+            sealed.results, sealed.folder, sealed.archive, time.monotonic() - started if started else 0, source
+        )
     return EXIT_BY_VERDICT[verdict]

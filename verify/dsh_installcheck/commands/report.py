@@ -15,6 +15,7 @@ from dsh_installcheck.errors import InputError, InstallcheckError
 from dsh_installcheck.formats.digests import file_digest
 from dsh_installcheck.judge.standing import Run, of_newest_versions, runs_of, standing, told_apart
 from dsh_installcheck.report.badge import badge
+from dsh_installcheck.report.code_places import annotations, sarif
 from dsh_installcheck.report.markdown import markdown_report, with_section
 from dsh_installcheck.report.provenance import WEB_ADDRESS, Origin, tool_address
 from dsh_installcheck.report.statement import predicate
@@ -51,7 +52,7 @@ def main(arguments: argparse.Namespace) -> int:
 
             sys.stdout.write(junit_xml(results))
         else:
-            print_data(_json_report(arguments.format, results))
+            print_data(_data_report(arguments.format, runs, results))
     return 0
 
 
@@ -80,7 +81,9 @@ def _pages(
         print(f"Wrote the pages of {counted(pages, 'plugin')}. The first page is {arguments.out / 'index.html'}.")
 
 
-def _json_report(kind: str, results: Sequence[Result]) -> bytes:
+def _data_report(kind: str, runs: Sequence[Run], results: Sequence[Result]) -> bytes:
+    if kind in ("sarif", "github"):
+        return encode(sarif(runs)) if kind == "sarif" else "".join(annotations(runs)).encode(errors="replace")
     if kind == "predicate" and all(result.observed == "inconclusive" for result in results):
         raise InstallcheckError("No cell is conclusive, so there is nothing to attest.")
     return encode(badge(results) if kind == "badge" else predicate(results))

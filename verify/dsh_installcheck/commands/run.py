@@ -21,9 +21,9 @@ from dsh_installcheck.pipeline.run_folder import DEFAULT_OUT, Sealed
 from dsh_installcheck.plan.build import build_plan
 from dsh_installcheck.plan.model import Plan, read_plan
 from dsh_installcheck.provision.plugins.spec import FETCHED_KINDS, plugin_kind
-from dsh_installcheck.provision.provisioner import open_provisioner
+from dsh_installcheck.provision.provisioner import Provisioner, open_provisioner
 from dsh_installcheck.provision.toolchain.sandbox import refuse_without_sandbox
-from dsh_installcheck.report.progress import open_progress
+from dsh_installcheck.report.progress import Progress, open_progress
 from dsh_installcheck.scenario.model import Scenario
 from dsh_installcheck.scenario.portable import portable
 
@@ -31,32 +31,45 @@ MOST_DEFAULT_JOBS = 4
 
 
 def main(arguments: argparse.Namespace) -> int:
+    if arguments.watch:
+        from dsh_installcheck.commands.watch import watch
+
+        return watch(arguments)
     started = time.monotonic()
     frozen = _frozen_plan(arguments) if arguments.plan else None
     scenario = frozen.scenario if frozen else chosen_scenario(arguments)
+    with open_progress() as progress, open_provisioner(scenario, keep=arguments.keep) as provisioner:
+        sealed, source = check(arguments, frozen or scenario, provisioner, progress)
+    return conclude(sealed, as_json=arguments.json, started=started, source=source)
+
+
+def check(
+    arguments: argparse.Namespace, asked: Plan | Scenario, provisioner: Provisioner, progress: Progress
+) -> tuple[Sealed, Path | None]:
+    """Run the check. Return its evidence, and the plugin's folder if one was checked."""
+    frozen, scenario = (asked, asked.scenario) if isinstance(asked, Plan) else (None, asked)
     specs = list({cell.plugin.source for cell in frozen.cells}) if frozen else chosen_plugins(arguments, scenario)
     fleet = len(specs) > 1 or arguments.plugin_list is not None
-    with open_progress() as progress, open_provisioner(scenario, keep=arguments.keep) as provisioner:
-        provisioner.recorder.announce = partial(progress.step, "")
-        if scenario.depth != "scan" and not arguments.scheduler and _any_fetched(frozen, specs, scenario):
-            refuse_without_sandbox(provisioner, scenario, "a plugin from a registry, git or a URL")
-        plan = frozen or build_plan(provisioner, scenario, specs, fleet=fleet)
-        if arguments.scheduler:
-            _refuse_local_needs(plan, keep=arguments.keep)
-        options = Options(
-            out=arguments.out or DEFAULT_OUT,
-            jobs=arguments.jobs or min(os.cpu_count() or 1, MOST_DEFAULT_JOBS),
-            scheduler=arguments.scheduler,
-            shard=arguments.shard,
-            since=arguments.since or (),
-            keep=arguments.keep,
-            fleet=fleet,
-            request="" if frozen else _request(arguments, scenario),
-        )
-        sealed = run_plan(provisioner, plan, options, progress)
+    provisioner.recorder.announce = partial(progress.step, "")
+    if scenario.depth != "scan" and not arguments.scheduler and _any_fetched(frozen, specs, scenario):
+        refuse_without_sandbox(provisioner, scenario, "a plugin from a registry, git or a URL")
+    plan = frozen or build_plan(provisioner, scenario, specs, fleet=fleet)
+    if arguments.scheduler:
+        _refuse_local_needs(plan, keep=arguments.keep)
+    options = Options(
+        out=arguments.out or DEFAULT_OUT,
+        jobs=arguments.jobs or min(os.cpu_count() or 1, MOST_DEFAULT_JOBS),
+        scheduler=arguments.scheduler,
+        shard=arguments.shard,
+        since=arguments.since or (),
+        keep=arguments.keep,
+        fleet=fleet,
+        request="" if frozen else _request(arguments, scenario),
+    )
+    sealed, first = run_plan(provisioner, plan, options, progress), plan.cells[0].plugin
     if arguments.pack_destination:
         _copy_tarballs(sealed, arguments.pack_destination)
-    return conclude(sealed, as_json=arguments.json, started=started)
+    return sealed, Path(first.source) if first.kind == "folder" and not fleet else None
 
 
 def _copy_tarballs(sealed: Sealed, folder: Path) -> None:
@@ -91,9 +104,9 @@ def _request(arguments: argparse.Namespace, scenario: Scenario) -> str:
 
 def _any_fetched(frozen: Plan | None, specs: Iterable[str], scenario: Scenario) -> bool:
     if frozen:
-        refs = (*(cell.plugin for cell in frozen.cells), *frozen.neighbours, frozen.previous)
-        return any(ref.kind in FETCHED_KINDS for ref in refs if ref)
-    for spec in filter(None, (*specs, *scenario.neighbours, scenario.upgrade_from)):
+        refs = (*(cell.plugin for cell in frozen.cells), *frozen.companions)
+        return any(ref.kind in FETCHED_KINDS for ref in refs)
+    for spec in filter(None, (*specs, *scenario.neighbours, scenario.upgrade_from, scenario.session.resume_with)):
         with suppress(InputError):
             if plugin_kind(spec) in FETCHED_KINDS:
                 return True

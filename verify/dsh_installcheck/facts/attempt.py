@@ -205,11 +205,21 @@ class Attempt:
             by_id or self.manifest.owns(name) or any(row.name == name and not (row.id and row_id) for row in inserted)
         )
 
-    def places(self, stack: str) -> list[str]:
-        """List the plugin's own files and lines in a stack trace, innermost first."""
+    def frames(self, stack: str) -> list[str]:
+        """List the frames of a stack trace that are in the plugin's own files, as FILE:LINE:COLUMN, innermost first."""
         start = "" if self.package.members else f"{re.escape(self.name)}/"
-        frames = re.findall(rf"/node_modules/{start}([^\n:?]+)(?:\?[^\n:]*)?:(\d+)", unquote(stack).replace("\\", "/"))
-        return list(dict.fromkeys(f"{file}:{line}" for file, line in frames if file in self.package.digests))[:5]
+        pattern = rf"/node_modules/{start}([^\n:?]+)(?:\?[^\n:]*)?:(\d+)(?::(\d+))?"
+        found = re.findall(pattern, re.sub(r"\\+", "/", unquote(stack)))
+        return [f"{file}:{line}:{column or 1}" for file, line, column in found if file in self.package.digests]
+
+    def places(self, stack: str) -> list[str]:
+        """List the plugin's own files and lines in a stack trace. Those that a source map gives come first."""
+        if not (frames := self.frames(stack)):
+            return []
+        mapped = self.inside(layout.PLACES).journal.data(self.package.sha256[:12], dict[str, str]) or {}
+        # A bundle also holds the code of the plugin's dependencies.
+        sources = sorted(filter(None, map(mapped.get, frames)), key=lambda place: "node_modules/" in place)
+        return list(dict.fromkeys([*sources[:4], *(frame.rpartition(":")[0] for frame in frames)]))[:5]
 
     def cause(self, error: str) -> str:
         """Return an error's first line without the plugin's name, so that reports can group plugins by cause."""

@@ -1,13 +1,15 @@
 """What a manifest's compatibility claims should be, given the evidence."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any
 
 from msgspec import Struct
 
 from dsh_installcheck.bundle.record import Result, Severity
 from dsh_installcheck.catalogue import REFERENCES_TO_THE_ABSENT
+from dsh_installcheck.formats.manifest import ENGINE
 from dsh_installcheck.formats.messages import listed
 from dsh_installcheck.formats.versions import EXACT, npm_order
 from dsh_installcheck.judge.faults import listed_ranges
@@ -38,6 +40,11 @@ class Support:
             return "incompatible"
         started = any(result.depth == "boot" and result.operations.get("start") == "passed" for result in self.results)
         return "compatible" if started and not self.excluded_by else None
+
+    @property
+    def works(self) -> bool:
+        """Whether the plugin started, failed nowhere and lacks nothing, whatever its own ranges say."""
+        return replace(self, excluded_by={}).status == "compatible" and not self.absent_references
 
     @property
     def absent_references(self) -> list[str]:
@@ -100,6 +107,25 @@ def review(
             f"None of the newest three dsh releases ({listed(newest)}) is compatible, so the store "
             + ("asks for a new check." if "compatible" in declared.values() else "blocks the plugin until one is."),
         )
+
+
+def supported_range(support: Mapping[str, Support]) -> str | None:
+    """Span each row of checked releases that work. A range ends at the newest of them, since no later one was run."""
+    checked = sorted((version for version, found in support.items() if found.results), key=npm_order)
+    rows = [list(row) for works, row in groupby(checked, lambda version: support[version].works) if works]
+    return " || ".join(f">={row[0]} <={row[-1]}" if row[1:] else row[0] for row in rows) or None
+
+
+def review_ranges(ranges: Mapping[str, str], support: Mapping[str, Support]) -> Iterator[Remark]:
+    """Compare the ranges by which dsh admits the plugin with the evidence."""
+    failing = [
+        version for version, found in support.items() if found.status == "incompatible" and not found.excluded_by
+    ]
+    if ranges and failing:
+        declared = listed_ranges({ENGINE: ranges[ENGINE]} if ENGINE in ranges else ranges)
+        yield Remark("warning", f"The plugin fails on {listed(failing)}, which its own ranges allow ({declared}).")
+    if (proposed := supported_range(support)) and proposed != ranges.get(ENGINE):
+        yield Remark("note", f'The evidence supports "engines": {{"dsh": "{proposed}"}} in package.json.')
 
 
 def _is_supported(key: str, support: Mapping[str, Support]) -> bool:

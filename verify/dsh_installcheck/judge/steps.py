@@ -80,6 +80,17 @@ def steps_of(attempt: Attempt, result: Result) -> dict[str, StepState]:
     return states
 
 
+def was_looked_for(check: str, result: Result) -> bool:
+    """Whether a cell got far enough to find a fault of this check. One of no single step needs a sound start."""
+    steps = result.steps or {}
+    name = next((name for name, starts in CHECKS.items() if check.startswith(starts)), None)
+    name = name or ("code" if check.startswith(("packaging.", "api.")) else None)
+    if name is None:
+        return steps.get("start") == "passed" and result.observed != "inconclusive"
+    # A step that the plugin no longer needs is not listed.
+    return steps.get(name, steps.get("start")) in ("passed", "failed")
+
+
 def _outcome(step: _Step, result: Result) -> StepState:
     own = [found for found in result.findings if found.check.startswith(CHECKS[step.name])]
     # An ignored or expected error is stored as a note, and the step has failed all the same.

@@ -31,7 +31,7 @@ def execute(
     reused, kept = set(folder.results), list[str]()
     progress.begin(len(contents.cells), len(reused))
     with closing(_workers(jobs, scheduler, len(contents.cells) - len(reused), progress)) as workers:
-        dispatcher = Dispatcher(workers, supply, lambda id: progress.step(id, ""), folder.ledger.remove_strays)
+        dispatcher = Dispatcher(workers, supply, progress.starting, folder.ledger.remove_strays)
         for reasons in ([], [CHANGED_EVIDENCE]):
             for task, done in dispatcher.run([id for id in contents.cells if id not in folder.results]):
                 done.record.reruns[:0] = reasons
@@ -60,4 +60,8 @@ def _workers(jobs: int, scheduler: str | None, cells: int, progress: Progress) -
         from dsh_installcheck.pipeline.cluster import DaskCluster
 
         return DaskCluster(scheduler, progress.say)
-    return LocalProcesses(min(jobs, cells)) if min(jobs, cells) > 1 else ThisProcess(progress.step)
+    return (
+        LocalProcesses(min(jobs, cells), progress.found)
+        if min(jobs, cells) > 1
+        else ThisProcess(progress.step, progress.found)
+    )

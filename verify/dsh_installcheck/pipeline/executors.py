@@ -2,16 +2,22 @@
 
 import os
 import signal
+import threading
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future
+from contextlib import suppress
 from functools import partial
-from typing import Protocol
+from typing import Any, Protocol
 
+from dsh_installcheck.bundle.record import Finding
 from dsh_installcheck.pipeline.task import Done, Task
 from dsh_installcheck.pipeline.worker import perform
 from dsh_installcheck.provision.provisioner import FETCHES_AT_ONCE
 from dsh_installcheck.system.parallel import process_pool
 from dsh_installcheck.system.signals import interrupted_exit_code, unwind_on_signals
+
+# This takes a cell's id, and an error that the cell has just met.
+Alert = Callable[[str, Finding], None]
 
 
 class Workers(Protocol):
@@ -37,12 +43,12 @@ class ThisProcess:
     # Nothing is fetched ahead, since a process that packing left behind would be blamed on the running plugin.
     lookahead = 0
 
-    def __init__(self, announce: Callable[[str, str], None]) -> None:
-        self._announce = announce
+    def __init__(self, announce: Callable[[str, str], None], alert: Alert) -> None:
+        self._announce, self._alert = announce, alert
 
     def submit(self, task: Task) -> Future[Done]:
         future: Future[Done] = Future()
-        future.set_result(perform(task, partial(self._announce, task.record.id)))
+        future.set_result(perform(task, partial(self._announce, task.record.id), partial(self._alert, task.record.id)))
         return future
 
     def restarts(self, cell_id: str) -> int:
@@ -57,19 +63,30 @@ class LocalProcesses:
 
     lookahead = FETCHES_AT_ONCE
 
-    def __init__(self, width: int) -> None:
-        self.width = width
+    def __init__(self, width: int, alert: Alert) -> None:
+        self.width, self._alert = width, alert
         # A forked worker would inherit this process's holds and its watchdog's pipe, so they are spawned.
         self._pool = process_pool(width)
 
     def submit(self, task: Task) -> Future[Done]:
+        import multiprocessing
 
+        reader, writer = multiprocessing.Pipe(duplex=False) if task.alerts else (None, None)
         try:
-            return self._pool.submit(_perform_or_exit, task)
+            future = self._pool.submit(_perform_or_exit, task, writer)
         except BrokenExecutor:
             self._pool.shutdown()
             self._pool = process_pool(self.width)
-            return self._pool.submit(_perform_or_exit, task)
+            future = self._pool.submit(_perform_or_exit, task, writer)
+        if reader and writer:
+            future.add_done_callback(lambda _: writer.close())
+            threading.Thread(target=self._pass_on, args=(task.record.id, reader), daemon=True).start()
+        return future
+
+    def _pass_on(self, cell_id: str, alerts: Any) -> None:
+        with alerts, suppress(EOFError, OSError):
+            while True:
+                self._alert(cell_id, alerts.recv())
 
     def restarts(self, cell_id: str) -> int:
         return 0
@@ -83,10 +100,10 @@ class LocalProcesses:
         self._pool.shutdown(cancel_futures=True)
 
 
-def _perform_or_exit(task: Task) -> Done:
+def _perform_or_exit(task: Task, alerts: Any) -> Done:
     try:
         unwind_on_signals()
-        done = perform(task)
+        done = perform(task, alert=alerts and alerts.send)
         # An idle worker has nothing to clean up, and simply ends.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -38,7 +38,7 @@ class Fetcher:
     ) -> None:
         self.folder = folder
         self._provisioner, self._scenario, self._fleet = provisioner, plan.scenario, fleet
-        self._companions = [*plan.neighbours, *([plan.previous] if plan.previous else [])]
+        self._companions = plan.companions
         self._neighbours = plan.neighbours
         self._fetched: dict[str, Future[Fetched]] = {}
         self._cells_waiting = Counter(ref.source for ref in (*(cell.plugin for cell in cells), *self._companions))

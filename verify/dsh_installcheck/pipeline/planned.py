@@ -40,13 +40,15 @@ class _PlannedTasks:
     tasks: TaskMaker
     fetcher: Fetcher
     spare_cores: int
+    alerts: bool
 
     def arrival(self, cell_id: str) -> Future[Fetched]:
         return self.fetcher.request(self.cells[cell_id].plugin)
 
     def task(self, cell_id: str) -> Task:
         fetched = [self.fetcher.request(ref).result() for ref in self.fetcher.plugins_of(self.cells[cell_id])]
-        return replace(self.tasks.task(self.cells[cell_id], fetched, self.fetcher.folder), spare_cores=self.spare_cores)
+        task = self.tasks.task(self.cells[cell_id], fetched, self.fetcher.folder)
+        return replace(task, spare_cores=self.spare_cores, alerts=self.alerts)
 
     def release(self, cell_id: str) -> None:
         self.fetcher.release(self.cells[cell_id])
@@ -64,7 +66,7 @@ def run_plan(provisioner: Provisioner, plan: Plan, options: Options, progress: P
             for earlier, ids in latest_settled(lacking, audits, tasks, fetcher, progress.say):
                 folder.adopt(earlier, ids)
         spare_cores = 0 if options.scheduler else max(0, options.jobs // max(1, len(cells)) - 1)
-        supply = _PlannedTasks({cell.id: cell for cell in cells}, tasks, fetcher, spare_cores)
+        supply = _PlannedTasks({cell.id: cell for cell in cells}, tasks, fetcher, spare_cores, not options.fleet)
         contents = Contents(
             _bundle_name(plan, options.shard), list(supply.cells), plan.id, len(plan.cells), options.shard
         )

@@ -131,6 +131,7 @@ def _task(provisioner: Provisioner, evidence: Evidence, cell: CellRecord, own: S
         node_request=cell.node_request,
         neighbours=cell.neighbours,
         previous=cell.previous,
+        successor=cell.successor,
     )
     return Task(
         record=blank,

@@ -31,6 +31,8 @@ class Task:
     keep: bool = False
     # How many more hosts the cell may run beside its first.
     spare_cores: int = 0
+    # Whether to show errors before the cell has ended.
+    alerts: bool = False
     # What fetching the plugin recorded.
     fetch_journal: Files = field(default_factory=dict)
     # The code that runs the cell if `record.procedure` is set.

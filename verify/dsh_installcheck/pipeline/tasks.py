@@ -36,7 +36,7 @@ class TaskMaker:
         self._asked = ask(portable(scenario), [ref.name for ref in plan.neighbours], plan.previous is not None, files)
 
     def blank_record(self, cell: Cell, plugins: Sequence[PluginRecord]) -> CellRecord:
-        """Make a cell's record before it runs. `plugins` has its plugin, the neighbours and the previous version."""
+        """Make a cell's record before it runs. `plugins` has its plugin, and then the plan's companions."""
         plan, scenario = self._plan, self._scenario
         record = CellRecord(
             id=cell.id,
@@ -49,7 +49,8 @@ class TaskMaker:
             asked=self._asked,
             node_request=cell.node,
             neighbours=list(plugins[1 : 1 + len(plan.neighbours)]),
-            previous=plugins[-1] if plan.previous else None,
+            previous=plugins[1 + len(plan.neighbours)] if plan.previous else None,
+            successor=plugins[-1] if plan.successor else None,
         )
         # A suite and a local host depend on files that no digest here covers.
         published = all(host.kind.published for host in (cell.host, *plan.resume_hosts))

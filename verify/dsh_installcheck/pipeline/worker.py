@@ -12,7 +12,7 @@ import msgspec
 
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.record import AttemptRecord, CellRecord, Problem, Toolchain
+from dsh_installcheck.bundle.record import AttemptRecord, CellRecord, Finding, Problem, Toolchain
 from dsh_installcheck.bundle.recorder import under
 from dsh_installcheck.bundle.scrubbing import Scrubber
 from dsh_installcheck.catalogue import errors
@@ -21,6 +21,7 @@ from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.hosts.host import Host
 from dsh_installcheck.hosts.provide import provide_host
 from dsh_installcheck.judge.stages import judge_attempt, judge_stages
+from dsh_installcheck.pipeline.alerts import EarlyErrors
 from dsh_installcheck.pipeline.cache_watch import CacheWatch
 from dsh_installcheck.pipeline.private_values import private_values, scrubbed_scenario, scrubber_for
 from dsh_installcheck.pipeline.task import Done, Task
@@ -39,7 +40,10 @@ from dsh_installcheck.system.native import native
 from dsh_installcheck.system.scratch import scratch_folder
 
 
-def perform(task: Task, announce: Callable[[str], None] = lambda _step: None) -> Done:
+def perform(
+    task: Task, announce: Callable[[str], None] = lambda _step: None, alert: Callable[[Finding], None] | None = None
+) -> Done:
+    """Run a cell. `announce` is told each step as it begins, and `alert` each error as soon as it is known."""
     done, scenario = Done(copy.deepcopy(task.record)), task.scenario
     record, problems = done.record, list[Problem]()
     record.started = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
@@ -50,7 +54,7 @@ def perform(task: Task, announce: Callable[[str], None] = lambda _step: None) ->
         )
         watch = CacheWatch(task.run_id, provisioner.entries, lambda: done.may_have_written_shared_state(task))
         try:
-            _run(task, provisioner, done, watch)
+            _run(task, provisioner, done, watch, EarlyErrors(alert) if alert and task.alerts else None)
         except Exception as error:
             problems.append(Problem.of(error))
             if not isinstance(error, UnavailableError):
@@ -69,7 +73,7 @@ def perform(task: Task, announce: Callable[[str], None] = lambda _step: None) ->
     return done
 
 
-def _run(task: Task, provisioner: Provisioner, done: Done, watch: CacheWatch) -> None:
+def _run(task: Task, provisioner: Provisioner, done: Done, watch: CacheWatch, alerts: EarlyErrors | None) -> None:
     record, scenario = done.record, task.scenario
     fetched = any(plugin.source in FETCHED_KINDS for plugin in record.plugins)
     needs_sandbox = scenario.depth != "scan" or scenario.isolate
@@ -99,7 +103,8 @@ def _run(task: Task, provisioner: Provisioner, done: Done, watch: CacheWatch) ->
     testbed = replace(_testbed(task, provisioner, tools, hosts[0], record), sandbox=sandbox)
     testbed = replace(testbed, scrubber=scrubber_for(testbed, task.plugins, task.user_patch))
     recording = Recording(done.files, {plugin.record.sha256: plugin.package for plugin in task.plugins})
-    previous, attempts = task.plugins[-1] if record.previous else None, list[Attempt]()
+    previous = task.plugins[1 + len(record.neighbours)] if record.previous else None
+    successor, attempts = task.plugins[-1] if record.successor else None, list[Attempt]()
     try:
         # Only a sandbox tells the processes of two hosts apart.
         threads = ThreadPoolExecutor(task.spare_cores) if task.spare_cores and sandbox else nullcontext()
@@ -108,7 +113,9 @@ def _run(task: Task, provisioner: Provisioner, done: Done, watch: CacheWatch) ->
                 record.attempts.append(AttemptRecord(layout.attempt_folder(record.id, number)))
                 attempt = Attempt(recording, record, record.attempts[-1])
                 runner = Runner(attempt, recording, testbed, task.plugins[0], watch, judge_stages, previous, hosts[1:])
-                replace(runner, spare=spare).walk(sequence.stages_of(attempt), task.procedure)
+                replace(runner, successor=successor, spare=spare, alerts=alerts).walk(
+                    sequence.stages_of(attempt), task.procedure
+                )
                 attempts.append(attempt)
     finally:
         if testbed.kept:

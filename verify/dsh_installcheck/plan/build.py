@@ -67,6 +67,7 @@ def build_plan(provisioner: Provisioner, scenario: Scenario, specs: Sequence[str
         [_pin(provisioner, spec)[0] for spec in scenario.neighbours],
         _pin(provisioner, scenario.upgrade_from)[0] if scenario.upgrade_from else None,
         expander.hosts(scenario.session.resume_on, None) if scenario.session.resume_on else [],
+        _pin(provisioner, scenario.session.resume_with)[0] if scenario.session.resume_with else None,
     )
 
 

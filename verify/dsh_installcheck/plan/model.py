@@ -53,12 +53,18 @@ class Plan(Struct):
     neighbours: list[PluginRef] = field(default_factory=list)
     previous: PluginRef | None = None
     resume_hosts: list[HostRef] = field(default_factory=list)
+    successor: PluginRef | None = None
     format: int = PLAN_FORMAT
+
+    @property
+    def companions(self) -> list[PluginRef]:
+        """The plugins that every cell needs beside its own."""
+        return [*self.neighbours, *filter(None, (self.previous, self.successor))]
 
     @property
     def id(self) -> str:
         """A digest that is the same on every machine that plans the same work, wherever the files are."""
-        others = [(ref.name, ref.version) for ref in (*self.neighbours, self.previous) if ref]
+        others = [(ref.name, ref.version) for ref in self.companions]
         return data_digest([cell.id for cell in self.cells], portable(self.scenario), others)[:16]
 
     def shard(self, shard: tuple[int, int] | None) -> list[Cell]:

@@ -12,7 +12,15 @@ from dsh_installcheck.errors import InputError, UnavailableError
 from dsh_installcheck.formats.json_edit import set_member
 from dsh_installcheck.formats.manifest import SOURCES, Manifest, excluding_ranges, read_manifest
 from dsh_installcheck.formats.versions import npm_order
-from dsh_installcheck.judge.claims import OPERATIONS, STORE_WINDOW, Remark, Support, review
+from dsh_installcheck.judge.claims import (
+    OPERATIONS,
+    STORE_WINDOW,
+    Remark,
+    Support,
+    review,
+    review_ranges,
+    supported_range,
+)
 from dsh_installcheck.judge.standing import runs_of, standing
 from dsh_installcheck.provision.network.registry import newest_supported
 from dsh_installcheck.provision.plugins.spec import pin_plugin
@@ -36,7 +44,8 @@ class Claim(Struct):
 
 def check_claims(
     provisioner: Provisioner, plugin: Path, bundles: Sequence[Path], *, write: bool
-) -> tuple[list[Claim], list[Remark]]:
+) -> tuple[list[Claim], list[Remark], str | None]:
+    """Return the claims, the remarks on them, and the range for `engines.dsh` that the evidence supports."""
     current = CurrentPlugin(provisioner, pin_plugin(provisioner, os.fspath(plugin.resolve()))[0])
     if write and current.ref.kind != "folder":
         raise InputError("--write needs the plugin's folder.")
@@ -48,7 +57,8 @@ def check_claims(
     if current.ref.kind == "folder" and declared != read_manifest(current.folder).declared_releases:
         remarks.append(Remark("warning", "Packing changes dshReleases. Users get the packed one, which is shown here."))
     claims = [Claim(version, declared.get(version), found.status, found.sources) for version, found in support.items()]
-    return claims, [*remarks, *review(declared, support, _newest_releases())]
+    remarks += [*review(declared, support, _newest_releases()), *review_ranges(current.manifest().host_ranges, support)]
+    return claims, remarks, supported_range(support)
 
 
 def _evidence_for(current: CurrentPlugin, name: str, bundles: Sequence[Path]) -> tuple[list[Result], list[Remark]]:

@@ -24,13 +24,15 @@ HARMLESS_TO_PUBLISH = {"access", "registry", "tag", "provenance"}
 
 @dataclass
 class CurrentPlugin:
-    """The plugin's current files and manifest. A folder is built again only if packing could change the manifest."""
+    """The plugin's current files and manifest. A folder is built again only if its sources do not give the answer."""
 
     provisioner: Provisioner
     ref: PluginRef
     # The build settings and the packed manifest from the evidence, if that was made with --build.
     built: tuple[Scenario, Manifest] | None = None
     _package: Package | None = None
+    # The digest of what a new build gives, or an empty text if that fails.
+    _rebuilt: str | None = None
 
     @property
     def folder(self) -> Path:
@@ -41,7 +43,14 @@ class CurrentPlugin:
         if not (cell.plugin.built_from and self.ref.kind == "folder"):
             return package.contents_digest == self._packed().contents_digest
         self.built = Scenario(build=cell.scenario.build), package.manifest
-        return cell.plugin.built_from == self._sources.digest(package.digests)
+        if cell.plugin.built_from == self._sources.digest(package.digests):
+            return True
+        # A file has changed, and only a new build shows whether that matters.
+        if self._rebuilt is None:
+            self._rebuilt = ""
+            with suppress(UnavailableError):
+                self._rebuilt = self._packed(self.built[0]).contents_digest
+        return package.contents_digest == self._rebuilt
 
     def manifest(self) -> Manifest:
         """Return the manifest as users get it, which is after packing."""

@@ -80,19 +80,27 @@ class Fault:
         )
 
     def is_like(self, other: "Fault") -> bool:
-        mine, theirs = (re.sub(r"\d+|<plugin>|[@\w./-]*[/-][\w./-]*", "", one.finding.cause) for one in (self, other))
+        mine, theirs = (re.sub(r"\d+|[@\w./-]*[/-][\w./-]*", "", one.finding.cause) for one in (self, other))
         same = self.finding.check == other.finding.check
         return same and (mine == theirs or self.finding.check in OF_THE_WHOLE_HOST)
 
 
 def faults_of(parent: Attempt, record: Rehearsal, trial: Trial) -> list[Fault]:
     usual = _usual_faults(parent, record, trial)
-    return [fault for fault in _observed(parent, record, trial) if not any(map(fault.is_like, usual))]
+    return [fault for fault in _observed(parent, record, trial) if not _is_among(record, fault, usual)]
 
 
 def broken_today_too(parent: Attempt, record: Rehearsal, trial: Trial) -> list[Fault]:
     usual = _usual_faults(parent, record, trial)
-    return [fault for fault in _observed(parent, record, trial) if any(map(fault.is_like, usual))]
+    return [fault for fault in _observed(parent, record, trial) if _is_among(record, fault, usual)]
+
+
+def _is_among(record: Rehearsal, fault: Fault, usual: Sequence[Fault]) -> bool:
+    """Two plugins can fail with the same words, and one's fault does not excuse the other's."""
+    mine, *theirs = ({record.item(key).name for key in one.suspects} for one in (fault, *usual))
+    return any(
+        fault.is_like(one) and (mine & names or not (mine and names)) for one, names in zip(usual, theirs, strict=True)
+    )
 
 
 def _observed(parent: Attempt, record: Rehearsal, trial: Trial) -> list[Fault]:
@@ -110,6 +118,9 @@ def _observed(parent: Attempt, record: Rehearsal, trial: Trial) -> list[Fault]:
     ]
     if trial.of_conversations and not faults:
         faults = [Fault(found, _in_stack(stack, items)) for found, stack in broken_by_plugins(parent, record, trial)]
+    # A trial of one plugin has its name taken out of each cause, and a trial of several has not.
+    for fault in faults:
+        fault.finding.cause = fault.finding.cause.replace("<plugin>", attempt.name)
     return faults
 
 

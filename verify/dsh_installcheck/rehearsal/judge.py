@@ -187,8 +187,9 @@ def suspected_lack(attempt: Attempt, record: Rehearsal, suspicion: Suspicion) ->
         return f"It waits for a service that may be {record.app}'s own"
     if any(item.has_secret or item.is_partial for item in data):
         return "It needs data of which the copy has only a part, or has stand-ins for the secrets"
-    # A failure that needs the user's own data is not for the lack of something.
-    return LACKS_ACCESS if not data and all(fault.lacks_something for fault in faults) else None
+    # A failure that needs the user's own data, or two plugins that each start alone, is not for the lack of something.
+    clash = sum(record.item(key).kind == "plugin" for key in suspicion.members) > 1
+    return LACKS_ACCESS if not (data or clash) and all(fault.lacks_something for fault in faults) else None
 
 
 def cannot_load(attempt: Attempt, record: Rehearsal, item: Item) -> list[Finding]:

@@ -1,17 +1,19 @@
 """The closing table, and what to do about each failure."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
+from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import Result
 from dsh_installcheck.judge.standing import plugins_told_apart
 from dsh_installcheck.report import wording
 from dsh_installcheck.report.seam_table import absent_ranking, seam_table
+from dsh_installcheck.report.source_lines import lines_at
 from dsh_installcheck.report.steps import what_did_not_run
 from dsh_installcheck.report.wrapping import print_wrapped
 
-MOST_CELLS = 40
+MOST_CELLS, MOST_QUOTED = 40, 5
 EXTENTS = {
     "scan only": "Scan only: the code was read. The plugin was neither installed nor started.",
     "install only": "Install only: the plugin was installed and removed, and never started.",
@@ -22,9 +24,16 @@ STYLES = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
 
 
 def print_results(
-    results: Sequence[Result], folder: Path | None, archive: Path | None = None, seconds: float = 0
+    results: Sequence[Result],
+    folder: Path | None,
+    archive: Path | None = None,
+    seconds: float = 0,
+    source: Path | None = None,
 ) -> None:
-    """Print the table and the findings, with failures last, where they are seen. `folder` holds the logs."""
+    """Print the table and the findings, with failures last, where they are seen.
+
+    `folder` holds the logs and the tarballs. `source` is the plugin's own folder, if one was checked.
+    """
     many, results = len(results) > MOST_CELLS, plugins_told_apart(results)
     if results and not many:
         heading = ["Plugin", "dsh", "Rows", "Boot", "Use", "Verdict"]
@@ -51,7 +60,7 @@ def print_results(
     if many:
         _print_notes_on_the_run(results)
     else:
-        _print_findings(results, folder)
+        _print_findings(results, folder, source)
 
 
 def _print_notes_on_the_run(results: Sequence[Result]) -> None:
@@ -61,13 +70,12 @@ def _print_notes_on_the_run(results: Sequence[Result]) -> None:
     print_wrapped("For each cell's findings, run `dsh-installcheck report --format html` on the bundle.")
 
 
-def _print_findings(results: Sequence[Result], folder: Path | None) -> None:
+def _print_findings(results: Sequence[Result], folder: Path | None, source: Path | None) -> None:
     for result in sorted(results, key=lambda result: result.verdict != "pass"):
         if result.findings or wording.exercise_label(result) or _not_run(result):
             plugin, host = wording.plugin_label(result), wording.host_label(result)
             print(f"\n{plugin} on dsh {host}: {wording.verdict_label(result)}")
-            for line in _finding_lines(result, folder):
-                print_wrapped(line)
+            _print_cell(result, folder, source)
 
 
 def _not_run(result: Result) -> str:
@@ -75,20 +83,25 @@ def _not_run(result: Result) -> str:
     return "" if result.extent else what_did_not_run(result)
 
 
-def _finding_lines(result: Result, folder: Path | None) -> Iterator[str]:
-    cause, advised = wording.first_error(result), set()
+def _print_cell(result: Result, folder: Path | None, source: Path | None) -> None:
+    cause, advised, quoted = wording.first_error(result), set(), set[str]()
     if exercised := wording.exercise_label(result):
-        yield f"  {exercised}"
+        print_wrapped(f"  {exercised}")
     if skipped := _not_run(result):
-        yield f"  Not run: {skipped}."
+        print_wrapped(f"  Not run: {skipped}.")
     for found in sorted(result.findings, key=lambda found: found is not cause):
-        yield f"  {found.severity} [{found.check}] {wording.finding_text(found)}"
-        if found.severity != "note":
-            if found.remedy not in advised:
-                advised.add(found.remedy)
-                yield f"    remedy: {found.remedy}"
-            if found.log:
-                yield f"    log: {wording.one_line(found.log) if folder is None else folder / found.log}"
+        print_wrapped(f"  {found.severity} [{found.check}] {wording.finding_text(found)}")
+        if found.severity == "note":
+            continue
+        if folder and found.at and found.at[0] not in quoted and len(quoted) < MOST_QUOTED:
+            quoted.add(found.at[0])
+            tarball = folder / layout.tarball_path(result.plugin.sha256)
+            sys.stdout.writelines(f"    {line}\n" for line in lines_at(found.at[0], tarball, source))
+        if found.remedy not in advised:
+            advised.add(found.remedy)
+            print_wrapped(f"    remedy: {found.remedy}")
+        if found.log:
+            print_wrapped(f"    log: {wording.one_line(found.log) if folder is None else folder / found.log}")
 
 
 def _print_table(lines: Sequence[Sequence[str]]) -> None:

@@ -3,9 +3,10 @@
 import sys
 import time
 from collections import Counter
+from collections.abc import Callable
 from types import TracebackType
 
-from dsh_installcheck.bundle.record import Result
+from dsh_installcheck.bundle.record import Finding, Result
 from dsh_installcheck.report.wording import duration, rows_label, verdict_label
 
 
@@ -16,6 +17,8 @@ class Progress:
         self._total = self._reused = 0
         self._verdicts: Counter[str] = Counter()
         self._started = time.monotonic()
+        # This is called when a cell's plugin has been packed, and the cell starts.
+        self.cell_begins: Callable[[], None] = lambda: None
 
     def __enter__(self) -> "Progress":
         return self
@@ -28,9 +31,16 @@ class Progress:
         if reused:
             self.say(f"{reused} of {total} cells already have evidence")
 
+    def starting(self, cell_id: str) -> None:
+        self.cell_begins()
+        self.step(cell_id, "")
+
     def step(self, cell_id: str, step: str) -> None:
         if step and self._total <= 1:
             self.say(f"{cell_id}: {step}" if cell_id else step)
+
+    def found(self, cell_id: str, found: Finding) -> None:
+        self.say(f"{cell_id}: {found.severity} [{found.check}] {found.message}")
 
     def finished(self, result: Result) -> None:
         self._verdicts[result.verdict] += 1

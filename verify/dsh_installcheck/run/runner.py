@@ -9,6 +9,7 @@ from typing import Protocol, TypeVar
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.journal import Journal
+from dsh_installcheck.bundle.record import Finding
 from dsh_installcheck.bundle.recorder import Files, Recorder, under
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.formats.package import Package
@@ -32,6 +33,15 @@ class Watcher(Protocol):
     def plugin_starts(self) -> None: ...
 
     def plugin_stopped(self) -> None: ...
+
+
+class Alerts(Protocol):
+    """These show the user what is wrong before the cell has ended."""
+
+    def before(self, runner: "Runner", unfinished: list[str]) -> None:
+        """Show the errors of the record so far. `unfinished` names the next stage, after any that encloses it."""
+
+    def show(self, attempt: Attempt, findings: Sequence[Finding]) -> None: ...
 
 
 @dataclass(eq=False)
@@ -67,6 +77,7 @@ class Runner:
     judge: sequence.Judging
     previous: PackedPlugin | None = None
     resume_hosts: Sequence[Host] = ()
+    successor: PackedPlugin | None = None
     # The list of stages that is being run.
     stages: Sequence[sequence.Stage] = ()
     # The stages around these, while these run inside one of them.
@@ -76,6 +87,7 @@ class Runner:
     early: dict[sequence.Stage, Future[None]] = field(default_factory=dict)
     # This puts the plugin into a new home, for a procedure that does not add it with dsh's command.
     furnish: Callable[[Workspace], None] | None = None
+    alerts: Alerts | None = None
     _workspace: Workspace | None = None
 
     @property
@@ -113,6 +125,14 @@ class Runner:
         started = self.early.pop(stage, None)
         work(self) if started is None or started.cancel() else started.result()
 
+    def snapshot(self) -> "Runner":
+        """Return a runner on a copy of the record so far, redacted as it will be stored. Another thread may use it."""
+        files = dict(self.recording.files)
+        if self._workspace:
+            files |= under(self.attempt.journal.folder, self._workspace.files())
+        recording = Recording(files, self.recording.packages)
+        return replace(self, recording=recording, attempt=replace(self.attempt, source=recording))
+
     def alone(self) -> "Runner":
         return replace(self, attempt=self.attempt.alone(), testbed=replace(self.testbed, neighbours=()))
 
@@ -135,6 +155,15 @@ class Runner:
                 if self.attempt.workspace == layout.MAIN:
                     self.attempt.record.unfinished.insert(0, stage.name)
                 raise
+            if self.alerts and stage.alerts and self._is_the_cells_own:
+                enclosing = [outer.name for outer in self.outer_stages if outer.inner]
+                self.alerts.before(self, [*enclosing, self.stages[self.stages.index(stage) + 1].name])
+
+    @property
+    def _is_the_cells_own(self) -> bool:
+        """Whether these are the cell's own stages, and not those that a topic runs again in some other way."""
+        stages = self.outer_stages if self._workspace else self.stages
+        return stages is sequence.CELL and self.attempt.workspace == layout.MAIN
 
     def walk_in_new_home(self, stages: Sequence[sequence.Stage]) -> None:
         with self.new_workspace(self.attempt.workspace) as inner:

@@ -61,6 +61,8 @@ def check_coherence(scenario: Scenario) -> None:
         raise InputError("The scenario has expectations about requests or the session, but no [[turn]].")
     if scenario.depth == "scan" and scenario.build:
         raise InputError("--depth scan runs nothing of the plugin, so it cannot build it; scan a built folder instead.")
+    if scenario.session.resume_with and not scenario.session.resume_on:
+        raise InputError("The scenario has resume-with, which needs the hosts of resume-on.")
     if scenario.dialogue and not scenario.terminal:
         raise InputError("The scenario has a [[dialogue]], which needs terminal = true.")
     for profile in (scenario.profile, *(when.profile for when in scenario.when)):
@@ -126,6 +128,7 @@ def _anchored(scenario: Scenario, folder: Path) -> Scenario:
             scenario.session,
             start_from=scenario.session.start_from and _local(scenario.session.start_from, folder),
             resume_on=[host(spec) for spec in scenario.session.resume_on],
+            resume_with=scenario.session.resume_with and anchor_spec(scenario.session.resume_with, folder),
         ),
         probe=probe,
         suite=suites,

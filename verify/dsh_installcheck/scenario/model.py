@@ -38,7 +38,7 @@ class DirectCall(CheckedCall):
 
 
 class Route(Section):
-    """A request to the web profile, with the host's own token. The answer must contain `body`, and have `json`."""
+    """A request to the web profile, signed in unless `signed-in` is false. The answer must have `body` and `json`."""
 
     path: Annotated[str, Meta(pattern="^/([^/\\\\].*)?$")]
     status: int = 200
@@ -50,6 +50,7 @@ class Route(Section):
     send: str | dict[str, Any] | list[Any] | None = None
     json: dict[str, Any] = field(default_factory=dict)
     after_turns: bool = False
+    signed_in: bool = True
 
     def __post_init__(self) -> None:
         if self.send is not None and self.method in ("GET", "HEAD"):
@@ -147,6 +148,7 @@ class Session(Section):
 
     after_removal: bool = False
     resume_on: list[Text] = field(default_factory=list)
+    resume_with: Text | None = None
     start_from: Text | None = None
 
 

@@ -41,6 +41,7 @@ def portable(scenario: Scenario) -> Scenario:
         session=structs.replace(
             scenario.session,
             start_from=name(scenario.session.start_from),
+            resume_with=None,
             resume_on=[with_host_file(host, os.path.basename) for host in scenario.session.resume_on],
         ),
         probe=probe,

@@ -36,15 +36,20 @@ def _do_inherited_work(item: object) -> Any:
     return _inherited[0](item)
 
 
-def _start_worker() -> None:
+def follow_parent() -> None:
+    """Make a process that `multiprocessing` started get SIGTERM when its parent ends."""
     import multiprocessing
 
-    def follow_parent() -> None:
+    def wait() -> None:
         parent = multiprocessing.parent_process()
         assert parent
         parent.join()
         os.kill(os.getpid(), signal.SIGTERM)
 
+    threading.Thread(target=wait, daemon=True).start()
+
+
+def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=follow_parent, daemon=True).start()
+    follow_parent()

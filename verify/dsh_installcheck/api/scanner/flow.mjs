@@ -32,7 +32,12 @@ const MOST_WRAPPING = 3
 const interned = new Map()
 function value(is, name = '', inner) {
   const key = `${is}\0${name}\0${inner?.key ?? ''}`
-  return interned.get(key) ?? interned.set(key, { is, name, inner, key, depth: inner ? inner.depth + 1 : 0 }).get(key)
+  if (!interned.has(key)) {
+    const made = { is, name, inner, key, depth: inner ? inner.depth + 1 : 0 }
+    // Most expressions have one value, and they all share this list of it.
+    interned.set(key, Object.assign(made, { alone: [made] }))
+  }
+  return interned.get(key)
 }
 const CONTEXT = value('context')
 const REQUIRE = value('require')
@@ -73,6 +78,8 @@ export class Flow {
 
   finish() {
     for (this.beginModules(); this.pending.length; this.beginModules()) this.step(this.pending.pop())
+    this.seen.clear()
+    this.arrivals.clear()
   }
 
   beginModules() {
@@ -158,8 +165,10 @@ export class Flow {
 
   // Returns false if the target already has this value, or has too many values.
   markSeen(target, held) {
-    const seen = this.seen.get(target) ?? this.seen.set(target, new Set()).get(target)
-    return !seen.has(held) && seen.size < MOST_VALUES && seen.add(held)
+    const seen = this.seen.get(target)
+    if (seen?.includes(held) || seen?.length >= MOST_VALUES) return false
+    this.seen.set(target, seen ? [...seen, held] : held.alone)
+    return true
   }
 
   assign(variable, held) {
@@ -295,7 +304,7 @@ export class Flow {
     const place = call.arguments.indexOf(argument)
     // A wrapper returns the same value, as in __toESM(require('x')) and promisify(execFile).
     const calleeName = call.callee.name ?? keyOf(call.callee)
-    const wrapped = held === STARTER ? /promisify/.test(calleeName) : this.seen.get(argument.callee)?.has(REQUIRE)
+    const wrapped = held === STARTER ? /promisify/.test(calleeName) : this.seen.get(argument.callee)?.includes(REQUIRE)
     if (place === 0 && wrapped) return this.flow(call, held)
     const owner = call.callee.type === 'Super' ? enclosingFunction(call)?.parent.parent.parent : undefined
     // A service keeps the context that it was given.

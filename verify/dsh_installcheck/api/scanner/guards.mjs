@@ -288,21 +288,21 @@ export class Guards {
           : parent.consequent && parent.test
     if (test) return test !== node && this.mentions(test, subject)
     if (!Array.isArray(parent.body)) return false
-    const ends = mapAt(this.subjectTests, parent)
-    if (!ends.has(subject)) {
+    const ends = mapAt(this.subjectTests, subject)
+    if (!ends.has(parent)) {
       const leaves = (one) =>
         one.type === 'IfStatement' &&
         one.consequent.type !== 'ThrowStatement' &&
         exits(one.consequent) &&
         this.mentions(one.test, subject)
-      ends.set(subject, parent.body.find(leaves)?.end ?? Infinity)
+      ends.set(parent, parent.body.find(leaves)?.end ?? Infinity)
     }
-    return ends.get(subject) <= node.start
+    return ends.get(parent) <= node.start
   }
 
   mentions(test, subject) {
-    const answers = mapAt(this.subjectTests, test)
-    if (answers.has(subject)) return answers.get(subject)
+    const answers = mapAt(this.subjectTests, subject)
+    if (answers.has(test)) return answers.get(test)
     let found = false
     let budget = MOST_TEST_NODES
     const pending = new Set([test])
@@ -314,7 +314,7 @@ export class Guards {
         if (source?.parent && source.end - source.start < 400 && source.type !== 'ObjectExpression') pending.add(source)
         return !found && --budget > 0
       })
-    return answers.set(subject, found).get(subject)
+    return answers.set(test, found).get(test)
   }
 
   underTestOf(node, subject) {

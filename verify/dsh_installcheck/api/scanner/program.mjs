@@ -1,10 +1,10 @@
 // The modules of one half, parsed as they are reached. Each node gains `parent`, and each identifier its `variable`.
 import { declaredBy, isClass, isFunction, keyOf, nameOf, propertyOf, walk } from '../../run/probe/syntax.mjs'
+import { Names } from './names.mjs'
 import { importedBy, isCalledAtOnce, origin, returnsOf } from './values.mjs'
 
 const SCRIPT = /\.[cm]?js$/
 const TYPED = /\.([cm]?tsx?|jsx)$/
-const SCOPE_OPTIONS = { ecmaVersion: 2025, optimistic: true, ignoreEval: true, fallback: 'iteration' }
 
 export class Program {
   modules = []
@@ -15,7 +15,6 @@ export class Program {
     this.side = side
     this.files = files
     this.parser = parser
-    this.scopes = parser.require('eslint-scope')
   }
 
   // `site` is the node that imports the module. An entry module has none.
@@ -56,26 +55,20 @@ export class Program {
     const links = { sites: [], exports: new Map(), stars: [], imports: [], factories: [], requires: [] }
     /** @type {Untyped} */
     const module = { type: 'Module', name, source, ast, program: this, functions: 0, ...links }
-    const sourceType = ast.sourceType === 'module' ? 'module' : 'commonjs'
-    const manager = this.scopes.analyze(ast, { ...SCOPE_OPTIONS, sourceType })
+    const names = new Names()
     const thisNodes = []
     walk(ast, (node, parent, depth) => {
       if (depth > limits.depth) throw new RangeError()
       node.parent = parent
+      names.visit(node, depth)
       if (isFunction(node)) module.functions++
       else if (node.type === 'ImportExpression') module.imports.push(node)
       else if (node.type === 'ThisExpression') thisNodes.push(node)
       else if (node.type === 'ObjectExpression' && propertyOf(node, 'id') && propertyOf(node, 'factory'))
         module.factories.push(node)
     })
-    for (const scope of manager.scopes) {
-      for (const variable of scope.variables)
-        for (const identifier of variable.identifiers) identifier.variable ??= variable
-      for (const { identifier, resolved } of scope.references) {
-        identifier.variable ??= resolved
-        if (!resolved && identifier.name === 'require') module.requires.push(identifier)
-      }
-    }
+    names.leave(0)
+    module.requires = names.requires
     for (const node of thisNodes) linkToOwner(node)
     ast.module = module
     module.factories = module.factories
@@ -151,7 +144,7 @@ function collectAssigned(body, exports) {
       const target = node.left.object
       const isExports = (object) => object?.name === 'exports' || keyOf(object) === 'exports'
       if (key === 'exports' && node.right.type !== 'CallExpression') exports.set('default', node.right)
-      else if (isExports(target) || isExports(target.variable?.defs[0]?.node.init)) exports.set(key, node.right)
+      else if (isExports(target) || isExports(target.variable?.id.parent.init)) exports.set(key, node.right)
     } else if (node.type === 'CallExpression' && node.arguments.length === 2) {
       // esbuild and webpack: __export(target, { apply: () => apply })
       const getters = node.arguments[1].properties ?? []

@@ -1,6 +1,7 @@
 // Reads both halves of a plugin, and lists its references to the host's API. The JSON calls them `uses`.
 import { Parser } from '../../run/probe/syntax.mjs'
 import { Offers, sorted } from '../offers.mjs'
+import { compacting } from './compact.mjs'
 import { Files } from './files.mjs'
 import { Flow } from './flow.mjs'
 import { Guards } from './guards.mjs'
@@ -11,8 +12,18 @@ import { unportableStarts } from './spawns.mjs'
 const MOST_PLACES = 5
 const NAME_LIMIT = 200
 
+// Gives the place in the source for each frame of a stack that has one. A frame is written as FILE:LINE:COLUMN.
+export function placeFrames(task) {
+  const places = new Places(new Files(task))
+  const placed = (frame) => {
+    const [file, line, column] = frame.split(':')
+    return [frame, places.original(file, line - 1, column - 1)]
+  }
+  return Object.fromEntries(task.frames.map(placed))
+}
+
 export function readPlugin(task) {
-  const parser = new Parser(task.parser)
+  const parser = new Parser(task.parser, compacting)
   const files = new Files(task)
   const places = new Places(files)
   const distinct = new Map()
@@ -24,11 +35,12 @@ export function readPlugin(task) {
     const flow = new Flow(program, guards)
     for (const entry of task.entries.filter((one) => one.side === side)) flow.enter(entry)
     flow.finish()
-    const judged = flow.references.map((reference) => ({ ...reference, ...guards.of(reference) }))
-    const references = [...judged, ...unportableStarts(flow.starts, guards)]
+    const references = [...flow.references, ...unportableStarts(flow.starts, guards)]
       .filter(({ name, owner }) => name.length + owner.length < NAME_LIMIT)
       .sort((one, other) => one.node.start - other.node.start)
-    for (const { kind, owner, name, node, guarded, loads, needs = [] } of references) {
+    for (const reference of references) {
+      const { kind, owner, name, node } = reference
+      const { guarded, loads, needs = [] } = kind === 'program' ? reference : guards.of(reference)
       const flags = { guarded: Boolean(guarded), loads: Boolean(loads) }
       const facts = { side, kind, owner, name, ...flags, needs: needs.map(identity) }
       const key = JSON.stringify(facts)

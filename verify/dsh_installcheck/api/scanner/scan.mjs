@@ -3,7 +3,7 @@ import { createInterface } from 'node:readline'
 import { isMainThread, parentPort, Worker } from 'node:worker_threads'
 
 // The parser and its scopes recurse, and only a worker's stack can be made large on every platform.
-const resourceLimits = { stackSizeMb: 128, maxOldGenerationSizeMb: 4096, maxYoungGenerationSizeMb: 128 }
+const resourceLimits = { stackSizeMb: 128, maxOldGenerationSizeMb: 4096, maxYoungGenerationSizeMb: 32 }
 const SECONDS = 300
 
 if (isMainThread) {
@@ -23,12 +23,16 @@ if (isMainThread) {
     else giveUp(`this tool failed on it: ${error}`)
   }
   const tasks = createInterface({ input: process.stdin }).on('close', () => process.exit())
+  const start = () =>
+    new Worker(new URL(import.meta.url), { resourceLimits }).on('message', answer).on('error', onError)
+  worker = start()
   tasks.on('line', (task) => {
-    worker ??= new Worker(new URL(import.meta.url), { resourceLimits }).on('message', answer).on('error', onError)
+    worker ??= start()
     deadline = setTimeout(giveUp, SECONDS * 1000, `reading it took more than ${SECONDS} s`)
     worker.postMessage(task)
   })
 } else {
-  const { readPlugin } = await import('./reading.mjs')
-  parentPort?.on('message', (task) => parentPort?.postMessage(JSON.stringify(readPlugin(JSON.parse(task)))))
+  const { placeFrames, readPlugin } = await import('./reading.mjs')
+  const perform = (task) => (task.frames ? placeFrames(task) : readPlugin(task))
+  parentPort?.on('message', (task) => parentPort?.postMessage(JSON.stringify(perform(JSON.parse(task)))))
 }

@@ -1,5 +1,6 @@
 // Follows an expression backwards, to the function, object or text that it stands for.
 import { isClass, isFunction, keyOf, nameOf, propertyOf, textOf, walk } from '../../run/probe/syntax.mjs'
+import { isRead, wholePattern, writesAt } from './names.mjs'
 
 const MOST_STEPS = 24
 const MOST_TEXTS = 32
@@ -21,13 +22,14 @@ export function moduleOf(node) {
 
 // Lists the writes that give a variable a value other than null or undefined.
 export const writesOf = memoized((variable) =>
-  variable.references.filter((one) => one.isWrite() && !(one.writeExpr && isNothing(one.writeExpr))),
+  variable.mentions
+    .flatMap(writesAt)
+    .filter(({ value }) => !(value && isNothing(value)))
+    .slice(),
 )
 
 export const readsOf = memoized((variable) =>
-  [variable, ...(variable.importers ?? [])].flatMap(({ references }) =>
-    references.filter((one) => one.isRead()).map((one) => one.identifier),
-  ),
+  [variable, ...(variable.importers ?? [])].flatMap(({ mentions }) => mentions.filter(isRead)).slice(),
 )
 
 export const returnsOf = memoized((fn) => {
@@ -72,7 +74,8 @@ function exportOf(module, name, steps = 0) {
 }
 
 export function importedBy(variable) {
-  const [{ node, parent }] = variable.defs
+  const node = variable.id.parent
+  const { parent } = node
   if (node.type === 'ImportNamespaceSpecifier') return parent.target
   const name = node.imported ? nameOf(node.imported) : 'default'
   return parent.target && (exportOf(parent.target, name) ?? memberOf(parent.target, name))
@@ -84,7 +87,7 @@ export function origin(node, steps = 0) {
   const next = (other) => origin(other, steps + 1)
   switch (node.type) {
     case 'Identifier':
-      return node.variable?.defs.length ? (ofVariable(node.variable, steps) ?? node) : node
+      return node.variable ? (ofVariable(node.variable, steps) ?? node) : node
     case 'SequenceExpression':
       return next(node.expressions.at(-1))
     case 'AwaitExpression':
@@ -114,16 +117,15 @@ function ownModule(node, source) {
 }
 
 function ofVariable(variable, steps) {
-  const [definition] = variable.defs
-  const writes = writesOf(variable)
-  if (definition.type === 'FunctionName' || definition.type === 'ClassName') return definition.node
-  if (definition.type === 'ImportBinding') return origin(importedBy(variable), steps + 1)
-  if (definition.type !== 'Variable' || writes.length !== 1) return undefined
-  const [{ identifier, writeExpr, partial }] = writes
+  const definition = wholePattern(variable.id).parent
+  if (definition.id === variable.id && (isFunction(definition) || isClass(definition))) return definition
+  if (definition.local) return origin(importedBy(variable), steps + 1)
+  if (definition.type !== 'VariableDeclarator' || writesOf(variable).length !== 1) return undefined
+  const [{ identifier, value, partial }] = writesOf(variable)
   const { parent } = identifier
-  if (!partial) return origin(writeExpr, steps + 1)
-  return parent.type === 'Property' && parent.parent.parent.init === writeExpr
-    ? memberOf(origin(writeExpr, steps + 1), keyOf(parent), steps + 1)
+  if (!partial) return origin(value, steps + 1)
+  return parent.type === 'Property' && parent.parent.parent.init === value
+    ? memberOf(origin(value, steps + 1), keyOf(parent), steps + 1)
     : undefined
 }
 
@@ -197,24 +199,20 @@ export function textsOf(node, steps = 0) {
 }
 
 const optionsOf = memoized((variable) => {
-  const [definition] = variable.defs
-  if (definition?.type === 'Variable') {
+  const definition = wholePattern(variable.id).parent
+  if (definition.type === 'VariableDeclarator') {
     const loop = definition.parent.parent
-    if (loop.type === 'ForOfStatement' && definition.node.id.variable === variable) return itemsOf(loop.right)
+    if (loop.type === 'ForOfStatement' && definition.id === variable.id) return itemsOf(loop.right)
     return writesOf(variable)
       .filter((write) => !write.partial)
-      .map((write) => write.writeExpr)
+      .map((write) => write.value)
   }
-  const fn = definition?.node
-  if (
-    definition?.type !== 'Parameter' ||
-    fn.params[definition.index].variable !== variable ||
-    writesOf(variable).length
-  )
-    return []
-  if (definition.index === 0 && OVER_ITEMS.has(keyOf(fn.parent.callee))) return itemsOf(fn.parent.callee.object)
-  return callsOf(fn)
-    .map((call) => call.arguments[definition.index])
+  const index = definition.params?.indexOf(variable.id) ?? -1
+  if (index < 0 || writesOf(variable).length) return []
+  const { callee } = definition.parent
+  if (index === 0 && OVER_ITEMS.has(keyOf(callee))) return itemsOf(callee.object)
+  return callsOf(definition)
+    .map((call) => call.arguments[index])
     .filter(Boolean)
 })
 

@@ -50,7 +50,13 @@ def attempt_of(kind: str, specimens: Specimens, folder: str, parent: Attempt) ->
     package = package_of(specimens.files[kind])
     plugin = PluginRecord(package.manifest.name, package.manifest.version, "built-in", kind, package.sha256)
     cell = structs.replace(
-        parent.cell, plugin=plugin, scenario=specimens.scenario, previous=None, resume_hosts=[], ranges={}
+        parent.cell,
+        plugin=plugin,
+        scenario=specimens.scenario,
+        previous=None,
+        successor=None,
+        resume_hosts=[],
+        ranges={},
     )
     record = AttemptRecord(f"{folder}/{kind}", parent.record.controls)
     return Attempt(WithPackage(parent.source, package), cell, record, scope=parent.scope)

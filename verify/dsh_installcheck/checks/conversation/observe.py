@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from dsh_installcheck import sequence
@@ -21,6 +22,7 @@ from dsh_installcheck.run.launch import Launch
 from dsh_installcheck.run.observer import Observer
 from dsh_installcheck.run.runner import Runner
 from dsh_installcheck.run.workspace import Workspace
+from dsh_installcheck.system.native import native
 
 FIRST_USE_PART, LONG_USE_PART, TOGGLE_PART = (
     Path(__file__).with_name(name) for name in ("first_use.mjs", "long_use.mjs", "toggle.mjs")
@@ -124,7 +126,7 @@ def controls(runner: Runner) -> None:
 
 
 def turns(runner: Runner) -> None:
-    _resume_elsewhere(runner, runner.workspace, runner.plugin)
+    _resume_elsewhere(runner, runner.workspace, runner.successor or runner.plugin)
 
 
 def _playing(runner: Runner) -> Parts:
@@ -146,7 +148,8 @@ def _resume_elsewhere(runner: Runner, workspace: Workspace, plugin: PackedPlugin
         # The working folder stays, because dsh files a session under it.
         moved = replace(workspace, testbed=replace(workspace.testbed, host=host), dsh_home=workspace.new_folder("dsh"))
         moved.recorder.hide(dict.fromkeys(host.folders, "<host>"))
-        shutil.copytree(workspace.dsh_home / "sessions", moved.dsh_home / "sessions", symlinks=True)
+        left_out = partial(_not_stored_data, workspace.dsh_home)
+        shutil.copytree(workspace.dsh_home, moved.dsh_home, ignore=left_out, dirs_exist_ok=True)
         launch = Launch.learned_from(runner.attempt.control(step))
         if prepare_and_add(moved, facts.resume_step(number, layout.ADD), plugin):
             start_host(
@@ -155,6 +158,16 @@ def _resume_elsewhere(runner: Runner, workspace: Workspace, plugin: PackedPlugin
                 launch.with_plugin(plugin.record.name) if plugin else launch,
                 continue_session(runner.scenario),
             )
+
+
+def _not_stored_data(home: Path, folder: str, names: list[str]) -> list[str]:
+    """An upgrade keeps all the data. The profile is made again, and a link could lead out of the new home."""
+    paths = (Path(folder, name) for name in names)
+    return [
+        path.name
+        for path in paths
+        if path == home / "profiles" or native.is_link(path) or not (path.is_dir() or path.is_file())
+    ]
 
 
 OBSERVER = Observer(

@@ -1,6 +1,9 @@
 """A scenario's turns, what the model was sent, and reopening their session."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+
+from msgspec import structs
 
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
@@ -114,7 +117,12 @@ def _reload(attempt: Attempt) -> list[Finding]:
 
 def _resumed_sessions(attempt: Attempt) -> Iterator[Finding]:
     journal, control = attempt.journal, attempt.control(facts.CONTROL)
-    places = {facts.resume_step(n): f"on dsh {host.version}" for n, host in enumerate(attempt.cell.resume_hosts, 1)}
+    plugin = attempt.cell.successor or attempt.cell.plugin
+    beside = f" with {plugin.name} {plugin.version}" if attempt.cell.successor else ""
+    places = {
+        facts.resume_step(n): f"on dsh {host.version}{beside}" for n, host in enumerate(attempt.cell.resume_hosts, 1)
+    }
+    moved = replace(attempt, cell=structs.replace(attempt.cell, plugin=plugin))
     if attempt.scenario.session.after_removal and journal.step(layout.REBOOT):
         places[layout.REBOOT] = "after the plugin is removed"
     for step, place in places.items():
@@ -125,7 +133,7 @@ def _resumed_sessions(attempt: Attempt) -> Iterator[Finding]:
             message = f"A session of dsh {attempt.cell.host.version} does not reopen {place}, even without the plugin"
             yield finding("session.control", f"{message}: {usual.error}", log=control.log_path(step))
         elif journal.step(add.add) and (
-            refusal := errors(judge_stages(attempt.inside(attempt.workspace, add), [sequence.ADD]))
+            refusal := errors(judge_stages(moved.inside(attempt.workspace, add), [sequence.ADD]))
         ):
             yield refusal[0]
         else:

@@ -38,12 +38,12 @@ async function execute({ tool, arguments: input = {} }, probe) {
   }
 }
 
-async function request({ path, method, headers, send, body: expected, json = {} }, web) {
+async function request({ path, method, headers, send, body: expected, json = {}, 'signed-in': signedIn = true }, web) {
   const isJson = typeof send === 'object'
   const own = Object.fromEntries(Object.entries(headers ?? {}).map(([name, value]) => [name.toLowerCase(), value]))
   const sent = {
     method,
-    headers: { ...(isJson && { 'content-type': 'application/json' }), ...own },
+    headers: { ...(isJson && { 'content-type': 'application/json' }), ...(!signedIn && { cookie: '' }), ...own },
     body: isJson ? JSON.stringify(send) : send,
   }
   try {

@@ -1,7 +1,8 @@
 """Turn a pinned plugin into one tarball, named by its SHA-256."""
 
 import shutil
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -15,8 +16,8 @@ from dsh_installcheck.provision.network.access import installer
 from dsh_installcheck.provision.network.registry import download_url, plugin_absent
 from dsh_installcheck.provision.plugins import building
 from dsh_installcheck.provision.plugins.committed import pack_committed
-from dsh_installcheck.provision.plugins.git import clone
-from dsh_installcheck.provision.plugins.packing import left_out, pack
+from dsh_installcheck.provision.plugins.git import clone, path_in_repository
+from dsh_installcheck.provision.plugins.packing import left_out, maps_left_out, pack
 from dsh_installcheck.provision.plugins.project import open_project
 from dsh_installcheck.provision.plugins.run_outputs import drop_run_outputs
 from dsh_installcheck.provision.plugins.source_tree import SourceTree
@@ -37,6 +38,8 @@ class PackedPlugin:
     # A plugin from a registry is added by name, as its users add it.
     by_name: bool = False
     contents: Package | None = None
+    # The source maps that the plugin's folder has for the packed scripts, and the tarball leaves out.
+    unpacked_maps: Mapping[str, bytes] = field(default_factory=dict)
 
     def tarball(self, folder: Path) -> Path:
         return folder / f"{self.record.sha256}.tgz"
@@ -88,7 +91,9 @@ def fetch_plugin(provisioner: Provisioner, ref: PluginRef, tarballs: Path, scena
         )
         record.unpacked = left_out(folder, set(package.digests)) if folder else []
         record.built_from = sources.digest(package.digests) if sources else ""
-        plugin = PackedPlugin(record, ref.kind == "registry", package)
+        record.directory = path_in_repository(Path(ref.source) if ref.kind == "folder" else folder)
+        maps = maps_left_out(folder, package.digests) if folder else {}
+        plugin = PackedPlugin(record, ref.kind == "registry", package, maps)
         shutil.move(tarball, plugin.tarball(tarballs))
     return plugin
 

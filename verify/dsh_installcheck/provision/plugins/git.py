@@ -8,6 +8,7 @@ from pathlib import Path
 from dsh_installcheck.errors import InputError
 from dsh_installcheck.provision.plugins.monorepo import plugins_inside
 from dsh_installcheck.provision.provisioner import STEP_SECONDS, Provisioner
+from dsh_installcheck.system.encoding import readable
 from dsh_installcheck.system.process import Command, run
 from dsh_installcheck.system.scratch import scratch_folder
 
@@ -47,6 +48,12 @@ class GitSource:
 
 def repository_top(folder: Path) -> Path | None:
     return next((place for place in (folder, *folder.parents) if (place / ".git").exists()), None)
+
+
+def path_in_repository(folder: Path | None) -> str:
+    """Return a folder's path from the top of its repository, or an empty text for the top and where there is none."""
+    top = folder and repository_top(folder)
+    return readable("/".join(folder.relative_to(top).parts)) if folder and top else ""
 
 
 def git_environment() -> dict[str, str]:

@@ -1,14 +1,18 @@
 """Pack a plugin's folder with its own package manager."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 from dsh_installcheck.errors import InputError
+from dsh_installcheck.provision.plugins.git import ask_git
 from dsh_installcheck.provision.plugins.project import Project
 from dsh_installcheck.provision.plugins.run_outputs import is_run_output
 
 SOURCE_SUFFIXES = {".js", ".mjs", ".cjs", ".ts", ".json", ".yml", ".yaml", ".node", ".wasm"}
+EDITED_SUFFIXES = {*SOURCE_SUFFIXES, ".tsx", ".jsx", ".mts", ".cts", ".css", ".vue", ".svelte", ".md", ".toml"}
 UNPACKED_LIMIT = 2000
+MAPS_LIMIT = 64 * 2**20
 
 
 def pack(project: Project, destination: Path) -> Path:
@@ -32,3 +36,26 @@ def left_out(folder: Path, packed: set[str]) -> list[str]:
         if len(found) >= UNPACKED_LIMIT:
             break
     return [name.encode(errors="replace").decode() for name in found[:UNPACKED_LIMIT]]
+
+
+def maps_left_out(folder: Path, packed: Collection[str]) -> dict[str, bytes]:
+    """Read the source maps that lie beside the packed scripts. Many plugins build them, and do not publish them."""
+    maps, room, top = {}, MAPS_LIMIT, folder.resolve()
+    for name in (f"{name}.map" for name in packed if name.endswith((".js", ".mjs", ".cjs"))):
+        path = folder / name
+        # A stranger's link must not lead to one of the user's files.
+        if name not in packed and path.is_file() and path.resolve().is_relative_to(top) and path.stat().st_size <= room:
+            maps[name] = path.read_bytes()
+            room -= len(maps[name])
+    return maps
+
+
+def written_by_packing(folder: Path, changed: Collection[Path]) -> set[Path]:
+    """Tell which of the files that changed during the pack scripts are their output: those that nobody edits."""
+    listing = (
+        ask_git(folder, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        if changed
+        else ""
+    )
+    ignored = {folder / name for name in listing.split("\0") if name}
+    return {path for path in changed if ignored & {path, *path.parents} or path.suffix not in EDITED_SUFFIXES}

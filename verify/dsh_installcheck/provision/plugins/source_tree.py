@@ -1,6 +1,7 @@
 """The files that a build starts from: a copy of them, and their digest."""
 
 import os
+import re
 import shutil
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
@@ -15,6 +16,12 @@ from dsh_installcheck.provision.toolchain.managers import package_manager, proje
 NOT_SOURCE = (".git", "node_modules", ".nox")
 # The kinds of file in which a user may save a run's output between `run` and `claims`.
 REPORT_SUFFIXES = (".json", ".xml", ".html", ".svg", ".log", ".txt", ".md", ".tgz")
+
+# No build is expected to read these.
+FRONT_PAGE = re.compile(
+    r"(readme|changelog|contributing|licen[cs]e|security|agents)(([._-][\w-]+)?\.(md|txt))?", re.IGNORECASE
+)
+PROJECT_FOLDERS = re.compile(r"(docs?|\.github|\.vscode)/")
 
 
 @dataclass(frozen=True)
@@ -41,7 +48,7 @@ class SourceTree:
         return cls(folder, root, top, tracked, {path.relative_to(top).as_posix(): _digest(path) for path in paths})
 
     def digest(self, packed: Container[str]) -> str:
-        """Digest the sources, without any saved reports. `packed` has the names in the tarball that was built."""
+        """Digest the sources, without the docs and any saved reports. `packed` has the names in the built tarball."""
 
         def is_report(name: str) -> bool:
             path = self.top / name
@@ -49,7 +56,15 @@ class SourceTree:
             settings = path.name.startswith("package") or "config" in path.name
             return beside and not (settings or name in self.tracked or path.name in packed)
 
-        files = sorted((name, digest) for name, digest in self.digests.items() if not is_report(name))
+        def is_about_the_project(name: str) -> bool:
+            path = self.top / name
+            own = path.relative_to(self.folder).as_posix() if path.is_relative_to(self.folder) else None
+            beside = path.parent in (self.folder, self.root, self.top) and FRONT_PAGE.fullmatch(path.name)
+            return bool(beside or (own not in packed and any(PROJECT_FOLDERS.match(one or "") for one in (name, own))))
+
+        files = sorted(
+            pair for pair in self.digests.items() if not (is_report(pair[0]) or is_about_the_project(pair[0]))
+        )
         return data_digest(self.folder.relative_to(self.top).as_posix(), ascii(files))
 
     def copy(self, target: Path) -> Path:

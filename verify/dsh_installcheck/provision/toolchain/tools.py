@@ -24,7 +24,7 @@ DEFAULT_PNPM = PINNED_PNPM["12"]
 # Releases of semver disagree about prereleases, so the copy inside the user's npm will not do.
 SEMVER = "semver@7.8.6"
 # The parser reads code, and the sampler makes values from a JSON Schema.
-PARSER = {"acorn": "8.19.2", "eslint-scope": "9.1.3", "estraverse": "5.3.0", "openapi-sampler": "1.7.11"}
+PARSER = {"acorn": "8.19.2", "openapi-sampler": "1.7.11"}
 SATISFIES = """
 const semver = require(process.argv[1]), pairs = JSON.parse(require('fs').readFileSync(0, 'utf8'))
 const options = { includePrerelease: true }

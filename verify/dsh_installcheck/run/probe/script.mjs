@@ -37,10 +37,19 @@ export async function inspect({ reopens, turns, stored, requestText, logText }, 
     for (const line of lines) appendFileSync(join(probe.folder, `${name}.jsonl`), `${JSON.stringify(line)}\n`)
   }
   const bodies = requests.map(({ body }) => body)
-  found.requestText = requestText.map((text) => holds(bodies, text))
-  found.logText = logText.map((text) => holds(events, text))
+  found.requestText = requestText.map((text) => mentions(bodies, text))
+  found.logText = logText.map((text) => mentions(events, text))
   found.offered = [...new Set(bodies.flatMap((body) => body.tools.map((tool) => (tool.function ?? tool).name)))]
   return { script: { ...found, format: probe.sessionId && host.sessionFormat(probe.sessionId) } }
+}
+
+// The text may be a part of a string, or of the JSON, such as `"count": 3`.
+function mentions(lines, text) {
+  const compact = text.replace(/("(?:[^"\\]|\\.)*")|\s+/g, '$1')
+  return (
+    holds(lines, text) ||
+    lines.some((line) => [text, compact].some((form) => form && JSON.stringify(line).includes(form)))
+  )
 }
 
 // A log as dsh stores it is a run of zstd frames, and Node unpacks one at a time. An exported log is plain.

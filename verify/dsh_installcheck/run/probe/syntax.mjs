@@ -3,9 +3,9 @@ import { createRequire } from 'node:module'
 import { join } from 'node:path'
 
 export class Parser {
-  constructor(folder) {
+  constructor(folder, ...extensions) {
     this.require = createRequire(join(folder, 'package.json'))
-    this.acorn = this.require('acorn')
+    this.acorn = this.require('acorn').Parser.extend(...extensions)
   }
 
   // Tries each kind of source in turn, as Node does when no manifest says which kind a file is.
@@ -16,7 +16,6 @@ export class Parser {
         return this.acorn.parse(source, {
           ecmaVersion: 'latest',
           sourceType,
-          ranges: true,
           allowReturnOutsideFunction: sourceType === 'script',
         })
       } catch (error) {
@@ -37,7 +36,7 @@ export function walk(root, visit) {
     if (visit(node, parent, depth) === false) continue
     for (const key in node) {
       const child = node[key]
-      if (typeof child !== 'object' || child === null || key === 'parent' || key === 'range') continue
+      if (typeof child !== 'object' || child === null || key === 'parent' || key === 'variable') continue
       if (typeof child.start === 'number') pending.push(child, node, depth + 1)
       else if (Array.isArray(child))
         for (let i = child.length; i--; ) if (child[i]) pending.push(child[i], node, depth + 1)
@@ -67,7 +66,7 @@ export function keyOf(node) {
 
 export const propertyOf = (object, key) => object?.properties?.findLast((property) => keyOf(property) === key)?.value
 
-function boundBy(pattern) {
+export function boundBy(pattern) {
   if (pattern.type === 'Identifier') return [pattern]
   const parts = pattern.properties?.map((one) => one.value ?? one) ??
     pattern.elements ?? [pattern.left ?? pattern.argument]

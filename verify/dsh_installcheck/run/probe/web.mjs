@@ -13,7 +13,8 @@ export class Web {
   /** @param {string | URL} url @param {RequestInit & {headers?: Record<string, string>}} options */
   async get(url, { headers: own, ...request } = {}) {
     // An idle keep-alive connection would look like a leaked handle.
-    const headers = { cookie: this.cookie, ...own, connection: 'close' }
+    const { cookie, ...others } = { cookie: this.cookie, ...own }
+    const headers = { ...(cookie && { cookie }), ...others, connection: 'close' }
     const response = await fetch(url, {
       ...request,
       headers,

@@ -83,7 +83,7 @@ class Sources:
     def frames_of(self, functions: list[str]) -> str:
         """Write a stack from the source texts of functions."""
         return "\n".join(
-            f"    at /node_modules/{package}/{file}:{text.count(chr(10), 0, text.index(source)) + 1}:1"
+            f"    at /node_modules/{package}/{file}:{_line_and_column(text[: text.index(source)])}"
             for source in functions
             for package, (file, text) in self._texts.items()
             if source in text
@@ -99,3 +99,8 @@ class Sources:
                 starts = (one["startOffset"] for one in ranges if one["count"] and one["startOffset"])
                 found.setdefault(part.file, set()).update(at - part.offset for at in starts if part.offset <= at < end)
         return found
+
+
+def _line_and_column(before: str) -> str:
+    lines = before.split("\n")
+    return f"{len(lines)}:{_units(lines[-1]) + 1}"

@@ -1,0 +1,48 @@
+"""Show each error as soon as the record holds it. The cell's result may still excuse one."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+from msgspec import structs
+
+from dsh_installcheck.api.frames import note_places
+from dsh_installcheck.bundle.record import Finding
+from dsh_installcheck.catalogue import REFERENCES_TO_THE_ABSENT, blame_of
+from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.judge.policy import apply_policy
+from dsh_installcheck.judge.stages import judge_attempt
+from dsh_installcheck.run.runner import Runner
+
+
+@dataclass
+class EarlyErrors:
+    tell: Callable[[Finding], None]
+    shown: set[tuple[str, str]] = field(default_factory=set)
+
+    def before(self, runner: Runner, unfinished: list[str]) -> None:
+        def judged(attempt: Attempt) -> list[Finding]:
+            return judge_attempt(replace(attempt, record=structs.replace(attempt.record, unfinished=unfinished)))
+
+        # Redacting the record and following source maps take time, which a sound plugin need not spend.
+        if self._new(runner.attempt, judged(runner.attempt)):
+            note_places(copy := runner.snapshot())
+            self.show(copy.attempt, judged(copy.attempt))
+
+    def show(self, attempt: Attempt, findings: Sequence[Finding]) -> None:
+        for found in self._new(attempt, findings):
+            self.shown.add(_key(found))
+            self.tell(found)
+
+    def _new(self, attempt: Attempt, findings: Sequence[Finding]) -> list[Finding]:
+        if attempt.scenario.expected and attempt.scenario.expected.outcome != "pass":
+            return []
+        return [
+            found
+            for found in apply_policy(attempt.scenario, findings, booted=True)
+            if found.severity == "error" or (found.severity == "warning" and found.check in REFERENCES_TO_THE_ABSENT)
+            if blame_of(found) == "plugin" and _key(found) not in self.shown
+        ]
+
+
+def _key(found: Finding) -> tuple[str, str]:
+    return found.check, found.cause or found.message

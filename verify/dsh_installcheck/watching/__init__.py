@@ -1,0 +1,1 @@
+"""Check a plugin again on every save."""

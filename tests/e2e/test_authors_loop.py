@@ -115,7 +115,7 @@ def test_watching_says_what_changed_and_leaves_only_the_last_bundle(tool):
 
         write_folder(plugin, {"index.js": "export const apply = () => new Promise(() => {})"})
         watched.until(": boot")
-        write_folder(plugin, {"index.js": IMPORTS_NOTHING})
+        (write_folder(plugin, {".draft": IMPORTS_NOTHING}) / ".draft").replace(plugin / "index.js")
         seen = watched.until("Watching")
         assert "The last check is out of date" in seen and seen.count("1 failed in") == seen.count("Changed") == 1, seen
         assert f"Newly broken on dsh {NPM} (npm): [api.load]" in seen
@@ -162,17 +162,18 @@ def test_changes_cites_the_guides_that_a_host_ships(tool, real_dsh):
 
 
 @pytest.mark.long
-def test_a_session_is_resumed_with_another_version_on_a_newer_host(tool):
+def test_a_session_is_resumed_with_another_version(tool):
+    """No served release can read an older one's conversations, so the host stays the same."""
     stores = "import fs from 'node:fs'\nconst file = `${process.env.DSH_HOME}/notes.txt`\n"
     old = make_tarball(tool.cwd / "old.tgz", code=f"{stores}export const apply = () => fs.writeFileSync(file, 'old')")
     reads = "export const apply = (ctx) => void ctx.on('agent/pre-step', () => JSON.parse(fs.readFileSync(file)))"
     make_tarball(tool.cwd / "new.tgz", code=stores + reads, version="2.0.0")
     expect = """expect.log-text = ['"turn": 1', '"type":"turn/end"', '"turn": 7']\n"""
-    session = f'[session]\nresume-on = ["{WHEEL}"]\nresume-with = "./new.tgz"\n[[turn]]\nprompt = "Hello."'
+    session = f'[session]\nresume-on = ["{NPM}"]\nresume-with = "./new.tgz"\n[[turn]]\nprompt = "Hello."'
 
     ran = tool.scenario(old, expect + session, "--no-use")
 
-    assert "on dsh 0.2.1-rc.2 with sample 2.0.0" in ran.said("session.resume") and '"old"' in ran.said("session.resume")
+    assert f"on dsh {NPM} with sample 2.0.0" in ran.said("session.resume") and '"old"' in ran.said("session.resume")
     assert ran.said("turn.expect") == """No event of the session log holds '"turn": 7'."""
     assert tool("replay", ran.bundle).code == 0
 

@@ -105,6 +105,7 @@ def test_a_plugin_that_cannot_read_its_data_and_conversations_that_do_not_open(t
 
     (culprit,) = ran.json["culprits"]
     assert (ran.code, culprit["plugins"], culprit["data"]) == (1, ["notes"], ["notes"])
+    assert f"This build of dsh needs the variable DSH_HOME. Set it to {home.path}." in ran.json["steps"]
     home.use(WHEEL)
     home.follow(ran.json["commands"])
     really = home.work(opens=ids)

@@ -2,6 +2,7 @@
 
 import argparse
 import multiprocessing
+import signal
 import sys
 import time
 from collections.abc import Collection
@@ -181,6 +182,10 @@ def _serve(arguments: argparse.Namespace, pipe: Any) -> None:
             _check_when_told(arguments, pipe)
         except InstallcheckError as error:
             print(f"dsh-installcheck: {one_line(str(error))}", file=sys.stderr)
+        finally:
+            # The process is ending by itself, and must still get to end its helpers.
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, signal.SIG_IGN)
 
 
 def _check_when_told(arguments: argparse.Namespace, pipe: Any) -> None:

@@ -11,6 +11,8 @@ class HostKind:
     published = True
     # Whether the host runs on the Node that this tool chose, from files that this tool installed.
     uses_our_node = False
+    # Whether the installed `dsh` refuses to run without DSH_HOME.
+    needs_home_variable = False
 
     def label(self, value: str) -> str:
         """Return the text that is shown in place of the version until the host has reported its version."""

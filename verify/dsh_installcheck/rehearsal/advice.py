@@ -8,6 +8,7 @@ from pathlib import Path
 
 from dsh_installcheck.bundle.record import HostRecord, Result
 from dsh_installcheck.formats import user_patch
+from dsh_installcheck.hosts.kinds import kind_of
 from dsh_installcheck.language import _
 from dsh_installcheck.rehearsal.facts import Item
 from dsh_installcheck.rehearsal.home import DEEPSEEK_APP, Profile, active_home
@@ -168,7 +169,8 @@ class Advice:
         return _("Install {spec} in the plugin market of {app}.", spec=spec, app=self.profile.app)
 
     def _command(self, *words: str) -> str:
-        variables = {} if self.profile.home == active_home() else {"DSH_HOME": os.fspath(self.profile.home)}
+        is_found = self.profile.home == active_home() and not kind_of(self.host.source).needs_home_variable
+        variables = {} if is_found else {"DSH_HOME": os.fspath(self.profile.home)}
         return native.command_line([*self.program, "plugin", "--profile", self.profile.name, *words], variables)
 
 

@@ -101,6 +101,8 @@ def _getting_the_host(advice: Advice) -> Iterator[str]:
     elif advice.program != ["dsh"]:
         yield "  " + _("From now on, start dsh as: {command}", command=native.command_line(advice.program, {}))
     else:
+        if kind_of(advice.host.source).needs_home_variable:
+            yield "  " + _("This build of dsh needs the variable DSH_HOME. Set it to {home}.", home=advice.profile.home)
         yield "  " + _("Get the new dsh. Afterwards, `dsh --version` must print {version}.", version=version)
         yield from [f"${native.command_line(words, {})}"] if words else ()
 

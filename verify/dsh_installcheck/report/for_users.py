@@ -48,6 +48,7 @@ EXTENTS = {
 CAVEATS = {
     "host.repaired": N_("This build of dsh started only after a broken part of it was switched off."),
     "browser.supplied": N_("This build of dsh lacks a part of its page, which was imitated."),
+    "browser.off": N_("Its part of dsh's page was not tried."),
     "profile.stand-in": N_("The conversation was held without dsh's page, since this build cannot hold one there."),
     "install.builds-approved": N_("You must approve its build scripts when you install it."),
 }

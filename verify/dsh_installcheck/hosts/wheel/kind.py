@@ -17,6 +17,8 @@ class WheelFile(msgspec.Struct):
 class Wheel(HostKind):
     """A host from PyPI. Its digest is the digest of the wheel, which is too large to put in a bundle."""
 
+    needs_home_variable = True
+
     def install_words(self, host: HostRecord) -> list[str]:
         from packaging.version import Version
 

@@ -47,7 +47,7 @@ def features(bench):
     """A plugin with a tool, whose features are called, against a release that called none."""
     arguments = ("run", PLUGINS / "ok-tool", "--host", NPM)
     ours, theirs = (partial(bench.seconds, *arguments, env=env) for env in ({}, bench.baseline))
-    bench.compare(f"warm default run of ok-tool, against {BASELINE}", ours, theirs, rounds=9, target=1.15)
+    bench.compare(f"warm default run of ok-tool, against {BASELINE}", ours, theirs, rounds=9, target=0.85)
 
 
 def page(bench):

@@ -21,9 +21,10 @@ from dsh_installcheck.judge.stages import topic_judges
 from dsh_installcheck.pipeline.run_folder import DEFAULT_OUT, Sealed
 from dsh_installcheck.provision.network.access import user_network
 from dsh_installcheck.provision.plugins.packing import written_by_packing
+from dsh_installcheck.provision.plugins.project import has_pack_scripts
 from dsh_installcheck.provision.plugins.spec import plugin_kind
 from dsh_installcheck.provision.provisioner import open_provisioner
-from dsh_installcheck.provision.toolchain.managers import package_manager, project_manifest
+from dsh_installcheck.provision.toolchain.managers import package_manager
 from dsh_installcheck.provision.toolchain.tools import provide_tools
 from dsh_installcheck.report.progress import open_progress
 from dsh_installcheck.report.wording import one_line
@@ -141,9 +142,7 @@ class _Watch:
 
     def _begin(self) -> None:
         self._running, self._standby = self._standby or _Check(self._arguments), None
-        scripts = project_manifest(self._folder).get("scripts")
-        has_scripts = isinstance(scripts, dict) and bool(scripts.keys() & {"prepack", "prepare", "postpack"})
-        self._running.begin(packs_in_place=has_scripts and not self._builds_a_copy)
+        self._running.begin(packs_in_place=has_pack_scripts(self._folder) and not self._builds_a_copy)
 
     def _stop_check(self) -> None:
         running, self._running = self._running, None

@@ -12,6 +12,7 @@ from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.judge.policy import apply_policy
 from dsh_installcheck.judge.stages import judge_attempt
 from dsh_installcheck.run.runner import Runner
+from dsh_installcheck.sequence import Stage
 
 
 @dataclass
@@ -19,14 +20,12 @@ class EarlyErrors:
     tell: Callable[[Finding], None]
     shown: set[tuple[str, str]] = field(default_factory=set)
 
-    def before(self, runner: Runner, unfinished: list[str]) -> None:
-        def judged(attempt: Attempt) -> list[Finding]:
-            return judge_attempt(replace(attempt, record=structs.replace(attempt.record, unfinished=unfinished)))
-
-        # Redacting the record and following source maps take time, which a sound plugin need not spend.
-        if self._new(runner.attempt, judged(runner.attempt)):
+    def before(self, runner: Runner, latest: Sequence[Stage], unfinished: list[str]) -> None:
+        # Judging the whole record, redacting it and following source maps take time that a sound plugin need not spend.
+        if self._new(runner.attempt, runner.judge(runner.attempt, latest)):
             note_places(copy := runner.snapshot())
-            self.show(copy.attempt, judged(copy.attempt))
+            so_far = replace(copy.attempt, record=structs.replace(copy.attempt.record, unfinished=unfinished))
+            self.show(so_far, judge_attempt(so_far))
 
     def show(self, attempt: Attempt, findings: Sequence[Finding]) -> None:
         for found in self._new(attempt, findings):

@@ -107,6 +107,10 @@ def start_host(
         ),
         overdue=(lambda: not (folder / "report.json").exists()) if in_control else None,
     )
+    # Without a sandbox, Node would add each plugin's code to the cache.
+    if workspace.testbed.sandbox:
+        is_bare = in_control and not (workspace.testbed.neighbours or workspace.testbed.user_patch or scenario.env)
+        command = dsh.with_compile_cache(workspace, command, may_write=is_bare)
     if workspace.testbed.skips_waits:
         command = replace(command, leak_grace=SHORT_WAIT_SECONDS)
     variables = _with_preloads(scenario.env, [*[COVERAGE] * bool(launch.plugin), *preloads])

@@ -71,15 +71,18 @@ def _plugin(workspace: Workspace, step: str, *words: str) -> Outcome:
 
 
 def _short_command(workspace: Workspace, argv: Sequence[str], env: dict[str, str], *, network: bool) -> Command:
-    """Build a command with Node's compile cache. It may write the cache only while no plugin code has run."""
-    testbed = workspace.testbed
     command = workspace.command(argv, env, network=network)
+    return with_compile_cache(workspace, command, network=network, may_write=not workspace.plugin_has_run)
+
+
+def with_compile_cache(workspace: Workspace, command: Command, *, network: bool = False, may_write: bool) -> Command:
+    """Give a command Node's compile cache. Only a command that runs nothing but the host's own code may write it."""
+    testbed = workspace.testbed
     if testbed.scenario.allow_builds or not testbed.host.kind.uses_our_node:
         return command
     # Each host has its own cache, since a replayed host may come from a stranger.
     cache = testbed.provisioner.store.compile_cache / testbed.host.record.digest[:16]
     with suppress(OSError):
         cache.mkdir(parents=True, exist_ok=True)
-    writable = [cache] if cache.is_dir() and not workspace.plugin_has_run else []
-    sandbox = workspace.sandbox(network=network, readable=[cache], writable=writable)
+    sandbox = workspace.sandbox(network=network, readable=[cache], writable=[cache] * (may_write and cache.is_dir()))
     return replace(command, env={**command.env, "NODE_COMPILE_CACHE": os.fspath(cache)}, sandbox=sandbox)

@@ -38,8 +38,8 @@ class Watcher(Protocol):
 class Alerts(Protocol):
     """These show the user what is wrong before the cell has ended."""
 
-    def before(self, runner: "Runner", unfinished: list[str]) -> None:
-        """Show the errors of the record so far. `unfinished` names the next stage, after any that encloses it."""
+    def before(self, runner: "Runner", latest: Sequence[sequence.Stage], unfinished: list[str]) -> None:
+        """Show the errors so far, if `latest` has any. `unfinished` names the next stage, after one around it."""
 
     def show(self, attempt: Attempt, findings: Sequence[Finding]) -> None: ...
 
@@ -157,7 +157,10 @@ class Runner:
                 raise
             if self.alerts and stage.alerts and self._is_the_cells_own:
                 enclosing = [outer.name for outer in self.outer_stages if outer.inner]
-                self.alerts.before(self, [*enclosing, self.stages[self.stages.index(stage) + 1].name])
+                end = self.stages.index(stage) + 1
+                self.alerts.before(
+                    self, self.stages[:end] if enclosing else [stage], [*enclosing, self.stages[end].name]
+                )
 
     @property
     def _is_the_cells_own(self) -> bool:

@@ -223,7 +223,7 @@ class Workspace:
 def open_workspace(testbed: Testbed, label: str, *, keep: bool = False) -> Iterator[Workspace]:
     """Create a temporary workspace. `label` is a prefix for the name of each step in the progress lines."""
     announce = testbed.provisioner.recorder.announce
-    with scratch_folder(keep=keep) as root, reserved_port() as port:
+    with scratch_folder(keep=keep, removed_later=True) as root, reserved_port() as port:
         for name in ("home", "tmp", "cwd", "dsh", "stage"):
             (root / name).mkdir()
         for name in HOME_FILES:

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,7 +18,8 @@ UNMARKED_SECONDS = 60
 
 
 @contextmanager
-def scratch_folder(*, keep: bool = False) -> Iterator[Path]:
+def scratch_folder(*, keep: bool = False, removed_later: bool = False) -> Iterator[Path]:
+    """Yield a new folder. With `removed_later`, a thread removes it, and Python waits for that before it exits."""
     folder = None
     try:
         with uninterrupted():
@@ -29,10 +31,16 @@ def scratch_folder(*, keep: bool = False) -> Iterator[Path]:
         yield folder
         hold.release()
     finally:
-        if folder and not keep:
-            with uninterrupted():
-                remove_tree(folder)
-                watchdog().forget(folder)
+        with uninterrupted():
+            if folder and not keep and removed_later:
+                threading.Thread(target=_remove, args=[folder], daemon=False).start()
+            elif folder and not keep:
+                _remove(folder)
+
+
+def _remove(folder: Path) -> None:
+    remove_tree(folder)
+    watchdog().forget(folder)
 
 
 def is_scratch(folder: Path) -> bool:

@@ -30,7 +30,8 @@ def host_clone(provisioner: Provisioner, tools: Tools, source: Source, version: 
         commit = _git(folder, "rev-parse", "HEAD").strip()
         if (on_disk := _version(folder)) != version:
             raise UnavailableError("suite.source", f"The tag {tag} (commit {commit[:12]}) holds version {on_disk}.")
-        with installer(provisioner, tools.programs, retries=2, anonymous=bool(sandbox)) as (work, env):
+        network = user_network(provisioner).anonymous() if sandbox else None
+        with installer(provisioner, tools.programs, retries=2, network=network) as (work, env):
             readable = [*provisioner.programs, *tools.node.folders, *user_network(provisioner).certificate_paths]
             writable = [folder, work.parent]
             prefix = (

@@ -36,10 +36,10 @@ def asking_ahead(provisioner: Provisioner) -> Iterator[None]:
 
 @contextmanager
 def installer(
-    provisioner: Provisioner, programs: list[Path], *, retries: int = 0, anonymous: bool = False
+    provisioner: Provisioner, programs: list[Path], *, retries: int = 0, network: Network | None = None
 ) -> Iterator[tuple[Path, dict[str, str]]]:
-    """An empty folder, and an environment in which npm and pnpm see the user's network settings and no others."""
-    network = user_network(provisioner).anonymous() if anonymous else user_network(provisioner)
+    """An empty folder, and an environment in which npm and pnpm see only `network`, or else the user's settings."""
+    network = network or user_network(provisioner)
     with scratch_folder() as folder:
         provisioner.hide(folder, "<scratch>")
         for name in ("home", "tmp", "work"):

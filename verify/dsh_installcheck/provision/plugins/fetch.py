@@ -118,7 +118,8 @@ def _pack(provisioner: Provisioner, record: PluginRecord, folder: Path, top: Pat
     if not scenario.is_trusting:
         building.forget_login(top)
     sandbox = provide_sandbox(provisioner, scenario, fetched=record.source in FETCHED_KINDS)
-    opened = partial(open_project, provisioner, scratch=scratch, own=record.source == "folder", sandbox=sandbox)
+    own, builds = record.source == "folder", bool(scenario.build or prepares)
+    opened = partial(open_project, provisioner, scratch=scratch, own=own, sandbox=sandbox, builds=builds)
     with opened(folder) as project:
         if scenario.build:
             building.fetch_submodules(project, top)

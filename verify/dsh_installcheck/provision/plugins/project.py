@@ -2,15 +2,22 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from dsh_installcheck.errors import UnavailableError
 from dsh_installcheck.formats.messages import gist
 from dsh_installcheck.provision.network.access import installer, user_network
+from dsh_installcheck.provision.network.settings import Network
 from dsh_installcheck.provision.provisioner import Provisioner
-from dsh_installcheck.provision.toolchain.managers import Manager, package_manager, provide_manager, yarn_settings
+from dsh_installcheck.provision.toolchain.managers import (
+    Manager,
+    package_manager,
+    project_manifest,
+    provide_manager,
+    yarn_settings,
+)
 from dsh_installcheck.provision.toolchain.node import npm_command
 from dsh_installcheck.provision.toolchain.sandbox import project_view
 from dsh_installcheck.provision.toolchain.tools import provide_tools
@@ -49,13 +56,19 @@ class Project:
             raise UnavailableError(check, f"`{' '.join(words)}` failed: {reason}")
 
 
+def has_pack_scripts(folder: Path) -> bool:
+    scripts = project_manifest(folder).get("scripts")
+    return isinstance(scripts, dict) and bool(scripts.keys() & {"prepack", "prepare", "postpack"})
+
+
 @contextmanager
 def open_project(
-    provisioner: Provisioner, folder: Path, scratch: Path, *, own: bool, sandbox: Sandbox | None
+    provisioner: Provisioner, folder: Path, scratch: Path, *, own: bool, sandbox: Sandbox | None, builds: bool
 ) -> Iterator[Project]:
     """Prepare a project's package manager, environment and sandbox.
 
     `scratch` is writable, and holds any copy or clone. Only a trusted `own` project gets the user's variables.
+    Unless it `builds` or has pack scripts, npm runs none of its code, needs no registry, and may use a compile cache.
     """
     trusting = provisioner.settings.trusting
     manager, copied = package_manager(folder), folder.is_relative_to(scratch)
@@ -63,12 +76,18 @@ def open_project(
     fetched = [provide_manager(provisioner, tools.node, manager)] if manager.name in ("yarn", "bun") else []
     program = npm_command(provisioner, tools.node) if manager.name == "npm" else [manager.name]
     provisioner.hide(manager.root, "<plugin>")
-    network = user_network(provisioner) if trusting else user_network(provisioner).anonymous()
+    only_lists = manager.name == "npm" and not (builds or has_pack_scripts(folder))
+    network = Network.of_variables() if only_lists else user_network(provisioner)
     # The folder's scripts could read a credential, and its .npmrc could send one through a proxy of its choice.
-    with installer(provisioner, [*fetched, *tools.programs], retries=2, anonymous=not trusting) as (work, env):
+    network = network if trusting else network.anonymous()
+    with installer(provisioner, [*fetched, *tools.programs], retries=2, network=network) as (work, env):
         shown, hidden = project_view(manager.root) if sandbox and not copied else ([], [])
         readable = [*shown, *provisioner.programs, *tools.node.folders, *network.certificate_paths]
         writable = [scratch, work.parent, *([] if copied else [manager.root])]
+        if only_lists:
+            with suppress(OSError):
+                (cache := provisioner.store.compile_cache / "npm").mkdir(parents=True, exist_ok=True)
+                writable, env = [*writable, cache], env | {"NODE_COMPILE_CACHE": os.fspath(cache)}
         prefix = sandbox.arguments(readable=readable, writable=writable, hidden=hidden, network=True) if sandbox else []
         if own and trusting:
             names = ("PATH", "TMPDIR", "TEMP", "TMP", "npm_config_cache", "npm_config_update_notifier")

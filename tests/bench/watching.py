@@ -21,13 +21,15 @@ ROUNDS, HOUR = 5, 3600
 
 
 @contextmanager
-def watching(bench, host):
+def watching(bench, host, *more):
     """Yield the tool's process, the lines that it prints, and a function that saves the plugin's code."""
     folder, lines, serial = bench.new_folder(), [], itertools.count()
     plugin = shutil.copytree(PLUGINS / "ok-tool", folder / "plugin")
     (temporary := folder / "tmp").mkdir()
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "env": {**os.environ, "TMPDIR": str(temporary)}}
-    process = subprocess.Popen([*COMMAND, "run", plugin, "--watch", "--host", host], cwd=folder, text=True, **options)
+    process = subprocess.Popen(
+        [*COMMAND, "run", plugin, "--watch", "--host", host, *more], cwd=folder, text=True, **options
+    )
     stamped = ((time.perf_counter(), line) for line in process.stdout)
     threading.Thread(target=lines.extend, args=(stamped,), daemon=True).start()
 
@@ -73,7 +75,7 @@ def latency(bench):
 
 def hour(bench):
     """The pauses vary, so that checks are cancelled at every stage. Each tenth check is left to end."""
-    with watching(bench, NPM) as (process, lines, save):
+    with watching(bench, NPM, "--jobs", "1") as (process, lines, save):
         tool, samples, end = psutil.Process(process.pid), [], time.monotonic() + HOUR
         folder = next(bench.folder.glob("*/plugin")).parent
         for number, code in enumerate(itertools.cycle((SOUND, MISSING_EXPORT, SOUND, THROWS, SOUND)), 1):

@@ -6,9 +6,13 @@ from dataclasses import dataclass, field, replace
 from msgspec import structs
 
 from dsh_installcheck.api.frames import note_places
+from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import Finding
+from dsh_installcheck.bundle.recorder import Recorder
 from dsh_installcheck.catalogue import REFERENCES_TO_THE_ABSENT, blame_of
+from dsh_installcheck.checks.boot.diagnosis import diagnose_failure
 from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.facts.row_states import observed_own_rows
 from dsh_installcheck.judge.policy import apply_policy
 from dsh_installcheck.judge.stages import judge_attempt
 from dsh_installcheck.run.runner import Runner
@@ -26,6 +30,15 @@ class EarlyErrors:
             note_places(copy := runner.snapshot())
             so_far = replace(copy.attempt, record=structs.replace(copy.attempt.record, unfinished=unfinished))
             self.show(so_far, judge_attempt(so_far))
+
+    def settled(self, runner: Runner, report: bytes) -> None:
+        if b'"state":"failed"' not in report:
+            return
+        recorder = Recorder(runner.workspace.recorder.redact)
+        recorder.attach(layout.report_file(layout.BOOT), report)
+        note_places(copy := replace(runner, _workspace=replace(runner.workspace, recorder=recorder)).snapshot())
+        failed = (row for row in observed_own_rows(copy.attempt) if row.state == "failed")
+        self.show(copy.attempt, [diagnose_failure(copy.attempt, row, "") for row in failed])
 
     def show(self, attempt: Attempt, findings: Sequence[Finding]) -> None:
         for found in self._new(attempt, findings):

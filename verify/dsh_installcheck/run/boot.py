@@ -49,12 +49,13 @@ def start_host(
     folder: Path | None = None,
     without_variable: bool = False,
     in_control: bool = False,
+    on_settled: Callable[[bytes], None] | None = None,
 ) -> Outcome:
     """Start the host with the probe, wait until it ends, and record the step and the probe's report.
 
     `core` has switches of the probe's core, and `window` is the number of seconds to watch for a late crash.
     Node runs `preloads` before the host's own code. `wrap` puts a driver around the host, which shares `folder` with
-    the probe. `without_variable` unsets DSH_HOME.
+    the probe. `without_variable` unsets DSH_HOME. `on_settled` gets the first report that has the rows.
     Only with `in_control` does a silent probe end the step early, since an idle plugin can block the whole host.
     """
     scenario = workspace.testbed.scenario
@@ -99,6 +100,7 @@ def start_host(
         timeout=seconds + REPORT_SECONDS,
         keep_stdin_open=True,
         on_stdout=_AddressWatcher(address),
+        meanwhile=_once_settled(folder / "report.json", on_settled),
         # The deadline is for starting. A host that has started gets as long again to be inspected and to stop.
         overtime=lambda: (
             window + max(seconds, 20) * (1 + len(scenario.turn) + 2 * bool(wrap))
@@ -136,6 +138,16 @@ def start_host(
         if data := read_attachment(folder / f"{kind}.jsonl"):
             workspace.recorder.attach(f"{step}.{kind}.jsonl", data)
     return outcome
+
+
+def _once_settled(file: Path, tell: Callable[[bytes], None] | None) -> Callable[[], None]:
+    def look() -> None:
+        nonlocal tell
+        if tell and b'"phase":"settled"' in (report := read_attachment(file) or b""):
+            tell(report)
+            tell = None
+
+    return look
 
 
 def _model_variables(port: int | None) -> dict[str, str]:

@@ -41,6 +41,9 @@ class Alerts(Protocol):
     def before(self, runner: "Runner", latest: Sequence[sequence.Stage], unfinished: list[str]) -> None:
         """Show the errors so far, if `latest` has any. `unfinished` names the next stage, after one around it."""
 
+    def settled(self, runner: "Runner", report: bytes) -> None:
+        """Show the rows that have failed in a host that is still running."""
+
     def show(self, attempt: Attempt, findings: Sequence[Finding]) -> None: ...
 
 
@@ -155,7 +158,7 @@ class Runner:
                 if self.attempt.workspace == layout.MAIN:
                     self.attempt.record.unfinished.insert(0, stage.name)
                 raise
-            if self.alerts and stage.alerts and self._is_the_cells_own:
+            if self.alerts and stage.alerts and self.is_the_cells_own:
                 enclosing = [outer.name for outer in self.outer_stages if outer.inner]
                 end = self.stages.index(stage) + 1
                 self.alerts.before(
@@ -163,7 +166,7 @@ class Runner:
                 )
 
     @property
-    def _is_the_cells_own(self) -> bool:
+    def is_the_cells_own(self) -> bool:
         """Whether these are the cell's own stages, and not those that a topic runs again in some other way."""
         stages = self.outer_stages if self._workspace else self.stages
         return stages is sequence.CELL and self.attempt.workspace == layout.MAIN

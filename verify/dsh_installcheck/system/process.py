@@ -35,6 +35,8 @@ class Command:
     overtime: Callable[[], float] | None = None
     # This is called once the command has been idle for IDLE_SECONDS, and says whether its output is overdue.
     overdue: Callable[[], bool] | None = None
+    # This is called several times a second while the command runs.
+    meanwhile: Callable[[], None] = field(default=lambda: None)
     # Helpers that were told to stop get this long before they count as leaked.
     leak_grace: float = 2.0
 
@@ -98,6 +100,7 @@ def run(command: Command) -> Outcome:
         exited.set()
 
     def is_over(seconds: float) -> bool:
+        command.meanwhile()
         return exited.wait(seconds) or bool(command.overdue and tree.idle_seconds > IDLE_SECONDS and command.overdue())
 
     try:

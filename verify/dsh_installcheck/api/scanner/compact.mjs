@@ -9,7 +9,7 @@ function compact(value) {
   if (typeof value?.start !== 'number' || value instanceof Compact) return value
   if (!classes.has(value.type)) {
     const kind = class extends Compact {}
-    Object.assign(kind.prototype, { type: value.type })
+    Object.defineProperty(kind.prototype, 'type', { value: value.type })
     classes.set(value.type, kind)
   }
   const node = new (classes.get(value.type))()

@@ -1,4 +1,5 @@
 from contextlib import ExitStack
+from functools import partial
 
 from dsh_installcheck import sequence
 from dsh_installcheck.run.boot import start_host
@@ -12,7 +13,9 @@ def boot(runner: Runner) -> None:
             stack.enter_context(around(runner))
         parts = runner.orders(lambda topic: topic.at_boot)
         step, window = runner.attempt.steps.boot, runner.scenario.late_window
-        start_host(runner.workspace, step, runner.launch_with_plugin, parts, window=window, dialogue=True)
+        alert = partial(runner.alerts.settled, runner) if runner.alerts and runner.is_the_cells_own else None
+        launch = runner.launch_with_plugin
+        start_host(runner.workspace, step, launch, parts, window=window, dialogue=True, on_settled=alert)
 
 
 OBSERVER = Observer({sequence.BOOT: boot})

@@ -36,6 +36,7 @@ function observe(t, host) {
       stallMs: 60_000,
       windowMs: 0,
       lingerMs: 100,
+      ownPackages: [''],
       parts: [{ module: 'broken.mjs' }, { module: 'sound.mjs', orders: 7 }],
     },
   })

@@ -263,3 +263,9 @@ def test_annotations_keep_a_plugins_text_inside_one_command(cli, copy_of):
     assert all(other.startswith("::error file=a%2Cb") for other in others), others
     assert line.startswith("::error file=a%2Cb%3Ac%0A%3A%3Astop/index.js,line=") and "##[" not in line
     assert ",title=boot.nested-failed::" in line and "100%250A ::add-mask::x" in line
+
+
+def test_no_conversation_counts_for_a_plugin_that_did_not_start(copy_of):
+    result = copy_of("export-removed", WHEEL).judge()
+
+    assert result.steps["conversation"] == "not reached" and set(result.use.values()) == {"unknown"}

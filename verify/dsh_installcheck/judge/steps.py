@@ -22,7 +22,6 @@ CHECKS = {
         "install.",
         "admission.refused",
         "packaging.no-bundle",
-        "packaging.host-copy",
         "packaging.patch",
         "rows.",
     ),

@@ -89,7 +89,8 @@ def _judge(evidence: Evidence, cell: CellRecord, records: Sequence[AttemptRecord
         summarise(replace(judged[shown], distrusted=blind), result)
     if not cell.procedure:
         result.steps = steps_of(judged[shown], result) if judged else dict.fromkeys(FIRST_STEPS, "not reached")
-    if observed == "inconclusive":
+    # The probe talks to the host even if the plugin has not started, and that says nothing about the plugin.
+    if observed == "inconclusive" or (result.steps or {}).get("conversation") == "not reached":
         result.use = dict.fromkeys(USE_STEPS, "unknown")
     if observed == "pass" and result.operations.get("start") != "passed":
         result.extent = "not started" if cell.scenario.depth == "boot" else f"{cell.scenario.depth} only"

@@ -144,8 +144,15 @@ class Runner:
         try:
             runner._run_stages([*observers(), *filter(None, [procedure])])
         finally:
-            # Work that started early for a stage that did not come must still end before its record is stored.
-            wait([work for work in runner.early.values() if not (self._workspace or work.cancel())])
+            for stage, work in () if self._workspace else runner.early.items():
+                self._discard(stage, work)
+
+    def _discard(self, stage: sequence.Stage, work: Future[None]) -> None:
+        """End the work that started early for a stage that did not come. No judge reads it, so it leaves the record."""
+        wait([] if work.cancel() else [work])
+        folder = f"{self.attempt.apart(stage.name).journal.folder}/"
+        for name in [name for name in list(self.recording.files) if name.startswith(folder)]:
+            del self.recording.files[name]
 
     def _run_stages(self, everyone: Sequence[Observer]) -> None:
         for stage in sequence.due(self.stages, self.attempt):

@@ -24,7 +24,12 @@ const VERSION = /version|semver|^[<>=^~v]*\d+\.\d+\.\d/i
 
 const exits = (statement) =>
   Boolean(statement) && EXITS.has((statement.type === 'BlockStatement' ? statement.body.at(-1) : statement)?.type)
-const identity = (reference) => reference && `${reference.kind}\0${reference.owner}\0${reference.name}`
+// Equal references share one text, since large code has hundreds of thousands of them.
+const identities = new Map()
+function identity(reference) {
+  const text = reference && `${reference.kind}\0${reference.owner}\0${reference.name}`
+  return identities.get(text) ?? identities.set(text, text).get(text)
+}
 const mapAt = (map, key) => map.get(key) ?? map.set(key, new Map()).get(key)
 
 function both(one, other) {
@@ -52,6 +57,10 @@ export class Guards {
   triesWithReference = new Set()
   known = [new Map(), new Map()]
   subjectTests = new Map()
+
+  constructor() {
+    identities.clear()
+  }
 
   condition(branch, reference) {
     if (branch) mapAt(this.branches, branch).set(identity(reference), reference)

@@ -1,5 +1,6 @@
 // Finds plugins' references to the host without running them. Each input line is a task, and gets one line of JSON.
 import { createInterface } from 'node:readline'
+import { setFlagsFromString } from 'node:v8'
 import { isMainThread, parentPort, Worker } from 'node:worker_threads'
 
 // The parser and its scopes recurse, and only a worker's stack can be made large on every platform.
@@ -7,6 +8,8 @@ const resourceLimits = { stackSizeMb: 128, maxOldGenerationSizeMb: 4096, maxYoun
 const SECONDS = 300
 
 if (isMainThread) {
+  // By default, V8 lets a large heap grow to several times what is in use before it collects the garbage.
+  setFlagsFromString('--heap-growing-percent=20')
   let worker
   let deadline
   const answer = (json) => {

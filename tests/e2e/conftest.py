@@ -7,6 +7,8 @@ from dsh_installcheck.hosts.host import HostRequest
 from dsh_installcheck.hosts.provide import provide_host
 from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.toolchain.tools import provide_tools
+from tests.support.homes import Home
+from tests.support.plugins import make_tarball
 from tests.support.registry import Registry
 from tests.support.tool import NPM, Tool, eventually
 
@@ -65,3 +67,13 @@ def empty_cache(tool, real_host, tmp_path):
             (cache / kind).symlink_to(tool.cache / kind)
     tool.use_cache(cache)
     return cache
+
+
+@pytest.fixture
+def home(tool, shared_cache):
+    return Home(tool.cwd / "user", shared_cache, NPM)
+
+
+@pytest.fixture
+def plugin(tool):
+    return lambda name, *code, **options: make_tarball(tool.cwd / f"{name}.tgz", name, *code, **options)

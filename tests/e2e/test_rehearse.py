@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from tests.support.homes import SECRETS, Home
-from tests.support.plugins import commit_all, make_plugin, make_tarball, plugin_files, with_browser_half
+from tests.support.plugins import commit_all, make_plugin, plugin_files, with_browser_half
 from tests.support.tool import NPM, OLD_WHEEL, PLUGINS, WHEEL, said, wait_for_line
 
 OLD_IMPORT = "import { CallId } from '@deepseek-ai/dsh-llm'\nexport function apply() {}"
@@ -24,16 +24,6 @@ if (isCopy && files.some((file) => fs.readFileSync(file).length)) throw new Erro
 export function apply() {{}}
 """
 PROVIDES = "export const apply = (ctx) => { ctx.provide('shelf', {}) }"
-
-
-@pytest.fixture
-def home(tool, shared_cache):
-    return Home(tool.cwd / "user", shared_cache, NPM)
-
-
-@pytest.fixture
-def plugin(tool):
-    return lambda name, *code, **options: make_tarball(tool.cwd / f"{name}.tgz", name, *code, **options)
 
 
 def culprits(ran):

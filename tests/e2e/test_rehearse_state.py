@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 from tests.support.homes import Home
-from tests.support.plugins import commit_all, make_plugin, make_tarball, plugin_files, write_folder
+from tests.support.plugins import commit_all, make_plugin, plugin_files, write_folder
 from tests.support.tool import NPM, OLD_WHEEL, WHEEL, eventually, said, wait_for_line
 
 REFUSED = {"peerDependencies": {"@deepseek-ai/dsh-tools": "^0.1.0-rc.8"}}
@@ -58,16 +58,6 @@ export function apply(ctx) {
     return next()
   })
 }"""
-
-
-@pytest.fixture
-def home(tool, shared_cache):
-    return Home(tool.cwd / "user", shared_cache, NPM)
-
-
-@pytest.fixture
-def plugin(tool):
-    return lambda name, *code, **options: make_tarball(tool.cwd / f"{name}.tgz", name, *code, **options)
 
 
 def as_desktop(home, *plugins):

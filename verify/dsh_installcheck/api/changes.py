@@ -1,5 +1,6 @@
 """What differs between two hosts' surfaces."""
 
+import difflib
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -11,6 +12,8 @@ from dsh_installcheck.api.facts import Surface
 from dsh_installcheck.api.guides import Citation
 from dsh_installcheck.api.problems import MOST_PLACES, has_other_name
 from dsh_installcheck.api.references import Kind, Reference, Side, Thing
+
+MOST_GAINED = 12
 
 
 class Change(Struct):
@@ -26,6 +29,8 @@ class Change(Struct):
     at: list[str] = field(default_factory=list)
     # Set only when comparing for a plugin. It says whether the plugin's code is prepared for the loss.
     guarded: bool | UnsetType = UNSET
+    # Set only when comparing for a plugin: the names that the same owner has gained. One may be the replacement.
+    gained: list[str] = field(default_factory=list)
     # The new host's upgrade guides that name what went.
     guides: list[Citation] = field(default_factory=list)
 
@@ -72,7 +77,15 @@ def changes_for(old: Surface, new: Surface, references: Sequence[Reference]) -> 
                 :MOST_PLACES
             ]
             loss.guarded = not reached
+            loss.gained = [] if loss.now else _gained_beside(old, new, side, thing)
             yield loss
+
+
+def _gained_beside(old: Surface, new: Surface, side: Side, thing: Thing) -> list[str]:
+    family = (side, thing.kind, thing.owner)
+    siblings = (one for half, one in lookup.things_of(new) if thing.owner and (half, one.kind, one.owner) == family)
+    names = [one.name for one in siblings if lookup.has(old, side, one) is False and not one.name.startswith("_")]
+    return difflib.get_close_matches(thing.name, names, MOST_GAINED, cutoff=0)
 
 
 def _is_exposed(new: Surface, reference: Reference, referenced: Collection[tuple[Side, Thing]]) -> bool:

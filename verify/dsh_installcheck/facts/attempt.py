@@ -208,7 +208,7 @@ class Attempt:
     def frames(self, stack: str) -> list[str]:
         """List the frames of a stack trace that are in the plugin's own files, as FILE:LINE:COLUMN, innermost first."""
         start = "" if self.package.members else f"{re.escape(self.name)}/"
-        pattern = rf"/node_modules/{start}([^\n:?]+)(?:\?[^\n:]*)?:(\d+)(?::(\d+))?"
+        pattern = rf"/node_modules/{start}([^\n:?]{{1,500}})(?:\?[^\n:]{{0,500}})?:(\d+)(?::(\d+))?"
         found = re.findall(pattern, re.sub(r"\\+", "/", unquote(stack)))
         return [f"{file}:{line}:{column or 1}" for file, line, column in found if file in self.package.digests]
 

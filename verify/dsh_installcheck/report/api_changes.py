@@ -22,6 +22,8 @@ def as_text(found: Comparison) -> Iterator[str]:
             yield f"  {one_line(label(change.side, change.thing) + fate)}"
             if change.at:
                 yield f"    at {one_line(', '.join(change.at))}"
+            if change.gained:
+                yield f"    new there: {one_line(', '.join(change.gained))}"
             yield from (f"    see {one_line(f'{guide.path}: {guide.description}')}" for guide in change.guides)
     yield from (one_line(f"Not observed: {name}, since {reason}.") for name, reason in found.unread.items())
 
@@ -36,6 +38,7 @@ def as_markdown(found: Comparison) -> Iterator[str]:
             fate += f", perhaps now {code(change.likely)}" if change.likely else ""
             places = f", at {', '.join(map(code, change.at))}" if change.at else ""
             yield f"- {code(label(change.side, change.thing))}{fate}{places}"
+            yield from [f"  - New there: {', '.join(map(code, change.gained))}"] * bool(change.gained)
             yield from (f"  - See {code(guide.path)}: {text(guide.description)}" for guide in change.guides)
     if found.unread:
         yield from (

@@ -161,10 +161,9 @@ def test_changes_for_one_plugin(tool):
     assert (ran.code, change["name"], change["change"], change["at"]) == (1, "isJsonValue", "moved", ["index.js:10"])
     guarded = tool("changes", NPM, WHEEL, PLUGINS / "ok-api-guarded")
     assert guarded.code == 0 and "listSnapshots" in guarded.out.partition("prepared")[2]
-    assert (
-        "list" not in (gained := guarded.out.partition("new there: ")[2].splitlines()[0].split(", "))
-        and "open" in gained
-    )
+    assert "new there: listGenerations, stat, " in guarded.out
+    of_page = tool("changes", NPM, WHEEL, PLUGINS / "api-client-module-gone").out
+    assert "prepared" not in of_page and "dsh-client-runtime" in of_page
     markdown = tool("changes", NPM, WHEEL, PLUGINS / "api-slot-gone", "--format", "markdown").out
     assert "- `slot settings.plugin.item`, perhaps now `plugins.item`, at `client.js:11`" in markdown
 

@@ -63,7 +63,16 @@ def all_changes(old: Surface, new: Surface) -> list[Change]:
     return [*losses, *gains]
 
 
-def changes_for(old: Surface, new: Surface, references: Sequence[Reference]) -> Iterator[Change]:
+def changes_for(old: Surface, new: Surface, references: Sequence[Reference]) -> list[Change]:
+    losses = list(_losses_for(old, new, references))
+    # Code that is not prepared to lose a module is not prepared to lose its exports either.
+    exposed = {(loss.side, loss.thing) for loss in losses if not loss.guarded}
+    for loss in losses:
+        loss.guarded = loss.guarded and (loss.side, lookup.owner_of(loss.side, loss.thing)) not in exposed
+    return losses
+
+
+def _losses_for(old: Surface, new: Surface, references: Sequence[Reference]) -> Iterator[Change]:
     by_thing: dict[tuple[Side, Thing], list[Reference]] = {}
     for reference in references:
         by_thing.setdefault((reference.side, reference.thing), []).append(reference)

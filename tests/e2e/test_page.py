@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shutil
 import threading
 import zipfile
@@ -68,10 +69,8 @@ def test_a_sound_page_is_mounted_pressed_and_shown(tool, tmp_path, host):
     assert 0.6 < share["functions"] / share["of"] < 1
     (picture,) = [one["picture"] for one in ran.cell["features"] if one["name"] == "settings.section"]
     assert (ran.folder / picture).read_bytes()[8:12] == b"WEBP" and (ran.folder / picture).stat().st_size < 20_000
-    assert (
-        '<img alt="the view settings.section" src="data:image/webp'
-        in tool("report", ran.bundle, "--format", "html").out
-    )
+    page = tool("report", ran.bundle, "--format", "html").out
+    assert re.search(r'src="data:image/webp[^"]+"><figcaption class="kind">settings.section<', page)
 
 
 @pytest.mark.parametrize("host", EACH_HOST)

@@ -2,7 +2,6 @@
 
 import base64
 import os
-import re
 import shutil
 import zlib
 
@@ -53,14 +52,14 @@ def test_a_later_pass_does_not_hide_another_cells_failure(cli, copy_of, differen
     assert 'failures="1"' in cli("report", *bundles, "--format", "junit").out
 
 
-def test_two_plugins_of_one_name_and_version_have_a_row_each(cli, copy_of):
+def test_two_plugins_of_one_name_and_version_have_an_answer_each(cli, copy_of):
     bad, good = failing(copy_of("ok-plain")), copy_of("ok-plain")
     bad.repack()
 
     page = cli("report", bad.sound(), good.root, "--format", "html").out
 
-    assert re.search("<h1>(.*)</h1>", page)[1] == "2 plugins"
-    assert page.count('<th scope="row">sample-ok-plain@1.0.0 (tarball ') == 2
+    assert page.count("<h1>sample-ok-plain@1.0.0 (tarball ") == 2
+    assert page.count(f"It fails on dsh {NPM} (npm).") == page.count(f"It works on dsh {NPM} (npm).") == 1
 
 
 def test_the_latest_run_of_one_cell_counts_and_the_disagreement_is_shown(cli, copy_of):

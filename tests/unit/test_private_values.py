@@ -85,7 +85,10 @@ def test_an_encoded_secret_is_found_wherever_it_stands(before, after, encode, in
 def test_a_rehearsal_keeps_plain_words_and_nothing_that_could_be_encoded(printed):
     message = "TypeError: ctx.getAPIKey is not a function in i18n.js:120 (ERR_BAD_ICON, IconPlus16) 未配置"
 
-    assert PlainWords([], [], {}).text(f"{message} {printed}").rstrip("=") == f"{message} <left out 1>"
+    scrubber = PlainWords([], [], {}, code="未配置".encode())
+
+    assert scrubber.text(f"{message} {printed}").rstrip("=") == f"{message} <left out 1>"
+    assert scrubber.text("长颈鹿") == "<left out 2>"
 
 
 @pytest.mark.parametrize(

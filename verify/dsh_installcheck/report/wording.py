@@ -17,7 +17,7 @@ OTHER_FEATURES: dict[FeatureState, str] = {
     "not tried": N_("{count} not tried"),
 }
 # The cause of these checks is a part of the host, and it matters which.
-NAMING_THE_HOST = ("api.", "boot.missing-", "boot.row-pending", "admission.")
+NAMING_THE_HOST = ("api.", "boot.missing-export", "boot.missing-package", "boot.row-pending", "admission.")
 # A quoted text, a path, the name in a common error of JavaScript, and a number that is not React's code for an error.
 OWN_NAME = re.compile(
     r"""(?<!\w)(["'`]).*?\1(?!\w)|[^\s(]*[/\\][^\s),]*|[\w$.?]+(?= is not (?:defined|a function|iterable))"""

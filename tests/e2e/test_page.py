@@ -175,3 +175,15 @@ def test_reacts_own_exports_are_part_of_the_hosts_surface(tool, tmp_path):
     absent = sorted(name for name, state in states.items() if state == "absent")
     assert len(absent) == 2 and "preinit" in absent[0] and "useActionState" in absent[1], json.dumps(states)
     assert any("render" in name and state == "present" for name, state in states.items())
+
+
+@pytest.mark.long
+def test_an_error_that_the_host_only_logs_is_quoted_with_what_it_breaks(tool, tmp_path):
+    """dsh 0.2.1 calls a command's description, which used to be a text."""
+    command = "{ name: 'pick', description: 'Pick.', available: () => true, ui: { kind: 'popupSelect' } }"
+    options = with_browser_half("sample", f"ctx.effect(() => ctx.commandUi.register({command}))", ["commandUi"])
+
+    ran = tool.scenario(make_tarball(tmp_path / "p.tgz", **options), "", host=WHEEL)
+
+    assert "cannot open the slash menu" in ran.said("browser.host")
+    assert "description is not a function" in ran.said("browser.host")

@@ -73,6 +73,8 @@ class Ability(Observed):
     # The slot of the plugin's view that is in the way.
     slot: str = ""
     picture: str = ""
+    # A programming error that the page wrote to its console during the attempt.
+    logged: str = ""
 
 
 class Request(Observed):

@@ -109,6 +109,7 @@ def lost_abilities(attempt: Attempt, journal: Journal, visit: Visit, usual: Visi
             fault.error for fault in new_faults(visit, usual) if fault.kind == "uncaught" and not is_placed(fault)
         ]
         message += f" The page throws {thrown[-1]}" if thrown and ability.state == "failed" else ""
+        message += f" The page logs: {ability.logged}" if ability.logged and ability.state == "failed" else ""
         yield finding(
             "browser.undecided" if ability.state == "asks" else "browser.host", message, log=log, cause=ability.name
         )

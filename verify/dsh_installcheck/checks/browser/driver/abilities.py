@@ -14,7 +14,7 @@ TYPING = "type in the message box"
 async def able_to(places: Places, name: str, slot: str, act: Callable[[Places], Awaitable[None]]) -> bool:
     """Try something, and record how it went. `slot` is where a plugin may offer its own way of doing that."""
     watched, ability = places.watched, Ability(name, "worked")
-    watched.control = ""
+    watched.control = watched.last_logged = ""
     try:
         await _at_most_twice(places, act)
     except BlockedError as blocked:
@@ -26,7 +26,7 @@ async def able_to(places: Places, name: str, slot: str, act: Callable[[Places], 
             ability.detail += f", since the element {cover['tag']}{where} covers it"
         replaced = await watched.ask("isReplaced", slot)
         ability.state = "replaced" if replaced else "failed" if not cover else "asks" if cover["asks"] else "covered"
-        ability.picture = await watched.picture()
+        ability.picture, ability.logged = await watched.picture(), watched.last_logged
     watched.visit.abilities.append(ability)
     return ability.state == "worked"
 

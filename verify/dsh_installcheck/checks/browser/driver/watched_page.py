@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from playwright.async_api import CDPSession, Error, Page, Response
+from playwright.async_api import CDPSession, ConsoleMessage, Error, Page, Response
 
 from dsh_installcheck.checks.browser.driver.sources import Sources
 from dsh_installcheck.checks.browser.facts import Fault, Request, Task, View, Visit
+from dsh_installcheck.formats.messages import MISTAKE
 
 WIDTH, HEIGHT = 1280, 800
 SCRIPTS = ("registry.js", "rendering.js", "controls.js")
@@ -32,6 +33,8 @@ class WatchedPage:
         self.place, self.control = "the first screen", ""
         self.views: dict[str, dict[str, Any]] = {}
         self.ran = defaultdict[str, set[int]](set)
+        # The first line of the latest programming error in the console. The host logs there what it catches.
+        self.last_logged = ""
         self._unplaced: list[tuple[Fault, list[str]]] = []
         self._requests: dict[str, Request] = {}
         self._asked = defaultdict[str, list[float]](list)
@@ -49,6 +52,7 @@ class WatchedPage:
             "pageerror",
             lambda error: self.note("uncaught", f"{error.name or 'Error'}: {error.message}", error.stack or ""),
         )
+        page.on("console", self._on_console)
         page.on("response", self._on_response)
         page.on("dialog", lambda dialog: dialog.accept() if dialog.type == "beforeunload" else dialog.dismiss())
         page.on("popup", lambda popup: popup.close())
@@ -127,6 +131,10 @@ class WatchedPage:
         ):
             self.visit.faults.append(Fault(kind, self.place, error[:2000], stack, view=view, control=self.control))
             self._unplaced.append((self.visit.faults[-1], functions or []))
+
+    def _on_console(self, message: ConsoleMessage) -> None:
+        if message.type in ("error", "warning") and MISTAKE.search(message.text):
+            self.last_logged = message.text.partition("\n")[0][:300]
 
     def _on_report(self, fault: dict[str, Any]) -> None:
         self.note(

@@ -187,3 +187,11 @@ def test_an_error_that_the_host_only_logs_is_quoted_with_what_it_breaks(tool, tm
 
     assert "cannot open the slash menu" in ran.said("browser.host")
     assert "description is not a function" in ran.said("browser.host")
+
+
+@pytest.mark.long
+def test_a_tour_that_began_early_for_a_plugin_that_did_not_start_is_not_recorded(tool):
+    ran = tool.check(PLUGINS / "failed-row-with-client", "--jobs", 2, host=WHEEL)
+
+    assert (ran.code, ran.cell["steps"]["browser"]) == (1, "not reached") and "browser add" in ran.err
+    assert not list(ran.folder.glob("cells/*/browser")) and tool("audit", ran.bundle).code == 1

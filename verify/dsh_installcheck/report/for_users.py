@@ -69,7 +69,9 @@ def outcome_in_words(result: Result) -> str:
         return _("The check could not tell. That says nothing against the plugin.")
     if result.observed == "fail":
         cause = cause_of(result)
-        return failure_in_words(cause.check if cause else "", result.plugin.name)
+        retried = any(found.check == "admission.retry" for found in result.findings)
+        retry = [_("A separate try with that refusal overridden is among the findings.")] * retried
+        return " ".join([failure_in_words(cause.check if cause else "", result.plugin.name), *retry])
     sentences = [_(EXTENTS[result.extent]) if result.extent else _("It works, as far as it was tried.")]
     if any(found.ignored and check_of(found.check).severity == "error" for found in result.findings):
         sentences.append(_("It fails a check that its author has chosen to ignore."))

@@ -18,9 +18,9 @@ JOURNAL = "journal.json"
 # The journals of a cell, and then those of an attempt.
 FETCH, PROVISION = "fetch", "provision"
 MAIN, EXEMPT, UPGRADE = "main", "exempt", "upgrade"
-# The journals of the stages that have a home of their own in each profile.
 # This folder says where the source maps put the frames of the recorded stack traces.
 PLACES = "places"
+# The journals of the stages that have a home of their own in each profile.
 FEATURES, LIVE, BROWSER = APART = ("features", "live", "browser")
 # The purposes of controls.
 BASE, RECHECK, CALIBRATION = "base", "recheck", "calibration"

@@ -36,7 +36,7 @@ def seal(folder: Path, digests: Mapping[str, str], archive: Path) -> None:
                     member.size = os.fstat(content.fileno()).st_size
                     tar.addfile(member, content)
                 tar.members.clear()  # type: ignore[attr-defined]  # tarfile would keep every header in memory
-        _checksum_path(archive).write_bytes(f"{file_digest(partial)}  {archive.name}\n".encode())
+        checksum_path(archive).write_bytes(f"{file_digest(partial)}  {archive.name}\n".encode())
         partial.replace(archive)
     finally:
         partial.unlink(missing_ok=True)
@@ -51,7 +51,7 @@ def opened(bundle: Path) -> Iterator[tuple[Evidence, dict[str, str]]]:
         return
     if not bundle.is_file():
         raise InputError(f"There is no bundle at {bundle}.")
-    checksum = _checksum_path(bundle)
+    checksum = checksum_path(bundle)
     if checksum.is_file() and file_digest(bundle).encode() not in checksum.read_bytes().lower():
         raise DamagedEvidenceError(f"{bundle.name} does not match {checksum.name}.")
     sweep_abandoned()
@@ -109,5 +109,5 @@ def _extract(bundle: Path, folder: Path) -> None:
         raise DamagedEvidenceError(f"{bundle.name} does not have one top folder.")
 
 
-def _checksum_path(archive: Path) -> Path:
+def checksum_path(archive: Path) -> Path:
     return archive.with_name(f"{archive.name}.sha256")

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from dsh_installcheck.api.scanner_process import SCANNER
+from dsh_installcheck.bundle.sealing import checksum_path
 from dsh_installcheck.commands.output import conclude
 from dsh_installcheck.commands.run import check
 from dsh_installcheck.commands.selection import chosen_plugins, chosen_scenario
@@ -157,7 +158,7 @@ class _Watch:
     def _keep_only(self, sealed: Sealed) -> None:
         for old in self._last:
             remove_tree(old.folder)
-            for file in (old.archive, old.archive.with_name(f"{old.archive.name}.sha256")):
+            for file in (old.archive, checksum_path(old.archive)):
                 file.unlink(missing_ok=True)
         self._last = [sealed]
 

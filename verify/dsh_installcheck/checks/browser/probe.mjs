@@ -44,16 +44,15 @@ async function openConversation(probe, sessionId) {
 
 /** @param {RunningProbe} probe */
 function watchRequests(probe) {
-  const { throws, task } = probe
   /** @type {{routes: Record<string, string>, failures: object[]}} */
   const served = { routes: {}, failures: [] }
   let offline = false
-  if (!task.plugin) return served
-  throws.start()
+  if (!probe.task.plugin) return served
+  const throws = probe.throws.watch()
   onFailedConnection(() => (offline = true))
   onServed(probe, ({ method, path, route, status, body, escaped }) => {
     if (status === 404 || status === 405 || body.trimStart().startsWith('<')) served.routes[path] = route
-    const explaining = [...(escaped ? [escaped] : []), ...throws.quotedIn(body)]
+    const explaining = escaped ? [escaped] : throws.explaining(body)
     if (explaining.length && served.failures.length < MOST_FAILURES)
       served.failures.push({ method, path, status, throws: explaining, offline })
   })

@@ -49,24 +49,19 @@ export async function explore({ session, resumes }, probe) {
   return {}
 }
 
-// The host words every failure alike, so a second try watches for the throw.
+// The host words every failure alike, so only the throws tell why.
 async function compact(probe, session) {
-  const { host, throws, task, model } = probe
-  const run = () =>
-    within(task.stallMs, () => host.runCommand(session, '/compact')).catch((error) => ({
-      kind: 'error',
-      text: describeError(error),
-    }))
-  let result = await run()
+  const { host, task, model } = probe
+  const throws = probe.throws.watch()
   let requests = 0
-  if (result?.kind === 'error') {
-    throws.start()
-    model.script = () => void requests++
-    result = await run()
-    model.script = undefined
-    throws.stop()
-  }
-  return result && { error: result.kind === 'error' ? result.text : '', throws: throws.all(), requests }
+  model.script = () => void requests++
+  const result = await within(task.stallMs, () => host.runCommand(session, '/compact')).catch((error) => ({
+    kind: 'error',
+    text: describeError(error),
+  }))
+  model.script = undefined
+  throws.stop()
+  return result && (result.kind === 'error' ? { error: result.text, throws: throws.all(), requests } : {})
 }
 
 async function fork(probe, session) {

@@ -1,20 +1,27 @@
 // Calls each of the plugin's features with made-up input. Only a sandbox without a network runs this.
+import { join } from 'node:path'
 import { Worker } from 'node:worker_threads'
 import { Arguments } from '../../run/probe/arguments.mjs'
 import { onFailedConnection } from '../../run/probe/connections.mjs'
+import { describeError } from '../../run/probe/errors.mjs'
 import { agreeToAll } from '../../run/probe/host.mjs'
-import { describeThrow } from '../../run/probe/throws.mjs'
+import { describeEscaped } from '../../run/probe/throws.mjs'
 import { sleep, within } from '../../run/probe/timing.mjs'
+import { saysItFailed } from './answers.mjs'
 import { added, listFeatures } from './find.mjs'
 import { KINDS } from './kinds.mjs'
 
 // A long session makes each turn slower.
 const CALLS_IN_A_SESSION = 20
-// An answer that looks like a caught mistake is looked at again. Only the throw itself decides.
-const LOOKS_WRONG = /is not (a function|defined|iterable|a constructor)|Cannot (read|set|access|destructure)/
+const ANSWER_LIMIT = 2000
+// The report says who ended the host, since the machine kills a process in the same way.
 const ENDS_A_BLOCKED_HOST = `
-  const { parentPort, workerData } = require('node:worker_threads')
-  const timer = setTimeout(() => process.kill(process.pid, 'SIGKILL'), workerData)
+  const { readFileSync, writeFileSync } = require('node:fs')
+  const { parentPort, workerData: { report, ms } } = require('node:worker_threads')
+  const timer = setTimeout(() => {
+    writeFileSync(report, JSON.stringify({ ...JSON.parse(readFileSync(report, 'utf8')), blocked: true }))
+    process.kill(process.pid, 'SIGKILL')
+  }, ms)
   parentPort.on('message', () => timer.refresh())`
 
 /** @type {ProbeStep} */
@@ -24,14 +31,21 @@ export async function explore({ sessions, usual, done, again, limitMs, budgetMs 
   const deadline = Date.now() + budgetMs
   const scene = { probe, host, limitMs }
   const pending = []
-  const watchdog = new Worker(ENDS_A_BLOCKED_HOST, { eval: true, workerData: 3 * limitMs })
+  const workerData = { report: join(probe.folder, 'report.json'), ms: 3 * limitMs }
+  const watchdog = new Worker(ENDS_A_BLOCKED_HOST, { eval: true, workerData })
   watchdog.unref()
   setInterval(() => watchdog.postMessage(0), 200).unref()
   agreeToAll(host)
   await openSession(scene, sessions && `${sessions}000`)
-  for (const [kind, name] of added(await listFeatures(scene), usual)) {
-    const inputs = await within(limitMs, () => KINDS[kind].inputs(scene, name)).catch(() => [])
-    pending.push(...inputs.map((input, turn) => ({ kind, name, input, turn })))
+  const { registered, unlisted } = await listFeatures(scene)
+  probe.write({ unlisted })
+  for (const [kind, name] of added(registered, usual)) {
+    try {
+      const inputs = await within(limitMs, () => KINDS[kind].inputs(scene, name))
+      pending.push(...inputs.map((input, turn) => ({ kind, name, input, turn })))
+    } catch (error) {
+      calls.push({ kind, name, finished: true, noInput: true, answer: describeError(error) })
+    }
   }
   // Each feature gets its first input before any gets a second.
   pending.sort((one, other) => one.turn - other.turn)
@@ -42,12 +56,12 @@ export async function explore({ sessions, usual, done, again, limitMs, budgetMs 
     // A feature that gave no answer to one input would keep the others waiting too.
     if (done.includes(key) || calls.some((one) => one.late && one.name === name)) continue
     probe.write({ madeUp: [...calls, call] })
-    const { next, ...outcome } = await callTwiceIfItFails(scene, kind, name, input)
+    const { next = [], ...outcome } = await callTwiceIfItThrows(scene, kind, name, input)
     // A rejection that nothing handles ends the host a moment later. After an earlier such end, the wait is longer.
     await sleep(again === key ? 500 : 5)
     if (!tree.alive) return {}
     calls.push({ ...call, ...outcome, finished: true })
-    if (next) pending.push({ kind, name, input: next, turn: 1 })
+    pending.push(...next.map((input) => ({ kind, name, input, turn: 1 })))
     // A command may have begun a turn, and a call that is late is still running.
     if (outcome.late || kind === 'command' || calls.length % CALLS_IN_A_SESSION === 0)
       await openSession(scene, sessions && sessions + String(calls.length).padStart(3, '0'))
@@ -62,17 +76,12 @@ async function openSession(scene, session) {
   Object.assign(scene, { session, agent: session && host.agent(session), made: new Arguments(probe, session) })
 }
 
-async function callTwiceIfItFails(scene, kind, name, input) {
+async function callTwiceIfItThrows(scene, kind, name, input) {
   const first = await callOnce(scene, kind, name, input)
-  if (first.late || first.next || (first.ok && !LOOKS_WRONG.test(first.answer)))
-    return { ...first, answer: first.answer.slice(0, 300) }
-  scene.probe.throws.start()
+  if (first.late || !(first.throws.length || first.code)) return first
   const second = await callOnce(scene, kind, name, input)
   const shape = ({ answer }) => answer.replace(/[\da-f-]{8,}|\d+/g, '')
-  const throws = [...second.throws, ...scene.probe.throws.quotedIn(second.answer)]
-  // A handler may catch its mistake, and answer 500 in words of its own.
-  if (kind === 'route' && second.answer.startsWith('5')) throws.push(...scene.probe.throws.all().slice(-1))
-  return { ...second, answer: second.answer.slice(0, 300), throws, confirmed: shape(first) === shape(second) }
+  return { ...second, confirmed: shape(first) === shape(second) }
 }
 
 async function callOnce(scene, kind, name, input) {
@@ -82,16 +91,23 @@ async function callOnce(scene, kind, name, input) {
   scene.made.layOutFiles()
   scene.signal = AbortSignal.timeout(scene.limitMs)
   const failed = (error) => {
-    seen.escaped ??= error
+    seen.escaped ??= describeEscaped(error)
     return { answer: String(error?.message ?? error), late: scene.signal.aborted }
   }
-  const result = await within(scene.limitMs + 500, () => KINDS[kind].call(scene, name, input, seen)).catch(failed)
+  const watch = scene.probe.throws.watch()
+  const called = within(scene.limitMs + 500, () => KINDS[kind].call(scene, name, input, seen))
+  const { answer = '', status, ...result } = await called.catch(failed)
+  watch.stop()
   stop()
-  const {
-    escaped,
-    described = escaped && describeThrow(String(escaped.stack ?? escaped), true),
-    readsInput,
-    offline,
-  } = seen
-  return { ...result, answer: result.answer ?? '', throws: described ? [described] : [], readsInput, offline }
+  const throws = [...(seen.escaped ? [seen.escaped] : []), ...watch.explaining(String(answer))]
+  // With this status, a handler itself says that the error that it caught was no refusal.
+  if (status >= 500) throws.push(...watch.all().slice(-1))
+  return {
+    ...result,
+    ok: Boolean(result.ok) && !saysItFailed(seen.value) && !saysItFailed(answer),
+    answer: [status, answer].filter(Boolean).join(' ').slice(0, ANSWER_LIMIT),
+    throws,
+    readsInput: seen.readsInput,
+    offline: seen.offline,
+  }
 }

@@ -1,5 +1,6 @@
 // Lists the features of the running host, and sees which of the plugin's listeners are called.
 import { writeFileSync } from 'node:fs'
+import { describeFailure } from '../../run/probe/errors.mjs'
 import { within } from '../../run/probe/timing.mjs'
 import { KINDS } from './kinds.mjs'
 
@@ -30,13 +31,20 @@ async function signalEarly(host, usual, signalFile) {
   if (added(found, usual).length) writeFileSync(signalFile, '')
 }
 
-/** Lists the names of each kind. One that cannot be listed has its own finding, as a malformed tool has. */
+/** Lists the names of each kind, and the failure of each kind that cannot be listed. */
 export async function listFeatures(scene) {
   /** @type {Record<string, string[]>} */
-  const found = {}
-  for (const [kind, { list }] of Object.entries(KINDS))
-    found[kind] = [...new Set(await within(LIST_MS, () => list(scene)).catch(() => []))].sort()
-  return found
+  const registered = {}
+  /** @type {Record<string, object>} */
+  const unlisted = {}
+  for (const [kind, { list }] of Object.entries(KINDS)) {
+    try {
+      registered[kind] = [...new Set(await within(LIST_MS, () => list(scene)))].sort()
+    } catch (error) {
+      unlisted[kind] = describeFailure(error)
+    }
+  }
+  return { registered, unlisted }
 }
 
 export const added = (found, usual) =>
@@ -47,7 +55,7 @@ export const added = (found, usual) =>
 /** @type {ProbeStep} */
 export async function afterTurns({ session, usual, signalFile }, { host }) {
   if (!session) return {}
-  const registered = await listFeatures({ host, agent: host.agent(session) })
-  if (signalFile && added(registered, usual).length) writeFileSync(signalFile, '')
-  return { registered }
+  const found = await listFeatures({ host, agent: host.agent(session) })
+  if (signalFile && added(found.registered, usual).length) writeFileSync(signalFile, '')
+  return found
 }

@@ -1,8 +1,12 @@
 // Each kind of feature: how the host lists it, which inputs it gets, and how the host would call it.
-// `call` gives {ok, answer}, and may add `code`. It tells `seen` of a throw that escapes, and of input that is read.
+// `call` gives {ok, answer}, and may add a `code`, an HTTP `status`, and the inputs to try `next`. It tells `seen` of
+// the handler's value, of a throw that escapes, and of input that is read.
 import { randomUUID } from 'node:crypto'
 import { noteReads, onServed } from '../../run/probe/requests.mjs'
+import { describeEscaped } from '../../run/probe/throws.mjs'
 import { Turn } from '../../run/probe/turn.mjs'
+import { objectIn } from './answers.mjs'
+import { endpointsIn } from './channels.mjs'
 
 const ANSWER_LIMIT = 8000
 const STREAM_MS = 500
@@ -13,11 +17,12 @@ const STREAM_MS = 500
 function watchHandler(object, key, keys, { probe }, seen) {
   const handler = object[key]
   seen.readsInput = !Reflect.set(object, key, async (input, ...rest) => {
-    const watched = noteReads({ ...input }, keys(input), probe.throws, () => (seen.readsInput = true))
+    const watched = noteReads(input instanceof Request ? input : { ...input }, keys(input), probe.throws, () => (seen.readsInput = true))
     try {
-      return await handler.call(object, watched, ...rest)
+      seen.value = await handler.call(object, watched, ...rest)
+      return seen.value
     } catch (error) {
-      seen.escaped = error
+      seen.escaped = describeEscaped(error)
       throw error
     }
   })
@@ -25,13 +30,7 @@ function watchHandler(object, key, keys, { probe }, seen) {
 }
 
 const tool = {
-  list: ({ host, agent }) =>
-    agent
-      ? (host
-          .get('tools')
-          ?.schemas(agent)
-          .map(({ name }) => name) ?? [])
-      : [],
+  list: ({ host, agent }) => (agent ? host.toolNames(agent) : []),
   inputs: ({ host, agent, made }, name) => made.variants(host.get('tools').get(name, agent).parameters),
   /** @param {Scene & {direct?: boolean}} scene */
   async call(scene, name, input, seen) {
@@ -108,24 +107,47 @@ async function request({ probe, signal }, method, path, body) {
   return { status: response.status, text }
 }
 
+// Calls an endpoint of a channel, as the page does.
+async function rpc(scene, channel, method, payload, seen) {
+  const envelope = { type: 'client-request', rpcId: randomUUID(), method, payload }
+  const { status, text } = await request(scene, 'POST', `${channel}/${method}`, JSON.stringify(envelope))
+  const { result } = objectIn(text) ?? {}
+  if (!result) return { ok: status === 200, status, answer: text }
+  seen.value = result.value
+  return { ok: result.ok, answer: JSON.stringify(result.ok ? result.value : result.error) }
+}
+
+// A channel answers every request without an endpoint in these words.
+const isChannel = ({ host }, path, { status, text }) =>
+  status === 404 && text === 'not found' && host.get('webServer').prefixes.has(path)
+
+const ENDPOINT = 'endpoint '
+
 const route = {
-  list: ({ host }) => ['exact', 'prefixes'].flatMap((table) => [...(host.get('webServer')?.[table]?.keys() ?? [])]),
-  inputs: () => ['GET'],
+  list: ({ host }) => host.routePaths(),
+  inputs: ({ host }, path) => [...(host.fetchRoutes.get(path)?.methods ?? ['GET'])].filter((one) => one !== 'HEAD'),
   /** @param {Scene} scene */
   async call(scene, path, method, seen) {
-    const stop = onServed(scene.probe, (served) => {
-      if (served.path === path)
-        Object.assign(seen, { described: served.escaped, readsInput: served.readsInput || method === 'POST' })
+    const { probe, host } = scene
+    if (method.startsWith(ENDPOINT)) return rpc(scene, path, method.slice(ENDPOINT.length), {}, seen)
+    const fetchRoute = host.fetchRoutes.get(path)
+    const restore = fetchRoute && watchHandler(fetchRoute, 'fetch', () => ['url', 'headers'], scene, seen)
+    const stop = onServed(probe, (served) => {
+      if (served.path === path && !fetchRoute)
+        Object.assign(seen, { escaped: served.escaped, readsInput: served.readsInput })
     })
     try {
-      const { status, text } = await request(scene, method, path, method === 'POST' ? '{}' : undefined)
-      return {
-        ok: status < 400,
-        answer: `${status} ${text}`.trim(),
-        next: status === 405 && method === 'GET' && 'POST',
-      }
+      const answer = await request(scene, method, path, method === 'GET' ? undefined : '{}')
+      const { status, text } = answer
+      seen.readsInput ||= method !== 'GET'
+      const result = { ok: status < 400, status, answer: text }
+      if (method === 'GET' && status === 405) return { ...result, next: ['POST'] }
+      if (!isChannel(scene, path, answer)) return result
+      const endpoints = endpointsIn(probe.throws.ownFiles, probe.task.tools)
+      return { ...result, noInput: true, next: endpoints.map((name) => ENDPOINT + name) }
     } finally {
       stop()
+      restore?.()
     }
   },
 }
@@ -156,11 +178,24 @@ const remote = {
   /** @param {Scene} scene */
   async call(scene, method, args, seen) {
     seen.readsInput = Object.values(args).some((value) => value !== scene.session)
-    const envelope = { type: 'client-request', rpcId: randomUUID(), method, payload: { args } }
-    const { status, text } = await request(scene, 'POST', `/api/${method}`, JSON.stringify(envelope))
-    const failure = /"result":\{"ok":false,"error":(.*)/s.exec(text)
-    return { ok: status === 200 && !failure, answer: failure?.[1] ?? text }
+    return rpc(scene, '/api', method, { args }, seen)
   },
+}
+
+/** Sends a provider's first model the request that the host would send for a greeting. @param {Scene} scene */
+async function askForAReply({ host, session, signal }, provider) {
+  const llm = host.get('llm')
+  const [model] = await llm.listModels(provider)
+  if (!model) return { answer: 'It lists no model.' }
+  await llm.resolveModelInfo?.(provider, model.id, signal)
+  const messages = [await host.userMessage('Hello.')]
+  const options = { provider, model: model.id, system: 'Be brief.', messages, tools: [], signal }
+  let answer = ''
+  for await (const { type, text, reason } of llm.stream({ ...options, ...(session && { sessionId: session }) })) {
+    if (type === 'text-delta') answer += text
+    if (reason?.failure) return { answer: reason.failure.message, late: signal.aborted }
+  }
+  return answer ? { ok: true, answer } : { answer: 'Its reply has no text.' }
 }
 
 const SEARCH = 'search: '
@@ -174,13 +209,10 @@ const provider = {
   ],
   inputs: (_scene, name) => [name.startsWith(SEARCH) ? 'sample' : ''],
   /** @param {Scene} scene */
-  async call({ host, signal }, name, query, seen) {
+  async call(scene, name, query, seen) {
+    const { host, signal } = scene
     seen.readsInput = false
-    if (!query) {
-      const models = await host.get('llm').listModels(name)
-      if (models.length) await host.get('llm').resolveModelInfo?.(name, models[0].id, signal)
-      return { ok: true, answer: `${models.length} models` }
-    }
+    if (!query) return askForAReply(scene, name)
     const search = host.get('web').searchProviders.get(name.slice(SEARCH.length))
     if (search.available?.() === false) return { answer: 'It says that it is not available.' }
     return { ok: true, answer: JSON.stringify(await search.search({ query, maxResults: 3 }, signal)) }

@@ -1,3 +1,5 @@
+import { describeEscaped } from './throws.mjs'
+
 const MOST_CAUSES = 8
 
 /** Lists an error and its causes, outermost first. @param {Thrown} error */
@@ -26,7 +28,8 @@ export function describeFailure(error) {
   const causesFirst = chain(error).reverse()
   const lines = causesFirst.flatMap((link) => String(link?.stack ?? '').split('\n'))
   const frames = lines.filter((line) => /^\s+at |^file:\/\//.test(line)).map((line) => line.trim())
-  return { error: describeError(error), stack: [...new Set(frames)].join('\n').slice(0, 6000) }
+  const stack = [...new Set(frames)].join('\n').slice(0, 6000)
+  return { error: describeError(error), stack, thrown: describeEscaped(causesFirst[0]) }
 }
 
 /** Returns the result of `work`, or {} if it has none, or a description of its failure. @param {() => Untyped} work */

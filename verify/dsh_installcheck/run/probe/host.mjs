@@ -54,9 +54,20 @@ export class Host {
     this.get('appExit')(0)
   }
 
-  toolNames() {
+  // After 0.2.3-alpha.2, `getAll` has replaced `schemas`. Without an agent, only the global tools are listed.
+  toolNames(agent) {
     const tools = this.get('tools')
-    return tools ? (tools.schemas?.() ?? tools.getAll()).map((tool) => tool.name).sort() : []
+    return tools ? (tools.schemas?.(agent) ?? tools.getAll(agent)).map((tool) => tool.name).sort() : []
+  }
+
+  // From 0.1.7, the connection service has routes of its own. The web server knows them only as `/api`.
+  get fetchRoutes() {
+    return this.original('connection')?.fetchRoutes ?? new Map()
+  }
+
+  routePaths() {
+    const server = this.get('webServer')
+    return server ? [server.exact, server.prefixes, this.fetchRoutes].flatMap((table) => [...table.keys()]) : []
   }
 
   // After 0.2.1 the request is a batch. One request has both shapes, so that no tool is run twice.
@@ -112,6 +123,11 @@ export class Host {
     const controller = this.get('sessionController')
     const proxy = this.get('apiProxy')
     return controller ? throughController(controller) : proxy ? throughProxy(proxy.sessions) : throughAgents(this)
+  }
+
+  async userMessage(text) {
+    const { createUserMessage } = await this.profile.import('@deepseek-ai/dsh-llm')
+    return createUserMessage({ content: textBlocks(text), source: { kind: 'user' } })
   }
 
   cancel(sessionId) {
@@ -221,10 +237,10 @@ function throughAgents(host) {
       host.get('agents').get(sessionId) ??
       host.get('agents').resume({ resumeSessionId: sessionId, ...(await options()) }),
     async prompt(sessionId, text) {
-      const { createUserMessage } = await host.profile.import('@deepseek-ai/dsh-llm')
+      const message = await host.userMessage(text)
       const agent = host.get('agents').get(sessionId)
       await agent.whenIdle()
-      agent.followup(createUserMessage({ content: textBlocks(text), source: { kind: 'user' } }))
+      agent.followup(message)
     },
     async history(sessionId) {
       const live = host.get('sessions').get(sessionId)

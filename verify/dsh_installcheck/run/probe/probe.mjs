@@ -55,7 +55,7 @@ class Probe {
     this.task = JSON.parse(readFileSync(join(folder, 'task.json'), 'utf8'))
     /** @type {Record<string, Untyped>} */
     this.report = { node: process.version, partErrors: [] }
-    this.throws = new Throws(this.task.ownPackages)
+    this.throws = new Throws(this.task.ownPackages, this.task.tools)
     this.write({ phase: 'mounted' })
     // An exit hook runs last, so this restores the report if a plugin has overwritten it.
     process.on('exit', () =>

@@ -1,5 +1,5 @@
 // Watches the host's web server from inside, where the throw of a route's handler can be seen.
-import { describeThrow } from './throws.mjs'
+import { describeEscaped } from './throws.mjs'
 
 const BODY_LIMIT = 8000
 
@@ -14,10 +14,12 @@ export function onServed({ host, throws }, listener) {
   const match = server.match
   server.match = function (path) {
     const route = match.call(this, path)
-    return route && { ...route, handler: (request, response) => serve(route, path, request, response) }
+    // After 0.2.2-rc.2, a handler also gets the caller, and the host's own handlers answer nobody else.
+    return route && { ...route, handler: (request, response, ...rest) => serve(route, path, request, response, rest) }
   }
-  async function serve(route, path, request, response) {
-    const served = { method: request.method, path, route: route.path, body: '', readsInput: false }
+  async function serve(route, path, request, response, rest) {
+    const servedBy = host.fetchRoutes.get(path)?.methods.has(request.method) ? path : route.path
+    const served = { method: request.method, path, route: servedBy, body: '', readsInput: false }
     const report = (more) => listener({ ...served, status: response.statusCode, ...more })
     noteReads(request, ['url', 'headers'], throws, () => (served.readsInput = true))
     for (const method of ['write', 'end']) {
@@ -30,9 +32,9 @@ export function onServed({ host, throws }, listener) {
       }
     }
     try {
-      await route.handler(request, response)
+      await route.handler(request, response, ...rest)
     } catch (error) {
-      served.escaped = describeThrow(String(error?.stack ?? error), true)
+      served.escaped = describeEscaped(error)
       if (response.headersSent) report()
       throw error
     }

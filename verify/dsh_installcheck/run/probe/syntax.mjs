@@ -26,6 +26,21 @@ export class Parser {
   }
 }
 
+const programs = new Map()
+
+// Parses a file of the running host once. One that cannot be parsed counts as empty.
+export function parseFile(file, source, parserFolder) {
+  if (!programs.has(file)) {
+    const parser = new Parser(parserFolder)
+    try {
+      programs.set(file, parser.parse(source))
+    } catch {
+      programs.set(file, parser.parse(''))
+    }
+  }
+  return programs.get(file)
+}
+
 // Calls visit(node, parent, depth) on each node before its children, which are skipped if it returns false.
 export function walk(root, visit) {
   const pending = [root, undefined, 0]
@@ -53,6 +68,16 @@ export const isClass = (node) => node?.type === 'ClassDeclaration' || node?.type
 export function textOf(node) {
   if (node?.type === 'Literal') return typeof node.value === 'string' ? node.value : undefined
   return node?.type === 'TemplateLiteral' && !node.expressions.length ? node.quasis[0].value.cooked : undefined
+}
+
+// Lists the strings below a node, and the fixed parts of its templates.
+export function textsIn(root) {
+  const texts = []
+  walk(root, ({ type, value }) => {
+    if (type === 'TemplateElement') texts.push(value.cooked ?? '')
+    if (type === 'Literal' && typeof value === 'string') texts.push(value)
+  })
+  return texts
 }
 
 export const nameOf = (node) => node.name ?? node.value

@@ -1,76 +1,130 @@
 // Sees each throw in the plugin's code. The host drops an error's class and stack, and a plugin may catch its own.
-import { readFileSync } from 'node:fs'
 import { Session } from 'node:inspector'
-import { fileURLToPath } from 'node:url'
+import { catchTexts } from './catches.mjs'
+import { framesOf, sourceOf } from './frames.mjs'
 
 const MOST_KEPT = 50
-const FRAME = /^\s+at (?:.* \(|async )?((?:file:\/\/|\/|[A-Za-z]:\\).*?)(?:\?.*)?:(\d+):(\d+)\)?$/m
 const MAKES_AN_ERROR = /^(new\s+)?[\w$.]*Error\s*\(/
+const OF_THE_ENGINE = /^(Reference|Type|Range)Error: /
 
-/** @typedef {{error: string, stack: string, deliberate: boolean, escaped: boolean}} Throw */
+/** @typedef {{error: string, stack: string, deliberate: boolean, escaped?: boolean, hidden?: boolean}} Throw */
 
-/** Describes an error by its stack, which starts with its class and message. @param {string} text @returns {Throw} */
-export function describeThrow(text, escaped = false) {
+/**
+ * Describes an error by the stack that V8 gave it, which starts with its name and message as they were when it was made.
+ * @param {string} text @param {string} [className] @returns {Throw}
+ */
+export function describeThrow(text, className = '') {
   const [error, ...frames] = text.split(/\n(?=\s+at )/)
   const stack = frames.join('\n').slice(0, 4000)
-  return { error: error.slice(0, 2000), stack, deliberate: wasWritten(stack), escaped }
+  // A class of the plugin's own inherits the name of the class that it extends.
+  const isSubclass = OF_THE_ENGINE.test(error) && !error.startsWith(className)
+  return { error: error.slice(0, 2000), stack, deliberate: isSubclass || wasWritten(stack) }
 }
+
+/** Describes an error that the plugin did not catch. @param {Thrown} error @returns {Throw} */
+export const describeEscaped = (error) => ({
+  ...describeThrow(String(error?.stack ?? error), error?.constructor?.name),
+  escaped: true,
+})
 
 /** Whether the code at the top of a stack makes the error itself, so that it is not the engine's. @param {string} stack */
 function wasWritten(stack) {
-  const [, file, line, column] = FRAME.exec(stack) ?? []
-  try {
-    const source = readFileSync(file.startsWith('file:') ? fileURLToPath(file) : file, 'utf8')
-    return MAKES_AN_ERROR.test(source.split('\n')[Number(line) - 1].slice(Number(column) - 1))
-  } catch {
-    return false
-  }
+  const [top] = framesOf(stack)
+  return Boolean(top) && MAKES_AN_ERROR.test(sourceOf(top.file).split('\n')[top.line - 1]?.slice(top.column - 1) ?? '')
 }
 
 export class Throws {
-  /** @type {string[]} */ seen = []
+  /** @type {Set<Watch>} */ watches = new Set()
   /** @type {Session | undefined} */ session
+  /** @type {string[]} The plugin's files that are loaded. They are known once a watch has begun. */ ownFiles = []
 
-  /** @param {string[]} packages */
-  constructor(packages) {
-    this.folders = packages.map((name) => `/node_modules/${name}/`)
+  /** @param {string[]} packages @param {string} parserFolder */
+  constructor(packages, parserFolder) {
+    this.folders = packages.filter(Boolean).map((name) => `/node_modules/${name}/`)
+    this.parserFolder = parserFolder
   }
 
-  // The debugger slows the host a little, so it starts only when it is needed.
-  start() {
-    this.seen = []
-    if (this.session) return
-    this.session = new Session()
-    this.session.connect()
+  // Collects the plugin's throws until the watch is stopped. The debugger slows the host, so it is idle otherwise.
+  watch() {
+    const watch = new Watch(this)
+    this.watches.add(watch)
+    this.pauseOn('all')
+    return watch
+  }
+
+  /** @param {Watch} watch */
+  release(watch) {
+    this.watches.delete(watch)
+    if (!this.watches.size) this.pauseOn('none')
+  }
+
+  /** @param {'all' | 'none'} state */
+  pauseOn(state) {
+    if (!this.folders.length) return
+    this.session ??= this.connect()
+    this.session.post('Debugger.setPauseOnExceptions', { state })
+  }
+
+  connect() {
+    const session = new Session()
+    session.connect()
     // A session in the same thread cannot hold the program, which goes on when this listener returns.
-    this.session.on('Debugger.paused', ({ params }) => {
-      const text = /** @type {Untyped} */ (params.data)?.description
-      if (this.isOwn(text ?? '') && !this.seen.includes(text)) this.seen = [...this.seen.slice(-MOST_KEPT), text]
+    session.on('Debugger.paused', ({ params }) => {
+      const { description = '', className } = /** @type {Untyped} */ (params.data ?? {})
+      if (this.isOwn(description)) for (const watch of this.watches) watch.add(description, className)
     })
-    this.session.post('Debugger.enable')
-    this.session.post('Debugger.setPauseOnExceptions', { state: 'all' })
-  }
-
-  stop() {
-    this.session?.disconnect()
-    this.session = undefined
+    session.on('Debugger.scriptParsed', ({ params: { url } }) => {
+      if (this.isOwn(url)) this.ownFiles.push(url)
+    })
+    session.post('Debugger.enable')
+    return session
   }
 
   /** @param {string} text */
   isOwn(text) {
     return this.folders.some((folder) => text.replaceAll('\\', '/').includes(folder))
   }
+}
 
-  /** Lists the throws whose message is in an answer, also as JSON writes it. @param {string} answer */
-  quotedIn(answer) {
-    const isQuoted = (/** @type {string} */ text) => {
-      const message = text.split('\n')[0].replace(/^[^:]*: /, '')
-      return message.length > 5 && [message, JSON.stringify(message).slice(1, -1)].some((form) => answer.includes(form))
-    }
-    return this.seen.filter(isQuoted).map((text) => describeThrow(text))
+class Watch {
+  /** @type {Map<string, string>} The class of each error, by its stack. */ seen = new Map()
+
+  /** @param {Throws} throws */
+  constructor(throws) {
+    this.throws = throws
+  }
+
+  /** @param {string} stack @param {string} className */
+  add(stack, className) {
+    this.seen.set(stack, className)
+    if (this.seen.size > MOST_KEPT) this.seen.delete([...this.seen.keys()][0])
+  }
+
+  stop() {
+    this.throws.release(this)
   }
 
   all() {
-    return this.seen.map((text) => describeThrow(text))
+    return [...this.seen].map(([stack, className]) => describeThrow(stack, className))
+  }
+
+  /**
+   * Lists the throws that led to an answer. It quotes them, or the `catch` that handled them wrote it. Any other throw
+   * may be a test for a feature.
+   * @param {string} answer @returns {Throw[]}
+   */
+  explaining(answer) {
+    return this.all().flatMap((thrown) => {
+      if (isQuoted(thrown.error.split('\n')[0].replace(/^[^:]*: /, ''), answer)) return [thrown]
+      if (thrown.deliberate || !OF_THE_ENGINE.test(thrown.error)) return []
+      const ownFrames = framesOf(thrown.stack).filter(({ file }) => this.throws.isOwn(file))
+      const texts = catchTexts(ownFrames, this.throws.parserFolder).filter((text) => isQuoted(text, answer))
+      // A fallback for one field of a longer answer has not replaced that answer.
+      return 3 * texts.join('').length >= answer.length && texts.length ? [{ ...thrown, hidden: true }] : []
+    })
   }
 }
+
+/** Whether an answer holds a text, also as JSON writes it. @param {string} text @param {string} answer */
+const isQuoted = (text, answer) =>
+  Buffer.byteLength(text) > 8 && [text, JSON.stringify(text).slice(1, -1)].some((form) => answer.includes(form))

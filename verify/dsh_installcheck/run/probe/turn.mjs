@@ -52,6 +52,7 @@ export class Turn {
     this.lastEventAt = Date.now()
     probe.model.script = (request) => this.answer(request)
     const stops = this.watch()
+    const throws = probe.throws.watch()
     const deadline = Date.now() + (this.script.limitMs ?? Infinity)
     const begin = async () => {
       await open?.()
@@ -65,6 +66,10 @@ export class Turn {
     }
     probe.model.script = undefined
     for (const stop of stops) stop()
+    throws.stop()
+    // The host wraps the error of a model's provider in one of its own, and keeps only the message.
+    const origin = this.ending?.error && throws.explaining(this.ending.error).at(0)
+    if (origin && !probe.throws.isOwn(this.ending.thrown?.stack ?? '')) this.ending.thrown = origin
     return {
       ...this.describe(),
       history: this.events.length && !this.script.agrees ? await this.readBack() : undefined,

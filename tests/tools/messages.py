@@ -25,7 +25,9 @@ OF_RESULTS = (
 def messages():
     """Each message once, in the order of the source. One with a plural is a pair."""
     found = extract_from_dir(PACKAGE, [("**.py", "python"), ("**.html", "jinja2")], keywords=KEYWORDS)
-    of_checks = (text for check in checks().values() for text in (check.meaning, check.remedy))
+    of_checks = (
+        text for check in checks().values() for text in (check.meaning, check.remedy, check.words, check.caveat) if text
+    )
     return list(dict.fromkeys([*(message for _, _, message, _, _ in found), *OF_RESULTS, *of_checks]))
 
 

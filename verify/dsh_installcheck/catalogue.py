@@ -4,6 +4,7 @@ import functools
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any, Literal
 
 import msgspec
 
@@ -11,6 +12,7 @@ from dsh_installcheck.bundle.record import Blame, Finding, Severity
 from dsh_installcheck.formats.digests import bytes_digest
 from dsh_installcheck.formats.messages import plain
 from dsh_installcheck.formats.userfiles import read_toml
+from dsh_installcheck.language import N_
 from dsh_installcheck.topics import TOPICS
 
 # Raise this when a stored record can get another verdict, check or severity, so that audits do not call it tampering.
@@ -18,11 +20,44 @@ from dsh_installcheck.topics import TOPICS
 RULESET = 3
 MESSAGE_LIMIT = 1500
 PACKAGE = Path(__file__).resolve().parent
-# The cause of these checks' findings names a part of the API that the host lacks.
-REFERENCES_TO_THE_ABSENT = ("api.load", "api.absent")
+
+# The keys of a result's `steps`.
+StepName = Literal[
+    "code", "install", "start", "conversation", "second_start", "features", "browser", "scenario", "upgrade", "removal"
+]
+Trait = Literal[
+    # Where the fault lies.
+    "static",  # In the tarball or its ranges, which are the same on every platform.
+    "of-composition",  # In the profile's rows, before any code has run.
+    "unresolved",  # In an import or a service that a row does not get.
+    "of-running-code",  # In server code that ran, and may have wanted a file or a key of the user's.
+    "of-shared-state",  # In damage to what cells share, which counts on every platform.
+    "of-one-feature",  # In one feature or view, so dsh stays usable.
+    "of-whole-host",  # In a host that ended. The cause quotes its log, which lists every plugin that failed.
+    # What can bring it about, or excuse it.
+    "may-need-network",  # A refused connection can cause it.
+    "follows-a-row",  # It can fail merely because a row has failed.
+    "may-wait",  # Its message may say that the plugin waits for a service.
+    "never-expected",  # It fails a cell even if the scenario expects a failure.
+    # Whether another try shows it.
+    "late",  # A rehearsal sees it only in a full trial.
+    "lasting",  # Asking for the host again in the same run would not change it.
+    "not-replayed",  # It needs files that a bundle does not hold, so `replay` cannot find it.
+    # What its finding holds.
+    "absent-api",  # The cause is a reference to a part of the API that the host lacks.
+    "names-host-part",  # The names in the cause are the host's, so reports keep them when they group causes.
+    "quotes-library",  # The message quotes a library, whose wording differs from machine to machine.
+    # Which reports show it.
+    "always-shown",  # The summary shows it even as a note.
+    "about-the-run",  # It is the same for every cell, so a fleet's report gives it once.
+    "untried-part",  # It names a part that was not tried, so a rehearsal that passes shows it.
+    "in-advice",  # A rehearsal's advice says it in its own words, so the details leave it out.
+]
 
 
-class Check(msgspec.Struct):
+class Check(msgspec.Struct, forbid_unknown_fields=True):
+    """An entry of a checks.toml. The file's table `defaults` gives the keys that an entry leaves out."""
+
     severity: Severity
     blame: Blame
     meaning: str
@@ -34,6 +69,14 @@ class Check(msgspec.Struct):
     since: int = 1
     # The instrument that the check depends on. If that fails its calibration, the check's findings are dropped.
     instrument: str = ""
+    # The steps of a result that an error of this check fails. The first is the one that looks for it.
+    steps: tuple[StepName, ...] = ()
+    # All else that the code outside checks/ needs to know about the check.
+    traits: frozenset[Trait] = frozenset()
+    # The failure in the words of a plugin's user. `{name}` is the plugin.
+    words: str = N_("{name} fails one of the checks.")
+    # For a note that limits what a pass means: that limit, in the words of a plugin's user.
+    caveat: str = ""
 
 
 @functools.cache
@@ -46,8 +89,14 @@ def procedures() -> list[str]:
 def checks() -> dict[str, Check]:
     folders = ["checks", *(f"checks/{topic}" for topic in TOPICS), *procedures()]
     files = [PACKAGE / folder / "checks.toml" for folder in folders]
-    entries = {name: entry for file in files for name, entry in read_toml(file).items()}
+    entries = {name: entry for file in files for name, entry in _entries(file).items()}
     return msgspec.convert(entries, dict[str, Check])
+
+
+def _entries(file: Path) -> dict[str, Any]:
+    tables = read_toml(file)
+    defaults = tables.pop("defaults", {})
+    return {name: defaults | entry for name, entry in tables.items()}
 
 
 def finding(
@@ -96,6 +145,10 @@ def restated(check: str, summary: str, inner: Finding, *, severity: Severity | N
 def check_of(name: str) -> Check:
     """Look up a check, or return a placeholder for one that only a later release of this tool has."""
     return checks().get(name) or Check("error", "plugin", "A check of a later release.", "Upgrade this tool.")
+
+
+def has_trait(check: str, trait: Trait) -> bool:
+    return trait in check_of(check).traits
 
 
 def blame_of(found: Finding) -> Blame:

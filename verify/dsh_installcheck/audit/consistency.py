@@ -12,19 +12,15 @@ from msgspec import structs
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.record import CELL_ID, CellRecord, Result
-from dsh_installcheck.catalogue import RULESET, checks, errors, judge_digest
+from dsh_installcheck.catalogue import RULESET, check_of, checks, errors, has_trait, judge_digest
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.conversation import conversations
 from dsh_installcheck.hosts.kinds import KINDS, kind_of
 from dsh_installcheck.report.statement import statement
 
-# The messages of these checks quote libraries, whose wording differs from machine to machine.
-QUOTING = ("packaging.patch", "tool.error")
 FACTS = ("id", "plugin", "host", "depth", "profile", "node", "date", "declared")
 # These fields of a result come from one attempt, and the ruleset decides which attempt that is.
 OBSERVATIONS = ("session_format", "seams", "api")
-# With a finding of one of these checks, an older ruleset gives another result for the operation `start`.
-START_REVISED = ("boot.row-disabled", "packaging.host-copy", "browser.expect")
 # A cell may wait for a host that another run is installing, and a clock can be set meanwhile.
 DATE_SLACK_SECONDS = 86400
 
@@ -132,17 +128,19 @@ def _by_earlier_rules(today: Result, then: Result, ruleset: int) -> str | None:
         return f"its record does not give {invented[0]}, under those rules either"
     if {found.check for found in errors(today.findings)} != {found.check for found in errors(then.findings)}:
         return None
-    start_revised = any(found.check in START_REVISED for found in then.findings)
-    differing = [
-        name
-        for name, _ in today.operations.items() ^ then.operations.items()
-        if not (name == "start" and start_revised)
-    ]
+    # Earlier rules did not draw the operations from the steps, so they may count a plugin's fault under another one.
+    met = (check_of(found.check) for found in then.findings)
+    if any(check.blame == "plugin" and check.severity != "note" for check in met):
+        return None
+    differing = [name for name, _ in today.operations.items() ^ then.operations.items()]
     return f"its record gives another result for the operation {differing[0]}" if differing else None
 
 
 def _without_quotations(result: Result) -> Result:
-    findings = [structs.replace(found, message="") if found.check in QUOTING else found for found in result.findings]
+    findings = [
+        structs.replace(found, message="") if has_trait(found.check, "quotes-library") else found
+        for found in result.findings
+    ]
     return structs.replace(result, findings=findings)
 
 

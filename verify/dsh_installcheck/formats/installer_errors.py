@@ -5,12 +5,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 Fault = Literal["machine", "integrity", "transient", "refused"]
-CHECK_BY_FAULT: dict[Fault, str] = {
-    "machine": "machine.resources",
-    "integrity": "registry.integrity",
-    "transient": "registry.unavailable",
-    "refused": "registry.unavailable",
-}
 
 _CODE = r"ERR_[A-Z0-9_]+|E[A-Z0-9_]{3,}|FETCH_ERROR"
 # pnpm 12, 11 and 10 (with thin spaces), then `pnpm view --json` and npm. A script's lines never start like this:
@@ -140,3 +134,9 @@ def lost_optionals(log: str) -> dict[str, InstallerError]:
 def package_name(spec: str) -> str:
     """Return the NAME of a spec that is NAME or NAME@ANYTHING."""
     return spec[:1] + spec[1:].partition("@")[0]
+
+
+def check_for(fault: Fault) -> str:
+    if fault == "machine":
+        return "machine.resources"
+    return "registry.integrity" if fault == "integrity" else "registry.unavailable"

@@ -2,6 +2,7 @@
 
 import importlib
 
+from dsh_installcheck.catalogue import has_trait
 from dsh_installcheck.errors import UnavailableError
 from dsh_installcheck.hosts.host import Host, HostRequest
 from dsh_installcheck.hosts.kinds import KINDS
@@ -10,7 +11,6 @@ from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.toolchain.tools import Tools
 
 # Failures that are remembered for the run, since trying again for each plugin of a fleet would not change them.
-SETTLED = ("host.absent", "host.incomplete", "host.no-times", "host.too-young")
 _unobtainable: dict[tuple[str, str, str], UnavailableError] = {}
 
 
@@ -25,7 +25,7 @@ def provide_host(provisioner: Provisioner, tools: Tools, request: HostRequest) -
             provisioner, tools, request
         )
     except UnavailableError as error:
-        if error.check in SETTLED:
+        if has_trait(error.check, "lasting"):
             _unobtainable[key] = error
         raise
     return host

@@ -8,14 +8,15 @@ from typing import Any
 from msgspec import Struct
 
 from dsh_installcheck.bundle.record import Result, Severity
-from dsh_installcheck.catalogue import REFERENCES_TO_THE_ABSENT
+from dsh_installcheck.catalogue import has_trait
 from dsh_installcheck.formats.manifest import ENGINE
 from dsh_installcheck.formats.messages import listed
 from dsh_installcheck.formats.versions import EXACT, npm_order
 from dsh_installcheck.judge.faults import listed_ranges
+from dsh_installcheck.judge.steps import STEP_BY_OPERATION, works
 
 STATUSES = ("compatible", "incompatible", "unknown")
-OPERATIONS = ("install", "start", "uninstall", "rollback")
+OPERATIONS = tuple(STEP_BY_OPERATION)
 STORE_KEY_LIMIT = 64
 STORE_WINDOW = 3
 
@@ -38,20 +39,17 @@ class Support:
         """The status that the evidence supports. `compatible` needs a start, and any failure outweighs any pass."""
         if any(result.observed == "fail" for result in self.results):
             return "incompatible"
-        started = any(result.depth == "boot" and result.operations.get("start") == "passed" for result in self.results)
-        return "compatible" if started and not self.excluded_by else None
+        return "compatible" if any(map(works, self.results)) and not self.excluded_by else None
 
     @property
-    def works(self) -> bool:
-        """Whether the plugin started, failed nowhere and lacks nothing, whatever its own ranges say."""
+    def belongs_in_range(self) -> bool:
+        """Whether a proposed range may hold this version, whatever the plugin's own ranges say."""
         return replace(self, excluded_by={}).status == "compatible" and not self.absent_references
 
     @property
     def absent_references(self) -> list[str]:
         """The references that this version lacks, except those that the scenario ignores with a reason."""
-        found = (
-            found for result in self.results for found in result.findings if found.check in REFERENCES_TO_THE_ABSENT
-        )
+        found = (found for result in self.results for found in result.findings if has_trait(found.check, "absent-api"))
         return [one.cause for one in found if not one.ignored]
 
     def claim(self, declared: object) -> str | None:
@@ -112,7 +110,9 @@ def review(
 def supported_range(support: Mapping[str, Support]) -> str | None:
     """Span each row of checked releases that work. A range ends at the newest of them, since no later one was run."""
     checked = sorted((version for version, found in support.items() if found.results), key=npm_order)
-    rows = [list(row) for works, row in groupby(checked, lambda version: support[version].works) if works]
+    rows = [
+        list(row) for belongs, row in groupby(checked, lambda version: support[version].belongs_in_range) if belongs
+    ]
     return " || ".join(f">={row[0]} <={row[-1]}" if row[1:] else row[0] for row in rows) or None
 
 

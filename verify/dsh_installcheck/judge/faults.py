@@ -9,7 +9,7 @@ from dsh_installcheck.bundle.journal import KILLED, Journal
 from dsh_installcheck.bundle.record import Finding
 from dsh_installcheck.catalogue import finding
 from dsh_installcheck.facts.attempt import Attempt
-from dsh_installcheck.formats.installer_errors import CHECK_BY_FAULT, InstallerError
+from dsh_installcheck.formats.installer_errors import InstallerError, check_for
 from dsh_installcheck.formats.messages import PROBE_ROW, gist, listed, row_failures
 from dsh_installcheck.hosts.kinds import kind_of
 
@@ -37,7 +37,7 @@ def installer_fault(journal: Journal, step_name: str) -> Finding | None:
         return None
     what = "ran out of disk, memory or file handles" if fault == "machine" else "could not fetch"
     # A download that does not match is `registry.integrity` only where this tool asked for it.
-    check = CHECK_BY_FAULT["refused" if fault == "integrity" else fault]
+    check = check_for("refused" if fault == "integrity" else fault)
     return finding(check, f"The step {step_name} {what}: {gist(log)}", log=journal.log_path(step_name))
 
 

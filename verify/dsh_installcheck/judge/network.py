@@ -2,37 +2,9 @@
 
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import Finding
-from dsh_installcheck.catalogue import errors, finding
+from dsh_installcheck.catalogue import errors, finding, has_trait
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.formats.messages import MISTAKE
-
-# A refused connection can cause these checks to fail.
-MAY_NEED_NETWORK = (
-    *("boot.row-failed", "boot.nested-failed", "boot.failed", "boot.crash", "boot.hang", "restart.failed"),
-    *(
-        "use.turn",
-        "use.tool",
-        "use.preset",
-        "use.later-turn",
-        "use.fork",
-        "use.resume",
-        "turn.failed",
-        "turn.result",
-        "turn.expect",
-        "session.resume",
-    ),
-    *("expect.call", "expect.route", "expect.tool", "expect.service", "probe.failed", "suite.failed"),
-    *("upgrade.failed", "upgrade.rollback", "neighbour.clash", "terminal.dialogue"),
-)
-# These checks can fail merely because a row has failed.
-CONSEQUENCES = (
-    "boot.row-pending",
-    "boot.host-rows",
-    "browser.error",
-    "browser.expect",
-    "browser.route",
-    "client.missing",
-)
 
 
 def for_want_of_network(attempt: Attempt, findings: list[Finding]) -> list[Finding]:
@@ -46,14 +18,15 @@ def for_want_of_network(attempt: Attempt, findings: list[Finding]) -> list[Findi
         return findings
     first = doubtful[0]
     message = f"The plugin tried to reach the network, which the sandbox does not have. Then: {first.message}"
-    follows = CONSEQUENCES if first.check.startswith("boot.") else ()
-    rest = [found for found in findings if found not in doubtful and found.check not in follows]
+    rest = [found for found in findings if found not in doubtful]
+    if first.check.startswith("boot."):
+        rest = [found for found in rest if not has_trait(found.check, "follows-a-row")]
     return [finding("isolation.network", message, log=first.log, at=first.at), *rest]
 
 
 def wanted_network(attempt: Attempt, found: Finding) -> bool:
     """Whether more connections were refused than in the control, and the fault is not a plain coding mistake."""
-    if found.check not in MAY_NEED_NETWORK or not found.log:
+    if not has_trait(found.check, "may-need-network") or not found.log:
         return False
     journal = attempt.source.journal(found.log.rpartition("/")[0])
     usual = max((step.refused_connections for step in attempt.base.steps), default=0)

@@ -1,12 +1,9 @@
 """A plugin that says it is for another platform is not to blame for failing on this one."""
 
 from dsh_installcheck.bundle.record import Finding
-from dsh_installcheck.catalogue import blame_of, finding
+from dsh_installcheck.catalogue import blame_of, finding, has_trait
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.formats.platforms import excluding_declaration
-
-# These checks are never excused: the tarball and its ranges are the same everywhere, and cache damage always counts.
-HOLDS_EVERYWHERE = ("packaging.", "api.", "admission.", "client.missing", "integrity.")
 
 
 def other_platform(attempt: Attempt) -> str | None:
@@ -17,7 +14,8 @@ def other_platform(attempt: Attempt) -> str | None:
 
 
 def may_be_the_platforms(found: Finding) -> bool:
-    return blame_of(found) == "plugin" and not found.check.startswith(HOLDS_EVERYWHERE)
+    holds_everywhere = has_trait(found.check, "static") or has_trait(found.check, "of-shared-state")
+    return blame_of(found) == "plugin" and not holds_everywhere
 
 
 def excuse_other_platform(attempt: Attempt, findings: list[Finding]) -> list[Finding]:

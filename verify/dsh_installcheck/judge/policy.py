@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec import structs
 
 from dsh_installcheck.bundle.record import Blame, Finding, Severity, Verdict
-from dsh_installcheck.catalogue import blame_of, checks, errors, finding
+from dsh_installcheck.catalogue import blame_of, checks, errors, finding, has_trait
 from dsh_installcheck.errors import InputError
 from dsh_installcheck.scenario.model import AS_DECLARED, Scenario
 
@@ -61,7 +61,7 @@ def apply_expected_outcome(scenario: Scenario, findings: list[Finding]) -> list[
     why = f" ({expected.reason})" if expected.reason else ""
     wish = f"{'a refusal' if expected.outcome == 'refused' else 'a failure'} on hosts {expected.hosts}{why}"
     as_expected = "admission.refused" in failed if expected.outcome == "refused" else verdict == "fail"
-    if as_expected and not failed & {"repeat.flaky", "integrity.shared"}:
+    if as_expected and not any(has_trait(check, "never-expected") for check in failed):
         demoted = [structs.replace(found, severity="note") for found in findings]
         return [
             finding("outcome.expected", f"The plugin does not work here, and the scenario expects {wish}."),

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from msgspec import UNSET
+from msgspec import UNSET, UnsetType
 
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import Result, StepState
-from dsh_installcheck.catalogue import check_of
+from dsh_installcheck.catalogue import check_of, has_trait
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.conversation import conversations
 from dsh_installcheck.facts.progress import added, running, wants_browser
@@ -15,34 +15,8 @@ from dsh_installcheck.facts.row_states import WORKING, observed_own_rows
 
 CALLED_KINDS = ("tool", "command", "route", "remote", "provider", "skill")
 FIRST_STEPS = ("code", "install", "start")
-# The errors of each step, by the start of the check's id.
-CHECKS = {
-    "code": ("api.load", "api.absent", "api.unobserved"),
-    "install": (
-        "install.",
-        "admission.refused",
-        "packaging.no-bundle",
-        "packaging.patch",
-        "rows.",
-    ),
-    "start": ("boot.", "rows.skipped", "rows.missing", "terminal.", "host.missing-part"),
-    "conversation": (
-        "use.turn",
-        "use.tool",
-        "use.history",
-        "use.preset",
-        "use.later-turn",
-        "use.compaction",
-        "use.fork",
-        "use.undecided",
-    ),
-    "second_start": ("restart.failed", "use.reopen", "use.resume"),
-    "features": ("feature.",),
-    "browser": ("browser.", "client."),
-    "scenario": ("expect.", "turn.", "session.", "probe.", "seam.", "suite."),
-    "upgrade": ("upgrade.",),
-    "removal": ("removal.",),
-}
+# The step that each of the DSH Store's operations is a part of.
+STEP_BY_OPERATION = {"install": "install", "start": "start", "uninstall": "removal", "rollback": "upgrade"}
 
 
 @dataclass(frozen=True)
@@ -74,16 +48,48 @@ def steps_of(attempt: Attempt, result: Result) -> dict[str, StepState]:
         else:
             states[step.name] = step.otherwise
         # A host that starts with the plugin's rows disabled has not started the plugin.
-        if step.name == "start" and states["start"] == "passed" and _is_disabled(attempt):
+        came_up = step.ran and (states[step.name] == "passed" or result.observed == "pass")
+        if step.name == "start" and came_up and _is_disabled(attempt):
             states["start"] = "disabled"
     return states
+
+
+def operations_of(result: Result) -> dict[str, str]:
+    """Return the status of the DSH Store's four operations. One that was not run, or not decided, is unknown."""
+    if result.observed == "inconclusive":
+        return {}
+    steps, operations = result.steps or {}, dict[str, str]()
+    for name, step in STEP_BY_OPERATION.items():
+        state = steps.get(step)
+        operations[name] = state if state in ("passed", "failed") else "unknown"
+    # Only an upgrade that worked is rolled back.
+    if any(found.check == "upgrade.failed" for found in result.findings):
+        operations["rollback"] = "unknown"
+    return operations
+
+
+def start_of(result: Result) -> str:
+    """Return the state of the start. A procedure, and a stored verdict of an earlier release, have no steps."""
+    return (result.steps or result.operations).get("start", "")
+
+
+def extent_of(result: Result) -> str | UnsetType:
+    """Say how little was tried, for a pass of a plugin that was never started."""
+    # A start that failed can be part of a pass, if the scenario ignores its check.
+    if result.observed != "pass" or start_of(result) in ("passed", "failed"):
+        return UNSET
+    return "not started" if result.depth == "boot" else f"{result.depth} only"
+
+
+def works(result: Result) -> bool:
+    """Whether the plugin was started, and passed. Claims and all reports go by this."""
+    return result.observed == "pass" and not result.extent
 
 
 def was_looked_for(check: str, result: Result) -> bool:
     """Whether a cell got far enough to find a fault of this check. One of no single step needs a sound start."""
     steps = result.steps or {}
-    name = next((name for name, starts in CHECKS.items() if check.startswith(starts)), None)
-    name = name or ("code" if check.startswith(("packaging.", "api.")) else None)
+    name = next(iter(check_of(check).steps), "code" if has_trait(check, "static") else None)
     if name is None:
         return steps.get("start") == "passed" and result.observed != "inconclusive"
     # A step that the plugin no longer needs is not listed.
@@ -91,7 +97,7 @@ def was_looked_for(check: str, result: Result) -> bool:
 
 
 def _outcome(step: _Step, result: Result) -> StepState:
-    own = [found for found in result.findings if found.check.startswith(CHECKS[step.name])]
+    own = [found for found in result.findings if step.name in check_of(found.check).steps]
     # An ignored or expected error is stored as a note, and the step has failed all the same.
     errors = [
         one

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.record import (
     USE_STEPS,
@@ -21,13 +20,12 @@ from dsh_installcheck.catalogue import errors, finding
 from dsh_installcheck.errors import LimitError
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.progress import booted
-from dsh_installcheck.facts.row_states import observed_own_rows
 from dsh_installcheck.formats.messages import plain
 from dsh_installcheck.judge.completeness import check_completeness
 from dsh_installcheck.judge.policy import apply_expected_outcome, apply_policy, decide, policy_notes
 from dsh_installcheck.judge.provisioning import check_provisioning
 from dsh_installcheck.judge.stages import judge_attempt, procedure_judges, topic_judges
-from dsh_installcheck.judge.steps import FIRST_STEPS, steps_of
+from dsh_installcheck.judge.steps import FIRST_STEPS, extent_of, operations_of, steps_of
 
 SEVERITY_ORDER = {"error": 0, "warning": 1, "note": 2}
 
@@ -61,7 +59,6 @@ def _judge(evidence: Evidence, cell: CellRecord, records: Sequence[AttemptRecord
         *(_no_sandbox(cell) if judged else ()),
     ]
     observed, _ = decide(findings)
-    operations = _operations(judged[shown], findings) if judged and observed != "inconclusive" else {}
     findings = sorted(apply_expected_outcome(cell.scenario, findings), key=lambda found: SEVERITY_ORDER[found.severity])
     verdict, blame = decide(findings)
     result = Result(
@@ -78,7 +75,6 @@ def _judge(evidence: Evidence, cell: CellRecord, records: Sequence[AttemptRecord
         node=cell.toolchain.node,
         date=cell.started[:10],
         declared=_declared(evidence, cell),
-        operations=operations,
         use=dict.fromkeys(USE_STEPS, "unknown"),
         isolated=bool(cell.isolated),
         session_format=judged[shown].record.session_format if judged else None,
@@ -89,11 +85,12 @@ def _judge(evidence: Evidence, cell: CellRecord, records: Sequence[AttemptRecord
         summarise(replace(judged[shown], distrusted=blind), result)
     if not cell.procedure:
         result.steps = steps_of(judged[shown], result) if judged else dict.fromkeys(FIRST_STEPS, "not reached")
+    # A procedure has no steps, and its summary gives the operations that it has observed.
+    result.operations = operations_of(result) | result.operations
     # The probe talks to the host even if the plugin has not started, and that says nothing about the plugin.
     if observed == "inconclusive" or (result.steps or {}).get("conversation") == "not reached":
         result.use = dict.fromkeys(USE_STEPS, "unknown")
-    if observed == "pass" and result.operations.get("start") != "passed":
-        result.extent = "not started" if cell.scenario.depth == "boot" else f"{cell.scenario.depth} only"
+    result.extent = extent_of(result)
     return result
 
 
@@ -143,40 +140,3 @@ def _declared(evidence: Evidence, cell: CellRecord) -> str | None:
         else None
     )
     return plain(status)[:40] if isinstance(status, str) else None
-
-
-def _operations(attempt: Attempt, findings: Sequence[Finding]) -> dict[str, str]:
-    """Return the status of the DSH Store's four operations. An operation that was not run is unknown."""
-    main, failed = attempt.journal, {found.check for found in errors(findings)}
-
-    def status(ran: object, *topics: str) -> str:
-        return "unknown" if not ran else "failed" if any(check.startswith(topics) for check in failed) else "passed"
-
-    install = status(
-        main.step(layout.ADD), "install.", "admission.", "rows.", "packaging.no-bundle", "packaging.host-copy"
-    )
-    # A second copy of a host package says nothing about the start.
-    failed -= {"packaging.host-copy"}
-    start = status(
-        main.step(layout.BOOT),
-        "boot.",
-        "packaging.",
-        "client.",
-        "browser.error",
-        "rows.",
-        "terminal.",
-        "restart.failed",
-        "api.load",
-    )
-    own = [row for row in observed_own_rows(attempt) if not row.group]
-    if start == "passed" and attempt.patch.inserted and all(row.state == "disabled" for row in own):
-        start = "unknown"
-    return {
-        "install": install,
-        "start": "failed" if main.step(layout.BOOT) and not main.booted(layout.BOOT) else start,
-        "uninstall": status(main.step(layout.REMOVE), "removal."),
-        "rollback": status(
-            attempt.inside(layout.UPGRADE).journal.step(layout.ROLLBACK.add) and "upgrade.failed" not in failed,
-            "upgrade.",
-        ),
-    }

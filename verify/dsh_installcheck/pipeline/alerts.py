@@ -9,7 +9,7 @@ from dsh_installcheck.api.frames import note_places
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import Finding
 from dsh_installcheck.bundle.recorder import Recorder
-from dsh_installcheck.catalogue import REFERENCES_TO_THE_ABSENT, blame_of
+from dsh_installcheck.catalogue import blame_of, has_trait
 from dsh_installcheck.checks.boot.diagnosis import diagnose_failure
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.row_states import observed_own_rows
@@ -51,7 +51,7 @@ class EarlyErrors:
         return [
             found
             for found in apply_policy(attempt.scenario, findings, booted=True)
-            if found.severity == "error" or (found.severity == "warning" and found.check in REFERENCES_TO_THE_ABSENT)
+            if found.severity == "error" or (found.severity == "warning" and has_trait(found.check, "absent-api"))
             if blame_of(found) == "plugin" and _key(found) not in self.shown
         ]
 

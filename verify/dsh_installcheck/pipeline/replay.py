@@ -10,7 +10,7 @@ from dsh_installcheck.audit.bundle import Audited
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.record import SEQUENCE, CellRecord, HostRecord, Problem, Result, encode
-from dsh_installcheck.catalogue import check_of
+from dsh_installcheck.catalogue import check_of, has_trait
 from dsh_installcheck.errors import InputError
 from dsh_installcheck.formats import user_patch
 from dsh_installcheck.formats.messages import listed
@@ -32,7 +32,6 @@ from dsh_installcheck.scenario.file import check_coherence
 from dsh_installcheck.scenario.model import Scenario
 from dsh_installcheck.scenario.portable import HIDDEN_VALUE
 
-NOT_REPLAYED = ("suite.", "probe.")
 # What differs between two runs of one fault: times, ports and generated names.
 VARIABLE = re.compile(r"\b[0-9a-f-]{8,}\b|\d+")
 
@@ -81,7 +80,7 @@ def replay(
 def _reproduces(then: Result, now: Result, sequence: int) -> bool | None:
     """Whether two runs found the same faults, among those that this `sequence` could find. None if that is unknown."""
     was, found = ({fault for fault in _faults(one) if check_of(fault[0]).since <= sequence} for one in (then, now))
-    left_out = {fault for fault in was if fault[0].startswith(NOT_REPLAYED)}
+    left_out = {fault for fault in was if has_trait(fault[0], "not-replayed")}
     if now.observed == "inconclusive" and (then.observed, was) != (now.observed, found):
         return None
     if left_out and was == left_out and not found:

@@ -12,7 +12,7 @@ from typing import Any
 from dsh_installcheck.bundle.recorder import Recorder
 from dsh_installcheck.bundle.redaction import Redactor
 from dsh_installcheck.errors import UnavailableError
-from dsh_installcheck.formats.installer_errors import CHECK_BY_FAULT, InstallerError
+from dsh_installcheck.formats.installer_errors import InstallerError, check_for
 from dsh_installcheck.formats.messages import gist
 from dsh_installcheck.provision.cache.store import Entry, Store, default_cache
 from dsh_installcheck.provision.environment import machine_redactor
@@ -113,7 +113,7 @@ class Provisioner:
         if outcome.timed_out:
             return UnavailableError("registry.unavailable", f"Fetching {what} timed out after {self.timeout:g} s.")
         fault = InstallerError.of(outcome.output).fault
-        check = CHECK_BY_FAULT[fault] if fault else otherwise
+        check = check_for(fault) if fault else otherwise
         return UnavailableError(check, f"Cannot fetch {what}: {gist(self.recorder.quotable(outcome), lines=4)}")
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dsh_installcheck.bundle.record import HostRecord, Result
+from dsh_installcheck.catalogue import has_trait
 from dsh_installcheck.formats import user_patch
 from dsh_installcheck.hosts.kinds import kind_of
 from dsh_installcheck.language import _
@@ -17,11 +18,6 @@ from dsh_installcheck.rehearsal.losses import History
 from dsh_installcheck.rehearsal.search import dependents
 from dsh_installcheck.rehearsal.setup import Setup
 from dsh_installcheck.system.native import native
-
-SWITCHABLE = (
-    *("boot.row-failed", "boot.row-pending", "boot.missing-export", "boot.missing-package"),
-    *("boot.hang", "boot.nested-failed", "use.", "restart."),
-)
 
 
 @dataclass(frozen=True)
@@ -93,7 +89,7 @@ class Advice:
     def switches(self) -> list[str]:
         """List patch entries that disable a culprit instead of removing it, if it acts only through its own rows."""
         lone = (one for one in self.culprits if len(one.members) == 1 and not one.fix and not self.casualties())
-        plugins = [one.members[0] for one in lone if one.findings[0].check.startswith(SWITCHABLE)]
+        plugins = [one.members[0] for one in lone if _ends_with_its_rows(one.findings[0].check)]
         return [
             _disabling(row.id or "")
             for item in plugins
@@ -172,6 +168,12 @@ class Advice:
         is_found = self.profile.home == active_home() and not kind_of(self.host.source).needs_home_variable
         variables = {} if is_found else {"DSH_HOME": os.fspath(self.profile.home)}
         return native.command_line([*self.program, "plugin", "--profile", self.profile.name, *words], variables)
+
+
+def _ends_with_its_rows(check: str) -> bool:
+    """Whether a fault of this check is sure to go away when the plugin's rows are disabled."""
+    in_a_row = has_trait(check, "unresolved") or has_trait(check, "of-running-code")
+    return in_a_row and not has_trait(check, "of-whole-host")
 
 
 def _disabling(row_id: str) -> str:

@@ -6,7 +6,7 @@ A line that starts with `$` is a command or a file's line, which must not be wra
 import time
 from collections.abc import Iterator, Sequence
 
-from dsh_installcheck.catalogue import errors
+from dsh_installcheck.catalogue import errors, has_trait
 from dsh_installcheck.formats.messages import listed
 from dsh_installcheck.hosts.kinds import kind_of
 from dsh_installcheck.language import N_, _, ngettext, translated
@@ -109,7 +109,7 @@ def _getting_the_host(advice: Advice) -> Iterator[str]:
 
 def _in_plain_words(advice: Advice, culprit: Culprit) -> str:
     check = culprit.findings[0].check
-    check = "install." if culprit.refused and not check.startswith("admission.") else check
+    check = "install.add" if culprit.refused and not check.startswith("admission.") else check
     plugins = _(" and ").join(_label(item) for item in culprit.members if item.kind not in ("entry", "data"))
     entries = _(" and ").join(item.name for item in culprit.members if item.kind == "entry")
     files = _(" and ").join(one_line(str(advice.place_of(item))) for item in culprit.members if item.kind == "data")
@@ -245,7 +245,7 @@ def _of_way_back(way: WayBack, present: str) -> Iterator[str]:
 
 
 def _details(advice: Advice) -> Iterator[str]:
-    shown = (found for found in advice.result.findings if found.check not in ("host.repaired", "rehearsal.no-way-back"))
+    shown = (found for found in advice.result.findings if not has_trait(found.check, "in-advice"))
     yield from (f"{found.severity} [{found.check}] {found.message}" for found in shown)
     for culprit in advice.culprits:
         yield from (f"{one.of.name} {one.version}: {one.why}" for one in culprit.tried[:3] if one.version)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import Finding
-from dsh_installcheck.catalogue import blame_of, errors, finding
+from dsh_installcheck.catalogue import blame_of, errors, finding, has_trait
 from dsh_installcheck.checks.browser.facts import VISIT
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.formats import user_patch
@@ -41,22 +41,7 @@ from dsh_installcheck.rehearsal.histories import broken_by_plugins
 
 # These error codes mean that the copy lacks a file, a program or a connection.
 LACK_CODE = re.compile(rf"\bE(?:NOENT|ACCES|ROFS)\b|{CONNECTION_CODE.pattern}")
-OF_RUNNING_CODE = (
-    "boot.row-failed",
-    "boot.nested-failed",
-    "boot.failed",
-    "boot.crash",
-    "boot.hang",
-    "use.",
-    "restart.",
-)
-# These show only in a full trial.
-LATE = ("boot.crash", "restart.failed", "use.reopen", "use.resume", "browser.", "feature.")
-# These spoil one feature or view, and leave dsh usable. If the present dsh has them too, they prevent no upgrade.
-OF_ONE_FEATURE = ("feature.broke", "browser.view", "browser.press", "browser.handler")
 WAITING = re.compile(r"wait(?:s|ing) for (?:the )?service")
-# The causes of these checks quote a log, which lists every plugin that failed.
-OF_THE_WHOLE_HOST = ("boot.failed", "boot.crash")
 
 
 @dataclass(frozen=True)
@@ -75,14 +60,12 @@ class Fault:
 
     @property
     def wants_a_service(self) -> bool:
-        return self.finding.check in ("boot.row-pending", "browser.error") and bool(
-            WAITING.search(self.finding.message)
-        )
+        return has_trait(self.finding.check, "may-wait") and bool(WAITING.search(self.finding.message))
 
     def is_like(self, other: "Fault") -> bool:
         mine, theirs = (re.sub(r"\d+|[@\w./-]*[/-][\w./-]*", "", one.finding.cause) for one in (self, other))
         same = self.finding.check == other.finding.check
-        return same and (mine == theirs or self.finding.check in OF_THE_WHOLE_HOST)
+        return same and (mine == theirs or has_trait(self.finding.check, "of-whole-host"))
 
 
 def faults_of(parent: Attempt, record: Rehearsal, trial: Trial) -> list[Fault]:
@@ -132,14 +115,17 @@ def _usual_faults(parent: Attempt, record: Rehearsal, trial: Trial) -> list[Faul
         bare = record.conversations and record.conversations.bare
         return _observed(parent, record, record.trial(bare)) if bare else []
     today = _observed(parent, record, record.trial(record.usual)) if record.usual else []
-    return [fault for fault in today if fault.finding.check in OF_ONE_FEATURE]
+    # A fault that leaves dsh usable, and that the present dsh has too, prevents no upgrade.
+    return [fault for fault in today if has_trait(fault.finding.check, "of-one-feature")]
 
 
 def _lacks_something(attempt: Attempt, found: Finding) -> bool:
     cause, journal = found.cause or found.message, attempt.journal
     # A host that exits because of a row prints the type of the error only with the stack.
     fatal = "" if journal.booted(layout.BOOT) else journal.stderr(layout.BOOT)
-    if not found.check.startswith(OF_RUNNING_CODE) or MISTAKE.search(cause + fatal) or MISSING_METHOD.search(cause):
+    if not has_trait(found.check, "of-running-code"):
+        return False
+    if MISTAKE.search(cause + fatal) or MISSING_METHOD.search(cause):
         return False
     return bool(LACK_CODE.search(cause) or wanted_network(attempt, found) or journal.data(SOUGHT, list[str]))
 

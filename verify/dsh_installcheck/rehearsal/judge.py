@@ -9,7 +9,7 @@ from msgspec import structs
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import Finding, Result, Verdict
-from dsh_installcheck.catalogue import blame_of, checks, errors, finding, restated
+from dsh_installcheck.catalogue import blame_of, checks, errors, finding, has_trait, restated
 from dsh_installcheck.checks.conversation.judge import summarise as summarise_conversation
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.conversation import conversations
@@ -31,8 +31,6 @@ from dsh_installcheck.rehearsal.losses import History, findings_of_history, hist
 from dsh_installcheck.rehearsal.needs import reading_of
 from dsh_installcheck.rehearsal.search import dependents
 
-# These notes are shown because they change what a pass means.
-UNOBSERVED_NOTES = ("use.unobserved", "api.unobserved", "browser.off", "browser.supplied", "feature.untried")
 LACKS_ACCESS = "It needs something that the copy does not have, such as a key or a network"
 
 
@@ -255,7 +253,9 @@ def _judge_warnings(attempt: Attempt, conclusion: Conclusion, trial: Trial) -> N
         of_code = judge_stages(item_attempt(attempt, record, item), [sequence.CODE])
         # The plugin's rows have started, which overrules any prediction that its code cannot load.
         conclusion.warnings += [
-            (item.key, found) for found in of_code if found.check in ("api.absent", *UNOBSERVED_NOTES)
+            (item.key, found)
+            for found in of_code
+            if found.check == "api.absent" or has_trait(found.check, "untried-part")
         ]
     users = {
         f"{reference.owner}.{reference.name}": item.key
@@ -263,7 +263,8 @@ def _judge_warnings(attempt: Attempt, conclusion: Conclusion, trial: Trial) -> N
         for reference in reading_of(attempt, record, item).references
     }
     for found in findings_of(trial_attempt(attempt, record, trial), trial):
-        if found.check in UNOBSERVED_NOTES or (found.severity == "warning" and checks()[found.check].blame == "plugin"):
+        is_plugins_warning = found.severity == "warning" and checks()[found.check].blame == "plugin"
+        if is_plugins_warning or has_trait(found.check, "untried-part"):
             conclusion.warnings.append((users.get(found.cause, ""), found))
     for fault in broken_today_too(attempt, record, trial):
         found = restated("rehearsal.already-broken", f"This fails on dsh {record.present} too", fault.finding)

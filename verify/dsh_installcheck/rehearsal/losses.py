@@ -14,12 +14,6 @@ from dsh_installcheck.rehearsal.histories import Reach, reach, reaches, stored_i
 
 # A conversation fails today too, or without a plugin that must go, or for a plugin's events, or through dsh's fault.
 Cause = Literal["today", "removal", "events", "host"]
-CHECKS: dict[Cause, tuple[str, str]] = {
-    "today": ("rehearsal.already-broken", "fail on the present dsh too"),
-    "removal": ("rehearsal.needs-plugin", "stop opening without a plugin that is left out"),
-    "events": ("rehearsal.plugin-events", "hold events of a plugin that this release cannot read"),
-    "host": ("rehearsal.old-conversations", "fail on this release, with or without plugins"),
-}
 
 
 @dataclass(frozen=True)
@@ -110,10 +104,19 @@ def _way_back(parent: Attempt, record: Rehearsal, number: int, today: list[Reach
 
 
 def findings_of_history(history: History, record: Rehearsal) -> Iterator[Finding]:
-    for cause, (check, words) in CHECKS.items():
-        if losses := history.lost(cause):
-            writers = listed(name for loss in losses for name in loss.stored.writers)
-            message = f"Of {history.tried} conversations, {len(losses)} {words}{f' ({writers})' * bool(writers)}"
-            yield finding(check, f"{message}: {trouble(losses[0].stored)}", log=history.log)
+    yield from _lost(history, "today", "rehearsal.already-broken", "fail on the present dsh too")
+    yield from _lost(history, "removal", "rehearsal.needs-plugin", "stop opening without a plugin that is left out")
+    yield from _lost(
+        history, "events", "rehearsal.plugin-events", "hold events of a plugin that this release cannot read"
+    )
+    yield from _lost(history, "host", "rehearsal.old-conversations", "fail on this release, with or without plugins")
     if history.way_back and not history.way_back.is_open:
         yield finding("rehearsal.no-way-back", f"dsh {record.present} cannot use all that this release writes.")
+
+
+def _lost(history: History, cause: Cause, check: str, words: str) -> Iterator[Finding]:
+    if losses := history.lost(cause):
+        message = f"Of {history.tried} conversations, {len(losses)} {words}"
+        if writers := listed(name for loss in losses for name in loss.stored.writers):
+            message += f" ({writers})"
+        yield finding(check, f"{message}: {trouble(losses[0].stored)}", log=history.log)

@@ -4,13 +4,11 @@ from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Protocol
 
+from dsh_installcheck.catalogue import has_trait
 from dsh_installcheck.rehearsal.facts import Depth, Item, Rehearsal, Suspicion, Trial
-from dsh_installcheck.rehearsal.faults import LATE, Fault
+from dsh_installcheck.rehearsal.faults import Fault
 
 MOST_TRIALS = 200
-# These checks fail before any code has run, so they need no second trial to confirm them.
-OF_THE_FILES = ("rows.dump", "rows.unique")
-NOT_OF_DATA = (*OF_THE_FILES, "boot.missing-export", "boot.missing-package", "boot.row-pending")
 
 
 class Trials(Protocol):
@@ -69,7 +67,7 @@ class Search:
 
     def _in_data_alone(self, whole: Trial, faults: Sequence[Fault]) -> Suspicion | None:
         """Find data that dsh itself cannot read. Every trial has the data, so any plugin would be blamed for it."""
-        started = [fault for fault in faults if not (fault.named or fault.finding.check in OF_THE_FILES)]
+        started = [fault for fault in faults if not (fault.named or has_trait(fault.finding.check, "of-composition"))]
         if whole.of_conversations or not (started and self._data):
             return None
         own = self._trials.run(self._data, "full")[1]
@@ -81,12 +79,13 @@ class Search:
 
     def _isolate(self, fault: Fault, whole: Trial, *, thoroughly: bool) -> Suspicion | None:
         """Find the items that cause a fault. Return None if the fault does not show again."""
-        late = whole.of_conversations or fault.finding.check.startswith(LATE)
+        late = whole.of_conversations or has_trait(fault.finding.check, "late")
         depths: Sequence[Depth] = [whole.depth] if late else ["start", "full"] if thoroughly else ["start"]
         for depth in depths:
             members = self._smallest(fault, depth) if thoroughly else fault.suspects
             trial = self._shows(fault, self._with_what_they_need(members), depth) if members else None
-            if trial and trial.number == whole.number and fault.finding.check not in OF_THE_FILES:
+            # A fault that shows before any code has run needs no second trial to confirm it.
+            if trial and trial.number == whole.number and not has_trait(fault.finding.check, "of-composition"):
                 trial = self._shows(fault, trial.members, depth, again=True)
             if trial:
                 return self._blame(fault, members, trial)
@@ -119,7 +118,8 @@ class Search:
     def _data_behind(self, fault: Fault, trial: Trial) -> list[str]:
         """Find the data without which a fault does not show."""
         others = [key for key in trial.members if key not in self._data]
-        if trial.of_conversations or fault.finding.check in NOT_OF_DATA or self._shows(fault, others, trial.depth):
+        reads_no_data = has_trait(fault.finding.check, "of-composition") or has_trait(fault.finding.check, "unresolved")
+        if trial.of_conversations or reads_no_data or self._shows(fault, others, trial.depth):
             return []
         return _fewest([], self._data, lambda keys: bool(self._shows(fault, [*others, *keys], trial.depth)))
 

@@ -14,7 +14,7 @@ from msgspec import structs
 
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.catalogue import errors
+from dsh_installcheck.catalogue import errors, has_trait
 from dsh_installcheck.errors import UnavailableError
 from dsh_installcheck.facts.conversation import SESSION_PREFIX
 from dsh_installcheck.facts.progress import added, control_works
@@ -24,7 +24,7 @@ from dsh_installcheck.provision.network.settings import preloading
 from dsh_installcheck.provision.toolchain.tools import fit_engines
 from dsh_installcheck.rehearsal import facts
 from dsh_installcheck.rehearsal.facts import Composed, Depth, Item, Rehearsal, Trial, item_attempt, trial_attempt
-from dsh_installcheck.rehearsal.faults import OF_ONE_FEATURE, Fault, before_the_start, faults_of, stages_at_start
+from dsh_installcheck.rehearsal.faults import Fault, before_the_start, faults_of, stages_at_start
 from dsh_installcheck.rehearsal.histories import Reach, reaches
 from dsh_installcheck.rehearsal.home import EXEMPTIONS
 from dsh_installcheck.rehearsal.needs import reading_of
@@ -125,7 +125,7 @@ class TrialRunner:
                 sample.bare = (
                     trial.number if data == trial.members else self._run(self._runner, data, trial.depth).number
                 )
-        elif record.usual is None and any(fault.finding.check in OF_ONE_FEATURE for fault in faults):
+        elif record.usual is None and any(has_trait(fault.finding.check, "of-one-feature") for fault in faults):
             record.usual = self.run_on_present(self._todays, "full")
 
     def _run(self, runner: Runner, members: Collection[str], depth: Depth, *, goes_back: bool = False) -> Trial:

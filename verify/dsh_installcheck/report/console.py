@@ -6,6 +6,7 @@ from pathlib import Path
 
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import Result
+from dsh_installcheck.catalogue import has_trait
 from dsh_installcheck.judge.standing import plugins_told_apart
 from dsh_installcheck.report import wording
 from dsh_installcheck.report.seam_table import absent_ranking, seam_table
@@ -19,7 +20,6 @@ EXTENTS = {
     "install only": "Install only: the plugin was installed and removed, and never started.",
     "not started": "Not started: the plugin's rows are disabled, so none of its code ran.",
 }
-ABOUT_THE_RUN = ("policy.ignored", "isolation.off")
 STYLES = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
 
 
@@ -65,7 +65,7 @@ def print_results(
 
 def _print_notes_on_the_run(results: Sequence[Result]) -> None:
     findings = (found for result in results for found in result.findings)
-    for message in dict.fromkeys(found.message for found in findings if found.check in ABOUT_THE_RUN):
+    for message in dict.fromkeys(found.message for found in findings if has_trait(found.check, "about-the-run")):
         print_wrapped(f"  {message}")
     print_wrapped("For each cell's findings, run `dsh-installcheck report --format html` on the bundle.")
 

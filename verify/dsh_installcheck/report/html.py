@@ -9,12 +9,13 @@ from typing import Any
 
 from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.record import CellRecord, Result, overall
-from dsh_installcheck.catalogue import REFERENCES_TO_THE_ABSENT, check_of
+from dsh_installcheck.catalogue import check_of, has_trait
 from dsh_installcheck.formats.digests import data_digest
 from dsh_installcheck.formats.versions import npm_order
 from dsh_installcheck.judge.standing import Run
+from dsh_installcheck.judge.steps import works
 from dsh_installcheck.language import translated
-from dsh_installcheck.report import for_users, wording
+from dsh_installcheck.report import wording
 from dsh_installcheck.report.details import BUDGET, DetailReader, Details
 from dsh_installcheck.report.provenance import Origin
 from dsh_installcheck.report.seam_table import absent_ranking, seam_table
@@ -144,7 +145,7 @@ def _data(
             "is": _states(result, [shown.result for shown in own]),
             "cause": cause and cause.check,
             "detail": cause and details.get((cause.check, wording.pattern_of(result, cause))),
-            "absent": sorted({one.cause for one in result.findings if one.check in REFERENCES_TO_THE_ABSENT} & ranked),
+            "absent": sorted({one.cause for one in result.findings if has_trait(one.check, "absent-api")} & ranked),
             "pill": str(_parts().pill(result)),
         }
         return kinds.setdefault(json.dumps(facts), len(kinds))
@@ -176,7 +177,7 @@ def _hosts(results: Sequence[Result]) -> list[str]:
 def _lead(own: Sequence[Shown]) -> Shown:
     """Choose the cell of the newest release on which the plugin works, or else the newest cell."""
     failing = {wording.release_label(shown.result) for shown in own if shown.result.observed == "fail"}
-    working = [one for one in own if for_users.works(one.result) and wording.release_label(one.result) not in failing]
+    working = [one for one in own if works(one.result) and wording.release_label(one.result) not in failing]
     return (working or own)[-1]
 
 

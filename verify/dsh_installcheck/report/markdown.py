@@ -9,6 +9,7 @@ from dsh_installcheck.errors import InputError
 from dsh_installcheck.formats.package import TABLE_END, TABLE_SECTION, TABLE_START
 from dsh_installcheck.formats.versions import npm_order
 from dsh_installcheck.judge.standing import Run
+from dsh_installcheck.judge.steps import works
 from dsh_installcheck.report.provenance import Origin, node_of
 from dsh_installcheck.report.steps import conditions, what_did_not_run, what_ran
 from dsh_installcheck.report.summary import code, summary_markdown, table, text
@@ -38,7 +39,7 @@ def _linked(origin: Origin) -> str:
 
 def _range(results: Sequence[Result]) -> str:
     failing = {result.host.version for result in results if result.observed == "fail"}
-    started = {r.host.version for r in results if r.observed == "pass" and r.operations.get("start") == "passed"}
+    started = {result.host.version for result in results if works(result)}
     if not (working := sorted(started - failing, key=npm_order)):
         return ""
     first, last = working[0], working[-1]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec import UNSET
 
 from dsh_installcheck.bundle.record import Result
-from dsh_installcheck.catalogue import REFERENCES_TO_THE_ABSENT
+from dsh_installcheck.catalogue import has_trait
 from dsh_installcheck.report.wording import counted, host_label, host_order, one_line, plugin_label
 
 MOST_FLEET_LINES = 100
@@ -65,7 +65,7 @@ def absent_ranking(results: Sequence[Result]) -> list[list[str]]:
         (found.cause, host_label(result), plugin_label(result))
         for result in results
         for found in result.findings
-        if found.check in REFERENCES_TO_THE_ABSENT
+        if has_trait(found.check, "absent-api")
     }
     counts = Counter((cause, host) for cause, host, _ in plugins_affected)
     if not counts or len({plugin_label(result) for result in results}) < 2:

@@ -11,6 +11,7 @@ from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.record import FORMAT, encode, overall
 from dsh_installcheck.errors import InputError
 from dsh_installcheck.formats.digests import data_digest
+from dsh_installcheck.judge.steps import works
 from dsh_installcheck.report import for_users
 from dsh_installcheck.report.badge import badge, badge_picture
 from dsh_installcheck.report.details import BUDGET
@@ -103,7 +104,7 @@ def _write_data(folder: Path, name: str, cells: Sequence[Shown], origins: Mappin
                 "install": for_users.install_command(one.cell) or None,
             }
             for one in cells
-            if for_users.works(one.result)
+            if works(one.result)
         ],
         "evidence": [
             {"name": origin.name, "sha256": origin.digest, "address": origin.address or None}

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from dsh_installcheck.bundle.record import WARNING_STEPS, FeatureState, Finding, Result
-from dsh_installcheck.catalogue import check_of, errors
+from dsh_installcheck.catalogue import check_of, errors, has_trait
 from dsh_installcheck.formats.messages import plain
 from dsh_installcheck.formats.versions import npm_order
+from dsh_installcheck.judge.steps import start_of
 from dsh_installcheck.language import N_, _, ngettext
 
 OTHER_FEATURES: dict[FeatureState, str] = {
@@ -16,8 +17,6 @@ OTHER_FEATURES: dict[FeatureState, str] = {
     "broke": N_("{count} broke"),
     "not tried": N_("{count} not tried"),
 }
-# The cause of these checks is a part of the host, and it matters which.
-NAMING_THE_HOST = ("api.", "boot.missing-export", "boot.missing-package", "boot.row-pending", "admission.")
 # A quoted text, a path, the name in a common error of JavaScript, and a number that is not React's code for an error.
 OWN_NAME = re.compile(
     r"""(?<!\w)(["'`]).*?\1(?!\w)|[^\s(]*[/\\][^\s),]*|[\w$.?]+(?= is not (?:defined|a function|iterable))"""
@@ -102,9 +101,7 @@ def overall_label(verdict: str, results: Iterable[Result]) -> str:
 
 
 def boot_label(result: Result) -> str:
-    # A stored verdict of an earlier release has no steps, and its summary is made again from its operations.
-    state = (result.steps or result.operations).get("start", "")
-    return {"passed": "started", "failed": "failed"}.get(state, "not observed")
+    return {"passed": "started", "failed": "failed"}.get(start_of(result), "not observed")
 
 
 def use_label(result: Result) -> str:
@@ -139,21 +136,7 @@ def finding_text(found: Finding) -> str:
 
 def is_worth_showing(found: Finding) -> bool:
     """Whether a short report shows a finding. It leaves notes out, except those that change what a pass means."""
-    return (
-        found.severity != "note"
-        or found.check.startswith(
-            (
-                "policy.",
-                "outcome.",
-                "admission.retry",
-                "api.unobserved",
-                "isolation.",
-                "browser.off",
-                "browser.supplied",
-            )
-        )
-        or bool(found.ignored)
-    )
+    return found.severity != "note" or has_trait(found.check, "always-shown") or bool(found.ignored)
 
 
 def tally(results: Iterable[Result]) -> str:
@@ -195,7 +178,7 @@ def causes(results: Sequence[Result]) -> list[Cause]:
 def pattern_of(result: Result, found: Finding) -> str:
     """Return a finding's detail without the names and paths in it, unless those are of the host's API."""
     detail = _detail(result, found)
-    return detail if found.check.startswith(NAMING_THE_HOST) else OWN_NAME.sub("…", detail)
+    return detail if has_trait(found.check, "names-host-part") else OWN_NAME.sub("…", detail)
 
 
 def _detail(result: Result, found: Finding) -> str:

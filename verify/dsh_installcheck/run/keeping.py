@@ -8,6 +8,7 @@ from pathlib import Path
 
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import Finding
+from dsh_installcheck.catalogue import check_of
 from dsh_installcheck.run.workspace import Workspace
 from dsh_installcheck.system.holds import remove_tree
 from dsh_installcheck.system.native import native
@@ -45,7 +46,7 @@ def choose(kept: Mapping[str, Path], cause: Finding | None) -> str:
     for other in kept.keys() - {folder}:
         remove_tree(kept[other])
     root = kept[folder]
-    if (root / BEFORE_REMOVAL).is_dir() and not (cause and cause.check.startswith("removal.")):
+    if (root / BEFORE_REMOVAL).is_dir() and not (cause and "removal" in check_of(cause.check).steps):
         for earlier in (root / BEFORE_REMOVAL).iterdir():
             remove_tree(root / earlier.name)
             earlier.rename(root / earlier.name)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import Finding
-from dsh_installcheck.catalogue import REFERENCES_TO_THE_ABSENT, blame_of, checks, errors, finding
+from dsh_installcheck.catalogue import blame_of, checks, errors, finding, has_trait
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.conversation import conversations
 from dsh_installcheck.facts.features import callable_features
@@ -18,7 +18,7 @@ def retry(attempt: Attempt) -> Iterator[Finding]:
     exempt = attempt.inside(layout.EXEMPT)
     if not exempt.journal:
         return
-    of_code = [one for one in judge_stages(attempt, [sequence.CODE]) if one.check in REFERENCES_TO_THE_ABSENT]
+    of_code = [one for one in judge_stages(attempt, [sequence.CODE]) if has_trait(one.check, "absent-api")]
     found = [*for_want_of_network(exempt, judge_stages(exempt, sequence.IN_ONE_HOME)), *of_code]
     flagged = [one for one in found if one.severity != "note" and one.check not in attempt.ignored_checks]
     faults, log = errors(flagged), exempt.journal.log_path(layout.ADD)

@@ -29,6 +29,10 @@ class Stage:
     # These stages run inside this one, in a new temporary home.
     inner: tuple["Stage", ...] = field(default=(), compare=False)
 
+    def is_part_of(self, attempt: Attempt) -> bool:
+        """Whether the sequence that made the record has this stage."""
+        return {self.name, attempt.scoped(self.name)}.isdisjoint(attempt.cell.absent_stages)
+
     def regardless(self) -> "Stage":
         """Return this stage without its `when` condition, for a list that omits the stages which it tests."""
         return replace(self, when=progress.always)
@@ -98,6 +102,8 @@ class Judge:
     summarise: Callable[[Attempt, Result], None] | None = None
     # The type of each JSON note that the topic reads, by the end of its name. A note of another shape prevents a pass.
     notes: Mapping[str, object] = field(default_factory=dict)
+    # The stage that came with what `summarise` reads. A record without that stage leaves those fields unset.
+    summary_needs: Stage = CONTROL
 
 
 def stages_of(attempt: Attempt) -> tuple[Stage, ...]:
@@ -110,7 +116,7 @@ def due(stages: Iterable[Stage], attempt: Attempt) -> Iterator[Stage]:
     for stage in stages:
         if unfinished and stage.name == unfinished[-1]:
             return
-        if stage.when(attempt):
+        if stage.is_part_of(attempt) and stage.when(attempt):
             yield stage
             if stage.name in unfinished or not stage.go_on(attempt):
                 return

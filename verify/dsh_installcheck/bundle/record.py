@@ -15,8 +15,6 @@ from dsh_installcheck.scenario.model import Scenario
 FORMAT = 1
 # The edition of the sequence of stages. bundle/migrations says how the earlier ones differ.
 SEQUENCE = 3
-# In a cell's `unobserved`: its run opened the page only if asked, only in its own profile, and did not use it.
-PAGE_IN_USE = "the page in use"
 CELL_ID = re.compile(r"[A-Za-z0-9][\w.-]*", re.ASCII)
 USE_STEPS = ("turn", "later_turns", "compaction", "fork", "reopen", "resume", "second_start", "toggle", "live_install")
 # The failure of these steps only warns.
@@ -188,8 +186,8 @@ class CellRecord(Struct):
     reruns: list[str] = field(default_factory=list)
     # The package of this tool that ran the cell with its own steps. The cell's plugin is then only a placeholder.
     procedure: str = ""
-    # The topics that the run did not have yet. Only a migration fills this in.
-    unobserved: list[str] = field(default_factory=list)
+    # The stages that the run's sequence did not have, alone or as SCOPE/STAGE. Only a migration fills this in.
+    absent_stages: list[str] = field(default_factory=list)
     # Whether plugin code ran in a sandbox. None if the record does not say.
     isolated: bool | None = None
     # All that the run recorded: the cell's own files by their names in its folder, and its controls' by their paths.

@@ -2,7 +2,7 @@
 
 import functools
 import importlib
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 
 from dsh_installcheck import sequence
@@ -21,8 +21,8 @@ def _judge_of(package: str) -> sequence.Judge:
     return judge
 
 
-def topic_judges(leaving_out: Container[str] = ()) -> list[sequence.Judge]:
-    return [_judge_of(f"checks.{topic}") for topic in TOPICS if topic not in leaving_out]
+def topic_judges() -> list[sequence.Judge]:
+    return [_judge_of(f"checks.{topic}") for topic in TOPICS]
 
 
 def procedure_judges(cell: CellRecord) -> list[sequence.Judge]:
@@ -35,7 +35,7 @@ def procedure_judges(cell: CellRecord) -> list[sequence.Judge]:
 def judge_stages(attempt: Attempt, stages: Iterable[sequence.Stage]) -> list[Finding]:
     found: list[Finding] = []
     static: list[Finding] = []
-    judges = [*topic_judges(attempt.cell.unobserved), *procedure_judges(attempt.cell)]
+    judges = [*topic_judges(), *procedure_judges(attempt.cell)]
     for stage in sequence.due(stages, attempt):
         own = judge_stages(attempt, stage.inner) if stage.inner else []
         own += [one for judge in judges if stage in judge.findings for one in judge.findings[stage](attempt)]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from msgspec import UNSET, UnsetType
 
+from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import Result, StepState
 from dsh_installcheck.catalogue import check_of, has_trait
@@ -116,9 +117,9 @@ def _is_disabled(attempt: Attempt) -> bool:
 
 
 def _steps(attempt: Attempt, result: Result) -> Iterator[_Step]:
-    main, scenario, older = attempt.journal, attempt.scenario, attempt.cell.unobserved
-    # An older release had no first use, so it was not told to leave that out.
-    uses = attempt.uses or (attempt.boots and "calibration" in older)
+    main, scenario = attempt.journal, attempt.scenario
+    # A run can only be told to leave out a stage that it has.
+    uses = attempt.uses if sequence.FIRST_USE.is_part_of(attempt) else attempt.boots
     yield _Step("code", result.api is not UNSET, True)
     yield _Step("install", main.step(layout.ADD), not attempt.scans, not added(attempt), "not reached")
     broken = not main.booted(layout.BOOT) or any(row.state not in WORKING for row in observed_own_rows(attempt))
@@ -132,9 +133,9 @@ def _steps(attempt: Attempt, result: Result) -> Iterator[_Step]:
     yield _Step("conversation", talked, uses, use and not use.turn.completed, unheld)
     yield _Step("second_start", main.step(layout.SECOND_START), uses)
     features = [feature for feature in result.features or () if feature.kind in CALLED_KINDS]
-    if features or not main.step(layout.SECOND_START) or "features" in older:
+    if features or not main.step(layout.SECOND_START) or result.features is UNSET:
         called = any(feature.state != "not tried" for feature in features)
-        why: StepState = "no sandbox" if attempt.cell.isolated is False and "features" not in older else "not observed"
+        why: StepState = "no sandbox" if attempt.cell.isolated is False else "not observed"
         yield _Step("features", called, uses and scenario.features, otherwise=why)
     if wants_browser(attempt):
         why = "not observed" if attempt.serves_page else "not in this host"

@@ -79,10 +79,11 @@ def _judge(evidence: Evidence, cell: CellRecord, records: Sequence[AttemptRecord
         isolated=bool(cell.isolated),
         session_format=judged[shown].record.session_format if judged else None,
     )
-    judges = (procedure_judges(cell) or topic_judges(cell.unobserved)) if judged else []
+    judges = (procedure_judges(cell) or topic_judges()) if judged else []
     blind = frozenset(found.cause for found in findings if found.check.startswith("calibration."))
-    for summarise in filter(None, (judge.summarise for judge in judges)):
-        summarise(replace(judged[shown], distrusted=blind), result)
+    for judge in judges:
+        if judge.summarise and judge.summary_needs.is_part_of(judged[shown]):
+            judge.summarise(replace(judged[shown], distrusted=blind), result)
     if not cell.procedure:
         result.steps = steps_of(judged[shown], result) if judged else dict.fromkeys(FIRST_STEPS, "not reached")
     # A procedure has no steps, and its summary gives the operations that it has observed.

@@ -9,7 +9,7 @@ from msgspec import Struct, field, structs
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.observation import Observed
-from dsh_installcheck.bundle.record import PAGE_IN_USE, AttemptRecord, PluginRecord
+from dsh_installcheck.bundle.record import AttemptRecord, PluginRecord
 from dsh_installcheck.facts.attempt import Attempt, WithPackage
 from dsh_installcheck.facts.conversation import Exchange, Outcome
 from dsh_installcheck.facts.progress import wants_browser
@@ -212,7 +212,7 @@ def trial_attempt(parent: Attempt, record: Rehearsal, trial: Trial, items: Colle
 
 def stages_in_use(attempt: Attempt, trial: Trial) -> list[sequence.Stage]:
     """List the stages that follow a full trial's good start. The present dsh only excuses, so it is not calibrated."""
-    if not trial.full or PAGE_IN_USE in attempt.cell.unobserved:
+    if not trial.full:
         return []
     return [
         *[sequence.CALIBRATE_APART] * (not trial.on_present),

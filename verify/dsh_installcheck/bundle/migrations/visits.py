@@ -33,7 +33,7 @@ def todays_visit(data: bytes) -> bytes:
         for key in ("unavailable", "browser", "rendered", "text", "blocked", "missing", "failedStep")
         if key in old
     }
-    return msgspec.json.encode({**kept, "faults": faults, "picture": "browser.png"})
+    return msgspec.json.encode({**kept, "faults": faults, "picture": "browser.png", "imitates": False})
 
 
 def _at_load(old: dict[str, Any]) -> Iterator[str]:

@@ -147,7 +147,7 @@ def _refused_host_rows(attempt: Attempt, report: Report, journal: Journal, step:
     lost = {row.id for row in attempt.control_report.rows if row.state == "active"}
     lost -= {row.id for row in report.rows if row.state != "disabled"}
     refused = [name for name in REFUSED_ROW.findall(journal.log(step)) if name in lost]
-    if refused and "refused rows" not in attempt.cell.unobserved:
+    if refused:
         message = (
             f"With {attempt.name}, the host refuses its own row {listed(refused)},"
             " which then loads another version of its package."

@@ -98,6 +98,8 @@ class Visit(Observed):
     # Why the tour ended early.
     error: str = ""
     browser: str = ""
+    # Whether the packages that the host lacks were imitated.
+    imitates: bool = True
     rendered: bool = False
     text: str = ""
     picture: str = ""

@@ -5,7 +5,7 @@ import msgspec
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.journal import Journal
-from dsh_installcheck.bundle.record import PAGE_IN_USE, Feature, FeatureState, Finding, Result
+from dsh_installcheck.bundle.record import Feature, FeatureState, Finding, Result
 from dsh_installcheck.catalogue import errors, finding
 from dsh_installcheck.checks.browser.facts import CONTROL, STEP, VISIT, WORKSPACE, Fault, View, Visit
 from dsh_installcheck.checks.browser.faults import (
@@ -26,8 +26,6 @@ from dsh_installcheck.scenario.model import DEFAULT_PROFILE
 
 
 def browser(attempt: Attempt) -> Iterator[Finding]:
-    if attempt.parent and PAGE_IN_USE in attempt.cell.unobserved:
-        return
     if opens_browser(attempt) or attempt.has_control(CONTROL):
         yield from _visits(attempt, attempt.control(CONTROL), attempt.apart(WORKSPACE).journal)
     elif not attempt.scenario.browser and wants_browser(attempt) and not attempt.parent:
@@ -115,14 +113,14 @@ def _remarks(attempt: Attempt, journal: Journal, visit: Visit, usual: Visit) -> 
         )
     if blocked := [url for url in visit.blocked if url not in usual.blocked]:
         yield finding("browser.blocked", f"Requests beyond loopback were blocked: {listed(blocked, 4)}.", log=log)
-    if (supplied := lacking_packages(attempt)) and PAGE_IN_USE not in attempt.cell.unobserved:
+    if (supplied := lacking_packages(attempt)) and visit.imitates:
         message = f"This build of dsh lacks {listed(supplied)}. "
         message += "Empty imitations let its page start, which it may not do for users."
         yield finding("browser.supplied", message, log=attempt.base.report_path(layout.BOOT))
 
 
 def summarise(attempt: Attempt, result: Result) -> None:
-    if not (attempt.manifest.has_client and booted(attempt)) or PAGE_IN_USE in attempt.cell.unobserved:
+    if not (attempt.manifest.has_client and booted(attempt)):
         return
     pages = (part for part in (attempt, attempt.in_profile(DEFAULT_PROFILE)) if part.has_control(CONTROL))
     part = next(pages, attempt)
@@ -186,4 +184,9 @@ def _why_not_pressed(attempt: Attempt) -> str:
     return N_("The tour did not reach it within its limits.")
 
 
-JUDGE = sequence.Judge({sequence.BROWSER: browser}, summarise, notes={"visit": Visit, layout.PROBE: Probed})
+JUDGE = sequence.Judge(
+    {sequence.BROWSER: browser},
+    summarise,
+    notes={"visit": Visit, layout.PROBE: Probed},
+    summary_needs=sequence.FEATURES,
+)

@@ -44,4 +44,6 @@ def _share(boots: list[Offsets | None], written: Mapping[str, int]) -> Share | N
     return Share(sum(min(len(ran[file]), count) for file, count in written.items()), sum(written.values()))
 
 
-JUDGE = sequence.Judge({}, summarise, notes={layout.PROBE: Probed, layout.RAN_IN_BROWSER: Offsets})
+JUDGE = sequence.Judge(
+    {}, summarise, notes={layout.PROBE: Probed, layout.RAN_IN_BROWSER: Offsets}, summary_needs=sequence.FEATURES
+)

@@ -174,4 +174,6 @@ def summarise(attempt: Attempt, result: Result) -> None:
     result.features = [*best.values(), *(result.features or ())]
 
 
-JUDGE = sequence.Judge({sequence.FEATURES: features}, summarise, notes={layout.PROBE: Probed})
+JUDGE = sequence.Judge(
+    {sequence.FEATURES: features}, summarise, notes={layout.PROBE: Probed}, summary_needs=sequence.FEATURES
+)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
+from msgspec import structs
 
 from dsh_installcheck.bundle.record import Blame, Finding, Severity
 from dsh_installcheck.formats.digests import bytes_digest
@@ -17,7 +18,7 @@ from dsh_installcheck.topics import TOPICS
 
 # Raise this when a stored record can get another verdict, check or severity, so that audits do not call it tampering.
 # Then set `revised` of each check that such a record can gain or lose as an error.
-RULESET = 3
+RULESET = 4
 MESSAGE_LIMIT = 1500
 PACKAGE = Path(__file__).resolve().parent
 
@@ -131,7 +132,7 @@ def restated(check: str, summary: str, inner: Finding, *, severity: Severity | N
     """Report a fault of the plugin under the check of a larger step. Return any other finding unchanged."""
     if blame_of(inner) != "plugin":
         return inner
-    return finding(
+    found = finding(
         check,
         f"{summary}: {inner.message}",
         log=inner.log,
@@ -140,6 +141,7 @@ def restated(check: str, summary: str, inner: Finding, *, severity: Severity | N
         at=inner.at,
         quote=inner.quote,
     )
+    return structs.replace(found, mistake=inner.mistake, fatal=inner.fatal)
 
 
 def check_of(name: str) -> Check:

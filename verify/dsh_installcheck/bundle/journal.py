@@ -18,7 +18,6 @@ from dsh_installcheck.formats.yamltree import YamlSyntaxError
 # 130 follows Ctrl-C. 13 is Node's unsettled top-level await: a host without `appReady` was asked to stop while its
 # launcher was still setting up file watchers, after every row had started.
 CLEAN_EXITS = (0, 13, 130)
-KILLED = (-9, 137)
 T = TypeVar("T")
 
 

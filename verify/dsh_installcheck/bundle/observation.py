@@ -7,25 +7,48 @@ class Observed(Struct, rename="camel"):
     pass
 
 
-class RowState(Observed):
+class Throw(Observed):
+    """An error as V8 made it, before a host wrapped it or a plugin replaced it."""
+
+    # Its class and its message.
+    error: str
+    # Its frames, innermost first.
+    stack: str = ""
+    # Some code made this error itself, with `new`. Otherwise it comes from the engine or from Node.
+    deliberate: bool = False
+    # The plugin did not catch it.
+    escaped: bool = False
+    # The plugin caught it, and answered in words of its own.
+    hidden: bool = False
+
+
+class Outcome(Observed):
+    """The outcome of an action, which worked if `error` is empty."""
+
+    error: str = ""
+    stack: str = ""
+    # The throw with which the failure began.
+    thrown: Throw | None = None
+
+    def describe(self) -> str:
+        return self.error
+
+
+class RowState(Outcome, kw_only=True):
     id: str
     name: str
     # active, disabled, failed, pending or loading
     state: str
     path: str = ""
-    error: str = ""
-    stack: str = ""
     missing: list[str] = field(default_factory=list)
     group: bool = False
 
 
-class Nested(Observed):
+class Nested(Outcome, kw_only=True):
     """A fiber below a row, such as a `ctx.inject` callback, that is not active."""
 
     state: str
     owner: str = ""
-    error: str = ""
-    stack: str = ""
     missing: list[str] = field(default_factory=list)
 
 

@@ -14,7 +14,7 @@ from dsh_installcheck.scenario.model import Scenario
 
 FORMAT = 1
 # The edition of the sequence of stages. bundle/migrations says how the earlier ones differ.
-SEQUENCE = 3
+SEQUENCE = 4
 CELL_ID = re.compile(r"[A-Za-z0-9][\w.-]*", re.ASCII)
 USE_STEPS = ("turn", "later_turns", "compaction", "fork", "reopen", "resume", "second_start", "toggle", "live_install")
 # The failure of these steps only warns.
@@ -60,6 +60,8 @@ class Step(Struct):
     shortage: str = ""
     # How many of the command's connections failed in a sandbox without a network.
     refused_connections: int = 0
+    # The limit of the sandbox for which this tool ended the command, such as "more than 4 GB of memory".
+    over_limit: str = ""
 
     @property
     def ok(self) -> bool:
@@ -198,6 +200,11 @@ class CellRecord(Struct):
         return [self.plugin, *self.neighbours, *filter(None, (self.previous, self.successor))]
 
     @property
+    def shares_ports(self) -> bool:
+        """Whether the cell's hosts listen on the machine's own network, as those of other cells may."""
+        return self.scenario.network or not self.isolated
+
+    @property
     def shared_paths(self) -> list[str]:
         """What the cell refers to outside its own folder."""
         return [
@@ -241,6 +248,10 @@ class Finding(Struct, omit_defaults=True):
     at: list[str] = field(default_factory=list)
     # The text in `log` that the finding was made from, or its first line.
     quote: str = ""
+    # The error is a programming error, so no missing key, file or network excuses it.
+    mistake: bool = False
+    # A host ended or hung over it. Such a finding cannot be ignored, since its step did not finish.
+    fatal: bool = False
 
 
 class Rows(Struct):
@@ -260,6 +271,8 @@ class Feature(Struct, omit_defaults=True):
     picture: str = ""
     # For a tool, the arguments that it was called with, as JSON text.
     arguments: str = ""
+    # The start of what it answered.
+    answer: str = ""
 
 
 class Share(Struct):

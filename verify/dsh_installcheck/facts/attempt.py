@@ -12,7 +12,7 @@ from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.layout import Steps
 from dsh_installcheck.bundle.observation import Report
-from dsh_installcheck.bundle.record import AttemptRecord, CellRecord, Repair
+from dsh_installcheck.bundle.record import AttemptRecord, CellRecord, Finding, Repair
 from dsh_installcheck.facts.conversation import FALLBACK_PROFILE, FirstUse, conversations
 from dsh_installcheck.formats.composition import Row
 from dsh_installcheck.formats.manifest import Manifest
@@ -113,9 +113,8 @@ class Attempt:
     def scenario(self) -> Scenario:
         return self.cell.scenario
 
-    @property
-    def ignored_checks(self) -> set[str]:
-        return {entry.check for entry in self.scenario.ignore}
+    def ignores(self, found: Finding) -> bool:
+        return not found.fatal and any(entry.check == found.check for entry in self.scenario.ignore)
 
     @property
     def boots(self) -> bool:

@@ -3,7 +3,7 @@
 from msgspec import field
 
 from dsh_installcheck.bundle.journal import Journal
-from dsh_installcheck.bundle.observation import Observed
+from dsh_installcheck.bundle.observation import Observed, Outcome, Throw
 from dsh_installcheck.scenario.model import Scenario
 
 # Fixed ids make a control's files the same as a cell's.
@@ -15,13 +15,6 @@ PROJECTION_CACHE = "DSH_HOME/storages/session_projcache"
 FALLBACK_PROFILE = "headless"
 # dsh's codes for a model that wants a key or cannot be reached.
 UNREACHABLE = ("MISSING_CREDENTIAL", "INVALID_CREDENTIAL", "AUTH", "TRANSPORT", "TIMEOUT")
-
-
-class Outcome(Observed):
-    """The outcome of an action, which worked if `error` is empty."""
-
-    error: str = ""
-    stack: str = ""
 
 
 class Reopened(Outcome):
@@ -38,6 +31,7 @@ class ToolResult(Observed):
     # A hook or a guard declined the call, and nothing threw.
     refused: bool = False
     stack: str = ""
+    thrown: Throw | None = None
 
 
 class Exchange(Outcome, kw_only=True):

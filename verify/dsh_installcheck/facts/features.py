@@ -4,13 +4,15 @@ from msgspec import field
 
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.journal import Journal
-from dsh_installcheck.bundle.observation import Observed
+from dsh_installcheck.bundle.observation import Observed, Outcome
 from dsh_installcheck.facts.attempt import Attempt
 
 
 class Inventory(Observed):
     # The names of the features, by their kind. None if the probe did not look.
     registered: dict[str, list[str]] | None = None
+    # The failure of each kind that could not be listed.
+    unlisted: dict[str, Outcome] = field(default_factory=dict)
     # For each event that the plugin listens to, whether its listener was called.
     listeners: dict[str, bool] = field(default_factory=dict)
 
@@ -21,5 +23,7 @@ def inventory(journal: Journal, step: str = layout.BOOT) -> Inventory:
 
 def callable_features(attempt: Attempt) -> list[tuple[str, str]]:
     """List the kind and name of each feature that the plugin's first boot added."""
-    usual, found = inventory(attempt.base).registered or {}, inventory(attempt.journal).registered or {}
+    control, found = inventory(attempt.base), inventory(attempt.journal).registered or {}
+    usual = control.registered or {}
+    found = {kind: names for kind, names in found.items() if kind not in control.unlisted}
     return [(kind, name) for kind, names in found.items() for name in names if name not in usual.get(kind, ())]

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
+from dsh_installcheck.facts.ending import fatal_throw
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.observation import Report, RowState
 from dsh_installcheck.facts.attempt import Attempt
-from dsh_installcheck.formats.messages import listed, row_failures
+from dsh_installcheck.formats.messages import RowFailure, listed, row_failures
 
 WORKING = ("active", "disabled")
 
@@ -22,12 +23,14 @@ def observed_rows(journal: Journal, step: str) -> list[RowState]:
             if row.name != "cordis:include"
             and not (row.group and (row.state in WORKING or _fails_through_a_child(row, report)))
         ]
-    return [
-        RowState(failure.id, failure.name, "pending", missing=failure.detail.split(", "))
-        if failure.stage == "pending"
-        else RowState(failure.id, failure.name, "failed", error=failure.detail, stack=journal.stderr(step))
-        for failure in row_failures(journal.log(step))
-    ]
+    return [_logged_row(failure, journal.stderr(step)) for failure in row_failures(journal.log(step))]
+
+
+def _logged_row(failure: RowFailure, log: str) -> RowState:
+    if failure.stage == "pending":
+        return RowState(id=failure.id, name=failure.name, state="pending", missing=failure.detail.split(", "))
+    thrown = fatal_throw(log, quoted_in=failure.detail)
+    return RowState(failure.detail, log, thrown, id=failure.id, name=failure.name, state="failed")
 
 
 def observed_own_rows(attempt: Attempt) -> list[RowState]:

@@ -19,8 +19,9 @@ MISSING_FILE = re.compile(r"Cannot find module '([^'\n]+)'")
 MISSING_PACKAGE = re.compile(r"Cannot find (?:package|module) '((?:@[^/'\n]+/)?[^./'<\n][^/'\n]*)[^'\n]*'")
 MISSING_EXPORT = re.compile(r"module '([^'\n]+)' does not provide an export named '([^'\n]+)'")
 IMPORTED_BY_HOST = re.compile(r"imported from (?:<host>|/snapshot/)")
-# The types that the engine throws. fetch gives a TypeError for a connection that failed.
-MISTAKE = re.compile(r"\b(?:ReferenceError|SyntaxError|RangeError|TypeError)(?: \[\w+\])?: (?!fetch failed)")
+# What Node and dsh print as they give up over an error. One that is no Error has no stack.
+FATAL = re.compile(r"^(?:dsh: fatal |Node\.js v\d|FATAL ERROR)", re.MULTILINE)
+PORT_IN_USE = "EADDRINUSE"
 CONNECTION_CODE = re.compile(r"\bE(?:CONNREFUSED|NOTFOUND|AI_AGAIN|NETUNREACH|HOSTUNREACH)\b")
 MISSING_METHOD = re.compile(r"\b(\w{1,80})\??\.(\w{1,80}) is not a function")
 
@@ -35,6 +36,11 @@ _ERROR_LINE = re.compile(
     r"|npm (?:error|ERR!)|ERROR|fatal:|\[?ERR_PNPM|╰─▶)"
 )
 _FRAME = re.compile(r"\s+at ")
+# Node prints the causes of an error after it, each with its class and its frames.
+_ERROR_START = r"[ \t]*(?:\[\w+\]: |dsh: [\w ]{1,40}: )?(?=\w*(?:Error|Exception)\b)"
+_PRINTED_ERROR = re.compile(
+    rf"^{_ERROR_START}(.*(?:\n(?![ \t]+at |{_ERROR_START}).*){{0,40}})\n((?:[ \t]+(?:at|\.\.\.) .*\n?)+)", re.MULTILINE
+)
 MOST_ERROR_LINES = 40
 
 
@@ -58,6 +64,11 @@ def row_failures(log: str) -> list[RowFailure]:
     ]
     found += [RowFailure(m[1] or "", m[2] or m[3], "pending", m[4]) for m in _ROW_PENDING.finditer(log)]
     return list({(failure.id, failure.name): failure for failure in reversed(found)}.values())[::-1]
+
+
+def printed_errors(log: str) -> list[tuple[str, str]]:
+    """List the errors that a log prints with a stack: the class and message of each, and its frames."""
+    return _PRINTED_ERROR.findall(plain(log))
 
 
 def gist(log: str, *, lines: int = 3, last: bool = False) -> str:

@@ -4,34 +4,71 @@ from collections.abc import Mapping
 
 from msgspec import structs
 
+from dsh_installcheck.bundle.observation import Outcome
+from dsh_installcheck.facts.ending import KILLED, by_the_machine, ending_of, fatal_throw
+from dsh_installcheck.facts.throws import is_programming_error
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.journal import KILLED, Journal
-from dsh_installcheck.bundle.record import Finding
+from dsh_installcheck.bundle.journal import Journal
+from dsh_installcheck.bundle.record import Finding, Severity
 from dsh_installcheck.catalogue import finding
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.formats.installer_errors import InstallerError, check_for
-from dsh_installcheck.formats.messages import PROBE_ROW, gist, listed, row_failures
+from dsh_installcheck.formats.messages import DUPLICATE_ID, IMPORTED_BY_HOST, PROBE_ROW, gist, listed, row_failures
 from dsh_installcheck.hosts.kinds import kind_of
 
 
-def machine_fault(journal: Journal, step_name: str, *, timeouts: bool = True) -> Finding | None:
-    """Return a finding if a step failed because of the machine or this tool, and not the plugin."""
+def failure(
+    attempt: Attempt, check: str, summary: str, outcome: Outcome, log: str, severity: Severity | None = None
+) -> Finding:
+    """Report an error that was met in the plugin's use, with its cause and its place."""
+    reason = outcome.describe()
+    if IMPORTED_BY_HOST.search(reason):
+        return finding(
+            "host.missing-part", f"{summary}, in host code that cannot load: {reason}", log=log, severity=severity
+        )
+    at = attempt.places(f"{outcome.stack}\n{outcome.thrown.stack if outcome.thrown else ''}")
+    found = finding(
+        check, f"{summary}: {reason}", log=log, cause=attempt.cause(reason), quote=reason, severity=severity, at=at
+    )
+    found.mistake = is_programming_error(attempt, outcome.thrown)
+    return found
+
+
+def host_fault(attempt: Attempt, journal: Journal, step: str, check: str, when: str) -> Finding | None:
+    """Report a host with the plugin that did not end cleanly. `check` is for an end that is the plugin's doing."""
+    ending, record, report = ending_of(journal, step), journal.step(step), journal.report(step)
+    if ending == "clean":
+        return None
+    if ending == "unobserved" and report and report.error:
+        return finding("tool.error", f"The probe failed: {report.error}", log=journal.log_path(step))
+    if record is None or ending in ("machine", "late"):
+        return machine_fault(journal, step)
+    printed = journal.stderr(step)
+    how = "gave up, and did not exit," if report and report.abandoned else f"exited {record.exit}"
+    duplicate = DUPLICATE_ID.search(journal.log(step))
+    reason = f"two rows have the id {duplicate[1]}" if duplicate else attempt.explain(journal, step)
+    summary, outcome = f"With {attempt.name}, the host {how} {when}", Outcome(reason, printed, fatal_throw(printed))
+    found = failure(attempt, check, summary, outcome, journal.log_path(step), "error")
+    found.fatal = True
+    return found
+
+
+def machine_fault(journal: Journal, step_name: str) -> Finding | None:
+    """Return a finding if any command failed because of the machine or this tool, and not the plugin."""
     step, log = journal.step(step_name), journal.log_path(step_name)
     if step is None:
         return finding("tool.error", f"The step {step_name} is not in the record.", log=log)
-    if step.timed_out and timeouts:
+    if how := by_the_machine(step):
+        return finding("machine.resources", f"The step {step_name} {how}.", log=log)
+    if step.timed_out or step.exit is None:
         return finding("machine.timeout", f"The step {step_name} timed out after {step.seconds:.0f} s.", log=log)
-    if step.exit in KILLED:
-        return finding("machine.resources", f"The step {step_name} was killed, as a lack of memory does.", log=log)
-    if step.shortage:
-        return finding("machine.resources", f"After the step {step_name}, the machine gave {step.shortage}.", log=log)
     return None
 
 
 def installer_fault(journal: Journal, step_name: str) -> Finding | None:
     """Return a finding if a `dsh plugin` command failed because of the machine or a registry."""
     step, log = journal.step(step_name), journal.log(step_name)
-    if step is None or step.timed_out or step.exit in KILLED:
+    if step is None or step.timed_out or step.exit in KILLED or step.over_limit:
         return machine_fault(journal, step_name)
     if (fault := InstallerError.of(log).fault) is None:
         return None
@@ -48,7 +85,7 @@ def control_failure(attempt: Attempt, control: Journal) -> Finding | None:
     installs = step in (layout.INIT, layout.ADD, layout.REMOVE) or step.startswith(layout.NEIGHBOUR)
     log, path, host = control.log(step), control.log_path(step), attempt.cell.host
     if control.data(layout.note_of(step, layout.SILENT), bool) or any(
-        failure.id == PROBE_ROW for failure in row_failures(log)
+        row.id == PROBE_ROW for row in row_failures(log)
     ):
         message = (
             f"The probe never reported on dsh {host.version}, so this tool, not the plugin,"
@@ -85,7 +122,7 @@ def _works_without_neighbours(attempt: Attempt, log: str) -> bool:
     if alone.has_control(layout.BASE):
         return alone.failed_step(alone.base) is None
     # No control ran without the neighbours, so only the log can show that one of them failed.
-    return any(plugin.name in failure.name for failure in row_failures(log) for plugin in attempt.cell.neighbours)
+    return any(plugin.name in row.name for row in row_failures(log) for plugin in attempt.cell.neighbours)
 
 
 def absent_file(attempt: Attempt, path: str, role: str, log: str = "") -> Finding:
@@ -107,14 +144,3 @@ def listed_ranges(ranges: Mapping[str, str]) -> str:
     return listed(f"{name} {wanted}" for name, wanted in ranges.items())
 
 
-def result_mismatch(
-    text: str, is_error: bool, wanted: str | None, wants_error: bool, matched: bool | None
-) -> str | None:
-    """Describe how a tool's result is unexpected. `matched` is the comparison before redaction, if recorded."""
-    if is_error != wants_error:
-        return f"failed: {text}" if is_error else f"should have failed, and returned {text!r}."
-    return (
-        f"returned {text!r}, which lacks {wanted!r}."
-        if wanted and not (wanted in text if matched is None else matched)
-        else None
-    )

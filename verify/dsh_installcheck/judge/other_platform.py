@@ -23,7 +23,7 @@ def excuse_other_platform(attempt: Attempt, findings: list[Finding]) -> list[Fin
     excused = [
         one
         for one in findings
-        if one.severity in failing and one.check not in attempt.ignored_checks and may_be_the_platforms(one)
+        if one.severity in failing and not attempt.ignores(one) and may_be_the_platforms(one)
     ]
     if not (excused and (reason := other_platform(attempt))):
         return findings

@@ -25,18 +25,15 @@ def can_ignore(check: str) -> bool:
     return entry is not None and not entry.essential and (entry.blame == "plugin" or entry.severity != "error")
 
 
-def apply_policy(scenario: Scenario, findings: Sequence[Finding], *, booted: bool) -> list[Finding]:
+def apply_policy(scenario: Scenario, findings: Sequence[Finding]) -> list[Finding]:
     reasons = {entry.check: entry.reason for entry in scenario.ignore if can_ignore(entry.check)}
     judged = []
     for found in findings:
-        if found.check in reasons:
+        if found.check in reasons and not found.fatal:
             found = structs.replace(found, severity="note", ignored=reasons[found.check])
         elif found.severity == "warning" and scenario.fail_on == "warning":
             found = structs.replace(found, severity="error")
         judged.append(found)
-    # Some hosts exit over a row that failed. Ignoring that row's check does not make the host start.
-    if errors(findings) and not errors(judged) and not booted:
-        judged.append(finding("boot.failed", "The host did not start with the plugin, and that cannot be ignored."))
     return judged
 
 

@@ -10,7 +10,7 @@ from dsh_installcheck.bundle.record import CellRecord, Finding
 from dsh_installcheck.catalogue import blame_of, checks, errors, finding, procedures
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.formats.messages import listed
-from dsh_installcheck.judge.network import for_want_of_network
+from dsh_installcheck.judge.network import for_a_taken_port, for_want_of_network
 from dsh_installcheck.judge.other_platform import excuse_other_platform
 from dsh_installcheck.topics import TOPICS
 
@@ -53,7 +53,7 @@ def judge_stages(attempt: Attempt, stages: Iterable[sequence.Stage]) -> list[Fin
 def judge_attempt(attempt: Attempt) -> list[Finding]:
     found = excuse_other_platform(attempt, judge_stages(attempt, sequence.stages_of(attempt)))
     found += [finding(one.check, one.message, log=one.log) for one in attempt.record.concluded]
-    found = found if attempt.cell.procedure else for_want_of_network(attempt, found)
+    found = found if attempt.cell.procedure else for_want_of_network(attempt, for_a_taken_port(attempt, found))
     if disturbed := attempt.record.disturbed:
         message = f"While {attempt.name} ran, it changed {listed(disturbed)}. What it touched is not used again."
         # A host that the plugin has damaged fails its own checks too, and that is no longer the host's fault.

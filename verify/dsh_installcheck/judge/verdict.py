@@ -45,7 +45,7 @@ def _judge(evidence: Evidence, cell: CellRecord, records: Sequence[AttemptRecord
     if not judged and not errors(findings):
         findings.append(finding("tool.error", "The record holds no attempt."))
     attempts = [
-        apply_policy(cell.scenario, judge_attempt(attempt), booted=not attempt.boots or booted(attempt))
+        apply_policy(cell.scenario, judge_attempt(attempt))
         for attempt in judged
     ]
     shown = _worst_attempt(attempts)

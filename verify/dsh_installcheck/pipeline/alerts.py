@@ -50,7 +50,7 @@ class EarlyErrors:
             return []
         return [
             found
-            for found in apply_policy(attempt.scenario, findings, booted=True)
+            for found in apply_policy(attempt.scenario, findings)
             if found.severity == "error" or (found.severity == "warning" and has_trait(found.check, "absent-api"))
             if blame_of(found) == "plugin" and _key(found) not in self.shown
         ]

@@ -55,7 +55,7 @@ class _Job:
     @property
     def alone(self) -> bool:
         """Whether the cell must run by itself. The last try does, since a lost local worker ends its whole pool."""
-        return self.reruns.private or self.losses >= MOST_LOSSES
+        return self.reruns.private or self.reruns.wants_ports or self.losses >= MOST_LOSSES
 
 
 @dataclass

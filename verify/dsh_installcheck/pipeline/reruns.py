@@ -1,4 +1,4 @@
-"""When shared state changes under a cell, find out whether its plugin did that."""
+"""Run a cell again, by itself, if something that it shares with other cells may have decided its result."""
 
 from dataclasses import dataclass, field, replace
 
@@ -11,11 +11,18 @@ class Reruns:
     # Whether the cell runs with a cache of its own, so that any change there is this plugin's doing.
     private: bool = False
 
+    # Whether a port was taken, perhaps by the same plugin in another cell.
+    wants_ports: bool = False
+
     def next_task(self, task: Task) -> Task:
         return replace(task, cache=None) if self.private else task
 
     def is_settled(self, done: Done, task: Task, disturbed: list[str]) -> bool:
         """Whether this run of the cell is final. If it is not, note the reason for running the cell again."""
+        if not disturbed and not self.wants_ports and done.met_a_taken_port:
+            self.wants_ports = True
+            self.reasons.append("A port was taken, so the cell was run again while no other ran.")
+            return False
         if not disturbed:
             return True
         suspect = done.may_have_written_shared_state(task)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.formats.messages import PORT_IN_USE
 from dsh_installcheck.bundle.record import CellRecord
 from dsh_installcheck.bundle.recorder import Files
 from dsh_installcheck.formats.user_patch import UserPatch
@@ -51,6 +53,11 @@ class Done:
     # Shared state that was found changed afterwards, by anyone.
     disturbed: list[str] = field(default_factory=list)
     kept: list[str] = field(default_factory=list)
+
+    @property
+    def met_a_taken_port(self) -> bool:
+        recorded = (data for name, data in self.files.items() if not layout.is_shared(name))
+        return self.record.shares_ports and any(PORT_IN_USE.encode() in data for data in recorded)
 
     def may_have_written_shared_state(self, task: Task) -> bool:
         return task.runs_plugin_code and not self.record.isolated

@@ -121,11 +121,7 @@ def _usual_faults(parent: Attempt, record: Rehearsal, trial: Trial) -> list[Faul
 
 def _lacks_something(attempt: Attempt, found: Finding) -> bool:
     cause, journal = found.cause or found.message, attempt.journal
-    # A host that exits because of a row prints the type of the error only with the stack.
-    fatal = "" if journal.booted(layout.BOOT) else journal.stderr(layout.BOOT)
-    if not has_trait(found.check, "of-running-code"):
-        return False
-    if MISTAKE.search(cause + fatal) or MISSING_METHOD.search(cause):
+    if not has_trait(found.check, "of-running-code") or found.mistake:
         return False
     return bool(LACK_CODE.search(cause) or wanted_network(attempt, found) or journal.data(SOUGHT, list[str]))
 

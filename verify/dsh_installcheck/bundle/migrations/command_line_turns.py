@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Struct
 
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.journal import KILLED, Journal
+from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import CellRecord, Concluded
 from dsh_installcheck.formats.messages import REFUSAL, gist, row_failures
 from dsh_installcheck.formats.versions import HOST_SCOPE
@@ -119,7 +119,7 @@ class CommandLineTurns:
 
 
 def _failed(journal: Journal, name: str, check: str, summary: str) -> Concluded:
-    if (step := journal.step(name)) and (step.timed_out or step.shortage or step.exit in KILLED):
+    if (step := journal.step(name)) and (step.timed_out or step.shortage or step.exit in (-9, 137)):
         check = "machine.timeout" if step.timed_out else "machine.resources"
     return Concluded(check, f"{summary}: {gist(journal.log(name))}", journal.log_path(name))
 

@@ -9,7 +9,7 @@ from dsh_installcheck.catalogue import finding, quoting
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.formats.messages import IMPORTED_BY_HOST, MISSING_EXPORT, MISSING_FILE, MISSING_PACKAGE, listed
 from dsh_installcheck.formats.versions import HOST_SCOPE
-from dsh_installcheck.judge.faults import absent_file
+from dsh_installcheck.judge.faults import absent_file, failure
 
 
 def diagnose_failure(attempt: Attempt, row: RowState, log: str) -> Finding:
@@ -27,7 +27,7 @@ def _diagnosis(attempt: Attempt, row: RowState, log: str) -> Finding:
         return _missing_package(attempt, row, package[1], log)
     if (file := MISSING_FILE.search(row.error)) and (path := _own_path(attempt, file[1])):
         return absent_file(attempt, path, f"which the row {row.id or row.name} imports", log)
-    return finding("boot.row-failed", f"{subject} failed: {row.error}", log=log, cause=attempt.cause(row.error), at=at)
+    return failure(attempt, "boot.row-failed", f"{subject} failed", row, log)
 
 
 def diagnose_waiting(attempt: Attempt, row: RowState, log: str) -> Finding:

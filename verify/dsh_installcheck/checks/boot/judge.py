@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import structs
 
+from dsh_installcheck.facts.ending import ending_of
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.journal import Journal
@@ -16,7 +17,7 @@ from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.conversation import conversations
 from dsh_installcheck.facts.row_states import WORKING, describe_state, newly_broken, observed_own_rows, observed_rows
 from dsh_installcheck.formats.messages import DUPLICATE_ID, REFUSED_ROW, listed, plain
-from dsh_installcheck.judge.faults import machine_fault
+from dsh_installcheck.judge.faults import failure, host_fault, machine_fault
 
 # A deadline proves a hang only if the host alone starts this much sooner.
 HANG_MARGIN_SECONDS = 1.0
@@ -27,11 +28,11 @@ PROBED = ("boot.nested-failed", "boot.row-failed", "boot.row-pending")
 def boot(attempt: Attempt) -> list[Finding]:
     journal, step = attempt.journal, attempt.steps.boot
     report, log = journal.report(step), journal.log_path(step)
-    booted = journal.booted(step)
-    if not booted and (fault := machine_fault(journal, step, timeouts=False)):
-        return [fault]
+    ending = ending_of(journal, step)
+    if ending == "machine" or journal.step(step) is None:
+        return [*filter(None, [machine_fault(journal, step)])]
     if report and report.phase == "stalled":
-        return [_hang(attempt, journal, step, report)]
+        return [structs.replace(_hang(attempt, journal, step, report), fatal=True)]
     rows = observed_rows(journal, step)
     found = [*_own_rows(attempt, rows, journal, step), *_other_rows(attempt, rows, report, log)]
     if report:
@@ -42,8 +43,13 @@ def boot(attempt: Attempt) -> list[Finding]:
         found += [
             finding("tool.error", f"A part of the probe failed: {error}", log=log) for error in report.part_errors
         ]
-    if not booted and not (errors(found) and not (report and report.rows)):
-        found.append(_ending(attempt, journal, step, report))
+    if ending != "clean" and errors(found) and not (report and report.rows):
+        # Some hosts exit over a row that failed.
+        found = [structs.replace(one, fatal=one.severity == "error") for one in found]
+    elif ending == "late":
+        found.append(structs.replace(_overdue(attempt, journal, step, report), fatal=True))
+    elif fault := host_fault(attempt, journal, step, *_moment(journal, step, report)):
+        found.append(fault)
     found = [_with_best_log(one, journal, step) for one in found] if report else found
     # Newer hosts carry on over a row that could not write.
     record = journal.step(step)
@@ -112,15 +118,8 @@ def _nested(attempt: Attempt, report: Report, log: str) -> Iterator[Finding]:
     known = {fiber.error for fiber in attempt.control_report.nested}
     for fiber in report.nested:
         if fiber.state == "failed" and fiber.owner in own:
-            message = f"A ctx.inject callback or child plugin of the row {own[fiber.owner]} failed: {fiber.error}"
-            yield finding(
-                "boot.nested-failed",
-                message,
-                log=log,
-                cause=attempt.cause(fiber.error),
-                quote=fiber.error,
-                at=attempt.places(fiber.stack),
-            )
+            summary = f"A ctx.inject callback or child plugin of the row {own[fiber.owner]} failed"
+            yield failure(attempt, "boot.nested-failed", summary, fiber, log)
         elif fiber.state == "failed" and fiber.error not in known:
             message = (
                 f"A part of the row {fiber.owner.rpartition(':')[2]} fails only with {attempt.name}: {fiber.error}"
@@ -171,37 +170,24 @@ def _hang(attempt: Attempt, journal: Journal, step: str, report: Report) -> Find
     )
 
 
-def _ending(attempt: Attempt, journal: Journal, step: str, report: Report | None) -> Finding:
-    record, log = journal.step(step), journal.log_path(step)
-    assert record
-    if report and report.error:
-        return finding("tool.error", f"The probe failed: {report.error}", log=log)
-    if record.timed_out and report and report.phase == "observed" and attempt.scenario.terminal:
-        return finding(
-            "terminal.interrupt", f"The host with {attempt.name} was still running long after Ctrl-C.", log=log
-        )
-    if record.timed_out:
-        if record.seconds < 2 * _host_alone_seconds(attempt, journal) + HANG_MARGIN_SECONDS:
-            return finding("machine.timeout", f"The step {step} timed out after {record.seconds:.0f} s.", log=log)
-        doing = {"settled": "stops answering", "observed": "never stops"}.get(
-            report.phase if report else "", "never starts"
-        )
-        return finding(
-            "boot.hang", f"With {attempt.name}, the host {doing}; it was ended after {record.seconds:.0f} s.", log=log
-        )
-    duplicate = DUPLICATE_ID.search(journal.log(step))
-    reason = f"two rows have the id {duplicate[1]}" if duplicate else attempt.explain(journal, step)
-    if report and report.phase in ("settled", "observed"):
-        check, when = "boot.crash", "shortly after start" if report.phase == "settled" else "while stopping"
-        if (use := conversations(journal, step).use) and use.turn.ended == "crashed":
-            when = "during the first conversation"
-    else:
-        check, when = "boot.failed", "during start-up"
-    ending = "gave up, and did not exit," if report and report.abandoned else f"exited {record.exit}"
-    message = f"With {attempt.name}, the host {ending} {when}: {reason}"
-    return finding(
-        check, message, log=log, cause=attempt.cause(reason), quote=reason, at=attempt.places(journal.stderr(step))
-    )
+def _overdue(attempt: Attempt, journal: Journal, step: str, report: Report | None) -> Finding:
+    seconds, log, phase = _seconds(journal, step), journal.log_path(step), report.phase if report else ""
+    if phase == "observed" and attempt.scenario.terminal:
+        message = f"The host with {attempt.name} was still running long after Ctrl-C."
+        return finding("terminal.interrupt", message, log=log)
+    if seconds < 2 * _host_alone_seconds(attempt, journal) + HANG_MARGIN_SECONDS:
+        return finding("machine.timeout", f"The step {step} timed out after {seconds:.0f} s.", log=log)
+    doing = {"settled": "stops answering", "observed": "never stops"}.get(phase, "never starts")
+    return finding("boot.hang", f"With {attempt.name}, the host {doing}; it was ended after {seconds:.0f} s.", log=log)
+
+
+def _moment(journal: Journal, step: str, report: Report | None) -> tuple[str, str]:
+    """Give the check for a host that ended in this phase, and the phase in words."""
+    if not (report and report.phase in ("settled", "observed")):
+        return "boot.failed", "during start-up"
+    if (use := conversations(journal, step).use) and use.turn.ended == "crashed":
+        return "boot.crash", "during the first conversation"
+    return "boot.crash", "shortly after start" if report.phase == "settled" else "while stopping"
 
 
 def _seconds(journal: Journal, step: str) -> float:

@@ -1,9 +1,11 @@
 """Whose fault it is when a turn does not end well."""
 
+from dsh_installcheck.facts.throws import is_programming_error
 from dsh_installcheck.bundle.record import Finding, Severity
 from dsh_installcheck.catalogue import finding
 from dsh_installcheck.facts.attempt import Attempt
-from dsh_installcheck.facts.conversation import Exchange, Outcome
+from dsh_installcheck.bundle.observation import Outcome
+from dsh_installcheck.facts.conversation import Exchange
 from dsh_installcheck.formats.messages import IMPORTED_BY_HOST, MISTAKE
 
 # These endings are faults. Any other is the plugin's own choice, or one that this tool does not know.
@@ -14,7 +16,7 @@ UNCLASSIFIED, NO_SUCH_PROVIDER = "UNKNOWN", "NO_ADAPTER"
 
 def excuse(attempt: Attempt, turn: Exchange) -> str | None:
     """Return why a turn's error is not the plugin's fault, if there is evidence of that."""
-    if turn.ended != "error" or turn.requests or MISTAKE.search(turn.error):
+    if turn.ended != "error" or turn.requests or is_programming_error(attempt, turn.thrown):
         return None
     if _reached_own_provider(attempt, turn) or turn.wants_access:
         return f"the plugin brings a model or service that needs a key or a network ({turn.describe()})"
@@ -24,7 +26,7 @@ def excuse(attempt: Attempt, turn: Exchange) -> str | None:
 def doubt(attempt: Attempt, turn: Exchange) -> str | None:
     """Return why a turn that did not complete, and has no excuse, may still not be the plugin's fault."""
     usual = attempt.control_first_use
-    if turn.completed or usual is None or MISTAKE.search(turn.error):
+    if turn.completed or usual is None or is_programming_error(attempt, turn.thrown):
         return None
     if turn.ended not in FAULTS:
         return f"with the plugin, {turn.describe()}"
@@ -41,17 +43,3 @@ def _reached_own_provider(attempt: Attempt, turn: Exchange) -> bool:
     usual = attempt.control_first_use
     reached = turn.code != NO_SUCH_PROVIDER and (turn.routed or turn.code not in (UNCLASSIFIED, ""))
     return bool(usual and turn.provider != usual.turn.provider and reached)
-
-
-def failure(
-    attempt: Attempt, check: str, summary: str, outcome: Outcome, log: str, severity: Severity | None = None
-) -> Finding:
-    reason = outcome.describe() if isinstance(outcome, Exchange) else outcome.error
-    if IMPORTED_BY_HOST.search(reason):
-        return finding(
-            "host.missing-part", f"{summary}, in host code that cannot load: {reason}", log=log, severity=severity
-        )
-    at = attempt.places(outcome.stack)
-    return finding(
-        check, f"{summary}: {reason}", log=log, cause=attempt.cause(reason), quote=reason, severity=severity, at=at
-    )

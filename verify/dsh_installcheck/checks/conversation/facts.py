@@ -7,12 +7,13 @@ from dsh_installcheck.bundle.observation import Nested, Observed, RowState
 from dsh_installcheck.bundle.record import Finding
 from dsh_installcheck.catalogue import errors
 from dsh_installcheck.facts.attempt import Attempt
-from dsh_installcheck.facts.conversation import Conversations, Exchange, Outcome
-from dsh_installcheck.facts.throws import Throw
+from dsh_installcheck.bundle.observation import Outcome
+from dsh_installcheck.facts.conversation import Conversations, Exchange
+from dsh_installcheck.bundle.observation import Throw
 
 # The purpose of the control in which the scenario's turns are played without the plugin.
 CONTROL = "turns"
-ENDINGS = ("boot.crash", "boot.hang", "terminal.interrupt")
+
 
 
 class Toggle(Outcome):
@@ -56,7 +57,7 @@ def resume_step(number: int, part: str = "") -> str:
 
 
 def new_faults(attempt: Attempt, step: str, judge: sequence.Judging) -> list[Finding]:
-    """Return the errors of a later start that the first did not have, except those caused by the toggle."""
+    """Return the errors of a later start that the first did not have, except an end after its rows were read."""
 
     def faults_of(boot: str) -> list[Finding]:
         return errors(judge(attempt.inside(attempt.workspace, layout.Steps(boot=boot)), [sequence.BOOT.regardless()]))
@@ -69,5 +70,5 @@ def new_faults(attempt: Attempt, step: str, judge: sequence.Judging) -> list[Fin
         fault
         for fault in faults_of(step)
         if (fault.check, fault.cause or fault.message) not in known
-        and not (report and report.watched and fault.check in ENDINGS)
+        and not (report and report.watched and fault.fatal)
     ]

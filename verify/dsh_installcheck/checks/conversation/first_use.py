@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
+from dsh_installcheck.judge.faults import failure
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import Finding, Result
 from dsh_installcheck.catalogue import finding
-from dsh_installcheck.checks.conversation.endings import doubt, excuse, failure
+from dsh_installcheck.checks.conversation.endings import doubt, excuse
 from dsh_installcheck.facts.attempt import Attempt
-from dsh_installcheck.facts.conversation import Exchange, FirstUse, Outcome, conversations
+from dsh_installcheck.bundle.observation import Outcome
+from dsh_installcheck.facts.conversation import Exchange, FirstUse, conversations
 from dsh_installcheck.facts.progress import in_conversation
 
 
@@ -58,7 +60,7 @@ def _tool_call(attempt: Attempt, turn: Exchange, usual: Exchange, log: str) -> I
                 log=log,
             )
         elif call.tool in working and (call.is_error or call.text is None):
-            outcome = Outcome(call.text or "it leaves no result", call.stack)
+            outcome = Outcome(call.text or "it leaves no result", call.stack, call.thrown)
             yield failure(
                 attempt, "use.tool", f"The host's tool {call.tool} fails only with {attempt.name}", outcome, log
             )

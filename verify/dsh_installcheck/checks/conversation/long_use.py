@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
+from dsh_installcheck.facts.throws import meaning_of
+from dsh_installcheck.judge.faults import failure
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import Finding, Result
 from dsh_installcheck.catalogue import finding
-from dsh_installcheck.checks.conversation.endings import doubt, excuse, failure
+from dsh_installcheck.checks.conversation.endings import doubt, excuse
 from dsh_installcheck.checks.conversation.facts import LongUse, probed
 from dsh_installcheck.facts.attempt import Attempt
-from dsh_installcheck.facts.conversation import Exchange, Outcome
+from dsh_installcheck.bundle.observation import Outcome
+from dsh_installcheck.facts.conversation import Exchange
 from dsh_installcheck.facts.progress import in_conversation
 from dsh_installcheck.formats.messages import MISTAKE, listed
 
@@ -59,20 +62,11 @@ def _compaction(attempt: Attempt, seen: LongUse, usual: LongUse, log: str) -> It
     if not (seen.compaction and seen.compaction.error and usual.compaction and not usual.compaction.error):
         return
     # The scripted model's summary is no real one, and a plugin that reads it may rightly fail.
-    mistakes = [
-        throw
-        for throw in seen.compaction.throws
-        if attempt.places(throw.stack) and not throw.deliberate and MISTAKE.match(throw.error)
-        if not seen.compaction.requests or throw.error.startswith("ReferenceError")
-    ]
+    read_summary = bool(seen.compaction.requests)
+    mistakes = [one for one in seen.compaction.throws if meaning_of(attempt, one, reads_input=read_summary) == "mistake"]
     if mistakes:
-        yield failure(
-            attempt,
-            "use.compaction",
-            "A conversation cannot be compacted",
-            Outcome(mistakes[-1].error, mistakes[-1].stack),
-            log,
-        )
+        outcome = Outcome(mistakes[-1].error, thrown=mistakes[-1])
+        yield failure(attempt, "use.compaction", "A conversation cannot be compacted", outcome, log)
     else:
         yield finding("use.unobserved", f"Compaction could not be judged: {seen.compaction.error}", log=log)
 

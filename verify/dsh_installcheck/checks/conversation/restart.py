@@ -8,9 +8,9 @@ from dsh_installcheck.bundle.record import Finding, Result
 from dsh_installcheck.catalogue import finding, restated
 from dsh_installcheck.checks.conversation.facts import Toggle, new_faults, probed
 from dsh_installcheck.facts.attempt import Attempt
-from dsh_installcheck.facts.conversation import Outcome
+from dsh_installcheck.bundle.observation import Outcome
 from dsh_installcheck.facts.row_states import describe_state
-from dsh_installcheck.judge.faults import machine_fault
+from dsh_installcheck.judge.faults import failure, host_fault
 from dsh_installcheck.judge.stages import judge_stages
 
 
@@ -18,11 +18,19 @@ def summarise(attempt: Attempt, result: Result) -> None:
     failed = {found.check for found in result.findings}
     if attempt.uses and attempt.journal.step(layout.SECOND_START):
         result.use["second_start"] = "failed" if "restart.failed" in failed else "passed"
-    if "restart.toggle" in failed or _toggled(attempt):
-        result.use["toggle"] = "failed" if "restart.toggle" in failed else "passed"
+    if toggled := _toggled(attempt):
+        result.use["toggle"] = "passed" if toggled.finished and "restart.toggle" not in failed else "failed"
 
 
 def second_start(attempt: Attempt) -> Iterator[Finding]:
+    yield from _failed_start(attempt)
+    journal, step, toggled = attempt.journal, attempt.restart_step, _toggled(attempt)
+    if (report := journal.report(step)) and report.watched:
+        when = "when the plugin was switched off and on again" if toggled else "at the end of a second start"
+        yield from filter(None, [host_fault(attempt, journal, step, "restart.failed", when)])
+
+
+def _failed_start(attempt: Attempt) -> Iterator[Finding]:
     if not (faults := new_faults(attempt, layout.SECOND_START, judge_stages)):
         return
     if attempt.restart_step == layout.SECOND_START:
@@ -36,15 +44,9 @@ def second_start(attempt: Attempt) -> Iterator[Finding]:
 
 def toggle(attempt: Attempt) -> Iterator[Finding]:
     journal, step, seen = attempt.journal, attempt.restart_step, _toggled(attempt)
-    if seen is None or (not seen.finished and machine_fault(journal, step, timeouts=False)):
-        return
-    outcome = _toggle_fault(seen, journal.report(step) or Report(""))
-    if not seen.finished:
-        outcome = Outcome(f"the host does not survive it: {attempt.explain(journal, step)}", journal.stderr(step))
-    if outcome:
-        message = f"The plugin cannot be switched off and on again, as the settings page does: {outcome.error}"
-        at, cause = attempt.places(outcome.stack), attempt.cause(outcome.error)
-        yield finding("restart.toggle", message, log=journal.report_path(step), cause=cause, at=at, quote=outcome.error)
+    if seen and (outcome := _toggle_fault(seen, journal.report(step) or Report(""))):
+        summary = "The plugin cannot be switched off and on again, as the settings page does"
+        yield failure(attempt, "restart.toggle", summary, outcome, journal.report_path(step), "warning")
 
 
 def _toggle_fault(seen: Toggle, before: Report) -> Outcome | None:
@@ -56,11 +58,7 @@ def _toggle_fault(seen: Toggle, before: Report) -> Outcome | None:
             for row in seen.rows
             if row.state != "active"
         ),
-        *(
-            Outcome(f.error, f.stack)
-            for f in seen.nested
-            if f.owner in own and f.state == "failed" and f.error not in known
-        ),
+        *(one for one in seen.nested if one.owner in own and one.state == "failed" and one.error not in known),
     ]
     return next(iter(faults), None)
 

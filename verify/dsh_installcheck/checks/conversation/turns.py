@@ -5,16 +5,19 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from dsh_installcheck.facts.expectations import result_mismatch
+from dsh_installcheck.judge.faults import failure
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import Finding, Result
 from dsh_installcheck.catalogue import errors, finding
 from dsh_installcheck.checks.conversation import facts
-from dsh_installcheck.checks.conversation.endings import doubt, excuse, failure
+from dsh_installcheck.checks.conversation.endings import doubt, excuse
 from dsh_installcheck.facts.attempt import Attempt
-from dsh_installcheck.facts.conversation import Exchange, Outcome, Script, conversations
-from dsh_installcheck.judge.faults import control_failure, machine_fault, result_mismatch
+from dsh_installcheck.bundle.observation import Outcome
+from dsh_installcheck.facts.conversation import Exchange, Script, conversations
+from dsh_installcheck.judge.faults import control_failure, host_fault
 from dsh_installcheck.judge.stages import judge_stages
 from dsh_installcheck.scenario.model import Turn
 
@@ -126,7 +129,10 @@ def _resumed_sessions(attempt: Attempt) -> Iterator[Finding]:
     if attempt.scenario.session.after_removal and journal.step(layout.REBOOT):
         places[layout.REBOOT] = "after the plugin is removed"
     for step, place in places.items():
-        if not (fault := _not_continued(attempt, journal, step)):
+        fault = _not_continued(attempt, journal, step)
+        ended = host_fault(attempt, journal, step, "session.resume", f"as the session was reopened {place}")
+        if fault is None:
+            yield from filter(None, [ended])
             continue
         add = layout.Steps(add=f"{step}-{layout.ADD}")
         if usual := _not_continued(attempt, control, step):
@@ -138,9 +144,7 @@ def _resumed_sessions(attempt: Attempt) -> Iterator[Finding]:
             yield refusal[0]
         else:
             summary = f"The session does not reopen {place}"
-            yield machine_fault(journal, step) or failure(
-                attempt, "session.resume", summary, fault, journal.report_path(step)
-            )
+            yield ended or failure(attempt, "session.resume", summary, fault, journal.report_path(step))
 
 
 def _not_continued(attempt: Attempt, journal: Journal, step: str) -> Outcome | None:
@@ -151,6 +155,6 @@ def _not_continued(attempt: Attempt, journal: Journal, step: str) -> Outcome | N
     lost = (
         None
         if turn.completed and turn.remembered
-        else Outcome("its history is lost" if turn.completed else turn.describe(), turn.stack)
+        else Outcome("its history is lost" if turn.completed else turn.describe(), turn.stack, turn.thrown)
     )
     return next((outcome for outcome in script.reopened.values() if outcome.error), lost)

@@ -4,11 +4,11 @@ from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import Finding
 from dsh_installcheck.catalogue import finding
-from dsh_installcheck.checks.expectations.facts import Answers, Probed, Response
+from dsh_installcheck.facts.expectations import Answers, Probed, Response
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.conversation import Script, conversations
 from dsh_installcheck.formats.messages import listed
-from dsh_installcheck.judge.faults import result_mismatch
+from dsh_installcheck.facts.expectations import result_mismatch, route_mismatch
 from dsh_installcheck.scenario.model import Route
 
 
@@ -51,26 +51,12 @@ def _answers(attempt: Attempt, answers: Answers, log: str, *, late: bool) -> Ite
     if len(answers.calls) < len(calls):
         yield finding("tool.error", "The probe did not report every call.", log=log)
     for route, response in zip(routes, answers.routes, strict=False):
-        if fault := _route_fault(route, response):
+        if fault := route_mismatch(route, response):
             yield finding("expect.route", fault, log=log)
     if len(answers.routes) < len(routes):
         yield finding(
             "expect.route", f"The profile {attempt.cell.profile} has no web server to ask for routes.", log=log
         )
-
-
-def _route_fault(route: Route, response: Response) -> str | None:
-    if response.status != route.status:
-        return (
-            f"{route.method} {route.path} answered {response.status or 'nothing'}, not {route.status}:"
-            f" {response.excerpt}"
-        )
-    if response.fallback:
-        return f"No route serves {route.path}: the host answers with its own page."
-    if not response.matched:
-        return f"The body of {route.path} lacks {route.body!r}: {response.excerpt}"
-    fields = "; ".join(f"{one.field} is {one.found}, not {one.wanted}" for one in response.differing)
-    return f"In the answer of {route.path}, {fields}: {response.excerpt}" if fields else None
 
 
 def unobserved(attempt: Attempt) -> Iterator[Finding]:

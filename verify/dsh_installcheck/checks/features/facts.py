@@ -4,7 +4,7 @@ from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.observation import Observed
 from dsh_installcheck.facts.features import Inventory
-from dsh_installcheck.facts.throws import Throw
+from dsh_installcheck.bundle.observation import Throw
 
 WORKSPACE = layout.FEATURES
 # If a call ends the host, the host is started again for the others. Each start is one of these steps.

@@ -20,7 +20,7 @@ def retry(attempt: Attempt) -> Iterator[Finding]:
         return
     of_code = [one for one in judge_stages(attempt, [sequence.CODE]) if has_trait(one.check, "absent-api")]
     found = [*for_want_of_network(exempt, judge_stages(exempt, sequence.IN_ONE_HOME)), *of_code]
-    flagged = [one for one in found if one.severity != "note" and one.check not in attempt.ignored_checks]
+    flagged = [one for one in found if one.severity != "note" and not attempt.ignores(one)]
     faults, log = errors(flagged), exempt.journal.log_path(layout.ADD)
     if broken := [fault for fault in faults if blame_of(fault) == "plugin"]:
         how = (

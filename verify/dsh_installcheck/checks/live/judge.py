@@ -1,5 +1,7 @@
 from collections.abc import Iterator
 
+from dsh_installcheck.bundle.journal import Journal
+from dsh_installcheck.formats.messages import gist
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.observation import Report
@@ -7,49 +9,57 @@ from dsh_installcheck.bundle.record import Finding, Result
 from dsh_installcheck.catalogue import finding
 from dsh_installcheck.checks.live.facts import STEP, WORKSPACE, Change, Probed
 from dsh_installcheck.facts.attempt import Attempt
-from dsh_installcheck.facts.conversation import Outcome, conversations
+from dsh_installcheck.bundle.observation import Outcome
+from dsh_installcheck.facts.conversation import conversations
 from dsh_installcheck.facts.progress import installs_live
 from dsh_installcheck.facts.row_states import WORKING, describe_state, newly_broken
-from dsh_installcheck.judge.faults import machine_fault
+from dsh_installcheck.judge.faults import failure, host_fault, installer_fault
 
 
 def live(attempt: Attempt) -> Iterator[Finding]:
     journal, seen = attempt.apart(WORKSPACE).journal, _seen(attempt)
-    log = journal.report_path(STEP)
+    if unfinished := _unfinished(attempt, journal, seen):
+        yield unfinished
+        return
     for check, doing, change in (
         ("live.add", "added to", seen.live_add),
         ("live.remove", "removed from", seen.live_remove),
     ):
         if change and (fault := _fault(attempt, change)):
-            message = f"When the plugin is {doing} a running host, {fault.error}"
-            yield finding(
-                check,
-                message,
-                log=log,
-                cause=attempt.cause(fault.error),
-                quote=fault.error,
-                at=attempt.places(fault.stack),
-            )
+            summary = f"When the plugin is {doing} a running host"
+            yield failure(attempt, check, summary, fault, journal.report_path(STEP), "warning")
             return
-    if not (seen.live_remove and seen.live_remove.application == "applied"):
-        last = seen.live_remove or seen.live_add or Change()
-        why = (
-            "the host asks for a restart"
-            if last.application == "restart-required"
-            else last.error or "it did not finish"
-        )
+    last = seen.live_remove or seen.live_add or Change()
+    if last.application != "applied":
+        why = "the host asks for a restart" if last.application == "restart-required" else last.error
         yield finding(
             "use.unobserved", f"Adding and removing the plugin in a running host was not observed: {why[:300]}"
         )
 
 
+def _unfinished(attempt: Attempt, journal: Journal, seen: Probed) -> Finding | None:
+    if journal and journal.step(STEP) is None:
+        last = journal.steps[-1].name
+        message = f"The step {last}, before the live install, failed: {gist(journal.log(last))}"
+        return installer_fault(journal, last) or finding("tool.error", message, log=journal.log_path(last))
+    if seen.live_remove:
+        check, when = "live.remove", "when the plugin was removed while it ran"
+    elif seen.live_add:
+        check, when = "live.add", "when the plugin was added while it ran"
+    else:
+        check, when = "tool.error", "before the plugin was added to it"
+    if fault := host_fault(attempt, journal, STEP, check, when):
+        return fault
+    if (report := journal.report(STEP)) and report.part_errors:
+        message = f"The live install did not finish: {report.part_errors[0]}"
+        return finding("tool.error", message, log=journal.report_path(STEP))
+    return None
+
+
 def _fault(attempt: Attempt, change: Change) -> Outcome | None:
     """Return what is wrong after a change, unless the plugin's ordinary start has the same fault."""
-    journal, cold = attempt.apart(WORKSPACE).journal, attempt.journal.report(layout.BOOT) or Report("")
+    cold = attempt.journal.report(layout.BOOT) or Report("")
     known = {row.name for row in cold.rows if row.state not in WORKING}
-    if not change.application:
-        crashed = not (journal.booted(STEP) or machine_fault(journal, STEP))
-        return Outcome(f"the host exits: {attempt.explain(journal, STEP)}", journal.stderr(STEP)) if crashed else None
     if change.application == "failed" and not (
         change.by_installer or known - {row.name for row in attempt.control_report.rows}
     ):

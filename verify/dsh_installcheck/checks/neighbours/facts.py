@@ -6,4 +6,4 @@ from dsh_installcheck.facts.attempt import Attempt
 
 def own_faults(attempt: Attempt, judge: sequence.Judging) -> list[Finding]:
     faults = errors(judge(attempt, sequence.IN_ONE_HOME))
-    return [fault for fault in faults if blame_of(fault) == "plugin" and fault.check not in attempt.ignored_checks]
+    return [fault for fault in faults if blame_of(fault) == "plugin" and not attempt.ignores(fault)]

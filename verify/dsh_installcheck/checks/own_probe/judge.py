@@ -1,6 +1,7 @@
 import json
 from collections.abc import Iterator
 
+from dsh_installcheck.catalogue import restated
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import Finding
@@ -25,8 +26,7 @@ def own_probe(attempt: Attempt) -> Iterator[Finding]:
     if own and own.error:
         yield finding("probe.failed", f"The probe failed: {own.error}", log=log)
     elif faults := errors(judge_stages(inner, [sequence.BOOT.regardless()])):
-        message = f"With the probe and its overlay: {faults[0].message}"
-        yield finding("probe.failed", message, log=faults[0].log) if blame_of(faults[0]) == "plugin" else faults[0]
+        yield restated("probe.failed", "With the probe and its overlay", faults[0])
     elif own is None:
         yield finding("tool.error", "The probe was not run.", log=log)
     else:

@@ -4,6 +4,9 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
 
+from msgspec import structs
+
+from dsh_installcheck.facts.ending import ending_of
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import Finding
@@ -14,9 +17,9 @@ from dsh_installcheck.facts.conversation import conversations
 from dsh_installcheck.facts.row_states import describe_state, newly_broken, observed_rows
 from dsh_installcheck.facts.traces import files_of
 from dsh_installcheck.formats.messages import gist, listed
-from dsh_installcheck.judge.faults import installer_fault, machine_fault
+from dsh_installcheck.judge.faults import host_fault, installer_fault
 
-INSIDE = "DSH_HOME/"
+INSIDE, WORKING_FOLDER = "DSH_HOME/", "CWD/"
 GENERATED = re.compile(r"[0-9a-f]*\d[0-9a-f]*")
 # The host's logs are not compared, since their names hold times.
 HOST_LOGS = "DSH_HOME/logs/"
@@ -44,11 +47,14 @@ def residue(attempt: Attempt) -> Iterator[Finding]:
     theirs = _neighbours_paths(attempt)
     changed = [path for path in _changed(attempt) if not theirs(path)]
     lacking = [path for path in before if path not in after and not theirs(path)]
-    outside = [path for path in changed if not path.startswith(INSIDE)]
+    added = [path for path in changed if path.startswith(WORKING_FOLDER) and path not in before]
+    outside = [path for path in changed if not path.startswith(INSIDE) and path not in added]
     outside += [f"{path} (deleted)" for path in lacking if not path.startswith(INSIDE)]
     log = attempt.journal.note_path(layout.FILES)
     if outside:
         yield finding("removal.outside", f"Changed outside DSH_HOME, and not undone: {listed(outside)}.", log=log)
+    if added:
+        yield finding("removal.workspace", f"New in the user's working folder: {listed(added)}.", log=log)
     if deleted := [
         path for path in _deleted(attempt, [path for path in lacking if path.startswith(INSIDE)]) if not theirs(path)
     ]:
@@ -73,7 +79,12 @@ def boot_without(attempt: Attempt) -> Iterator[Finding]:
     message = (
         f"After removal, the host does not start properly: {reason or attempt.explain(journal, layout.REBOOT)}.{left}"
     )
-    yield machine_fault(journal, layout.REBOOT, timeouts=not changed) or finding("removal.boot", message, log=log)
+    ending = ending_of(journal, layout.REBOOT)
+    # A start that hangs is the plugin's fault only if the plugin has left something behind.
+    if ending in ("unobserved", "machine") or (ending == "late" and not changed):
+        yield from filter(None, [host_fault(attempt, journal, layout.REBOOT, "removal.boot", "after removal")])
+    else:
+        yield structs.replace(finding("removal.boot", message, log=log), fatal=ending != "clean")
 
 
 def _changed(attempt: Attempt) -> list[str]:

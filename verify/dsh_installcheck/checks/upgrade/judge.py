@@ -6,7 +6,7 @@ from msgspec import structs
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import Finding
-from dsh_installcheck.catalogue import blame_of, errors, finding
+from dsh_installcheck.catalogue import errors, restated
 from dsh_installcheck.checks.upgrade.facts import ONE_VERSION
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.judge.stages import judge_stages
@@ -26,10 +26,9 @@ def upgrade(attempt: Attempt) -> Iterator[Finding]:
         cell = structs.replace(attempt.cell, plugin=plugin, scenario=scenario)
         version = replace(attempt.inside(layout.UPGRADE, steps), cell=cell)
         if faults := [
-            fault for fault in errors(judge_stages(version, ONE_VERSION)) if fault.check not in attempt.ignored_checks
+            fault for fault in errors(judge_stages(version, ONE_VERSION)) if not attempt.ignores(fault)
         ]:
-            fault = faults[0]
-            yield finding(check, f"{summary}: {fault.message}", log=fault.log) if blame_of(fault) == "plugin" else fault
+            yield restated(check, summary, faults[0])
             return
 
 

@@ -69,7 +69,7 @@ export class Turn {
     throws.stop()
     // The host wraps the error of a model's provider in one of its own, and keeps only the message.
     const origin = this.ending?.error && throws.explaining(this.ending.error).at(0)
-    if (origin && !probe.throws.isOwn(this.ending.thrown?.stack ?? '')) this.ending.thrown = origin
+    if (origin && origin.stack !== this.ending.thrown?.stack) this.ending.thrown = origin
     return {
       ...this.describe(),
       history: this.events.length && !this.script.agrees ? await this.readBack() : undefined,
@@ -175,7 +175,7 @@ export class Turn {
       ...(event.data.error && { code: event.data.error.code }),
       matched: text.includes(wanted ?? ''),
       refused: !seen.thrown && (stopped || seen['post-execute'] === 'block'),
-      stack: seen.thrown && describeFailure(seen.thrown).stack,
+      ...(seen.thrown && describeFailure(seen.thrown)),
     }
   }
 }

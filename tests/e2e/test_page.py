@@ -27,11 +27,12 @@ SOUND = """
 console.error('This is harmless.')
 fetch('https://fonts.invalid/a').catch(() => {})
 function Notes() {
-  const [asking, ask] = useState(false), [more, open] = useState(false)
+  const [asking, ask] = useState(false), [more, open] = useState(false), [seen, see] = useState(7)
   useEffect(() => void fetch('/note'), [])
   const button = (name, onClick) => h('button', { onClick }, name)
   return h('div', null, button('Erase', () => confirm('Sure?') && boom()), button('More', () => open(true)),
     more && button('Inner', () => fetch('/notes')), button('Reset', () => ask(true)),
+    button('Reset', () => {}), button(`Seen ${seen}`, () => see(seen + 1)),
     asking && h('div', { role: 'alertdialog' }, button('Really', () => boom())))
 }
 show('settings.section', 'Notes', Notes)
@@ -59,10 +60,12 @@ def test_a_sound_page_is_mounted_pressed_and_shown(tool, tmp_path, host):
     ran = tool.scenario(plugin_with(tmp_path, SOUND), "", "--jobs", 2, host=host)
 
     assert (ran.code, ran.flagged) == (0, {}) and "fonts.invalid" in ran.said("browser.blocked")
+    names = ("Erase", "More", "Inner", "Reset", "Seen 7")
     assert {name: state for name, state in ran.features.items() if name.startswith(("view", "control"))} == {
         **dict.fromkeys(("view settings.section", "view tool.call.toolview (note)", "view shell.overlay"), "worked"),
         "view other.plugin.slot": "not tried",
-        **{f'control "{name}" in settings.section': "worked" for name in ("Erase", "More", "Inner", "Reset")},
+        **{f'control "{name}" in settings.section': "worked" for name in names},
+        'control "Reset" (2) in settings.section': "worked",
     }
     assert ("browser.supplied" in ran.out) == (host == WHEEL)
     share = ran.cell["ran"]["browser"]

@@ -16,16 +16,17 @@ REPLY = "The scripted model has answered."
 
 
 class Script(Observed):
-    """A plugin's browser half: its path in the package, and where it is installed."""
+    """A file of a plugin's browser half: its path in the package, its installed path and its name in the page."""
 
     name: str
     path: str
+    served_as: str
 
 
 class Task(Observed):
     program: str
     # The browser halves to watch, by their packages. The control has none.
-    scripts: dict[str, Script]
+    scripts: dict[str, list[Script]]
     # The names of the host's own tabs and pages. None in the control, which is there to list them.
     usual: list[str] | None
     texts: list[str]
@@ -103,7 +104,7 @@ class Visit(Observed):
     picture: str = ""
     faults: list[Fault] = field(default_factory=list)
     views: list[View] = field(default_factory=list)
-    # Whether each control of the plugin was pressed, by its name.
+    # Whether each control of the plugin was pressed, by a label such as: "Save" (2) in settings.section.
     controls: dict[str, bool] = field(default_factory=dict)
     abilities: list[Ability] = field(default_factory=list)
     requests: list[Request] = field(default_factory=list)

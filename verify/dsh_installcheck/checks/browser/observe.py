@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import os
+import posixpath
 import re
 import sys
 from collections.abc import Iterator
@@ -36,6 +37,7 @@ PROBE_PART, SUPPLY = (Path(__file__).resolve().with_name(name) for name in ("pro
 LOAD_SECONDS, PATIENCE_SECONDS = 60.0, 10.0
 PYTHON = (Path(sys.prefix), Path(sys.base_prefix), Path(sys.executable).resolve())
 DRIVER_NEEDS = ("playwright", "msgspec", "psutil")
+LAZY_FILE = re.compile(r"client\.(?!node\.)[A-Za-z0-9][\w.-]*\.js")
 
 
 def _open_pages(runner: Runner) -> None:
@@ -112,7 +114,7 @@ def _task(runner: Runner, workspace: Workspace, browser: Browser, usual: Visit |
     )
 
 
-def _scripts(runner: Runner, workspace: Workspace) -> Iterator[tuple[str, Script]]:
+def _scripts(runner: Runner, workspace: Workspace) -> Iterator[tuple[str, list[Script]]]:
     """Find the browser halves of the plugin, and of the other packages whose rows it inserts."""
     for package in dict.fromkeys([runner.attempt.name, *(row.name for row in runner.attempt.patch.inserted)]):
         folder = workspace.profile_folder / "node_modules" / package
@@ -120,7 +122,16 @@ def _scripts(runner: Runner, workspace: Workspace) -> Iterator[tuple[str, Script
             manifest = read_manifest(folder) if re.fullmatch(PACKAGE_NAME, package) else None
             name = manifest and manifest.has_client and manifest.export_target("./client", CLIENT_CONDITIONS)
             if name and (folder / name).is_file():
-                yield package, Script(name, os.fspath(folder / name))
+                yield package, files_of_half(folder, name)
+
+
+def files_of_half(folder: Path, entry: str) -> list[Script]:
+    """List a browser half's entry, and the files beside it that the host serves to `require.async`."""
+    scripts = [Script(entry, os.fspath(folder / entry), "client.js")]
+    for path in sorted((folder / entry).parent.iterdir()):
+        if LAZY_FILE.fullmatch(path.name) and path != folder / entry and path.is_file():
+            scripts.append(Script(posixpath.join(posixpath.dirname(entry), path.name), os.fspath(path), path.name))
+    return scripts
 
 
 @contextmanager

@@ -6,15 +6,53 @@
   const CONTROLS = [...ROLES, FIELDS, 'button, summary, select, input[type=checkbox], input[type=radio]'].join()
   const DIALOGS = '[role=dialog], [role=alertdialog], dialog[open]'
   const SHARES = [0.5, 0.2, 0.8, 0.05, 0.95]
+  const LONGEST_NAME = 300
+  const serials = new WeakMap()
+  let lastSerial = 0
   let listed = []
 
   const reactPart = (element, part) =>
     element[Object.keys(element).find((key) => key.startsWith(`__react${part}$`)) ?? '']
-  const nameOf = (element) => {
-    // biome-ignore lint/performance/useDomNodeTextContent: a name is what the user sees.
-    const [label, text] = [element.labels?.[0], element].map((one) => one?.innerText)
-    const name = element.ariaLabel || label || text || element.title || element.placeholder || element.localName
-    return name.trim().split('\n')[0].replace(/\d+/g, '0').slice(0, 60)
+
+  // innerText would apply `text-transform`, and a secret must reach the redaction as it was written.
+  function textOf(node) {
+    if (node instanceof Text) return node.data.replace(/[ \t\r\n]+/g, ' ')
+    if (!(node instanceof Element) || node.matches('textarea, style, script, noscript')) return ''
+    const { display, visibility } = getComputedStyle(node)
+    if (display === 'none' || visibility === 'hidden') return ''
+    const text = [...node.childNodes].map(textOf).join('')
+    return /^(inline|contents)/.test(display) && node.localName !== 'br' ? text : `\n${text}\n`
+  }
+
+  const linesOf = (text) =>
+    text
+      .split('\n')
+      .map((line) => line.trim())
+      .filter(Boolean)
+
+  // The lines after the first describe a control, as in a menu.
+  function nameOf(element) {
+    const names = [element.ariaLabel, textOf(element.labels?.[0]), textOf(element), element.title, element.placeholder]
+    return (linesOf(names.filter(Boolean).join('\n'))[0] ?? element.localName).slice(0, LONGEST_NAME)
+  }
+
+  // A component for buttons gives them all one handler, so those that it was given count too.
+  function handlerOf(element) {
+    const given = [reactPart(element, 'Props')]
+    let outer = reactPart(element, 'Fiber')?.return
+    while (outer && !(outer.stateNode instanceof Node)) {
+      given.push(outer.memoizedProps)
+      outer = outer.return
+    }
+    const handlers = given.map((props) => props?.onClick ?? props?.onChange).filter(Boolean)
+    if (!given[0] && element.onclick) handlers.push(element.onclick)
+    return handlers.map((handler) => String(handler).slice(0, 200)).join('\n')
+  }
+
+  // This tells an element from all others, even from those of an earlier load of the page.
+  function identityOf(element) {
+    if (!serials.has(element)) serials.set(element, ++lastSerial)
+    return `${performance.timeOrigin} ${serials.get(element)}`
   }
 
   // Gives the view that an element is in, '' if it is a plugin's but in no slot, and undefined if it is the host's.
@@ -60,21 +98,20 @@
     const isUsable = (element) =>
       element.checkVisibility({ visibilityProperty: true }) && !element.disabled && element.getClientRects()[0]?.width
     listed = [...elementsIn(document)].filter((element) => isControl(element) && isUsable(element))
-    return listed.map((element, number) => {
-      const props = reactPart(element, 'Props')
-      const handler = String(props?.onClick ?? props?.onChange ?? element.className).slice(0, 200)
-      const dialog = element.closest(DIALOGS) !== null
-      return {
-        number,
-        kind: kindOf(element),
-        name: nameOf(element),
-        view: ownerOf(element),
-        handler,
-        dialog,
-        confirms: isInConfirmation(element),
-      }
-    })
+    return listed.map((element, number) => ({
+      number,
+      element: identityOf(element),
+      kind: kindOf(element),
+      name: nameOf(element),
+      view: ownerOf(element),
+      handler: handlerOf(element),
+      classes: element.getAttribute('class') ?? '',
+      dialog: element.closest(DIALOGS) !== null,
+      confirms: isInConfirmation(element),
+    }))
   }
+
+  watch.text = () => linesOf(textOf(document.body)).join('\n')
 
   // Gives a point at which a click reaches the element, or else describes what is in the way.
   watch.reach = (target) => {

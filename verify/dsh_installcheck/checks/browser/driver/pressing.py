@@ -1,6 +1,5 @@
 """Press the plugin's own controls, and those that they reveal, to a bounded depth."""
 
-import re
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
@@ -8,15 +7,14 @@ from contextlib import suppress
 
 from playwright.async_api import Error
 
-from dsh_installcheck.checks.browser.driver.places import BlockedError, Control, Places
+from dsh_installcheck.checks.browser.driver.places import CLOSES, BlockedError, Places
+from dsh_installcheck.checks.browser.driver.roster import Control
 
 DEEPEST, MOST_PRESSES, MOST_RETURNS, MOST_REOPENINGS = 3, 80, 4, 4
 # The rows of a list share a handler, so a few of them stand for all.
 MOST_ALIKE = 3
 # A field is filled before the button beside it is pressed, and a tab is left only when its content is done.
 ORDER = {"field": 0, "select": 1, "panel": 2, "tab": 4, "page": 4}
-# The names of buttons that close what they are in. These only decide the order.
-CLOSES = re.compile(r"close|cancel|back|collapse|hide|关闭|取消|返回|收起|^[\u00d7\u2715\u2716]$", re.IGNORECASE)
 
 
 class Presser:
@@ -37,7 +35,7 @@ class Presser:
                 if not due:
                     break
                 if pressed := await self._press_first(due) or await self._press_after_closing(depth):
-                    depth = self._depths[_label(pressed)] + 1
+                    depth = self._depths[pressed["label"]] + 1
                     continue
                 if not await self._is_covered(due):
                     break
@@ -55,13 +53,13 @@ class Presser:
 
     async def _due(self, depth: int) -> list[Control]:
         """List the controls that are still to be pressed, with the most recently revealed first."""
-        known, due, visible = self.watched.visit.controls, [], await self.places.controls()
+        known, due, visible = self.watched.visit.controls, [], await self.places.own_controls()
         for control in visible:
-            label = _label(control)
-            if control["view"] is None or (control["confirms"] and self._depths.setdefault(label, depth) > 0):
+            label, family = control["label"], control["view"] + (control["handler"] or control["classes"])
+            if control["confirms"] and self._depths.setdefault(label, depth) > 0:
                 continue
-            if label not in known and self._alike[control["view"] + control["handler"]] < MOST_ALIKE:
-                self._alike[control["view"] + control["handler"]] += 1
+            if label not in known and self._alike[family] < MOST_ALIKE:
+                self._alike[family] += 1
                 known[label], self._revealed_by[label] = False, self.watched.control
                 self._depths.setdefault(label, depth)
             if known.get(label) is False and self._depths[label] < DEEPEST and self.watched.task.presses:
@@ -69,20 +67,20 @@ class Presser:
         return sorted(due or self._openers(visible), key=self._order)
 
     def _order(self, control: Control) -> tuple[int, int]:
-        return -self._depths[_label(control)], 9 if CLOSES.search(control["name"]) else ORDER.get(control["kind"], 3)
+        return -self._depths[control["label"]], 9 if CLOSES.search(control["name"]) else ORDER.get(control["kind"], 3)
 
     def _openers(self, visible: list[Control]) -> list[Control]:
         """List the controls that revealed others which were then hidden again before their turn."""
         waiting = (label for label, pressed in self.watched.visit.controls.items() if not pressed)
         openers = {self._revealed_by[label] for label in waiting if self._depths[label] < DEEPEST}
-        return [one for one in visible if _label(one) in openers and self._presses[_label(one)] < MOST_REOPENINGS]
+        return [one for one in visible if one["label"] in openers and self._presses[one["label"]] < MOST_REOPENINGS]
 
     async def _press_first(self, due: list[Control]) -> Control | None:
         for control in due:
-            self.watched.control = _label(control)
+            self.watched.control = control["label"]
             if await self.places.press(control):
-                self.watched.visit.controls[_label(control)] = True
-                self._presses[_label(control)] += 1
+                self.watched.visit.controls[control["label"]] = True
+                self._presses[control["label"]] += 1
                 await self.watched.settle()
                 return control
         return None
@@ -100,9 +98,9 @@ class Presser:
 
     async def _is_covered(self, due: list[Control]) -> bool:
         """Whether something that a press opened covers a control. One behind the host's own dialog is elsewhere."""
-        labels = {_label(control) for control in due if control["dialog"] or "settings" not in self.watched.place}
-        for control in await self.places.controls():
-            if _label(control) in labels and (await self.watched.ask("reach", control["number"])).get("cover"):
+        labels = {control["label"] for control in due if control["dialog"] or "settings" not in self.watched.place}
+        for control in await self.places.own_controls():
+            if control["label"] in labels and (await self.watched.ask("reach", control["number"])).get("cover"):
                 return True
         return False
 
@@ -114,7 +112,3 @@ class Presser:
                 await come_back()
                 return True
         return False
-
-
-def _label(control: Control) -> str:
-    return f'"{control["name"]}" in {(control["view"] or "the page").partition(" ")[0]}'

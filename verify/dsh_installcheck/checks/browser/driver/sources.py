@@ -27,16 +27,22 @@ def _units(text: str) -> int:
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
+def _read(script: Script) -> str:
+    return Path(script.path).read_bytes().decode("utf-8-sig", "replace")
+
+
 class Sources:
-    def __init__(self, scripts: dict[str, Script]) -> None:
-        self._texts = {
-            package: (script.name, Path(script.path).read_bytes().decode("utf-8-sig", "replace"))
-            for package, script in scripts.items()
+    def __init__(self, scripts: dict[str, list[Script]]) -> None:
+        # Each file, by the part of a script's address that names it.
+        self._files = {
+            f"{package}/{script.served_as}": (package, script.name, _read(script))
+            for package, files in scripts.items()
+            for script in files
         }
         self._parts: dict[str, list[_Part]] = {}
 
     def may_be_in(self, url: str) -> bool:
-        return any(f"{package}/client.js" in url for package in self._texts)
+        return any(address in url for address in self._files)
 
     def may_have_frames_in(self, stack: str) -> bool:
         """Whether a stack has a frame in a plugin's code, or in a script that may hold it and is not read yet."""
@@ -44,15 +50,12 @@ class Sources:
         return "/node_modules/" in self.placed(stack) or any(map(self.may_be_in, unread))
 
     def locate(self, url: str, served: str) -> None:
-        starts = {
-            package: served.find(text[:HEAD].partition("//# sourceMappingURL")[0].rstrip())
-            for package, (_, text) in self._texts.items()
-        }
-        self._parts[url] = [
-            _Part(package, *self._texts[package], served.count("\n", 0, start), _units(served[:start]))
-            for package, start in starts.items()
-            if start >= 0 and f"{package}/client.js" in url
-        ]
+        parts = []
+        for package, file, text in (one for address, one in self._files.items() if address in url):
+            start = served.find(text[:HEAD].partition("//# sourceMappingURL")[0].rstrip())
+            if start >= 0:
+                parts.append(_Part(package, file, text, served.count("\n", 0, start), _units(served[:start])))
+        self._parts[url] = parts
 
     def _part_at(self, url: str, line: int) -> _Part | None:
         return next(
@@ -85,7 +88,7 @@ class Sources:
         return "\n".join(
             f"    at /node_modules/{package}/{file}:{_line_and_column(text[: text.index(source)])}"
             for source in functions
-            for package, (file, text) in self._texts.items()
+            for package, file, text in self._files.values()
             if source in text
         )
 

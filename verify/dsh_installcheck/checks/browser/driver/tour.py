@@ -11,7 +11,7 @@ from playwright.async_api import Error
 
 from dsh_installcheck.checks.browser.driver import abilities
 from dsh_installcheck.checks.browser.driver.abilities import COMPOSER_SLOT, MODEL_SLOT, able_to
-from dsh_installcheck.checks.browser.driver.places import SESSION_ROW, BlockedError, Places
+from dsh_installcheck.checks.browser.driver.places import SESSION_ROW, BlockedError, Places, Stop
 from dsh_installcheck.checks.browser.driver.pressing import Presser
 from dsh_installcheck.checks.browser.driver.steps import look_for_expected, play_steps
 from dsh_installcheck.checks.browser.driver.watched_page import WatchedPage
@@ -27,7 +27,7 @@ class Tour:
         self.places = Places(watched)
         self.presser = Presser(self.places)
         # The entries that the plugin adds to the slash menu.
-        self._commands: list[str] = []
+        self._commands: list[Stop] = []
 
     async def run(self, address: str) -> None:
         watched, visit = self.watched, self.watched.visit
@@ -37,7 +37,7 @@ class Tour:
             await self.places.enter_first_screen()
             await look_for_expected(watched)
         else:
-            visit.text = (await self.page.inner_text("body"))[:2000]
+            visit.text = (await watched.ask("text"))[:2000]
         for failure in await watched.ask("startFailures", not visit.rendered):
             watched.note("start", failure["error"], failure.get("stack", ""))
         visit.picture = await watched.picture()
@@ -74,7 +74,7 @@ class Tour:
             return False
         await able_to(places, SENDING, "conversation.chat.node", abilities.send_the_message)
         await able_to(places, "open the slash menu", COMPOSER_SLOT, abilities.open_slash_menu)
-        self._commands = await self._names("option", dialog=False, also_hosts=False)
+        self._commands = await places.stops("option", in_dialog=False, also_hosts=False)
         await able_to(places, "open the model list", MODEL_SLOT, abilities.open_model_list)
         return True
 
@@ -88,23 +88,14 @@ class Tour:
         if self.task.has_session:
             await self.places.enter_conversation()
 
-    async def _to(self, start: Way, *stops: tuple[str, str]) -> None:
+    async def _to(self, start: Way, *stops: Stop) -> None:
         await start()
-        for kind, name in stops:
-            await self.places.open(kind, name)
+        for stop in stops:
+            await self.places.open(stop)
 
     async def _to_settings(self) -> None:
         await self.places.enter_first_screen()
         await self.places.enter_settings()
-
-    async def _names(self, kind: str, *, dialog: bool, also_hosts: object) -> list[str]:
-        """List the tabs or pages that the host shows for the plugin, and its own ones too if `also_hosts` is true."""
-        controls = [
-            one
-            for one in await self.places.controls()
-            if (one["kind"], one["dialog"], one["view"]) == (kind, dialog, None)
-        ]
-        return [one["name"] for one in controls if also_hosts or self.places.is_added(one)]
 
     async def _show_renderers(self) -> None:
         """Have the scripted model call the tools, and run the commands, whose renderers have not been shown."""
@@ -127,14 +118,15 @@ class Tour:
         await self.page.keyboard.press("Escape")
         await self._reveal("sidebar.right", click='[data-slot="conversation.session.header.corner"] button')
         await self._reveal("conversation.details", "details", click='[data-slot="tool.call.toolview"] [role=button]')
-        tabs = await self._names("tab", dialog=False, also_hosts=True)
-        for name in await self._names("tab", dialog=False, also_hosts=watched.unshown("conversation.trajectory")):
-            watched.place = f'the tab "{name}"'
-            if await self.places.open("tab", name):
-                await self.presser.press_all(partial(self._to, self._to_conversation, ("tab", name)))
+        tabs = await self.places.stops("tab", in_dialog=False, also_hosts=True)
+        in_hosts_tabs = watched.unshown("conversation.trajectory")
+        for tab in await self.places.stops("tab", in_dialog=False, also_hosts=in_hosts_tabs):
+            watched.place = f'the tab "{tab.name}"'
+            if await self.places.open(tab):
+                await self.presser.press_all(partial(self._to, self._to_conversation, tab))
         watched.place = "a conversation"
         if tabs:
-            await self.places.open("tab", tabs[0])
+            await self.places.open(tabs[0])
         await self.presser.press_all(self._to_conversation)
 
     async def _reveal(self, *slots: str, click: str, hover: str = "") -> None:
@@ -151,24 +143,24 @@ class Tour:
     async def _pick_commands(self) -> None:
         """Choose each entry that the plugin adds to the slash menu."""
         controls = self.watched.visit.controls
-        for name in self._commands[:MOST_COMMANDS] if self.task.presses else ():
+        for command in self._commands[:MOST_COMMANDS] if self.task.presses else ():
             await self.page.keyboard.press("Escape")
             await abilities.open_slash_menu(self.places)
-            self.watched.control = label = f'"{name}" in the slash menu'
-            controls[label] = await self.places.open("option", name)
+            self.watched.control = label = f'"{command.name}" in the slash menu'
+            controls[label] = await self.places.open(command)
             await self.presser.press_all(self._to_conversation)
 
     async def _in_panels(self) -> None:
         """Open the panels that the sidebar of a newer host lists. Its page of plugins has slots too."""
         watched, places = self.watched, self.places
-        for name in await self._names("page", dialog=False, also_hosts=watched.unshown("plugins.")):
-            watched.place = f'the panel "{name}"'
-            if await places.open("page", name):
+        for panel in await places.stops("page", in_dialog=False, also_hosts=watched.unshown("plugins.")):
+            watched.place = f'the panel "{panel.name}"'
+            if await places.open(panel):
                 for package in self.task.scripts if watched.unshown("plugins.") else ():
                     with suppress(Error):
                         await self.page.locator(f'[data-plugin-package="{package}"] button').first.click()
                         await watched.settle()
-                await self.presser.press_all(partial(self._to, places.enter_first_screen, ("page", name)))
+                await self.presser.press_all(partial(self._to, places.enter_first_screen, panel))
 
     async def _in_settings(self, *, press: bool) -> None:
         watched, places = self.watched, self.places
@@ -176,16 +168,16 @@ class Tour:
             view["slot"].startswith("settings.") and view["slot"] != "settings.section"
             for view in watched.views.values()
         )
-        for name in await self._names("page", dialog=True, also_hosts=in_hosts_pages):
-            watched.place = f'the page "{name}" of the settings'
-            if not await places.open("page", name):
+        for page in await places.stops("page", in_dialog=True, also_hosts=in_hosts_pages):
+            watched.place = f'the page "{page.name}" of the settings'
+            if not await places.open(page):
                 continue
-            for stops in [
-                [],
-                *([("tab", tab)] for tab in await self._names("tab", dialog=True, also_hosts=self.task.usual is None)),
-            ]:
-                if (not stops or await places.open(*stops[0])) and press:
-                    await self.presser.press_all(partial(self._to, self._to_settings, ("page", name), *stops))
+            tabs = await places.stops("tab", in_dialog=True, also_hosts=self.task.usual is None)
+            if press:
+                await self.presser.press_all(partial(self._to, self._to_settings, page))
+            for tab in tabs:
+                if await places.open(tab) and press:
+                    await self.presser.press_all(partial(self._to, self._to_settings, page, tab))
 
     async def _press_in_settings(self) -> None:
         if any(view["slot"].startswith("settings.") and view["shown"] for view in self.watched.views.values()):
@@ -193,6 +185,8 @@ class Tour:
             await self._in_settings(press=True)
 
     async def _on_first_screen(self) -> None:
-        if any(view["slot"].startswith("conversation.hero") for view in self.watched.views.values()):
+        """Press what only a fresh page shows: the views of the first screen, and a window that was put away."""
+        views = self.watched.views.values()
+        if self.places.has_dismissed or any(view["slot"].startswith("conversation.hero") for view in views):
             await self._start_over(self.places.enter_first_screen)
             await self.presser.press_all(self.places.enter_first_screen)

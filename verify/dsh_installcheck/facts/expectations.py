@@ -2,8 +2,8 @@
 
 from msgspec import field
 
-from dsh_installcheck.scenario.model import Route
 from dsh_installcheck.bundle.observation import Observed
+from dsh_installcheck.scenario.model import Route
 
 
 class CallResult(Observed):
@@ -65,5 +65,3 @@ def route_mismatch(route: Route, response: Response) -> str | None:
         return f"The body of {route.path} lacks {route.body!r}: {response.excerpt}"
     fields = "; ".join(f"{one.field} is {one.found}, not {one.wanted}" for one in response.differing)
     return f"In the answer of {route.path}, {fields}: {response.excerpt}" if fields else None
-
-

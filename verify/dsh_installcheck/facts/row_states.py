@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from dsh_installcheck.facts.ending import fatal_throw
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.observation import Report, RowState
 from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.facts.ending import fatal_throw
 from dsh_installcheck.formats.messages import RowFailure, listed, row_failures
 
 WORKING = ("active", "disabled")

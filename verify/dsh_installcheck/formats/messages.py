@@ -57,6 +57,11 @@ def plain(text: str) -> str:
     return CONTROLS.sub("", ESCAPES.sub("", text))
 
 
+def shortened(text: str) -> str:
+    """The start of a text, as one plain line."""
+    return " ".join(plain(text).split())[:200]
+
+
 def row_failures(log: str) -> list[RowFailure]:
     """The rows that a host names when it gives up on starting."""
     found = [

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 
 from msgspec import structs
 
-from dsh_installcheck.bundle.observation import Outcome
-from dsh_installcheck.facts.ending import KILLED, by_the_machine, ending_of, fatal_throw
-from dsh_installcheck.facts.throws import is_programming_error
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.journal import Journal
+from dsh_installcheck.bundle.observation import Outcome
 from dsh_installcheck.bundle.record import Finding, Severity
 from dsh_installcheck.catalogue import finding
 from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.facts.ending import KILLED, by_the_machine, ending_of, fatal_throw
+from dsh_installcheck.facts.throws import is_programming_error
 from dsh_installcheck.formats.installer_errors import InstallerError, check_for
 from dsh_installcheck.formats.messages import DUPLICATE_ID, IMPORTED_BY_HOST, PROBE_ROW, gist, listed, row_failures
 from dsh_installcheck.hosts.kinds import kind_of
@@ -84,9 +84,7 @@ def control_failure(attempt: Attempt, control: Journal) -> Finding | None:
         return None
     installs = step in (layout.INIT, layout.ADD, layout.REMOVE) or step.startswith(layout.NEIGHBOUR)
     log, path, host = control.log(step), control.log_path(step), attempt.cell.host
-    if control.data(layout.note_of(step, layout.SILENT), bool) or any(
-        row.id == PROBE_ROW for row in row_failures(log)
-    ):
+    if control.data(layout.note_of(step, layout.SILENT), bool) or any(row.id == PROBE_ROW for row in row_failures(log)):
         message = (
             f"The probe never reported on dsh {host.version}, so this tool, not the plugin,"
             f" needs attention: {gist(log)}"
@@ -142,5 +140,3 @@ def absent_file(attempt: Attempt, path: str, role: str, log: str = "") -> Findin
 
 def listed_ranges(ranges: Mapping[str, str]) -> str:
     return listed(f"{name} {wanted}" for name, wanted in ranges.items())
-
-

@@ -1,6 +1,5 @@
 """A plugin is not blamed for a network that the sandbox kept from it, nor for a port that another program holds."""
 
-from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import Finding
 from dsh_installcheck.catalogue import errors, finding, has_trait
 from dsh_installcheck.facts.attempt import Attempt
@@ -9,11 +8,7 @@ from dsh_installcheck.formats.messages import PORT_IN_USE
 
 def for_want_of_network(attempt: Attempt, findings: list[Finding]) -> list[Finding]:
     """Replace the errors that the sandbox's lack of a network may have caused with one inconclusive finding."""
-    doubtful = [
-        found
-        for found in errors(findings)
-        if not attempt.ignores(found) and wanted_network(attempt, found)
-    ]
+    doubtful = [found for found in errors(findings) if not attempt.ignores(found) and wanted_network(attempt, found)]
     if not doubtful:
         return findings
     first = doubtful[0]

@@ -21,9 +21,7 @@ def may_be_the_platforms(found: Finding) -> bool:
 def excuse_other_platform(attempt: Attempt, findings: list[Finding]) -> list[Finding]:
     failing = ("error", "warning") if attempt.scenario.fail_on == "warning" else ("error",)
     excused = [
-        one
-        for one in findings
-        if one.severity in failing and not attempt.ignores(one) and may_be_the_platforms(one)
+        one for one in findings if one.severity in failing and not attempt.ignores(one) and may_be_the_platforms(one)
     ]
     if not (excused and (reason := other_platform(attempt))):
         return findings

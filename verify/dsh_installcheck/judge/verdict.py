@@ -19,7 +19,6 @@ from dsh_installcheck.bundle.record import (
 from dsh_installcheck.catalogue import errors, finding
 from dsh_installcheck.errors import LimitError
 from dsh_installcheck.facts.attempt import Attempt
-from dsh_installcheck.facts.progress import booted
 from dsh_installcheck.formats.messages import plain
 from dsh_installcheck.judge.completeness import check_completeness
 from dsh_installcheck.judge.policy import apply_expected_outcome, apply_policy, decide, policy_notes
@@ -44,10 +43,7 @@ def _judge(evidence: Evidence, cell: CellRecord, records: Sequence[AttemptRecord
     judged = [Attempt(evidence, cell, record) for record in records]
     if not judged and not errors(findings):
         findings.append(finding("tool.error", "The record holds no attempt."))
-    attempts = [
-        apply_policy(cell.scenario, judge_attempt(attempt))
-        for attempt in judged
-    ]
+    attempts = [apply_policy(cell.scenario, judge_attempt(attempt)) for attempt in judged]
     shown = _worst_attempt(attempts)
     findings += [
         *_findings_of(attempts, shown),

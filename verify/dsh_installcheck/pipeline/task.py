@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.formats.messages import PORT_IN_USE
 from dsh_installcheck.bundle.record import CellRecord
 from dsh_installcheck.bundle.recorder import Files
+from dsh_installcheck.formats.messages import PORT_IN_USE
 from dsh_installcheck.formats.user_patch import UserPatch
 from dsh_installcheck.hosts.host import HostRequest
 from dsh_installcheck.provision.plugins.fetch import PackedPlugin

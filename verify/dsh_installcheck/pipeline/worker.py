@@ -106,8 +106,10 @@ def _run(task: Task, provisioner: Provisioner, done: Done, watch: CacheWatch, al
     previous = task.plugins[1 + len(record.neighbours)] if record.previous else None
     successor, attempts = task.plugins[-1] if record.successor else None, list[Attempt]()
     try:
-        # Only a sandbox tells the processes of two hosts apart, and only one without the network gives each its ports.
-        threads = ThreadPoolExecutor(task.spare_cores) if task.spare_cores and not record.shares_ports else nullcontext()
+        # Two hosts need sandboxes without the network, to keep their processes and their ports apart.
+        threads = (
+            ThreadPoolExecutor(task.spare_cores) if task.spare_cores and not record.shares_ports else nullcontext()
+        )
         with asking_ahead(provisioner) if task.runs_plugin_code else nullcontext(), threads as spare:
             for number in range(1, scenario.repeat + 1):
                 record.attempts.append(AttemptRecord(layout.attempt_folder(record.id, number)))

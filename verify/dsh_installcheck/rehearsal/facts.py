@@ -8,10 +8,9 @@ from msgspec import Struct, field, structs
 
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.observation import Observed
+from dsh_installcheck.bundle.observation import Observed, Outcome
 from dsh_installcheck.bundle.record import AttemptRecord, PluginRecord
 from dsh_installcheck.facts.attempt import Attempt, WithPackage
-from dsh_installcheck.bundle.observation import Outcome
 from dsh_installcheck.facts.conversation import Exchange
 from dsh_installcheck.facts.progress import wants_browser
 from dsh_installcheck.formats.composition import Row

@@ -13,8 +13,6 @@ from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.formats import user_patch
 from dsh_installcheck.formats.messages import (
     CONNECTION_CODE,
-    MISSING_METHOD,
-    MISTAKE,
     PATCH_WARNING,
     REFUSAL,
     SKIPPED_BUNDLE,

@@ -4,16 +4,18 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any
 
 import msgspec
 
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.journal import Journal
+from dsh_installcheck.bundle.migrations.reports import todays_report
 from dsh_installcheck.bundle.migrations.visits import todays_visit
-from dsh_installcheck.formats.messages import CONNECTION_CODE, gist
+from dsh_installcheck.formats.messages import gist
 
-SHORTAGE_FIELD, REFUSALS_FIELD = b'"shortage"', b'"refused_connections"'
+SHORTAGE_FIELD, REFUSALS_FIELD, LIMIT_FIELD = b'"shortage"', b'"refused_connections"', b'"over_limit"'
+# The browser's driver passed the host's -9 on as its own exit status.
+DRIVER_AFTER_A_KILL = 247
 MACHINE_FAULT = re.compile(r"\b(?:ENOSPC|No space left on device|EDQUOT|Disk quota exceeded|ENFILE|ENOMEM)\b")
 REFUSED_ROW = re.compile(rb'(disabling profile plugin row )"([^"\n]+)"')
 # In a sequence 2 rehearsal, an error with these words means that the plugin lacks something of the user's.
@@ -28,13 +30,18 @@ ASKS_IN_WORDS = re.compile(
 
 def todays_journal(folder: str, read: Callable[[str], bytes | None]) -> Journal:
     steps = read(layout.JOURNAL) or b""
-    if REFUSALS_FIELD in steps or not steps:
+    if LIMIT_FIELD in steps or not steps:
         return Journal(folder, read)
+    is_third_edition = REFUSALS_FIELD in steps
 
     def migrated(name: str) -> bytes | None:
+        data = read(name)
+        if data and name.endswith(f".{layout.PROBE}.json"):
+            return todays_report(data, watched_connections=is_third_edition)
+        if is_third_edition:
+            return data
         if name == "sought.json":
             return msgspec.json.encode(["words"] * bool(ASKS_IN_WORDS.search(" ".join(_errors(journal)))))
-        data = read(name)
         if data and name.endswith(".visit.json"):
             # What cannot be migrated is left unreadable.
             with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError, msgspec.DecodeError):
@@ -43,27 +50,20 @@ def todays_journal(folder: str, read: Callable[[str], bytes | None]) -> Journal:
         if data and name.endswith((".stdout", ".stderr")) and SHORTAGE_FIELD not in steps:
             # The first edition did not hold the host's refusal of its own rows against a plugin.
             return REFUSED_ROW.sub(rb"\1'\2'", data)
-        return _with_failed_connections(data) if data and name.endswith(f".{layout.PROBE}.json") else data
+        return data
 
     journal = Journal(folder, migrated)
-    # The first edition did not measure the machine, so only the log tells that it was short of something.
-    for step in () if SHORTAGE_FIELD in steps else journal.steps:
-        if not step.ok and (fault := MACHINE_FAULT.search(journal.log(step.name))):
-            step.shortage = fault[0]
+    _migrate_steps(journal, measured=SHORTAGE_FIELD in steps)
     return journal
 
 
-def _with_failed_connections(report: bytes) -> bytes:
-    """Add `unreached` to each turn of a probe's report. In an older record, only the turn's error has those codes."""
-
-    def complete(table: dict[str, Any]) -> dict[str, Any]:
-        codes = CONNECTION_CODE.findall(str(table.get("error"))) if "ended" in table else []
-        return {"unreached": codes} | table if codes else table
-
-    with suppress(ValueError, RecursionError):
-        if b'"ended"' in report and CONNECTION_CODE.search(report.decode()):
-            return json.dumps(json.loads(report, object_hook=complete)).encode()
-    return report
+def _migrate_steps(journal: Journal, *, measured: bool) -> None:
+    for step in journal.steps:
+        # The first edition did not measure the machine, so only the log tells that it was short of something.
+        if not measured and not step.ok and (fault := MACHINE_FAULT.search(journal.log(step.name))):
+            step.shortage = fault[0]
+        if step.name == layout.BROWSER and step.exit == DRIVER_AFTER_A_KILL:
+            step.exit = -9
 
 
 def _errors(journal: Journal) -> Iterator[str]:

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import structs
 
-from dsh_installcheck.facts.ending import ending_of
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.journal import Journal
@@ -15,8 +14,9 @@ from dsh_installcheck.checks.boot.absence import absent_rows
 from dsh_installcheck.checks.boot.diagnosis import diagnose_failure, diagnose_waiting, is_broken_in_host
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.conversation import conversations
+from dsh_installcheck.facts.ending import ending_of
 from dsh_installcheck.facts.row_states import WORKING, describe_state, newly_broken, observed_own_rows, observed_rows
-from dsh_installcheck.formats.messages import DUPLICATE_ID, REFUSED_ROW, listed, plain
+from dsh_installcheck.formats.messages import REFUSED_ROW, listed, plain
 from dsh_installcheck.judge.faults import failure, host_fault, machine_fault
 
 # A deadline proves a hang only if the host alone starts this much sooner.
@@ -43,13 +43,11 @@ def boot(attempt: Attempt) -> list[Finding]:
         found += [
             finding("tool.error", f"A part of the probe failed: {error}", log=log) for error in report.part_errors
         ]
-    if ending != "clean" and errors(found) and not (report and report.rows):
-        # Some hosts exit over a row that failed.
+    # Some hosts exit over a row that failed, and that row's finding then says it all.
+    if ending != "clean" and not (errors(found) and not (report and report.rows)):
+        found.append(_ending(attempt, journal, step, report))
+    if ending != "clean":
         found = [structs.replace(one, fatal=one.severity == "error") for one in found]
-    elif ending == "late":
-        found.append(structs.replace(_overdue(attempt, journal, step, report), fatal=True))
-    elif fault := host_fault(attempt, journal, step, *_moment(journal, step, report)):
-        found.append(fault)
     found = [_with_best_log(one, journal, step) for one in found] if report else found
     # Newer hosts carry on over a row that could not write.
     record = journal.step(step)
@@ -168,6 +166,14 @@ def _hang(attempt: Attempt, journal: Journal, step: str, report: Report) -> Find
     return finding(
         "machine.timeout", f"Start-up had not finished after {seconds:.0f} s: {loading} was still loading.", log=log
     )
+
+
+def _ending(attempt: Attempt, journal: Journal, step: str, report: Report | None) -> Finding:
+    if ending_of(journal, step) == "late":
+        return _overdue(attempt, journal, step, report)
+    fault = host_fault(attempt, journal, step, *_moment(journal, step, report))
+    assert fault
+    return fault
 
 
 def _overdue(attempt: Attempt, journal: Journal, step: str, report: Report | None) -> Finding:

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import field
 
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.observation import Observed
+from dsh_installcheck.bundle.observation import Observed, Throw
 
 WORKSPACE = CONTROL = STEP = layout.BROWSER
 VISIT = f"{STEP}.visit"
@@ -41,19 +41,19 @@ class Task(Observed):
     patience_seconds: float
 
 
-class Fault(Observed):
-    # start, render, uncaught, loop, hang or memory
+class Fault(Throw, kw_only=True):
+    """What went wrong in the page. Frames in a plugin's browser half are written as if its file were installed."""
+
+    # start, render, uncaught, loop, hang, memory, or killed if the machine ended the page's process
     kind: str
     # Where the tour was, in words such as: the tab "Sample".
     place: str
-    error: str
-    # Frames in a plugin's browser half are written as if its file were installed.
-    stack: str = ""
-    deliberate: bool = False
     view: str = ""
     # The control that had just been pressed.
     control: str = ""
     picture: str = ""
+    # What the page had asked another machine for, in vain: a script, or data during the same action.
+    lacks: Literal["", "script", "data"] = ""
 
 
 class View(Observed):
@@ -98,6 +98,8 @@ class Visit(Observed):
     unavailable: str = ""
     # Why the tour ended early.
     error: str = ""
+    # The control that had been pressed last when it ended.
+    last_control: str = ""
     browser: str = ""
     # Whether the packages that the host lacks were imitated.
     imitates: bool = True

@@ -5,20 +5,20 @@ from collections.abc import Iterator
 
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.journal import Journal
-from dsh_installcheck.bundle.record import Finding
-from dsh_installcheck.catalogue import finding
-from dsh_installcheck.checks.browser.facts import SENDING, STEP, VISIT, Fault, Visit
+from dsh_installcheck.bundle.observation import Outcome
+from dsh_installcheck.bundle.record import Finding, Severity
+from dsh_installcheck.catalogue import finding, quoting
+from dsh_installcheck.checks.browser.facts import CONTROL, SENDING, STEP, VISIT, Fault, Visit
 from dsh_installcheck.checks.browser.server_side import Probed
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.conversation import conversations
 from dsh_installcheck.facts.features import inventory
-from dsh_installcheck.facts.throws import fault_in
-from dsh_installcheck.formats.messages import MISTAKE
+from dsh_installcheck.facts.throws import WITHHELD, Meaning, meaning_of
+from dsh_installcheck.formats.messages import listed
+from dsh_installcheck.judge.faults import failure
 
 # What differs between two healthy visits: ports, revisions, generated ids and counts.
 VARIABLE = re.compile(r"\b[0-9a-f]{8,}\b|\d+")
-# These come from what this browser withholds: the network, permissions, devices and codecs.
-WITHHELD = re.compile(r"TypeError: Failed to fetch|(Network|NotAllowed|NotSupported|NotFound|Abort|Security)Error")
 # The host's build of React gives only a number for these mistakes.
 REACT_ERROR = re.compile(r"Minified React error #(\d+);.*", re.DOTALL)
 REACT_MEANINGS = {
@@ -56,46 +56,58 @@ def is_placed(fault: Fault) -> bool:
     return "/node_modules/" in fault.stack
 
 
-def finding_for(attempt: Attempt, journal: Journal, fault: Fault) -> Finding | None:
-    subject = f"the view {fault.view}" if fault.view else "the page"
-    if fault.kind == "start":
-        check, message = "browser.error", "The browser half fails as the page loads"
-    elif fault.kind == "render":
-        check, message = "browser.view", f"In {fault.place}, {subject} cannot be shown"
-    elif fault.kind == "loop":
-        check, message = "browser.loop", f"In {fault.place}, {subject} keeps the browser busy in a loop"
-    elif fault.kind in ("hang", "memory"):
+def finding_for(attempt: Attempt, journal: Journal, visit: Visit, fault: Fault) -> Finding | None:
+    if not (judged := _check_and_summary(attempt, visit, fault)):
+        return None
+    found = failure(attempt, *judged, Outcome(in_words(fault.error), fault.stack), evidence(journal, fault.picture))
+    return quoting(found, fault.error)
+
+
+def _check_and_summary(attempt: Attempt, visit: Visit, fault: Fault) -> tuple[str, str] | None:
+    subject = f"In {fault.place}, the view {fault.view}" if fault.view else f"In {fault.place}, the page"
+    if fault.kind == "loop":
+        return "browser.loop", f"{subject} keeps the browser busy in a loop"
+    if fault.kind in ("hang", "memory"):
         # A busy machine can hold a page up too, but then the plugin's code is not what is running.
         check = "browser.hang" if is_placed(fault) or fault.kind == "memory" else "machine.timeout"
-        message = f"In {fault.place}, the page was stopped"
-    elif WITHHELD.match(fault.error) or not is_placed(fault):
-        return None
-    elif MISTAKE.match(fault.error) and not fault.deliberate and not fault.error.startswith("SyntaxError"):
-        check = "browser.press" if fault.control else "browser.view"
-        message = f"Pressing {fault.control} throws" if fault.control else f"In {fault.place}, the browser half throws"
+        return check, f"In {fault.place}, the page was stopped"
+    # A script that was blocked may have been meant to define anything.
+    meaning = "withheld" if fault.lacks == "script" else meaning_of(attempt, fault, offline=bool(fault.lacks))
+    if fault.kind == "uncaught":
+        return _uncaught(fault, meaning)
+    if fault.kind == "start":
+        check, summary = "browser.error", "The browser half fails as the page loads"
     else:
-        check = "browser.uncaught"
-        message = (
-            f"{f'After pressing {fault.control}' if fault.control else f'In {fault.place}'}, nothing handles an error"
-        )
-    log, at = evidence(journal, fault.picture), attempt.places(fault.stack)
-    return finding(
-        check,
-        f"{message}: {in_words(fault.error)}",
-        log=log,
-        cause=attempt.cause(in_words(fault.error)),
-        at=at,
-        quote=fault.error,
-    )
+        check, summary = "browser.view", f"{subject} cannot be shown"
+    if meaning == "withheld" and visit.blocked:
+        return "browser.undecided", f"This tool blocked {listed(visit.blocked, 2)}. {summary}"
+    return check, summary
+
+
+def _uncaught(fault: Fault, meaning: Meaning) -> tuple[str, str] | None:
+    if not is_placed(fault) or WITHHELD.match(fault.error):
+        return None
+    if meaning not in ("mistake", "elsewhere"):
+        when = f"After pressing {fault.control}" if fault.control else f"In {fault.place}"
+        return "browser.uncaught", f"{when}, nothing handles an error"
+    if fault.control:
+        return "browser.press", f"Pressing {fault.control} throws"
+    return "browser.view", f"In {fault.place}, the browser half throws"
 
 
 def lost_abilities(attempt: Attempt, journal: Journal, visit: Visit, usual: Visit) -> Iterator[Finding]:
-    """Report the first thing that a user can do only without the plugin. What follows often has the same cause."""
+    """Report the first thing that a user cannot do. What follows often has the same cause."""
     working = {ability.name for ability in usual.abilities if ability.state == "worked"}
     first = conversations(attempt.journal, layout.BOOT).use
-    if first and not (first.turn.completed and first.turn.requests):
-        working.discard(SENDING)
-    for ability in (one for one in visit.abilities if one.name in working and one.state != "worked"):
+    # A plugin with a model of its own gets no reply, and its first conversation has said so.
+    gets_no_reply = first and not (first.turn.completed and first.turn.requests)
+    for ability in visit.abilities:
+        if ability.state == "worked" or (ability.name == SENDING and gets_no_reply):
+            continue
+        if ability.name not in working:
+            message = f"Even without the plugin, the tour could not {ability.name}. With it, {ability.detail}."
+            yield finding("browser.control", message, log=attempt.control(CONTROL).note_path(VISIT))
+            return
         message, log = (
             f"With the plugin, a user cannot {ability.name}: {ability.detail}.",
             evidence(journal, ability.picture),
@@ -133,18 +145,12 @@ def failed_requests(attempt: Attempt, journal: Journal, visit: Visit) -> Iterato
             )
     # The request is the plugin's own, so its input excuses nothing.
     broken = {
-        throw.error: (failure, throw)
-        for failure in reversed(served.failures)
-        for throw in failure.throws
-        if fault_in(attempt, throw, reads_input=False, offline=failure.offline)
+        throw.error: (request, throw, meaning)
+        for request in reversed(served.failures)
+        for throw in request.throws
+        if (meaning := meaning_of(attempt, throw, offline=request.offline)) in ("mistake", "hidden")
     }
-    for failure, throw in broken.values():
-        message = f"The page's request {failure.method} {failure.path} fails in the server half: {throw.error}"
-        yield finding(
-            "browser.handler",
-            message,
-            log=log,
-            cause=attempt.cause(throw.error),
-            quote=throw.error,
-            at=attempt.places(throw.stack),
-        )
+    for failed, throw, meaning in broken.values():
+        summary = f"The page's request {failed.method} {failed.path} fails in the server half"
+        severity: Severity = "warning" if meaning == "hidden" else "error"
+        yield failure(attempt, "browser.handler", summary, Outcome(throw.error, thrown=throw), log, severity)

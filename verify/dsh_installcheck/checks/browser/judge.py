@@ -5,24 +5,23 @@ import msgspec
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.journal import Journal
-from dsh_installcheck.bundle.record import Feature, FeatureState, Finding, Result
+from dsh_installcheck.bundle.record import Finding
 from dsh_installcheck.catalogue import errors, finding
-from dsh_installcheck.checks.browser.facts import CONTROL, STEP, VISIT, WORKSPACE, Fault, View, Visit
+from dsh_installcheck.checks.browser.facts import CONTROL, STEP, VISIT, WORKSPACE, Visit
 from dsh_installcheck.checks.browser.faults import (
     evidence,
     failed_requests,
     finding_for,
-    in_words,
     lost_abilities,
     new_faults,
 )
+from dsh_installcheck.checks.browser.features import summarise
 from dsh_installcheck.checks.browser.server_side import Probed, lacking_packages
 from dsh_installcheck.facts.attempt import Attempt
-from dsh_installcheck.facts.progress import booted, opens_browser, presses_controls, running, wants_browser
-from dsh_installcheck.formats.messages import listed, plain
-from dsh_installcheck.judge.faults import machine_fault
-from dsh_installcheck.language import N_
-from dsh_installcheck.scenario.model import DEFAULT_PROFILE
+from dsh_installcheck.facts.ending import ending_of
+from dsh_installcheck.facts.progress import opens_browser, wants_browser
+from dsh_installcheck.formats.messages import listed
+from dsh_installcheck.judge.faults import host_fault, machine_fault
 
 
 def browser(attempt: Attempt) -> Iterator[Finding]:
@@ -53,13 +52,39 @@ def _visits(attempt: Attempt, control: Journal, journal: Journal) -> Iterator[Fi
     ):
         message = f"The browser gave no report: {(visit and visit.unavailable) or attempt.explain(journal, STEP)}"
         yield machine_fault(journal, STEP) or finding("browser.unavailable", message, log=journal.log_path(STEP))
+    elif ending_of(journal, STEP) in ("machine", "unobserved"):
+        # What the page did without its host says nothing about the plugin.
+        yield from filter(None, [host_fault(attempt, journal, STEP, "browser.handler", "")])
+    elif any(fault.kind == "killed" for fault in visit.faults):
+        message = "The process of the page was killed, as a lack of memory does."
+        yield finding("machine.resources", message, log=journal.note_path(VISIT))
     else:
-        found = [*filter(None, (finding_for(attempt, journal, fault) for fault in new_faults(visit, usual)))]
-        found += [*lost_abilities(attempt, journal, visit, usual), *failed_requests(attempt, journal, visit)]
-        found += _expectations(attempt, journal, visit)
-        yield from found
-        yield from () if errors(found) else _unfinished(attempt, journal, visit)
+        yield from _toured(attempt, journal, visit, usual)
         yield from _remarks(attempt, journal, visit, usual)
+
+
+def _toured(attempt: Attempt, journal: Journal, visit: Visit, usual: Visit) -> Iterator[Finding]:
+    found = [*filter(None, (finding_for(attempt, journal, visit, fault) for fault in new_faults(visit, usual)))]
+    found += failed_requests(attempt, journal, visit)
+    if ended := _end_of_the_host(attempt, journal, visit):
+        found.append(ended)
+    # Without its host, a page can do nothing.
+    if not (ended and ended.severity == "error"):
+        found += [*lost_abilities(attempt, journal, visit, usual), *_expectations(attempt, journal, visit)]
+    yield from found
+    if not ended and all(attempt.ignores(one) for one in errors(found)):
+        yield from _unfinished(journal, visit)
+
+
+def _end_of_the_host(attempt: Attempt, journal: Journal, visit: Visit) -> Finding | None:
+    """A control may be meant to stop or restart dsh. Only an error, or an end that no press led to, is a fault."""
+    ending, log = ending_of(journal, STEP), journal.log_path(STEP)
+    if visit.last_control and ending == "stop":
+        message = f"The host stopped in good order after a press of {visit.last_control}, and the tour ended there."
+        return finding("tool.unobserved", message, log=log)
+    when = f"after a press of {visit.last_control}" if visit.last_control else "while the page was used"
+    check = "browser.undecided" if ending in ("stop", "quit") else "browser.handler"
+    return host_fault(attempt, journal, STEP, check, when)
 
 
 def _expectations(attempt: Attempt, journal: Journal, visit: Visit) -> Iterator[Finding]:
@@ -75,30 +100,14 @@ def _expectations(attempt: Attempt, journal: Journal, visit: Visit) -> Iterator[
         )
 
 
-def _unfinished(attempt: Attempt, journal: Journal, visit: Visit) -> Iterator[Finding]:
-    """Report a visit that ended early for no fault that was seen in the page."""
-    log, record, printed = evidence(journal, visit.picture), journal.step(STEP), journal.stderr(STEP)
-    if record and record.exit and attempt.places(printed):
-        reason = attempt.explain(journal, STEP)
-        message = f"While the page is used, the host exits {record.exit}: {reason}"
-        yield finding(
-            "browser.handler",
-            message,
-            log=journal.log_path(STEP),
-            cause=attempt.cause(reason),
-            quote=reason,
-            at=attempt.places(printed),
-        )
-    elif not visit.rendered:
-        yield finding(
-            "browser.undecided",
-            f"With the plugin, the interface does not come up: {visit.text or visit.error or 'the page stays empty'}",
-            log=log,
-        )
+def _unfinished(journal: Journal, visit: Visit) -> Iterator[Finding]:
+    if not visit.rendered:
+        reason = visit.text or visit.error or "the page stays empty"
+        message = f"With the plugin, the interface does not come up: {reason}"
+        yield finding("browser.undecided", message, log=evidence(journal, visit.picture))
     elif visit.error:
-        # Once the host's own abilities are through, only the pressing of the plugin's controls is cut short.
-        check = "tool.unobserved" if any(visit.controls.values()) else "browser.undecided"
-        yield finding(check, f"The tour of the page ended early: {visit.error}.", log=journal.note_path(VISIT))
+        message = f"The tour of the page ended early: {visit.error}."
+        yield finding("browser.undecided", message, log=journal.note_path(VISIT))
 
 
 def _remarks(attempt: Attempt, journal: Journal, visit: Visit, usual: Visit) -> Iterator[Finding]:
@@ -117,71 +126,6 @@ def _remarks(attempt: Attempt, journal: Journal, visit: Visit, usual: Visit) -> 
         message = f"This build of dsh lacks {listed(supplied)}. "
         message += "Empty imitations let its page start, which it may not do for users."
         yield finding("browser.supplied", message, log=attempt.base.report_path(layout.BOOT))
-
-
-def summarise(attempt: Attempt, result: Result) -> None:
-    if not (attempt.manifest.has_client and booted(attempt)):
-        return
-    pages = (part for part in (attempt, attempt.in_profile(DEFAULT_PROFILE)) if part.has_control(CONTROL))
-    part = next(pages, attempt)
-    journal, usual = part.apart(WORKSPACE).journal, part.control(CONTROL).data(VISIT, Visit)
-    visit = journal.data(VISIT, Visit) if running(part) and WORKSPACE not in attempt.distrusted else None
-    # A browser half that the host does not serve leaves no trace in the page.
-    if not (
-        visit and usual and (visit.views or visit.faults or journal.data(layout.RAN_IN_BROWSER, dict[str, list[int]]))
-    ):
-        why = (
-            N_("It was not loaded in a page.")
-            if attempt.scenario.browser
-            else N_("The run was told to open no browser.")
-        )
-        result.features = [Feature("view", "the browser half", "not tried", why)]
-        return
-    judged = [(fault, finding_for(part, journal, fault)) for fault in new_faults(visit, usual)]
-    failing = [fault for fault, found in judged if found and found.severity == "error"]
-    if any(found.check == "browser.host" for found in result.findings):
-        lost = (one for one in visit.abilities if one.state in ("failed", "covered"))
-        failing += [Fault("host", "", f"A user cannot {one.name}.", view=one.slot, picture=one.picture) for one in lost]
-    broken = {name: fault for fault in failing for name in (fault.view, fault.control)}
-    found = [_view(journal, view, broken) for view in visit.views] or [
-        Feature(
-            "view",
-            "the browser half",
-            "broke" if failing else "worked" if visit.rendered else "not tried",
-            picture=_picture(journal, visit.picture),
-        )
-    ]
-    for name, pressed in visit.controls.items():
-        state: FeatureState = "broke" if name in broken else "worked" if pressed else "not tried"
-        why = broken[name].error[:200] if name in broken else "" if pressed else _why_not_pressed(attempt)
-        found.append(Feature("control", plain(name), state, plain(why)))
-    result.features = found
-
-
-def _view(journal: Journal, view: View, broken: dict[str, Fault]) -> Feature:
-    name, fault = plain(view.name), broken.get(view.name)
-    if fault:
-        return Feature("view", name, "broke", plain(in_words(fault.error)[:200]), _picture(journal, fault.picture))
-    if view.shown:
-        return Feature("view", name, "worked", picture=_picture(journal, view.picture))
-    why = (
-        N_("The page did not get into the state that shows it.")
-        if view.registered
-        else N_("The page has no such slot.")
-    )
-    return Feature("view", name, "not tried", why)
-
-
-def _picture(journal: Journal, name: str) -> str:
-    return f"{journal.folder}/{name}" if name and journal.raw(name) else ""
-
-
-def _why_not_pressed(attempt: Attempt) -> str:
-    if not (attempt.uses and attempt.scenario.features):
-        return N_("The run was told not to use the plugin.")
-    if not presses_controls(attempt):
-        return N_("Controls are pressed only in a sandbox that has no network and no secret.")
-    return N_("The tour did not reach it within its limits.")
 
 
 JUDGE = sequence.Judge(

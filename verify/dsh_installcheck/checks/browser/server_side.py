@@ -2,9 +2,8 @@
 
 from msgspec import field
 
-from dsh_installcheck.bundle.observation import Observed
+from dsh_installcheck.bundle.observation import Observed, Throw
 from dsh_installcheck.facts.attempt import Attempt
-from dsh_installcheck.bundle.observation import Throw
 from dsh_installcheck.formats.messages import IMPORTED_BY_HOST, MISSING_PACKAGE
 from dsh_installcheck.formats.versions import HOST_SCOPE
 

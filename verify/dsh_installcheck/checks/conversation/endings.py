@@ -1,12 +1,8 @@
 """Whose fault it is when a turn does not end well."""
 
-from dsh_installcheck.facts.throws import is_programming_error
-from dsh_installcheck.bundle.record import Finding, Severity
-from dsh_installcheck.catalogue import finding
 from dsh_installcheck.facts.attempt import Attempt
-from dsh_installcheck.bundle.observation import Outcome
 from dsh_installcheck.facts.conversation import Exchange
-from dsh_installcheck.formats.messages import IMPORTED_BY_HOST, MISTAKE
+from dsh_installcheck.facts.throws import is_programming_error
 
 # These endings are faults. Any other is the plugin's own choice, or one that this tool does not know.
 FAULTS = ("error", "stalled", "crashed", "endless")

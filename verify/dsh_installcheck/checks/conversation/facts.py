@@ -3,17 +3,14 @@ from msgspec import field
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.journal import Journal
-from dsh_installcheck.bundle.observation import Nested, Observed, RowState
+from dsh_installcheck.bundle.observation import Nested, Observed, Outcome, RowState, Throw
 from dsh_installcheck.bundle.record import Finding
 from dsh_installcheck.catalogue import errors
 from dsh_installcheck.facts.attempt import Attempt
-from dsh_installcheck.bundle.observation import Outcome
 from dsh_installcheck.facts.conversation import Conversations, Exchange
-from dsh_installcheck.bundle.observation import Throw
 
 # The purpose of the control in which the scenario's turns are played without the plugin.
 CONTROL = "turns"
-
 
 
 class Toggle(Outcome):
@@ -57,18 +54,14 @@ def resume_step(number: int, part: str = "") -> str:
 
 
 def new_faults(attempt: Attempt, step: str, judge: sequence.Judging) -> list[Finding]:
-    """Return the errors of a later start that the first did not have, except an end after its rows were read."""
+    """Return the errors of a later start that the first did not have. An end after start-up has its own finding."""
 
     def faults_of(boot: str) -> list[Finding]:
         return errors(judge(attempt.inside(attempt.workspace, layout.Steps(boot=boot)), [sequence.BOOT.regardless()]))
 
-    known, report = (
-        {(fault.check, fault.cause or fault.message) for fault in faults_of(layout.BOOT)},
-        attempt.journal.report(step),
-    )
+    if (report := attempt.journal.report(step)) and report.watched and not attempt.journal.booted(step):
+        return []
+    known = {(fault.check, fault.cause or fault.message) for fault in faults_of(layout.BOOT)}
     return [
-        fault
-        for fault in faults_of(step)
-        if (fault.check, fault.cause or fault.message) not in known
-        and not (report and report.watched and fault.fatal)
+        fault for fault in faults_of(step) if fault.fatal or (fault.check, fault.cause or fault.message) not in known
     ]

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from dsh_installcheck.judge.faults import failure
 from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.observation import Outcome
 from dsh_installcheck.bundle.record import Finding, Result
 from dsh_installcheck.catalogue import finding
 from dsh_installcheck.checks.conversation.endings import doubt, excuse
 from dsh_installcheck.facts.attempt import Attempt
-from dsh_installcheck.bundle.observation import Outcome
 from dsh_installcheck.facts.conversation import Exchange, FirstUse, conversations
 from dsh_installcheck.facts.progress import in_conversation
+from dsh_installcheck.judge.faults import failure
 
 
 def summarise(attempt: Attempt, result: Result) -> None:

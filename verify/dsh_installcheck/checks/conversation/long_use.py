@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
-from dsh_installcheck.facts.throws import meaning_of
-from dsh_installcheck.judge.faults import failure
 from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.observation import Outcome
 from dsh_installcheck.bundle.record import Finding, Result
 from dsh_installcheck.catalogue import finding
 from dsh_installcheck.checks.conversation.endings import doubt, excuse
 from dsh_installcheck.checks.conversation.facts import LongUse, probed
 from dsh_installcheck.facts.attempt import Attempt
-from dsh_installcheck.bundle.observation import Outcome
 from dsh_installcheck.facts.conversation import Exchange
 from dsh_installcheck.facts.progress import in_conversation
-from dsh_installcheck.formats.messages import MISTAKE, listed
+from dsh_installcheck.facts.throws import meaning_of
+from dsh_installcheck.formats.messages import listed
+from dsh_installcheck.judge.faults import failure
 
 # The check of each step in a result's `use`.
 CHECKS = {"later_turns": "use.later-turn", "compaction": "use.compaction", "fork": "use.fork", "resume": "use.resume"}
@@ -62,8 +62,8 @@ def _compaction(attempt: Attempt, seen: LongUse, usual: LongUse, log: str) -> It
     if not (seen.compaction and seen.compaction.error and usual.compaction and not usual.compaction.error):
         return
     # The scripted model's summary is no real one, and a plugin that reads it may rightly fail.
-    read_summary = bool(seen.compaction.requests)
-    mistakes = [one for one in seen.compaction.throws if meaning_of(attempt, one, reads_input=read_summary) == "mistake"]
+    asked = bool(seen.compaction.requests)
+    mistakes = [one for one in seen.compaction.throws if meaning_of(attempt, one, reads_input=asked) == "mistake"]
     if mistakes:
         outcome = Outcome(mistakes[-1].error, thrown=mistakes[-1])
         yield failure(attempt, "use.compaction", "A conversation cannot be compacted", outcome, log)

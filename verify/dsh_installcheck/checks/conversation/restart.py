@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.observation import Report
+from dsh_installcheck.bundle.observation import Outcome, Report
 from dsh_installcheck.bundle.record import Finding, Result
-from dsh_installcheck.catalogue import finding, restated
+from dsh_installcheck.catalogue import restated
 from dsh_installcheck.checks.conversation.facts import Toggle, new_faults, probed
 from dsh_installcheck.facts.attempt import Attempt
-from dsh_installcheck.bundle.observation import Outcome
 from dsh_installcheck.facts.row_states import describe_state
 from dsh_installcheck.judge.faults import failure, host_fault
 from dsh_installcheck.judge.stages import judge_stages
@@ -24,10 +23,11 @@ def summarise(attempt: Attempt, result: Result) -> None:
 
 def second_start(attempt: Attempt) -> Iterator[Finding]:
     yield from _failed_start(attempt)
-    journal, step, toggled = attempt.journal, attempt.restart_step, _toggled(attempt)
-    if (report := journal.report(step)) and report.watched:
-        when = "when the plugin was switched off and on again" if toggled else "at the end of a second start"
-        yield from filter(None, [host_fault(attempt, journal, step, "restart.failed", when)])
+    for step in (layout.SECOND_START, layout.WITH_VARIABLE):
+        if (report := attempt.journal.report(step)) and report.watched:
+            toggled = probed(attempt.journal, step).toggle
+            when = "when the plugin was switched off and on again" if toggled else "at the end of a second start"
+            yield from filter(None, [host_fault(attempt, attempt.journal, step, "restart.failed", when)])
 
 
 def _failed_start(attempt: Attempt) -> Iterator[Finding]:

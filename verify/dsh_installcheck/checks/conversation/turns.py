@@ -5,19 +5,18 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from dsh_installcheck.facts.expectations import result_mismatch
-from dsh_installcheck.judge.faults import failure
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.journal import Journal
+from dsh_installcheck.bundle.observation import Outcome
 from dsh_installcheck.bundle.record import Finding, Result
 from dsh_installcheck.catalogue import errors, finding
 from dsh_installcheck.checks.conversation import facts
 from dsh_installcheck.checks.conversation.endings import doubt, excuse
 from dsh_installcheck.facts.attempt import Attempt
-from dsh_installcheck.bundle.observation import Outcome
 from dsh_installcheck.facts.conversation import Exchange, Script, conversations
-from dsh_installcheck.judge.faults import control_failure, host_fault
+from dsh_installcheck.facts.expectations import result_mismatch
+from dsh_installcheck.judge.faults import control_failure, failure, host_fault
 from dsh_installcheck.judge.stages import judge_stages
 from dsh_installcheck.scenario.model import Turn
 

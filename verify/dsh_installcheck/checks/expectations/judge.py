@@ -4,12 +4,10 @@ from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import Finding
 from dsh_installcheck.catalogue import finding
-from dsh_installcheck.facts.expectations import Answers, Probed, Response
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.conversation import Script, conversations
+from dsh_installcheck.facts.expectations import Answers, Probed, result_mismatch, route_mismatch
 from dsh_installcheck.formats.messages import listed
-from dsh_installcheck.facts.expectations import result_mismatch, route_mismatch
-from dsh_installcheck.scenario.model import Route
 
 
 def expectations(attempt: Attempt) -> Iterator[Finding]:

@@ -5,7 +5,7 @@ import { Arguments } from '../../run/probe/arguments.mjs'
 import { onFailedConnection } from '../../run/probe/connections.mjs'
 import { describeError } from '../../run/probe/errors.mjs'
 import { agreeToAll } from '../../run/probe/host.mjs'
-import { describeEscaped } from '../../run/probe/throws.mjs'
+import { describeEscaped } from '../../run/probe/thrown.mjs'
 import { sleep, within } from '../../run/probe/timing.mjs'
 import { saysItFailed } from './answers.mjs'
 import { added, listFeatures } from './find.mjs'
@@ -37,8 +37,7 @@ export async function explore({ sessions, usual, done, again, limitMs, budgetMs 
   setInterval(() => watchdog.postMessage(0), 200).unref()
   agreeToAll(host)
   await openSession(scene, sessions && `${sessions}000`)
-  const { registered, unlisted } = await listFeatures(scene)
-  probe.write({ unlisted })
+  const { registered } = await listFeatures(scene)
   for (const [kind, name] of added(registered, usual)) {
     try {
       const inputs = await within(limitMs, () => KINDS[kind].inputs(scene, name))

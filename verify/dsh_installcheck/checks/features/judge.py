@@ -1,65 +1,83 @@
-"""Judge the made-up calls. Their input is often wrong, so a refusal is no fault."""
+"""Judge the listing of the plugin's features and the made-up calls, and give each feature its state."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.journal import KILLED, Journal
+from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import WARNING_STEPS, Feature, FeatureState, Finding, Result
 from dsh_installcheck.catalogue import finding
-from dsh_installcheck.checks.features.facts import STEPS, WORKSPACE, Call, Probed, calls_in
+from dsh_installcheck.checks.features.facts import STEPS, WORKSPACE, Probed, calls_in
+from dsh_installcheck.checks.features.outcomes import CallOutcome, label_of, outcomes_of
 from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.facts.ending import ending_of
 from dsh_installcheck.facts.features import callable_features, inventory
 from dsh_installcheck.facts.progress import calls_features, is_first_with_features, tries_first_use
-from dsh_installcheck.facts.throws import fault_in
-from dsh_installcheck.formats.messages import listed, plain
-from dsh_installcheck.judge.faults import installer_fault, machine_fault
+from dsh_installcheck.facts.throws import meaning_of
+from dsh_installcheck.facts.verified import verified_features
+from dsh_installcheck.formats.messages import listed, plain, shortened
+from dsh_installcheck.judge.faults import failure, host_fault, installer_fault
 from dsh_installcheck.language import N_
 
-# The host's codes for an answer that breaks the feature's own contract.
-FORBIDDEN_ANSWERS = ("INVALID_TOOL_OUTPUT", "INVALID_RESULT")
-# A model or a user can give these any input. The others get theirs from the plugin's own page.
-OPEN_TO_ANY_INPUT = ("tool", "command")
 # A feature with several calls gets the first of these states that one of them has.
 STATES: tuple[FeatureState, ...] = ("broke", "worked", "declined", "not tried")
 
 
-@dataclass(frozen=True)
-class _Outcome:
-    call: Call
-    state: FeatureState
-    why: str = ""
-    finding: Finding | None = None
-
-
 def features(attempt: Attempt) -> Iterator[Finding]:
-    journal = attempt.apart(WORKSPACE).journal
     if attempt.journal and inventory(attempt.journal).registered is None:
         yield finding("tool.error", "The probe did not list the plugin's features.")
     elif not attempt.journal or calls_features(attempt):
-        yield from _unfinished(attempt, journal)
-        outcomes = _outcomes(attempt)
-        yield from {(one.call.kind, one.call.name): one.finding for one in reversed(outcomes) if one.finding}.values()
+        yield from _unfinished(attempt, attempt.apart(WORKSPACE).journal)
+        yield from _one_for_each_feature(outcomes_of(attempt))
+    if not is_first_with_features(attempt):
+        return
+    yield from _unlisted(attempt)
     untried = defaultdict(list)
-    for feature in _callable(attempt) if is_first_with_features(attempt) else ():
+    for feature in _callable(attempt):
         if feature.state == "not tried":
-            untried[feature.why].append(_label(feature.kind, feature.name))
+            untried[feature.why].append(label_of(feature.kind, feature.name))
     for why, names in untried.items():
         yield finding("feature.untried", f"Not tried: {listed(names, 4)}. {why}")
 
 
+def _one_for_each_feature(outcomes: list[CallOutcome]) -> list[Finding]:
+    """Keep a feature's first finding of each check. One that ended the host is kept apart, as it cannot be ignored."""
+    found: dict[object, Finding] = {}
+    for outcome in outcomes:
+        if fault := outcome.finding:
+            found.setdefault((outcome.call.kind, outcome.call.name, fault.check, fault.fatal), fault)
+    return list(found.values())
+
+
+def _unlisted(attempt: Attempt) -> Iterator[Finding]:
+    report, log = attempt.journal.report(layout.BOOT), attempt.journal.report_path(layout.BOOT)
+    usual = inventory(attempt.base).unlisted
+    for kind, outcome in (usual | inventory(attempt.journal).unlisted).items():
+        if kind == "tool" and kind not in usual and report and report.tools_error:
+            continue  # The first start has its own finding for that.
+        if kind not in usual and outcome.thrown and meaning_of(attempt, outcome.thrown) == "mistake":
+            yield failure(attempt, "feature.broke", f"With the plugin, the host cannot list any {kind}", outcome, log)
+        else:
+            where = "Even without the plugin" if kind in usual else "With the plugin"
+            yield finding("feature.undecided", f"{where}, no {kind} could be listed: {outcome.error}", log=log)
+
+
 def _unfinished(attempt: Attempt, journal: Journal) -> Iterator[Finding]:
-    """Report a failure of this tool or the machine. A plugin that needs its secrets to start has none."""
-    report = journal.report(STEPS[0])
+    """Report what kept the calls from their end, unless one of them did."""
     if not (journal.succeeded(layout.ADD) or journal.step(STEPS[0])):
         yield installer_fault(journal, layout.ADD) or finding("tool.error", "The plugin could not be added again.")
-    elif report and report.part_errors:
-        yield finding("tool.error", f"The probe failed as it called the features: {report.part_errors[0]}")
-    elif not (calls_in(journal) or journal.booted(STEPS[0]) or _lost_its_settings(attempt)):
-        message = f"The host did not start for the made-up calls: {attempt.explain(journal, STEPS[0])}"
-        yield machine_fault(journal, STEPS[0]) or finding("tool.error", message, log=journal.log_path(STEPS[0]))
+        return
+    in_a_call = {step for step, call in calls_in(journal) if not call.finished}
+    for step in STEPS:
+        report, ending = journal.report(step), ending_of(journal, step)
+        if report and report.part_errors:
+            yield finding("tool.error", f"The probe failed as it called the features: {report.part_errors[0]}")
+        if step in in_a_call or (step != STEPS[0] and journal.step(step) is None):
+            continue
+        # A plugin that needs its secrets to start has none here.
+        if not (_lost_its_settings(attempt) and ending in ("crash", "quit", "stop") and not calls_in(journal)):
+            yield from filter(None, [host_fault(attempt, journal, step, "feature.undecided", "outside any call")])
 
 
 def _lost_its_settings(attempt: Attempt) -> bool:
@@ -67,73 +85,24 @@ def _lost_its_settings(attempt: Attempt) -> bool:
     return bool(scenario.env or scenario.network or scenario.user_patch or scenario.config)
 
 
-def _outcomes(attempt: Attempt) -> list[_Outcome]:
-    journal = attempt.apart(WORKSPACE).journal
-    made = calls_in(journal)
-    keys = [call.key for _, call in made]
-    return [
-        _answered(attempt, call, journal.report_path(step))
-        if call.finished
-        else _ended_the_host(attempt, call, journal, step, twice=keys.count(call.key) > 1)
-        for step, call in {call.key: (step, call) for step, call in made}.values()
-    ]
-
-
-def _answered(attempt: Attempt, call: Call, log: str) -> _Outcome:
-    if call.late:
-        return _Outcome(call, "not tried", N_("It gave no answer within the time limit."))
-    faults = {
-        fault_in(attempt, throw, reads_input=call.reads_input, offline=call.offline): throw
-        for throw in reversed(call.throws if call.confirmed else ())
-    }
-    if throw := faults.get("certain"):
-        return _failure(attempt, call, "feature.broke", throw.error, throw.stack, log)
-    if call.confirmed and call.code in FORBIDDEN_ANSWERS:
-        return _failure(attempt, call, "feature.broke", call.answer, "".join(one.stack for one in call.throws), log)
-    if (throw := faults.get("possible")) and call.kind in OPEN_TO_ANY_INPUT:
-        return _failure(attempt, call, "feature.suspect", throw.error, throw.stack, log)
-    if throw:
-        return _Outcome(call, "not tried", N_("It cannot use made-up input."))
-    return (
-        _Outcome(call, "worked") if call.ok else _Outcome(call, "declined", " ".join(plain(call.answer).split())[:200])
-    )
-
-
-def _ended_the_host(attempt: Attempt, call: Call, journal: Journal, step: str, *, twice: bool) -> _Outcome:
-    record, errors = journal.step(step), journal.stderr(step)
-    if record and (record.exit in KILLED or record.timed_out):
-        return _Outcome(call, "not tried", N_("It gave no answer within the time limit."))
-    # A feature may stop or restart the host on purpose. A crash prints a stack, or the error of a child process.
-    if twice and record and record.exit and (attempt.places(errors) or "\n    at " in errors):
-        reason = f"the host exits {record.exit}: {attempt.explain(journal, step)}"
-        return _failure(attempt, call, "feature.broke", reason, errors, journal.log_path(step))
-    return _Outcome(call, "not tried", N_("The host stopped during the call."))
-
-
-def _failure(attempt: Attempt, call: Call, check: str, reason: str, stack: str, log: str) -> _Outcome:
-    how = f"for {call.input}" if call.kind == "route" else f"with {call.input}" if call.input else "with no input"
-    message = f"The {_label(call.kind, call.name)} fails {how[:300]}: {reason}"
-    found = finding(check, message, log=log, cause=attempt.cause(reason), quote=reason, at=attempt.places(stack))
-    if check == "feature.suspect":
-        return _Outcome(call, "not tried", N_("It throws, and the made-up input may be the cause."), found)
-    return _Outcome(call, "broke", " ".join(plain(reason).split())[:200], found)
-
-
-def _label(kind: str, name: str) -> str:
-    return f"{kind} {'/' * (kind == 'command')}{name}"
-
-
 def _callable(attempt: Attempt) -> list[Feature]:
-    outcomes = defaultdict(list)
-    for outcome in _outcomes(attempt) if calls_features(attempt) and WORKSPACE not in attempt.distrusted else ():
-        outcomes[outcome.call.kind, outcome.call.name].append(outcome)
-    found = []
-    for kind, name in callable_features(attempt):
-        if best := min(reversed(outcomes[kind, name]), key=lambda outcome: STATES.index(outcome.state), default=None):
-            found.append(Feature(kind, plain(name), best.state, best.why, arguments=best.call.input * (kind == "tool")))
-        else:
-            found.append(Feature(kind, plain(name), "not tried", _why_not_called(attempt)))
-    return found
+    tried = defaultdict(list)
+    for outcome in outcomes_of(attempt) if calls_features(attempt) and WORKSPACE not in attempt.distrusted else ():
+        call = outcome.call
+        feature = Feature(call.kind, plain(call.name), outcome.state, outcome.why, answer=shortened(call.answer))
+        if call.kind == "tool":
+            feature.arguments = call.input
+        tried[call.kind, call.name].append(feature)
+    for (kind, name), answer in verified_features(attempt).items():
+        tried[kind, name].append(Feature(kind, plain(name), "worked", answer=shortened(answer)))
+    return [
+        min(
+            reversed(tried[kind, name]),
+            key=lambda feature: STATES.index(feature.state),
+            default=Feature(kind, plain(name), "not tried", _why_not_called(attempt)),
+        )
+        for kind, name in callable_features(attempt)
+    ]
 
 
 def _why_not_called(attempt: Attempt) -> str:

@@ -3,7 +3,7 @@
 // the handler's value, of a throw that escapes, and of input that is read.
 import { randomUUID } from 'node:crypto'
 import { noteReads, onServed } from '../../run/probe/requests.mjs'
-import { describeEscaped } from '../../run/probe/throws.mjs'
+import { describeEscaped } from '../../run/probe/thrown.mjs'
 import { Turn } from '../../run/probe/turn.mjs'
 import { objectIn } from './answers.mjs'
 import { endpointsIn } from './channels.mjs'
@@ -17,7 +17,12 @@ const STREAM_MS = 500
 function watchHandler(object, key, keys, { probe }, seen) {
   const handler = object[key]
   seen.readsInput = !Reflect.set(object, key, async (input, ...rest) => {
-    const watched = noteReads(input instanceof Request ? input : { ...input }, keys(input), probe.throws, () => (seen.readsInput = true))
+    const watched = noteReads(
+      input instanceof Request ? input : { ...input },
+      keys(input),
+      probe.throws,
+      () => (seen.readsInput = true),
+    )
     try {
       seen.value = await handler.call(object, watched, ...rest)
       return seen.value

@@ -11,8 +11,7 @@ from pathlib import Path
 from msgspec import structs
 
 from dsh_installcheck import sequence
-from dsh_installcheck.bundle.journal import KILLED
-from dsh_installcheck.checks.features.facts import STEPS, WORKSPACE, calls_in
+from dsh_installcheck.checks.features.facts import STEPS, WORKSPACE, calls_in, was_blocked
 from dsh_installcheck.facts.conversation import FIRST_SESSION, SESSION_PREFIX
 from dsh_installcheck.facts.features import inventory
 from dsh_installcheck.facts.progress import calls_features, is_first_with_features, makes_up_input
@@ -86,7 +85,7 @@ def _orders(runner: Runner, number: int) -> dict[str, object]:
         (json.dumps(call.key, separators=(",", ":"), ensure_ascii=False), step, call)
         for step, call in calls_in(journal)
     ]
-    killed = {step.name for step in journal.steps if step.exit in KILLED}
+    blocked = {step for step in STEPS if was_blocked(journal, step)}
     keys = [key for key, _, _ in made]
     budget = (runner.scenario.timeout or BOOT_SECONDS) - sum(
         step.seconds for step in journal.steps if step.name in STEPS
@@ -94,7 +93,7 @@ def _orders(runner: Runner, number: int) -> dict[str, object]:
     return {
         "sessions": f"{SESSION_PREFIX[:-1]}{number + 1}" if attempt.holds_sessions else "",
         "usual": inventory(attempt.base).registered or {},
-        "done": [key for key, step, call in made if call.finished or step in killed or keys.count(key) > 1],
+        "done": [key for key, step, call in made if call.finished or step in blocked or keys.count(key) > 1],
         "again": keys[-1] if keys else None,
         "limitMs": CALL_SECONDS * 1000,
         "budgetMs": budget * 1000,

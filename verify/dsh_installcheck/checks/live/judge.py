@@ -1,18 +1,17 @@
 from collections.abc import Iterator
 
-from dsh_installcheck.bundle.journal import Journal
-from dsh_installcheck.formats.messages import gist
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.observation import Report
+from dsh_installcheck.bundle.journal import Journal
+from dsh_installcheck.bundle.observation import Outcome, Report
 from dsh_installcheck.bundle.record import Finding, Result
 from dsh_installcheck.catalogue import finding
 from dsh_installcheck.checks.live.facts import STEP, WORKSPACE, Change, Probed
 from dsh_installcheck.facts.attempt import Attempt
-from dsh_installcheck.bundle.observation import Outcome
 from dsh_installcheck.facts.conversation import conversations
 from dsh_installcheck.facts.progress import installs_live
 from dsh_installcheck.facts.row_states import WORKING, describe_state, newly_broken
+from dsh_installcheck.formats.messages import gist
 from dsh_installcheck.judge.faults import failure, host_fault, installer_fault
 
 

@@ -1,11 +1,10 @@
 import json
 from collections.abc import Iterator
 
-from dsh_installcheck.catalogue import restated
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import Finding
-from dsh_installcheck.catalogue import blame_of, errors, finding
+from dsh_installcheck.catalogue import errors, finding, restated
 from dsh_installcheck.checks.own_probe.facts import WORKSPACE, Probed
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.judge.stages import judge_stages
@@ -23,9 +22,10 @@ def own_probe(attempt: Attempt) -> Iterator[Finding]:
         yield from failures
         return
     own, log = (inner.journal.probed(layout.BOOT, Probed) or Probed()).own, inner.journal.report_path(layout.BOOT)
-    if own and own.error:
+    faults = errors(judge_stages(inner, [sequence.BOOT.regardless()]))
+    if own and own.error and not any(fault.fatal for fault in faults):
         yield finding("probe.failed", f"The probe failed: {own.error}", log=log)
-    elif faults := errors(judge_stages(inner, [sequence.BOOT.regardless()])):
+    elif faults:
         yield restated("probe.failed", "With the probe and its overlay", faults[0])
     elif own is None:
         yield finding("tool.error", "The probe was not run.", log=log)

@@ -6,7 +6,6 @@ from pathlib import PurePosixPath
 
 from msgspec import structs
 
-from dsh_installcheck.facts.ending import ending_of
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import Finding
@@ -14,6 +13,7 @@ from dsh_installcheck.catalogue import finding
 from dsh_installcheck.checks.removal.facts import DELETED, STORE_CHANGED
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.conversation import conversations
+from dsh_installcheck.facts.ending import ending_of
 from dsh_installcheck.facts.row_states import describe_state, newly_broken, observed_rows
 from dsh_installcheck.facts.traces import files_of
 from dsh_installcheck.formats.messages import gist, listed

@@ -25,9 +25,7 @@ def upgrade(attempt: Attempt) -> Iterator[Finding]:
     ):
         cell = structs.replace(attempt.cell, plugin=plugin, scenario=scenario)
         version = replace(attempt.inside(layout.UPGRADE, steps), cell=cell)
-        if faults := [
-            fault for fault in errors(judge_stages(version, ONE_VERSION)) if not attempt.ignores(fault)
-        ]:
+        if faults := [fault for fault in errors(judge_stages(version, ONE_VERSION)) if not attempt.ignores(fault)]:
             yield restated(check, summary, faults[0])
             return
 

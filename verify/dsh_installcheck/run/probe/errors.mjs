@@ -1,4 +1,4 @@
-import { describeEscaped } from './throws.mjs'
+import { describeEscaped } from './thrown.mjs'
 
 const MOST_CAUSES = 8
 

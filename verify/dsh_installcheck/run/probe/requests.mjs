@@ -1,5 +1,5 @@
 // Watches the host's web server from inside, where the throw of a route's handler can be seen.
-import { describeEscaped } from './throws.mjs'
+import { describeEscaped } from './thrown.mjs'
 
 const BODY_LIMIT = 8000
 
@@ -7,7 +7,7 @@ const BODY_LIMIT = 8000
  * Calls `listener` when a request that has a route is answered. Returns the function that stops watching.
  * @param {RunningProbe} probe
  * @param {(served: {method: string, path: string, route: string, status: number, body: string, readsInput: boolean,
- *   escaped?: import('./throws.mjs').Throw}) => void} listener
+ *   escaped?: import('./thrown.mjs').Throw}) => void} listener
  */
 export function onServed({ host, throws }, listener) {
   const server = host.original('webServer')

@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
-from playwright.async_api import Error, async_playwright
+from playwright.async_api import CDPSession, Error, async_playwright
 
 from dsh_installcheck.bundle.layout import RAN_IN_BROWSER
 from dsh_installcheck.checks.browser.driver.tour import Tour
@@ -56,11 +56,11 @@ async def visit_page(folder: Path, host: "subprocess.Popen[bytes]", visit: Visit
         while host.poll() is None and not (folder / HELD).exists():
             await asyncio.sleep(0.02)
         if host.poll() is None:
-            await _tour(watched, host)
+            await _tour(watched, await browser.new_browser_cdp_session(), host)
         await browser.close()
 
 
-async def _tour(watched: WatchedPage, host: "subprocess.Popen[bytes]") -> None:
+async def _tour(watched: WatchedPage, browser: CDPSession, host: "subprocess.Popen[bytes]") -> None:
     async def go() -> str:
         try:
             await Tour(watched).run((watched.folder / HELD).read_text("utf-8"))
@@ -72,7 +72,7 @@ async def _tour(watched: WatchedPage, host: "subprocess.Popen[bytes]") -> None:
         (watched.folder / f"{RAN_IN_BROWSER}.json").write_bytes(msgspec.json.encode(watched.ran, order="sorted"))
         return ""
 
-    racers = [asyncio.ensure_future(work) for work in (until_it_must_end(watched, host), go())]
+    racers = [asyncio.ensure_future(work) for work in (until_it_must_end(watched, browser, host), go())]
     done, pending = await asyncio.wait(racers, return_when=asyncio.FIRST_COMPLETED)
     watched.visit.error = done.pop().result()
     for racer in pending:
@@ -94,7 +94,8 @@ def main(folder: Path, command: list[str]) -> int:
         (folder / f"{VISIT}.json").write_bytes(text.encode(errors="replace"))
     finally:
         (folder / RELEASE).touch()
-    return host.wait()
+    # As a shell does, it gives 128 and the number of the signal that ended the host.
+    return status if (status := host.wait()) >= 0 else 128 - status
 
 
 if __name__ == "__main__":

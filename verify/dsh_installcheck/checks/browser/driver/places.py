@@ -133,6 +133,8 @@ class Places:
 
     async def press(self, control: Control) -> bool:
         point = (await self.watched.ask("reach", control["number"])).get("point")
+        if point and self.watched.control:
+            self.watched.visit.last_control = self.watched.control
         if point and control["kind"] == "select":
             await self.watched.ask("chooseAnother", control["number"])
         elif point:

@@ -7,18 +7,21 @@ from contextlib import suppress
 from typing import Any
 
 import psutil
-from playwright.async_api import Error
+from playwright.async_api import CDPSession, Error
 
 from dsh_installcheck.checks.browser.driver.watched_page import WatchedPage, stack_of
 
 MEMORY_LIMIT = 2 * 1024**3
 BEAT_SECONDS = 0.25
+SIGKILL = 9
 
 
-async def until_it_must_end(watched: WatchedPage, host: "subprocess.Popen[bytes]") -> str:
+async def until_it_must_end(watched: WatchedPage, browser: CDPSession, host: "subprocess.Popen[bytes]") -> str:
     """Return why the tour cannot go on. If that is the page's fault, it is noted."""
-    task, crashed, scripts = watched.task, asyncio.Event(), dict[str, str]()
-    watched.page.on("crash", lambda _page: crashed.set())
+    task, crashes, scripts = watched.task, list[dict[str, Any]](), dict[str, str]()
+    # Only the browser's own session says how the process of a page ended.
+    browser.on("Target.targetCrashed", lambda event: crashes.append(event))
+    await browser.send("Target.setDiscoverTargets", {"discover": True})
     watched.devtools.on("Debugger.scriptParsed", lambda event: scripts.update({event["scriptId"]: event["url"]}))
     deadline, answered = time.monotonic() + 2 * task.load_seconds, time.monotonic()
     beat: asyncio.Future[object] = asyncio.ensure_future(_beat(watched))
@@ -28,9 +31,14 @@ async def until_it_must_end(watched: WatchedPage, host: "subprocess.Popen[bytes]
             beat, answered = asyncio.ensure_future(_beat(watched)), time.monotonic()
         if host.poll() is not None:
             return "the host stopped"
-        if crashed.is_set() or _largest_renderer() > MEMORY_LIMIT:
-            reason = "it crashes" if crashed.is_set() else f"its memory grows past {MEMORY_LIMIT // 1024**3} GiB"
-            watched.note("memory", reason, "" if crashed.is_set() else await _running_code(watched, scripts))
+        if crashes:
+            is_killed = crashes[0]["status"] == "killed" or crashes[0]["errorCode"] == SIGKILL
+            reason = "its process is killed" if is_killed else "it crashes"
+            watched.note("killed" if is_killed else "memory", reason)
+            return reason
+        if _largest_renderer() > MEMORY_LIMIT:
+            reason = f"its memory grows past {MEMORY_LIMIT // 1024**3} GiB"
+            watched.note("memory", reason, await _running_code(watched, scripts))
             return reason
         if time.monotonic() - answered > task.load_seconds / 3:
             watched.note(

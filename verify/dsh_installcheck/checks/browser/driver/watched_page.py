@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import json
+import re
 import time
 from collections import defaultdict
 from contextlib import suppress
@@ -14,7 +15,6 @@ from playwright.async_api import CDPSession, ConsoleMessage, Error, Page, Respon
 
 from dsh_installcheck.checks.browser.driver.sources import Sources
 from dsh_installcheck.checks.browser.facts import Fault, Request, Task, View, Visit
-from dsh_installcheck.formats.messages import MISTAKE
 
 WIDTH, HEIGHT = 1280, 800
 SCRIPTS = ("registry.js", "rendering.js", "controls.js")
@@ -23,6 +23,7 @@ MOST_KEPT, MOST_PICTURES = 100, 40
 PICTURE_WIDTH, MARGIN = 720, 12
 # This many requests for one address within that many seconds are a loop, and no polling.
 REQUEST_LOOP = 40, 2.0
+LOGGED_ERROR = re.compile(r"\b(?:Reference|Syntax|Range|Type)Error: ")
 
 
 class WatchedPage:
@@ -39,6 +40,8 @@ class WatchedPage:
         self._requests: dict[str, Request] = {}
         self._asked = defaultdict[str, list[float]](list)
         self._pictures = 0
+        # The places and presses in which a request of the plugin for data was blocked, and whether a script was.
+        self._offline_in, self._lacks_script = set[tuple[str, str]](), False
         self._reading: list[asyncio.Future[None]] = []
 
     async def prepare(self) -> None:
@@ -129,11 +132,16 @@ class WatchedPage:
         if len(self._unplaced) < MOST_KEPT and all(
             (kind, error[:2000]) != (one.kind, one.error) for one in self.visit.faults
         ):
-            self.visit.faults.append(Fault(kind, self.place, error[:2000], stack, view=view, control=self.control))
-            self._unplaced.append((self.visit.faults[-1], functions or []))
+            fault = Fault(error[:2000], stack, kind=kind, place=self.place, view=view, control=self.control)
+            if self._lacks_script:
+                fault.lacks = "script"
+            elif (self.place, self.control) in self._offline_in:
+                fault.lacks = "data"
+            self.visit.faults.append(fault)
+            self._unplaced.append((fault, functions or []))
 
     def _on_console(self, message: ConsoleMessage) -> None:
-        if message.type in ("error", "warning") and MISTAKE.search(message.text):
+        if message.type in ("error", "warning") and LOGGED_ERROR.search(message.text):
             self.last_logged = message.text.partition("\n")[0][:300]
 
     def _on_report(self, fault: dict[str, Any]) -> None:
@@ -155,11 +163,14 @@ class WatchedPage:
 
     def _on_request(self, event: dict[str, Any]) -> None:
         url, frames = event["request"]["url"], event["initiator"].get("stack", {}).get("callFrames", [])
+        stack = stack_of(frames)
+        wants_data = event.get("type") in ("Fetch", "XHR") and self.sources.may_have_frames_in(stack)
         if url.startswith("http") and urlsplit(url).hostname not in ("127.0.0.1", "localhost", "::1"):
             self.visit.blocked = list(dict.fromkeys([*self.visit.blocked, url[:300]]))[:MOST_KEPT]
-        stack = stack_of(frames)
-        is_own = url.startswith(self._origin) and event.get("type") in ("Fetch", "XHR")
-        if not (is_own and self.sources.may_have_frames_in(stack)):
+            self._lacks_script |= event.get("type") == "Script"
+            if wants_data:
+                self._offline_in.add((self.place, self.control))
+        if not (wants_data and url.startswith(self._origin)):
             return
         self._requests[event["requestId"]] = Request(
             event["request"]["method"], urlsplit(url).path, 0, self.place, stack

@@ -62,6 +62,8 @@ class Step(Struct):
     shortage: str = ""
     # How many of the command's connections failed in a sandbox without a network.
     refused_connections: int = 0
+    # The limit for which this tool killed the command, such as "more than 4 GB of memory".
+    over_limit: str = ""
 
     @property
     def ok(self) -> bool:

@@ -62,6 +62,7 @@ class Recorder:
             leaks=[Leak(survivor.command, survivor.ports) for survivor in outcome.survivors],
             shortage=outcome.shortage,
             refused_connections=outcome.refused_connections,
+            over_limit=outcome.over_limit,
         )
         self._steps.append((step, source))
         for stream, data in (("stdout", outcome.stdout), ("stderr", outcome.stderr)):

@@ -19,6 +19,7 @@ from dsh_installcheck.provision.environment import machine_redactor
 from dsh_installcheck.provision.network.retries import retry_after, with_retries
 from dsh_installcheck.provision.network.settings import Network
 from dsh_installcheck.scenario.model import Scenario
+from dsh_installcheck.system.limits import Limits
 from dsh_installcheck.system.process import Command, Outcome, run
 from dsh_installcheck.system.scratch import scratch_folder, sweep_abandoned
 
@@ -112,6 +113,8 @@ class Provisioner:
         """Why a fetch failed. `otherwise` is the check to use unless the network or the disk is the cause."""
         if outcome.timed_out:
             return UnavailableError("registry.unavailable", f"Fetching {what} timed out after {self.timeout:g} s.")
+        if outcome.over_limit:
+            return UnavailableError("machine.resources", f"Fetching {what} took {outcome.over_limit}.")
         fault = InstallerError.of(outcome.output).fault
         check = CHECK_BY_FAULT[fault] if fault else otherwise
         return UnavailableError(check, f"Cannot fetch {what}: {gist(self.recorder.quotable(outcome), lines=4)}")
@@ -119,6 +122,8 @@ class Provisioner:
 
 @contextmanager
 def open_provisioner(scenario: Scenario, *, keep: bool = False) -> Iterator[Provisioner]:
+    # A bad setting is refused here, and not in the middle of a cell.
+    Limits.chosen()
     sweep_abandoned()
     with ExitStack() as stack:
         cache = stack.enter_context(scratch_folder(keep=keep)) if scenario.no_cache else default_cache()

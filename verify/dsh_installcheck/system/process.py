@@ -11,13 +11,14 @@ from typing import IO
 
 from dsh_installcheck.system.capture import LOG_LIMIT, Capture
 from dsh_installcheck.system.native import native
-from dsh_installcheck.system.process_tree import ProcessTree, Survivor
+from dsh_installcheck.system.process_tree import SAMPLE_SECONDS, ProcessTree, Survivor
 from dsh_installcheck.system.shortage import shortage_in
 from dsh_installcheck.system.signals import follow_main_thread, uninterrupted
 
-SAMPLE_SECONDS = 0.25
 IDLE_SECONDS = 5.0
 NOT_STARTED = 127
+# How Python reports SIGKILL. Windows has no such status, and a record has to read alike everywhere.
+KILLED = -9
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ class Outcome:
     exit: int | None = None
     timed_out: bool = False
     shortage: str = ""
+    # The limit for which this tool killed the command, such as "more than 4 GB of memory".
+    over_limit: str = ""
     seconds: float = 0
     cpu_seconds: float = 0
     peak_bytes: int = 0
@@ -66,6 +69,12 @@ class Outcome:
     def output(self) -> str:
         return (self.stdout + self.stderr).decode(errors="replace")
 
+    def measure(self, tree: ProcessTree) -> None:
+        """Take the figures of a tree that has ended."""
+        self.peak_bytes, self.refused_connections = tree.peak_bytes, tree.refused_connections
+        if tree.over_limit:
+            self.over_limit, self.exit, self.timed_out = tree.over_limit, KILLED, False
+
     def keep(self, captures: Mapping[str, Capture]) -> None:
         for stream, capture in captures.items():
             data, cut = capture.finish()
@@ -75,7 +84,8 @@ class Outcome:
 
 
 def run(command: Command) -> Outcome:
-    outcome, tree, exited = Outcome(env=command.env), ProcessTree(command.cwd, command.sandbox), threading.Event()
+    outcome, exited = Outcome(env=command.env), threading.Event()
+    tree = ProcessTree(command.cwd, command.env, command.sandbox)
     captures = {"stdout": Capture(command.stdout_limit), "stderr": Capture()}
     cpu_before = _children_cpu()
     threads: list[threading.Thread] = []
@@ -133,27 +143,24 @@ def run(command: Command) -> Outcome:
             if children and children[0].stdin:
                 children[0].stdin.close()
     outcome.seconds = outcome.seconds or time.time() - outcome.started
-    outcome.cpu_seconds, outcome.peak_bytes = _children_cpu() - cpu_before, tree.peak_bytes
+    outcome.cpu_seconds = _children_cpu() - cpu_before
+    outcome.measure(tree)
     # A host can exit 0 although one of its rows could not write, so a boot always gets the trial write.
     outcome.shortage = shortage_in(
         Path(command.env.get("TMPDIR", command.cwd)), try_writing=command.keep_stdin_open or not outcome.ok
     )
-    outcome.refused_connections = tree.refused_connections
     outcome.keep(captures)
     return outcome
 
 
 def wait_for(event: Callable[[float], bool], tree: ProcessTree, seconds: float) -> bool:
     """Wait on `event` in slices, and look at the tree between them."""
-    sampled = time.monotonic()
-    deadline = sampled + seconds
+    deadline = time.monotonic() + seconds
     while (left := deadline - time.monotonic()) > 0:
         if event(min(left, SAMPLE_SECONDS)):
             return True
         follow_main_thread()
-        if time.monotonic() - sampled >= SAMPLE_SECONDS:
-            tree.sample()
-            sampled = time.monotonic()
+        tree.sample()
     return False
 
 

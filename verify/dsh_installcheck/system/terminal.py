@@ -71,7 +71,8 @@ class _Terminal:
 
 def run_on_terminal(command: Command, dialogue: Dialogue, ready: Callable[[int], bool]) -> tuple[Outcome, int]:
     """Play the dialogue, and press Ctrl-C once `ready`. Both `ready` and the caller get the number of lines played."""
-    outcome, tree, terminal = Outcome(), ProcessTree(command.cwd, command.sandbox), _Terminal(command, dialogue)
+    outcome, terminal = Outcome(), _Terminal(command, dialogue)
+    tree = ProcessTree(command.cwd, command.env, command.sandbox)
 
     def finished(seconds: float) -> bool:
         return terminal.converse(seconds) or ready(terminal.played)
@@ -95,7 +96,7 @@ def run_on_terminal(command: Command, dialogue: Dialogue, ready: Callable[[int],
             tree.end()
             if terminal.child:
                 terminal.child.close(force=True)
-    outcome.peak_bytes, outcome.shortage = tree.peak_bytes, shortage_in(command.cwd)
-    outcome.refused_connections = tree.refused_connections
+    outcome.shortage = shortage_in(command.cwd)
+    outcome.measure(tree)
     outcome.keep({"stdout": terminal.capture})
     return outcome, terminal.played

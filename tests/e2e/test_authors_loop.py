@@ -129,6 +129,7 @@ def test_watching_says_what_changed_and_leaves_only_the_last_bundle(tool):
     finally:
         watched.process.send_signal(signal.SIGINT)
 
+    assert not (plugin / "lib").exists()
     assert watched.process.wait(60) == 130 and len(list(tool.cwd.glob("evidence/runs/[!.]*"))) == 3
     eventually(lambda: not (tool.processes() or list(tool.temporary.iterdir()) or psutil.wait_procs(family, 0)[1]))
 
@@ -189,14 +190,18 @@ def test_a_route_can_be_asked_by_a_caller_who_is_not_signed_in(tool):
 
 def test_claims_of_a_built_plugin_outlast_edits_that_do_not_change_it(tool):
     files = {"README.md": "One.", "docs/a.md": "One.", "test/a.js": "", ".gitignore": "built.js\n"}
-    scripts = {"build": "cp index.js built.js"}
-    plugin = make_plugin(tool.cwd / "p", main="built.js", files=["built.js", "*.yml"], scripts=scripts, extra=files)
+    scripts = {"build": 'cp index.js built.js && echo "// $PWD" >> built.js'}
+    plugin = make_plugin(tool.cwd / "p", main="built.js", scripts=scripts, extra=files | {".npmignore": "test\ndocs\n"})
     commit_all(plugin, "v1")
     bundle = tool.install(plugin, "--build").bundle
 
     def counts(edits):
-        return "Not counted" not in tool("claims", write_folder(plugin, edits), bundle).out
+        ran = tool("claims", write_folder(plugin, edits), bundle, "--write")
+        assert ran.code == ("Nothing is written" in ran.out) == ("Not counted" in ran.out)
+        return ran.code == 0
 
+    assert tool("init", "--no-features", plugin, "--from", "https://example.test/tool.whl", "--host", NPM).code == 0
     assert counts({"README.md": "Two.", "docs/a.md": "Two."})
+    assert NPM in json.loads((plugin / "package.json").read_bytes())["dsh"]["compatibility"]["dshOperations"]
     assert counts({"README.md": "One.", "test/a.js": "// Two."})
     assert not counts({"index.js": THROWS})

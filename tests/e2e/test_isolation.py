@@ -56,15 +56,19 @@ def test_by_default_the_users_files_the_network_and_write_access_to_the_host_are
 
 
 def test_a_pack_script_gets_no_variable_and_no_file_and_cannot_plant_a_git_hook(tool, secret, tmp_path):
-    steps = ['echo "got $MY_VARIABLE."', f"cat '{secret}' .git/config", "touch built .git/hooks/pre-commit ../outside"]
+    steps = [
+        'echo "got $MY_VARIABLE."',
+        f"cat '{secret}' .git/config",
+        f"touch .git/hooks/pre-commit '{tmp_path}/outside'",
+    ]
     plugin = make_plugin(tmp_path / "plugin", scripts={"prepack": "; ".join([*steps, "true"])})
     commit_all(plugin, "v1")
+    subprocess.run(["git", "config", "http.extraHeader", "made by this test"], cwd=plugin, check=True)
 
     ran = tool.install(plugin, env={"MY_VARIABLE": "planted"})
     assert tool("claims", plugin, ran.bundle).code == ran.code == 0
 
-    assert "got .\n" in ran.read("fetch/pack.stdout") and (plugin / "built").exists()
-    assert b"made by this test" not in ran.everything() and b"[core]" not in ran.everything()
+    assert "got .\n" in ran.read("fetch/pack.stdout") and b"made by this test" not in ran.everything()
     assert not (tmp_path / "outside").exists() and not (plugin / ".git/hooks/pre-commit").exists()
     assert tool("claims", plugin, ran.bundle, "--trust-plugins").code == 0 and (tmp_path / "outside").exists()
 

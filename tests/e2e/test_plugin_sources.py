@@ -8,36 +8,54 @@ import pexpect
 import pytest
 
 from dsh_installcheck.formats.messages import plain
-from tests.support.plugins import HEALTHY, commit_all, make_plugin, make_tarball, plugin_files, write_folder
+from tests.support.plugins import (
+    HEALTHY,
+    commit_all,
+    contents_of,
+    make_plugin,
+    make_tarball,
+    plugin_files,
+    write_folder,
+)
 from tests.support.tool import COMMAND, NPM, PLUGINS, WHEEL, flagged, said
 
 TOKEN = "tok-5f1d0c9a77b24e0e"
 
 
 def test_a_folder_is_packed_once_for_every_host(tool, tmp_path):
-    plugin = make_plugin(tmp_path / "我的 plugin", scripts={"prepack": "echo packed >> packs"})
+    plugin = make_plugin(tmp_path / "我的 plugin", scripts={"prepack": "date +%N > stamp"})
 
     ran = tool.install(plugin, "--host", WHEEL, "--out", "证据 out")
 
-    assert ran.code == 0 and (plugin / "packs").read_text() == "packed\n"
+    assert ran.code == 0 and not (plugin / "stamp").exists()
     assert len({cell["plugin"]["sha256"] for cell in ran.json["cells"]}) == 1
     for private in (tmp_path, tool.cache, tool.temporary, f"{Path.home()}/"):
         assert str(private).encode() not in ran.everything()
 
 
 def test_a_pnpm_workspace_is_packed_by_pnpm(tool, tmp_path):
-    (tmp_path / "pnpm-workspace.yaml").write_text("packages: [plugin]\ncatalog: {'@deepseek-ai/cordis': ^4.0.0}\n")
-    plugin = make_plugin(tmp_path / "plugin", peerDependencies={"@deepseek-ai/cordis": "catalog:"})
+    (tmp_path / "pnpm-workspace.yaml").write_text("packages: ['*']\ncatalog: {'@deepseek-ai/cordis': ^4.0.0}\n")
+    needs = {"peerDependencies": {"@deepseek-ai/cordis": "catalog:"}, "devDependencies": {"sibling": "workspace:*"}}
+    plugin = make_plugin(tmp_path / "plugin", **needs)
+    (plugin / "node_modules").mkdir()
+    (plugin / "node_modules" / "sibling").symlink_to(make_plugin(tmp_path / "sibling", "sibling"))
 
     ran = tool.install(plugin)
 
     assert (ran.code, json.loads(ran.read("cell.json"))["plugin"]["packed_by"]) == (0, "pnpm")
 
 
-def test_a_pack_that_fails_blames_no_plugin(tool, tmp_path):
-    ran = tool.install(make_plugin(tmp_path / "plugin", scripts={"prepack": "absent-compiler"}))
+@pytest.mark.parametrize("isolation", ["--isolate", "--trust-plugins"])
+def test_a_pack_that_fails_blames_no_plugin_and_destroys_nothing(tool, tmp_path, isolation):
+    files = {"lib/index.js": HEALTHY, "node_modules/cleaner/index.js": "require('fs').rmSync('lib', {recursive: true})"}
+    script = "node node_modules/cleaner && rm -r node_modules/* && echo >> package.json && absent-compiler"
+    plugin = make_plugin(tmp_path / "plugin", extra=files, scripts={"prepack": script})
+    before = contents_of(plugin)
 
-    assert ran.code == 3 and "absent-compiler" in ran.said("plugin.pack")
+    ran = tool.install(plugin, isolation)
+
+    assert ran.code == 3 and "absent-compiler: not found" in ran.read("fetch/pack.stderr")
+    assert "absent-compiler" in ran.said("plugin.pack") and contents_of(plugin) == before
 
 
 def test_a_git_address_gives_what_dsh_plugin_add_gives(tool, tmp_path):

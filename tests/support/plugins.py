@@ -69,3 +69,8 @@ def make_tarball(path, *arguments, **options):
 def commit_all(folder, tag):
     for words in ("init -q", "add .", "-c user.name=t -c user.email=t@example.test commit -qm one", f"tag {tag}"):
         subprocess.run(["git", *words.split()], cwd=folder, check=True)
+
+
+def contents_of(folder):
+    """Everything below a folder, with the bytes and the time of each file."""
+    return {path: path.is_file() and (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.rglob("*")}

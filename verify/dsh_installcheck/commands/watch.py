@@ -21,8 +21,6 @@ from dsh_installcheck.formats.messages import listed
 from dsh_installcheck.judge.stages import topic_judges
 from dsh_installcheck.pipeline.run_folder import DEFAULT_OUT, Sealed
 from dsh_installcheck.provision.network.access import user_network
-from dsh_installcheck.provision.plugins.packing import written_by_packing
-from dsh_installcheck.provision.plugins.project import has_pack_scripts
 from dsh_installcheck.provision.plugins.spec import plugin_kind
 from dsh_installcheck.provision.provisioner import open_provisioner
 from dsh_installcheck.provision.toolchain.managers import package_manager
@@ -37,7 +35,6 @@ from dsh_installcheck.system.signals import uninterrupted, unwind_on_signals
 from dsh_installcheck.watching.news import News
 from dsh_installcheck.watching.saves import Saves
 
-PACKED = "packed"
 # The next process is started this long after a check has begun, when it no longer delays the first errors.
 STANDBY_SECONDS = 1.5
 NOT_WITH_WATCH = {
@@ -59,10 +56,10 @@ class _Check:
         self._process = context.Process(target=_serve, args=(arguments, far_end))
         self._process.start()
         far_end.close()
-        self.began, self.is_packing = 0.0, False
+        self.began = 0.0
 
-    def begin(self, *, packs_in_place: bool) -> None:
-        self.began, self.is_packing = time.monotonic(), packs_in_place
+    def begin(self) -> None:
+        self.began = time.monotonic()
         with suppress(OSError):
             self.pipe.send(None)
 
@@ -80,10 +77,8 @@ class _Check:
 
 
 class _Watch:
-    def __init__(
-        self, arguments: argparse.Namespace, folder: Path, builds_a_copy: bool, files: Collection[Path]
-    ) -> None:
-        self._arguments, self._folder, self._builds_a_copy = arguments, folder, builds_a_copy
+    def __init__(self, arguments: argparse.Namespace, folder: Path, files: Collection[Path]) -> None:
+        self._arguments, self._folder = arguments, folder
         outputs = (arguments.out or DEFAULT_OUT, arguments.pack_destination)
         self._saves = Saves([package_manager(folder).root, *files], [path.resolve() for path in outputs if path])
         self._news, self._last = News(), list[Sealed]()
@@ -100,35 +95,29 @@ class _Watch:
             self._stop_standby()
 
     def _turn(self) -> None:
-        running, changed = self._running, set[Path]()
+        running = self._running
         if running and running.pipe.poll(self._saves.pause()):
-            changed = self._receive(running)
+            self._receive(running)
         elif not running:
             time.sleep(self._saves.pause())
-        if not (self._running and self._running.is_packing):
-            changed |= self._saves.changed()
-        if changed:
+        if changed := self._saves.changed():
             self._check_again(changed)
         elif not self._standby and (not running or time.monotonic() - running.began > STANDBY_SECONDS):
             self._standby = _Check(self._arguments)
 
-    def _receive(self, running: _Check) -> set[Path]:
-        """Take a message of the running check. Return what the user changed while the plugin was being packed."""
+    def _receive(self, running: _Check) -> None:
         try:
             message = running.pipe.recv()
         except (EOFError, OSError):
             message = None
-        during = self._saves.changed() if running.is_packing else set()
-        running.is_packing = False
         if isinstance(message, Sealed):
             self._keep_only(message)
             lines = list(self._news.of(message.results))
             for line in ["", *lines] if lines else ():
                 print_wrapped(line)
-        elif message is None:
+        else:
             self._stop_check()
             print(f"\nWatching {self._folder} for changes. Press Ctrl-C to stop.", flush=True)
-        return during - written_by_packing(self._folder, during)
 
     def _check_again(self, changed: Collection[Path]) -> None:
         names = one_line(listed(sorted(path.name for path in changed), 3))
@@ -143,7 +132,7 @@ class _Watch:
 
     def _begin(self) -> None:
         self._running, self._standby = self._standby or _Check(self._arguments), None
-        self._running.begin(packs_in_place=has_pack_scripts(self._folder) and not self._builds_a_copy)
+        self._running.begin()
 
     def _stop_check(self) -> None:
         running, self._running = self._running, None
@@ -171,7 +160,7 @@ def watch(arguments: argparse.Namespace) -> NoReturn:
     if others or plugin_kind(spec) != "folder":
         raise InputError("--watch needs the folder of one plugin.")
     files = [Path(path).resolve() for path in (arguments.scenario, scenario.user_patch, *scenario.files) if path]
-    _Watch(arguments, Path(spec).expanduser().resolve(), bool(scenario.build), files).run()
+    _Watch(arguments, Path(spec).expanduser().resolve(), files).run()
 
 
 def _serve(arguments: argparse.Namespace, pipe: Any) -> None:
@@ -200,7 +189,6 @@ def _check_when_told(arguments: argparse.Namespace, pipe: Any) -> None:
         pipe.recv()
         started = time.monotonic()
         with open_progress() as progress:
-            progress.cell_begins = lambda: pipe.send(PACKED)
             sealed, source = check(arguments, scenario, provisioner, progress)
         with uninterrupted():
             conclude(sealed, as_json=False, started=started, source=source)

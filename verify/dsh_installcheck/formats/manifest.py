@@ -99,6 +99,10 @@ class Manifest:
         engine = self.table("engines").get("dsh")
         return ranges if engine is None else {**ranges, ENGINE: str(engine)}
 
+    @property
+    def bundles_dependencies(self) -> bool:
+        return bool(self.data.get("bundleDependencies") or self.data.get("bundledDependencies"))
+
     def builds_from_git(self, files: Container[str]) -> bool:
         """Whether pnpm wants to run a script when it takes these files from a repository."""
         scripts = {name for name, command in self.table("scripts").items() if command}

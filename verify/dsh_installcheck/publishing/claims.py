@@ -50,6 +50,9 @@ def check_claims(
     if write and current.ref.kind != "folder":
         raise InputError("--write needs the plugin's folder.")
     results, remarks = _evidence_for(current, current.ref.name, bundles)
+    if write and not results:
+        message = f"Nothing is written: no conclusive cell has checked {current.ref.name} as it is now."
+        remarks.append(Remark("error", message))
     support = _support(provide_tools(provisioner), current.manifest(), results)
     if write and _write(current.folder / "package.json", read_manifest(current.folder), support):
         current.forget_package()

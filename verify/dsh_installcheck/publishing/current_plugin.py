@@ -1,7 +1,7 @@
 """The plugin as it is now, to compare it with the plugin that a bundle checked."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from dsh_installcheck.errors import UnavailableError
 from dsh_installcheck.formats.manifest import Manifest, read_manifest
 from dsh_installcheck.formats.package import Package
 from dsh_installcheck.provision.plugins.fetch import fetch_plugin
+from dsh_installcheck.provision.plugins.source_digest import WRITTEN_BY_INIT, SourceDigest
 from dsh_installcheck.provision.plugins.source_tree import SourceTree
 from dsh_installcheck.provision.plugins.spec import PluginRef
 from dsh_installcheck.provision.provisioner import Provisioner
@@ -41,16 +42,16 @@ class CurrentPlugin:
     def was_checked_by(self, evidence: Evidence, result: Result) -> bool:
         package, cell = evidence.package(result.plugin.sha256), evidence.cell(result.id)
         if not (cell.plugin.built_from and self.ref.kind == "folder"):
-            return package.contents_digest == self._packed().contents_digest
+            return _contents(package) == _contents(self._packed())
         self.built = Scenario(build=cell.scenario.build), package.manifest
-        if cell.plugin.built_from == self._sources.digest(package.digests):
+        if cell.plugin.built_from == self._sources.of_build(package.digests):
             return True
         # A file has changed, and only a new build shows whether that matters.
         if self._rebuilt is None:
             self._rebuilt = ""
             with suppress(UnavailableError):
-                self._rebuilt = self._packed(self.built[0]).contents_digest
-        return package.contents_digest == self._rebuilt
+                self._rebuilt = _contents(self._packed(self.built[0]))
+        return _contents(package) == self._rebuilt
 
     def manifest(self) -> Manifest:
         """Return the manifest as users get it, which is after packing."""
@@ -70,8 +71,8 @@ class CurrentPlugin:
         self._package = None
 
     @cached_property
-    def _sources(self) -> SourceTree:
-        return SourceTree.read(self.folder)
+    def _sources(self) -> SourceDigest:
+        return SourceDigest(SourceTree.read(self.folder))
 
     def _packed(self, scenario: Scenario | None = None) -> Package:
         if self._package is None:
@@ -79,3 +80,10 @@ class CurrentPlugin:
                 scenario = structs.replace(scenario or Scenario(), trust_plugins=self.provisioner.settings.trusting)
                 self._package = fetch_plugin(self.provisioner, self.ref, tarballs, scenario).package
         return self._package
+
+
+def _contents(package: Package) -> str:
+    def own(digests: dict[str, str]) -> dict[str, str]:
+        return {name: digest for name, digest in digests.items() if not WRITTEN_BY_INIT.fullmatch(name)}
+
+    return replace(package, digests=own(package.digests), prose_digests=own(package.prose_digests)).contents_digest

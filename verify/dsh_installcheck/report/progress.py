@@ -3,7 +3,6 @@
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable
 from types import TracebackType
 
 from dsh_installcheck.bundle.record import Finding, Result
@@ -17,8 +16,6 @@ class Progress:
         self._total = self._reused = 0
         self._verdicts: Counter[str] = Counter()
         self._started = time.monotonic()
-        # This is called when a cell's plugin has been packed, and the cell starts.
-        self.cell_begins: Callable[[], None] = lambda: None
 
     def __enter__(self) -> "Progress":
         return self
@@ -32,7 +29,6 @@ class Progress:
             self.say(f"{reused} of {total} cells already have evidence")
 
     def starting(self, cell_id: str) -> None:
-        self.cell_begins()
         self.step(cell_id, "")
 
     def step(self, cell_id: str, step: str) -> None:

@@ -9,7 +9,6 @@ from dsh_installcheck.formats.manifest import Manifest, read_manifest
 from dsh_installcheck.provision.network.settings import without_login
 from dsh_installcheck.provision.plugins.git import ask_git, git_environment, repository_top
 from dsh_installcheck.provision.plugins.project import Project
-from dsh_installcheck.provision.plugins.source_tree import SourceTree
 from dsh_installcheck.provision.toolchain.managers import package_manager, project_manifest
 
 CHECK = "plugin.build"
@@ -45,19 +44,6 @@ def enclosing_tools_folder(folder: Path, top: Path) -> Path | None:
     if package_manager(folder).root != folder or _declares_tools(folder):
         return None
     return next((place for place in folder.parents if place.is_relative_to(top) and _declares_tools(place)), None)
-
-
-def copy_sources(sources: SourceTree, target: Path) -> Path:
-    """Copy the sources with a git repository, since builds ask git for a version and `prepare` installs hooks."""
-    if sources.tracked:
-        # A clone has none of the original's settings, which can hold a credential or name a program.
-        ask_git(target.parent, "clone", "--quiet", "--no-local", "--no-checkout", "--", str(sources.top), str(target))
-    if (target / ".git").is_dir():
-        ask_git(target, "read-tree", "HEAD")
-        # A submodule's address can be relative to this one.
-        if origin := ask_git(sources.top, "config", "--get", "remote.origin.url").strip():
-            ask_git(target, "config", "--", "remote.origin.url", origin)
-    return sources.copy(target)
 
 
 def forget_login(top: Path) -> None:

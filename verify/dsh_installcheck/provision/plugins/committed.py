@@ -29,7 +29,7 @@ def pack_committed(provisioner: Provisioner, folder: Path, tarball: Path) -> Pat
     with scratch_folder() as scratch:
         provisioner.hide(scratch, "<scratch>")
         # List a copy, away from the repository's settings and workspace, and without links, which no installer follows.
-        unbundled = [] if manifest.data.keys() & {"bundleDependencies", "bundledDependencies"} else ["node_modules"]
+        unbundled = [] if manifest.bundles_dependencies else ["node_modules"]
         alone = shutil.copytree(folder, scratch / "plugin", ignore=partial(_not_listed, unbundled))
         # npm 10 runs `prepare` even with --ignore-scripts.
         listing = {key: manifest.data[key] for key in LISTING_KEYS if key in manifest.data}

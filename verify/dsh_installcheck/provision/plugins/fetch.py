@@ -1,5 +1,6 @@
 """Turn a pinned plugin into one tarball, named by its SHA-256."""
 
+import re
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -18,10 +19,12 @@ from dsh_installcheck.provision.plugins import building
 from dsh_installcheck.provision.plugins.committed import pack_committed
 from dsh_installcheck.provision.plugins.git import clone, path_in_repository
 from dsh_installcheck.provision.plugins.packing import left_out, maps_left_out, pack
-from dsh_installcheck.provision.plugins.project import open_project
+from dsh_installcheck.provision.plugins.project import is_only_read, open_project, packs_with_code
 from dsh_installcheck.provision.plugins.run_outputs import drop_run_outputs
+from dsh_installcheck.provision.plugins.source_digest import SourceDigest
 from dsh_installcheck.provision.plugins.source_tree import SourceTree
 from dsh_installcheck.provision.plugins.spec import FETCHED_KINDS, PluginRef
+from dsh_installcheck.provision.plugins.working_copy import WorkingCopy
 from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.toolchain.sandbox import provide_sandbox
 from dsh_installcheck.provision.toolchain.tools import provide_tools
@@ -53,7 +56,8 @@ class PackedPlugin:
 def describe(ref: PluginRef) -> PluginRecord:
     """What can be said of a plugin before it is fetched, without any path of this machine."""
     local = ref.kind in ("folder", "tarball", "unusable") or ref.source.startswith("file:")
-    spec = ref.source.partition("?")[0] if ref.kind == "url" else ref.source
+    # A signed address has its credential in the query.
+    spec = re.sub(r"\?.*", "?<query>", ref.source) if ref.kind == "url" else ref.source
     return PluginRecord(ref.name, ref.version, ref.kind, Path(spec).name if local else spec)
 
 
@@ -62,7 +66,7 @@ def fetch_plugin(provisioner: Provisioner, ref: PluginRef, tarballs: Path, scena
     if ref.problem:
         raise UnavailableError(ref.problem.check, ref.problem.message)
     record, folder, sources = describe(ref), None, None
-    with scratch_folder() as scratch:
+    with scratch_folder(name=_name_of_build(ref, scenario)) as scratch:
         provisioner.hide(scratch, "<scratch>")
         if ref.kind == "tarball":
             tarball = Path(shutil.copyfile(ref.source, scratch / "plugin.tgz"))
@@ -73,11 +77,12 @@ def fetch_plugin(provisioner: Provisioner, ref: PluginRef, tarballs: Path, scena
         else:
             top = scratch / "source"
             folder = clone(provisioner, ref.source, top) if ref.kind == "git" else Path(ref.source)
-            sources = SourceTree.read(folder) if scenario.build else None
-            if sources and ref.kind == "folder":
-                provisioner.hide(sources.top, "<plugin>")
-                folder = building.copy_sources(sources, top)
-            tarball = _pack(provisioner, record, folder, top, scenario)
+            sources = SourceDigest(SourceTree.read(folder)) if scenario.build else None
+            copy = None
+            if ref.kind == "folder" and _needs_copy(folder, scenario):
+                copy = _copy(provisioner, folder, top, scenario)
+                folder = copy.folder
+            tarball = _pack(provisioner, record, folder, top, scenario, copy)
         package = read_package(tarball, record.spec)
         if ref.kind == "folder" and drop_run_outputs(tarball, package.digests):
             package = read_package(tarball, record.spec)
@@ -90,7 +95,7 @@ def fetch_plugin(provisioner: Provisioner, ref: PluginRef, tarballs: Path, scena
             package.sha256,
         )
         record.unpacked = left_out(folder, set(package.digests)) if folder else []
-        record.built_from = sources.digest(package.digests) if sources else ""
+        record.built_from = sources.of_build(package.digests) if sources else ""
         record.directory = path_in_repository(Path(ref.source) if ref.kind == "folder" else folder)
         maps = maps_left_out(folder, package.digests) if folder else {}
         plugin = PackedPlugin(record, ref.kind == "registry", package, maps)
@@ -98,7 +103,41 @@ def fetch_plugin(provisioner: Provisioner, ref: PluginRef, tarballs: Path, scena
     return plugin
 
 
-def _pack(provisioner: Provisioner, record: PluginRecord, folder: Path, top: Path, scenario: Scenario) -> Path:
+def _name_of_build(ref: PluginRef, scenario: Scenario) -> str:
+    """Bundlers put the path of a build into its output, so a plugin is always built in the same place."""
+    if ref.kind == "folder" and _needs_copy(Path(ref.source), scenario):
+        return ref.name
+    return ref.source if ref.kind == "git" and (scenario.build or scenario.allow_builds) else ""
+
+
+def _needs_copy(folder: Path, scenario: Scenario) -> bool:
+    return scenario.depth != "scan" and bool(scenario.build or not is_only_read(folder))
+
+
+def _copy(provisioner: Provisioner, folder: Path, top: Path, scenario: Scenario) -> WorkingCopy:
+    copy = WorkingCopy(SourceTree.read(folder), top)
+    provisioner.hide(copy.sources.top, "<plugin>")
+    runs_code = bool(scenario.build) or packs_with_code(folder)
+    if runs_code:
+        copy.add_repository()
+    copy.add_sources()
+    if scenario.build:
+        return copy
+    if runs_code or read_manifest(folder).bundles_dependencies:
+        copy.add_dependencies(provide_sandbox(provisioner, scenario))
+    else:
+        copy.add_workspace_links()
+    return copy
+
+
+def _pack(
+    provisioner: Provisioner,
+    record: PluginRecord,
+    folder: Path,
+    top: Path,
+    scenario: Scenario,
+    copy: WorkingCopy | None,
+) -> Path:
     """Pack a plugin's folder. `top` is the clone or the copy that holds the folder, if there is one."""
     scratch, prepares = top.parent, False
     if scenario.depth == "scan":
@@ -119,7 +158,7 @@ def _pack(provisioner: Provisioner, record: PluginRecord, folder: Path, top: Pat
         building.forget_login(top)
     sandbox = provide_sandbox(provisioner, scenario, fetched=record.source in FETCHED_KINDS)
     own, builds = record.source == "folder", bool(scenario.build or prepares)
-    opened = partial(open_project, provisioner, scratch=scratch, own=own, sandbox=sandbox, builds=builds)
+    opened = partial(open_project, provisioner, scratch=scratch, own=own, sandbox=sandbox, builds=builds, copy=copy)
     with opened(folder) as project:
         if scenario.build:
             building.fetch_submodules(project, top)

@@ -9,12 +9,15 @@ from dsh_installcheck.errors import InputError
 from dsh_installcheck.provision.plugins.monorepo import plugins_inside
 from dsh_installcheck.provision.provisioner import STEP_SECONDS, Provisioner
 from dsh_installcheck.system.encoding import readable
+from dsh_installcheck.system.places import home_folder
 from dsh_installcheck.system.process import Command, run
 from dsh_installcheck.system.scratch import scratch_folder
 
 # How GitHub's pages, and so most catalogues, link to a folder.
 GITHUB_FOLDER = re.compile(r"(https://github\.com/[^/#]+/[^/#]+)/tree/([^/#]+)/?([^#]*)(?:#.*)?")
 SHORTHANDS = {"github": "https://github.com/", "gitlab": "https://gitlab.com/", "bitbucket": "https://bitbucket.org/"}
+# Inside a git hook, these variables would point a command at the user's own repository.
+HOOK_VARIABLES = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,11 @@ def repository_top(folder: Path) -> Path | None:
     return next((place for place in (folder, *folder.parents) if (place / ".git").exists()), None)
 
 
+def holds_home(top: Path) -> bool:
+    """Whether a repository is the user's whole home, as one of dot-files is."""
+    return (home_folder() or top).resolve().is_relative_to(top)
+
+
 def path_in_repository(folder: Path | None) -> str:
     """Return a folder's path from the top of its repository, or an empty text for the top and where there is none."""
     top = folder and repository_top(folder)
@@ -65,8 +73,7 @@ def ask_git(folder: Path, *words: str) -> str:
     """Run a local git command, and return its output, or an empty text if it fails."""
     # The folder's settings may be a stranger's, and git runs the monitor that they name whenever it reads the index.
     argv = ["git", "-c", "core.fsmonitor=false", *words]
-    # Inside a git hook, these variables would point the command at the user's own repository.
-    env = {k: v for k, v in git_environment().items() if k not in ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")}
+    env = {name: value for name, value in git_environment().items() if name not in HOOK_VARIABLES}
     outcome = run(Command(argv, folder, env, STEP_SECONDS, stdout_limit=2**28))
     return os.fsdecode(outcome.stdout) if outcome.ok else ""
 

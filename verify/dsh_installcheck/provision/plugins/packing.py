@@ -5,12 +5,10 @@ from collections.abc import Collection
 from pathlib import Path
 
 from dsh_installcheck.errors import InputError
-from dsh_installcheck.provision.plugins.git import ask_git
 from dsh_installcheck.provision.plugins.project import Project
 from dsh_installcheck.provision.plugins.run_outputs import is_run_output
 
 SOURCE_SUFFIXES = {".js", ".mjs", ".cjs", ".ts", ".json", ".yml", ".yaml", ".node", ".wasm"}
-EDITED_SUFFIXES = {*SOURCE_SUFFIXES, ".tsx", ".jsx", ".mts", ".cts", ".css", ".vue", ".svelte", ".md", ".toml"}
 UNPACKED_LIMIT = 2000
 MAPS_LIMIT = 64 * 2**20
 
@@ -20,7 +18,7 @@ def pack(project: Project, destination: Path) -> Path:
     project.run("pack", [*project.program, *project.manager.pack(destination)], "plugin.pack")
     tarballs = list(destination.glob("*.tgz"))
     if len(tarballs) != 1:
-        raise InputError(f"Packing {project.folder.name} gave {len(tarballs)} tarballs; name one package's folder.")
+        raise InputError(f"Packing gave {len(tarballs)} tarballs; name one package's folder.")
     return tarballs[0]
 
 
@@ -48,14 +46,3 @@ def maps_left_out(folder: Path, packed: Collection[str]) -> dict[str, bytes]:
             maps[name] = path.read_bytes()
             room -= len(maps[name])
     return maps
-
-
-def written_by_packing(folder: Path, changed: Collection[Path]) -> set[Path]:
-    """Tell which of the files that changed during the pack scripts are their output: those that nobody edits."""
-    listing = (
-        ask_git(folder, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-        if changed
-        else ""
-    )
-    ignored = {folder / name for name in listing.split("\0") if name}
-    return {path for path in changed if ignored & {path, *path.parents} or path.suffix not in EDITED_SUFFIXES}

@@ -6,12 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from dsh_installcheck.errors import InputError, UnavailableError
-from dsh_installcheck.provision.plugins.git import ask_git, repository_top
+from dsh_installcheck.provision.plugins.git import ask_git, holds_home, repository_top
 from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.toolchain.conda import from_conda
 from dsh_installcheck.scenario.model import Scenario
 from dsh_installcheck.system.linux import HAS_SANDBOXES, SANDBOX_PROGRAM, Sandbox, why_unusable
-from dsh_installcheck.system.places import home_folder
 
 CHECK = "isolation.unavailable"
 
@@ -55,8 +54,7 @@ def project_view(root: Path) -> tuple[list[Path], list[Path]]:
     top = repository_top(root)
     if top is None:
         return [], []
-    # A project uses the tools and settings above it, but a repository of dot-files is the user's whole home.
-    is_home = (home_folder() or top).resolve().is_relative_to(top)
-    if top != root and (is_home or not ask_git(root, "ls-files")):
+    # A project uses the tools and settings above it.
+    if top != root and (holds_home(top) or not ask_git(root, "ls-files")):
         return [], []
     return [top, top / ".git"], [top / ".git" / "config"]

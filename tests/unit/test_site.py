@@ -1,12 +1,16 @@
 """A catalogue: DeepSeek's market index as its list, and a static site as its report."""
 
+import html
 import json
+import re
 from xml.etree import ElementTree
 
 import pytest
 
 from dsh_installcheck.commands.selection import read_plugin_list
 from dsh_installcheck.errors import InputError
+from dsh_installcheck.provision.plugins.fetch import describe
+from dsh_installcheck.provision.plugins.spec import PluginRef
 from dsh_installcheck.report.site import path_of
 from tests.support.bundles import cell_id, copy_cells
 from tests.support.plugins import write_folder
@@ -72,3 +76,29 @@ def test_a_name_becomes_a_harmless_folder_of_its_own():
 
     assert len({path.lower() for path in paths}) == len(names) and {"plain", "@scope/plain"} < set(paths)
     assert [path for path in paths if set(path) & set(" #?%<.") or len(path) > 100 or path == "con"] == []
+
+
+@pytest.mark.parametrize(
+    ("source", "spec", "packed_by", "address"),
+    [
+        ("registry", "sample-ok-plain@1.0.0", "", "sample-ok-plain@1.0.0"),
+        ("git", f"https://git.example/a#{COMMIT}", "git", f"'git+https://git.example/a#{COMMIT}'"),
+        ("url", "https://files.example/a.tgz", "", "https://files.example/a.tgz"),
+        ("folder", "ok-plain", "npm", None),
+        ("tarball", "a.tgz", "", None),
+        ("git", f"https://git.example/a#{COMMIT}", "npm", None),
+        ("git", f"https://git.example/a#{COMMIT[:7]}", "git", None),
+        ("url", describe(PluginRef("url", "https://files.example/a.tgz?version=1", "a")).spec, "", None),
+    ],
+)
+def test_only_an_address_that_gave_the_checked_bytes_is_offered(cli, copy_of, source, spec, packed_by, address):
+    copy = copy_of("ok-plain")
+    copy.edit("cell.json", lambda cell: cell["plugin"].update(source=source, spec=spec, packed_by=packed_by))
+    (tarball,) = copy.root.glob("plugins/*")
+
+    ran = cli("report", copy.sound(), "--format", "site", "--out", "site")
+
+    folder, add = ran.cwd / "site/plugins/sample-ok-plain", "dsh plugin --profile web add "
+    page = html.unescape((folder / "index.html").read_text("utf-8"))
+    assert re.findall(f'class="command">{add}([^<]+)', page) == [address or f"./plugins/{tarball.name}"]
+    assert json.loads((folder / "result.json").read_bytes())["works_on"][0]["install"] == (address and add + address)

@@ -145,7 +145,7 @@ def _subject(
         except UnavailableError as error:
             raise (InputError(error.message) if error.check == "plugin.absent" else error) from None
         name = additions[-1].record.name
-        specs[name] = spec if ref.kind in ("git", "url") else ref.source
+        specs[name] = f"git+{ref.source}" if ref.kind == "git" else ref.source
         if not (GitSource.parse(spec).ref if ref.kind == "git" else exact_version(split_spec(spec)[1])):
             unpinned[name] = spec
     setup = Setup(

@@ -101,19 +101,26 @@ def works(result: Result) -> bool:
 
 
 def install_command(cell: CellRecord) -> str:
-    """Return the command that installs what was checked, from where the check got it. A local package has none."""
+    """Return a command with the address that gave the very bytes that were checked, if there is such an address.
+
+    A package's own name is none, since a stranger may have published under it. Nor is an address with a hidden part.
+    """
     plugin = cell.plugin
-    is_address = re.fullmatch(r"(?:https?|ssh|git)://[^<>\s]+|[\w.-]+@[\w.-]+:[^<>\s]+", plugin.spec)
     if plugin.source == "registry":
-        return add_command(cell, f"{plugin.name}@{plugin.version}")
-    if is_address and plugin.source == "git" and not cell.scenario.build:
-        return add_command(cell, f"git+{plugin.spec}" if "://" in plugin.spec else plugin.spec)
-    return add_command(cell, plugin.spec) if is_address and plugin.source == "url" else ""
+        return _add_command(cell, f"{plugin.name}@{plugin.version}")
+    if not re.fullmatch(r"(?:https?|ssh|git)://[^<>\s]+|[\w.-]+@[\w.-]+:[^<>\s]+", plugin.spec):
+        return ""
+    if plugin.source == "url":
+        return _add_command(cell, plugin.spec)
+    # What a build made of a commit is not what the user's own build will make of it.
+    if plugin.packed_by == "git" and re.search(r"#[0-9a-f]{40}(&|$)", plugin.spec):
+        return _add_command(cell, f"git+{plugin.spec}" if "://" in plugin.spec else plugin.spec)
+    return ""
 
 
 def command_from_bundle(cell: CellRecord) -> str:
-    return add_command(cell, f"./{layout.tarball_path(cell.plugin.sha256)}")
+    return _add_command(cell, f"./{layout.tarball_path(cell.plugin.sha256)}")
 
 
-def add_command(cell: CellRecord, spec: str) -> str:
+def _add_command(cell: CellRecord, spec: str) -> str:
     return wording.one_line(shlex.join(["dsh", "plugin", "--profile", cell.profile, "add", spec]))

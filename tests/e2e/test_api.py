@@ -6,7 +6,7 @@ import tarfile
 
 import pytest
 
-from tests.support.api_samples import CALL_ID, FOUND, LIST, QUIET, STARTS, sample_files, server
+from tests.support.api_samples import CALL_ID, FOUND, LIST, QUIET, STARTS, browser, sample_files, server
 from tests.support.cases import CASES, assert_right
 from tests.support.plugins import make_plugin, make_tarball, tarball
 from tests.support.tool import NPM, PLUGINS, WHEEL, flagged, said
@@ -55,6 +55,13 @@ def test_the_cases_are_judged_by_a_scan_alone(tool):
             assert_right(name, host, cell | {"rows": {"before": 0, "after_add": 1, "after_remove": 0}})
     assert not list(ran.folder.glob("cells/*/main")) and len(list(ran.folder.glob("controls/*/surface.json"))) == 1
     assert tool("audit", ran.bundle).code == ran.code == 1
+
+
+def test_only_a_packages_browser_half_answers_to_the_suffix_client(tool):
+    built_in, served = (f"@deepseek-ai/dsh-client-{name}/client" for name in ("ui-primitives", "locale"))
+    plugin = packed(tool, "sample", browser(f"r=>{{r('{built_in}');r('{served}');return {{apply(){{}}}}}}"))
+
+    assert causes(tool.check(plugin, *SCAN, host=WHEEL).cell) == [f"!browser module {built_in}"]
 
 
 def test_the_hosts_own_packages_scan_clean(tool, real_host):

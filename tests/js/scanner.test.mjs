@@ -130,6 +130,11 @@ test("the specimen's missing name is found for every kind of reference", (t) => 
   assert.deepEqual(kinds('browser').sort(), ['event', 'export', 'member', 'module', 'service', 'slot'])
 })
 
+test("a browser half's module is named as it was asked for", (t) => {
+  const client = "window.__ModuleLoader__.load({ id: 'p', factory: (require) => require('@deepseek-ai/a/client') })"
+  assert.deepEqual(unguarded(read(t, { ...plugin(''), 'client.js': client })), ['browser module @deepseek-ai/a/client'])
+})
+
 test('a source map gives the first place', (t) => {
   const map = JSON.stringify({ version: 3, sources: ['../src/a.ts'], names: [], mappings: ';;AAIA' })
   const [{ at }] = named(read(t, { ...plugin('ctx.store.old()'), 'index.js.map': map }), 'old')

@@ -17,6 +17,13 @@ class Surface(Struct):
     modules: dict[str, Names]
     server: Half
     browser: Half
+    # The modules that are browser halves of packages. The others are built into the page.
+    served: frozenset[str] = frozenset()
+
+    def module_of(self, specifier: str) -> str:
+        """The page looks a built-in module up by its exact name, and a package's with or without /client."""
+        package = specifier.removesuffix("/client")
+        return package if package in self.served and specifier not in self.modules else specifier
 
     def half(self, side: Side) -> Half:
         return self.server if side == "server" else self.browser

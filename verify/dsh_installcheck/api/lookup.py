@@ -33,7 +33,7 @@ def has(surface: Surface, side: Side, thing: Thing) -> bool | None:
         offered = surface.packages.get(package, {})
         return subpath in offered or (None if any(fnmatchcase(subpath, pattern) for pattern in offered) else False)
     if thing.kind == "module":
-        return name in surface.modules
+        return surface.module_of(name) in surface.modules
     if thing.kind == "service":
         # A name such as remote.goals is made at run time.
         return name in half.services or (None if name.partition(".")[0] in half.services else False)
@@ -172,6 +172,8 @@ def likely_name(surface: Surface, side: Side, thing: Thing, old: Surface | None 
         "event": half.events,
         "slot": half.slots,
     }
+    if thing.kind == "module" and (bare := thing.name.removesuffix("/client")) in surface.modules:
+        return bare
     if thing.kind == "event":
         family = thing.name.partition("/")[0]
         others["event"] = [name for name in half.events if name.startswith(family)]
@@ -208,6 +210,6 @@ def _names_in(surface: Surface, side: Side, thing: Thing) -> Names:
     if thing.kind == "member":
         return surface.half(side).services.get(thing.owner)
     if side == "browser":
-        return surface.modules.get(thing.owner)
+        return surface.modules.get(surface.module_of(thing.owner))
     package, subpath = split_specifier(thing.owner)
     return surface.packages.get(package, {}).get(subpath)

@@ -13,7 +13,8 @@ export function inspect(parserFolder, probe) {
   const code = new HostCode(found, parser)
   const page = readPage(found, parser)
   const packages = code.subpaths()
-  const modules = { ...code.clientModules(), ...page.modules }
+  const clients = code.clientModules()
+  const modules = { ...clients, ...page.modules }
   for (const program of page.programs) code.browser.read(program)
   const services = code.server.services()
   const members = probe.tree.members()
@@ -24,7 +25,7 @@ export function inspect(parserFolder, probe) {
   }
   const server = describeSide(code.server, services, [])
   const browser = describeSide(code.browser, code.browser.services(), code.browser.slots())
-  return { surface: { packages, modules, server, browser } }
+  return { surface: { packages, modules, served: Object.keys(clients), server, browser } }
 }
 
 function describeSide(offers, services, slots) {

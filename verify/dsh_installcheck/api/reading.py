@@ -30,11 +30,15 @@ def read_plugin(tools: Tools, plugin: PackedPlugin, tarballs: Path, frames: Sequ
     tarball = plugin.tarball(tarballs)
     packed = ((name, size, content) for _, name, size, content in archive_files(tarball, tarball.name))
     maps = ((name, len(data), io.BytesIO(data)) for name, data in plugin.unpacked_maps.items())
-    return read_files(tools, chain(packed, maps), plugin.package, frames)
+    return read_files(tools, chain(packed, maps), plugin.package, frames, plugin.record.directory)
 
 
 def read_files(
-    tools: Tools, files: Iterable[tuple[str, int, IO[bytes]]], package: Package, frames: Sequence[str] | None = None
+    tools: Tools,
+    files: Iterable[tuple[str, int, IO[bytes]]],
+    package: Package,
+    frames: Sequence[str] | None = None,
+    directory: str = "",
 ) -> bytes:
     with scratch_folder() as folder:
         task: dict[str, object] = {
@@ -42,6 +46,7 @@ def read_files(
             "blob": os.fspath(folder / "blob"),
             "files": _lay_out(files, folder / "blob"),
             "manifest": package.manifest.data,
+            "directory": directory,
             "entries": list(_entries(package)),
             "limits": LIMITS,
             "frames": frames,

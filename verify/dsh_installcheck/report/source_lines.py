@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import unquote
 
 from dsh_installcheck.formats.archive import MIB, archive_files
 from dsh_installcheck.formats.messages import plain
@@ -44,9 +45,8 @@ def _texts_of(name: str, tarball: Path, folder: Path | None) -> Iterator[str]:
 def _in_map(name: str, file: str, data: bytes) -> list[str]:
     with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
         found = json.loads(data)
-        paths = (
-            posixpath.normpath(f"/{posixpath.dirname(file)}/{source}".replace("\\", "/")) for source in found["sources"]
-        )
+        sources = (unquote(str(source).partition("?")[0]).replace("\\", "/") for source in found["sources"])
+        paths = (posixpath.normpath(f"/{posixpath.dirname(file)}/{source}") for source in sources)
         pairs = [
             (path, text) for path, text in zip(paths, found["sourcesContent"], strict=True) if isinstance(text, str)
         ]

@@ -108,12 +108,11 @@ export class Flow {
     if (this.program.files.isOwn(specifier)) return undefined
     if (!browser && NODE_MODULE.test(specifier)) return value('node')
     if (!browser && !specifier.startsWith(HOST_SCOPE)) return undefined
-    const name = browser ? specifier.replace(/^(@deepseek-ai\/.*)\/client$/, '$1') : specifier
     this.guards.follow(
       more.yields,
-      this.record(browser ? 'module' : 'package', '', name, node, { ...more, fatal: true }),
+      this.record(browser ? 'module' : 'package', '', specifier, node, { ...more, fatal: true }),
     )
-    return value('module', name)
+    return value('module', specifier)
   }
 
   staticImport(statement) {

@@ -14,7 +14,7 @@ const NAME_LIMIT = 200
 
 // Gives the place in the source for each frame of a stack that has one. A frame is written as FILE:LINE:COLUMN.
 export function placeFrames(task) {
-  const places = new Places(new Files(task))
+  const places = new Places(new Files(task), task.directory)
   const placed = (frame) => {
     const [file, line, column] = frame.split(':')
     return [frame, places.original(file, line - 1, column - 1)]
@@ -25,7 +25,7 @@ export function placeFrames(task) {
 export function readPlugin(task) {
   const parser = new Parser(task.parser, compacting)
   const files = new Files(task)
-  const places = new Places(files)
+  const places = new Places(files, task.directory)
   const distinct = new Map()
   const own = {}
   let filesRead = 0

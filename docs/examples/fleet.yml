@@ -61,6 +61,9 @@ jobs:
   merge:
     needs: shard
     runs-on: ubuntu-latest
+    # This job runs no plugin code. It attaches the bundle to a release, since Pages takes only 1 GB.
+    permissions:
+      contents: write
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -75,14 +78,17 @@ jobs:
           path: ${{ runner.temp }}/shards
       - name: Merge and report
         working-directory: ${{ runner.temp }}
+        env:
+          GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
+          SERVER: ${{ github.server_url }}
+          TAG: fleet-${{ github.run_id }}-${{ github.run_attempt }}
         run: |
           dsh-installcheck merge shards/*.tar.gz --out fleet || [[ $? == [13] ]]
           dsh-installcheck report fleet/*.tar.gz >> "$GITHUB_STEP_SUMMARY"
-          dsh-installcheck report fleet/*.tar.gz --format site --out site
-      - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
-        with:
-          name: fleet
-          path: ${{ runner.temp }}/fleet/*.tar.gz*
+          gh release create "$TAG" fleet/*.tar.gz* --latest=false --notes "The evidence behind the site."
+          address="$SERVER/$GH_REPO/releases/download/$TAG/$(basename fleet/*.tar.gz)"
+          dsh-installcheck report fleet/*.tar.gz --format site --out site --bundle-url "$address"
       - uses: actions/upload-pages-artifact@fc324d3547104276b827a68afc52ff2a11cc49c9 # v5.0.0
         with:
           path: ${{ runner.temp }}/site

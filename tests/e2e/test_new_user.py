@@ -127,9 +127,14 @@ def test_the_workflows_commands_run_with_the_tool_from_a_built_wheel(tool, clone
     fleet = (ROOT / "docs" / "examples" / "fleet.yml").read_text().replace("--isolate", "--isolate --depth install")
     (repository / "fleet.yml").write_text(fleet)
     runner.context |= {"inputs.host": NPM, "matrix.shard": "1", "strategy.job-total": "1"}
+    runner.context |= {"github.server_url": "https://git.example", "github.run_id": "5", "github.run_attempt": "1"}
     runner.job("fleet.yml", "plan")
     (runner.temporary / "shards").mkdir()
     shutil.copy(runner.job("fleet.yml", "shard")["steps.dsh.outputs.bundle"], runner.temporary / "shards")
     runner.job("fleet.yml", "merge")
+    (bundle,) = runner.temporary.glob("fleet/*.tar.gz")
+    assert github.state["calls"][-1][:4] == ["release", "create", "fleet-5-1", f"fleet/{bundle.name}"]
+    assert not (runner.temporary / "site" / "evidence").exists()
     first = (runner.temporary / "site" / "index.html").read_text("utf-8")
     assert "1 passed, 0 failed, and 1 could not be told" in first and "In 1 of the passes" in first
+    assert f'href="https://git.example/o/r/releases/download/fleet-5-1/{bundle.name}"' in first

@@ -24,6 +24,9 @@ def test_each_message_has_a_chinese_translation_with_the_same_fields():
         ({"LANG": "zh_CN.UTF-8"}, "zh"),
         ({"LANG": "zh_TW", "LC_ALL": "C"}, "en"),
         ({"LANG": "de_DE", "LANGUAGE": ""}, "en"),
+        ({"LANG": "fr_FR", "LANGUAGE": "fr:zh_CN"}, "zh"),
+        ({"LANG": "zh_CN", "LANGUAGE": "fr:en_GB:zh_CN"}, "en"),
+        ({"LANGUAGE": "C:zh"}, "en"),
     ],
 )
 def test_the_language_follows_the_locale(monkeypatch, variables, language):

@@ -2,8 +2,12 @@ import re
 from xml.etree import ElementTree
 
 import pytest
+from msgspec import structs
 
+from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.formats.digests import file_digest
+from dsh_installcheck.judge.standing import runs_of
+from dsh_installcheck.report.code_places import annotations
 from dsh_installcheck.report.wording import causes
 from tests.support.bundles import cell_id, copy_cells, inconclusive
 from tests.support.github import GitHub
@@ -263,6 +267,35 @@ def test_annotations_keep_a_plugins_text_inside_one_command(cli, copy_of):
     assert all(other.startswith("::error file=a%2Cb") for other in others), others
     assert line.startswith("::error file=a%2Cb%3Ac%0A%3A%3Astop/index.js,line=") and "##[" not in line
     assert ",title=boot.nested-failed::" in line and "100%250A ::add-mask::x" in line
+
+
+def test_annotations_say_how_many_github_would_drop(copy_of):
+    copy = copy_of("inject-callback-throws")
+    result = copy.judge()
+    first = next(found for found in result.findings if found.severity == "error")
+    result.findings = [
+        structs.replace(first, severity=severity, at=[f"index.js:{line}"])
+        for severity, count in (("error", 13), ("warning", 11))
+        for line in range(1, count + 1)
+    ]
+
+    *shown, last = annotations(runs_of(Evidence(copy.root), [result]))
+
+    assert [line.split()[0] for line in shown] == ["::error"] * 10 + ["::warning"] * 10
+    assert last.startswith("::notice ") and "3 more errors and 1 more warning." in last
+
+
+def test_an_inconclusive_cell_does_not_make_github_discard_the_faults_of_another(cli, copy_of):
+    unsure, failing = inconclusive(copy_of("export-removed")), copy_of("export-removed", WHEEL).root
+
+    alone, both = (
+        cli("report", *bundles, "--format", "sarif").json["runs"][0] for bundles in ([unsure], [unsure, failing])
+    )
+
+    assert [run["invocations"][0]["executionSuccessful"] for run in (alone, both)] == [False, True]
+    assert both["results"] and [one["level"] for one in both["invocations"][0]["toolExecutionNotifications"]] == [
+        "warning"
+    ]
 
 
 def test_no_conversation_counts_for_a_plugin_that_did_not_start(copy_of):

@@ -19,8 +19,14 @@ _spoken = ContextVar("language", default=ENGLISH)
 
 def language_of_locale() -> str:
     """Choose the user's language. Windows sets none of the variables, and names a locale such as Chinese_China."""
-    name = next(filter(None, map(os.environ.get, LOCALE_VARIABLES)), None) or locale.getlocale()[0] or ""
-    return CHINESE if name.lower().startswith(("zh", "chinese")) else ENGLISH
+    wishes = next(filter(None, map(os.environ.get, LOCALE_VARIABLES)), None) or locale.getlocale()[0] or ""
+    # LANGUAGE is a list, of which gettext takes the first that it has. C ends the list.
+    for name in wishes.lower().split(":"):
+        if name.startswith(("zh", "chinese")):
+            return CHINESE
+        if name.startswith("en") or name.partition(".")[0] in ("c", "posix"):
+            break
+    return ENGLISH
 
 
 @contextmanager

@@ -9,11 +9,13 @@ from dsh_installcheck import __version__
 from dsh_installcheck.bundle.record import Finding
 from dsh_installcheck.catalogue import blame_of, check_of
 from dsh_installcheck.judge.standing import Run
-from dsh_installcheck.report.wording import one_line, release_label
+from dsh_installcheck.report.wording import counted, one_line, release_label
 
 SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 # GitHub drops a result without a place, so a finding about the whole plugin stands here.
 WHOLE_PLUGIN = "package.json:1"
+# GitHub shows this many errors of a step, and as many warnings, and drops the others without a word.
+MOST_ANNOTATIONS = 10
 
 
 @dataclass
@@ -45,22 +47,34 @@ def sarif(runs: Sequence[Run]) -> dict[str, object]:
         }
         for one in faults
     ]
-    doubts = [{"level": "error", "message": {"text": _literal(text)}} for text in _doubts(runs)]
+    # GitHub discards the whole upload of an unsuccessful execution, and leaves its alerts as they were.
+    successful = bool(faults) or any(run.result.verdict != "inconclusive" for run in runs)
+    level = "warning" if successful else "error"
+    doubts = [{"level": level, "message": {"text": _literal(text)}} for text in _doubts(runs)]
     run = {
         "tool": {"driver": {"name": "dsh-installcheck", "version": __version__, "rules": rules}},
-        "invocations": [{"executionSuccessful": not doubts, "toolExecutionNotifications": doubts}],
+        "invocations": [{"executionSuccessful": successful, "toolExecutionNotifications": doubts}],
         "results": results,
     }
     return {"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}
 
 
 def annotations(runs: Sequence[Run]) -> Iterator[str]:
-    """Yield one workflow command for each fault. Nothing in a plugin's text can end one, or begin another."""
+    """Yield as many workflow commands as GitHub shows. Nothing in a plugin's text can end one, or begin another."""
+    commands: dict[str, list[str]] = {"error": [], "warning": []}
     for one in _faults(runs):
         (file, line), text = one.places[0], _escaped(f"{one.text}\n{one.found.remedy}")
         name = _escaped(file).replace(":", "%3A").replace(",", "%2C")
-        yield f"::{one.found.severity} file={name},line={line},title={one.found.check}::{text}\n"
-    yield from (f"::warning title=inconclusive::{_escaped(text)}\n" for text in _doubts(runs))
+        severity = one.found.severity
+        commands[severity].append(f"::{severity} file={name},line={line},title={one.found.check}::{text}\n")
+    commands["warning"] += [f"::warning title=inconclusive::{_escaped(text)}\n" for text in _doubts(runs)]
+    left_out = []
+    for kind, lines in commands.items():
+        yield from lines[:MOST_ANNOTATIONS]
+        if len(lines) > MOST_ANNOTATIONS:
+            left_out.append(counted(len(lines) - MOST_ANNOTATIONS, f"more {kind}"))
+    if left_out:
+        yield f"::notice title=not shown::GitHub has no room for {' and '.join(left_out)}. The run's report has all.\n"
 
 
 def _faults(runs: Sequence[Run]) -> list[_Placed]:

@@ -60,7 +60,7 @@ class Step(Struct):
     shortage: str = ""
     # How many of the command's connections failed in a sandbox without a network.
     refused_connections: int = 0
-    # The limit of the sandbox for which this tool ended the command, such as "more than 4 GB of memory".
+    # The limit for which this tool killed the command, such as "more than 4 GB of memory".
     over_limit: str = ""
 
     @property

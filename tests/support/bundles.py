@@ -10,7 +10,7 @@ from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.layout import SUMS
 from dsh_installcheck.bundle.record import encode
 from dsh_installcheck.bundle.sealing import folder_digests
-from dsh_installcheck.catalogue import RULESET, judge_digest
+from dsh_installcheck.catalogue import RULESET, source_digest
 from dsh_installcheck.judge.standing import plugins_told_apart
 from dsh_installcheck.judge.verdict import judge_cell
 from dsh_installcheck.report.statement import statement
@@ -66,7 +66,7 @@ def rejudge(folder):
         if made := statement(result):
             (folder / "cells" / id / "statement.json").write_bytes(made)
     index = structs.replace(
-        evidence.index, ruleset=RULESET, judge=judge_digest(), listing=evidence.index.listing_digest()
+        evidence.index, ruleset=RULESET, judge=source_digest(), listing=evidence.index.listing_digest()
     )
     (folder / "bundle.json").write_bytes(encode(index))
     (folder / "summary.md").write_bytes(summary_markdown(plugins_told_apart(results)).encode())

@@ -61,9 +61,11 @@ def test_contents_are_the_same_apart_from_what_evidence_writes(tmp_path):
     ],
 )
 def test_compatible_needs_a_boot_that_passed(copy_of, cases, depth, excluded, complaint):
-    results = [copy_of(name).judge() for name in cases]
-    for result in results:
-        result.depth = depth
+    copies = [copy_of(name) for name in cases]
+    if depth == "install":
+        for copy in copies:
+            copy.make_shallow()
+    results = [copy.judge() for copy in copies]
 
     remarks = list(review({NPM: "compatible"}, {NPM: Support(results, excluded)}, [NPM]))
 

@@ -120,12 +120,6 @@ def test_plugins_that_throw_the_same_error_are_counted_together_once_each(cli, c
     assert "- 1 plugin, inconclusive: The registry does not serve this dsh release." in out
 
 
-def test_a_copied_host_package_fails_the_install_and_not_a_boot_that_worked(copy_of):
-    operations = copy_of("host-copy").judge().operations
-
-    assert (operations["install"], operations["start"]) == ("failed", "passed")
-
-
 class TestDiff:
     def test_a_regression_names_the_package_and_the_node_that_moved(self, cli, copy_of):
         old, new = copy_of("ok-plain"), copy_of("ok-plain")

@@ -1,14 +1,16 @@
 """The sequence, the topics and the catalogue fit together."""
 
 import ast
+import graphlib
 import re
 
+import grimp
 import pytest
 from mypy import api as mypy
 
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.catalogue import PACKAGE
+from dsh_installcheck.catalogue import PACKAGE, checks
 from dsh_installcheck.judge.stages import topic_judges
 from dsh_installcheck.run.observer import observers
 from dsh_installcheck.topics import TOPICS
@@ -62,7 +64,7 @@ def test_every_topic_is_in_the_table_and_has_its_catalogue():
 
 def test_only_its_own_package_and_command_know_of_a_rehearsal():
     allowed = ("rehearsal/", "commands/rehearse.py", "commands/arguments.py", "report/", "bundle/migrations/")
-    allowed += ("locale/",)
+    allowed += ("locale/", "catalogue.py")
     files = [file for file in PACKAGE.rglob("*.*") if file.is_file() and file.suffix != ".pyc"]
     knowing = [file.relative_to(PACKAGE).as_posix() for file in files if b"rehears" in file.read_bytes().lower()]
 
@@ -80,3 +82,49 @@ def test_no_step_name_is_spelled_twice():
     ]
 
     assert files == ["layout.py"] * len(names)
+
+
+def tables_of_checks(source):
+    """The lines on which a collection, or the arguments of a call, hold several check ids or starts of ids."""
+
+    def names_checks(node):
+        text = node.value if isinstance(node, ast.Constant) else None
+        return isinstance(text, str) and "." in text and any(name.startswith(text) for name in checks())
+
+    def count(node):
+        if isinstance(node, ast.Tuple | ast.List | ast.Set | ast.Dict | ast.Starred):
+            return sum(map(count, ast.iter_child_nodes(node)))
+        return int(names_checks(node))
+
+    nodes = ast.walk(ast.parse(source))
+    return [one.lineno for one in nodes if sum(map(count, one.args if isinstance(one, ast.Call) else [one])) > 1]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "found.check in ('boot.hang', 'boot.crash')",
+        "LATE = ['use.', *('restart.',)]",
+        "WORDS = {'a': ('boot.hang', 'hangs'), 'b': ('boot.crash', 'crashes')}",
+        "status(ran, 'install.', 'rows.')",
+    ],
+)
+def test_a_table_of_check_ids_is_noticed(table):
+    assert tables_of_checks(table) == [1]
+
+
+def test_no_table_of_check_ids_stands_outside_the_checks():
+    files = {file.relative_to(PACKAGE).as_posix(): file for file in PACKAGE.rglob("*.py")}
+    outside = {name: file for name, file in files.items() if not name.startswith(("checks/", "bundle/migrations/"))}
+
+    tables = [f"{name}:{line}" for name, file in outside.items() for line in tables_of_checks(file.read_bytes())]
+
+    assert tables == []
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    """The graph also has the imports that are inside a function, or only for types."""
+    graph = grimp.build_graph("dsh_installcheck", cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+
+    assert set(graphlib.TopologicalSorter(imports).static_order()) == graph.modules

@@ -1,6 +1,7 @@
 """The checks, and how a finding is made."""
 
 import functools
+import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -160,7 +161,10 @@ def errors(findings: Iterable[Finding]) -> list[Finding]:
 
 
 @functools.cache
-def judge_digest() -> str:
-    """Hash this tool's source. Two installations with the same digest word every result alike."""
-    files = sorted(path for path in PACKAGE.rglob("*") if path.suffix in (".py", ".toml"))
-    return bytes_digest(b"".join(path.read_bytes() for path in files))[:16]
+def source_digest() -> str:
+    """Hash every file of this tool. Two installations with the same digest make controls and word results alike."""
+    contents = []
+    for folder, folders, files in os.walk(PACKAGE):
+        folders[:] = sorted(name for name in folders if name != "__pycache__")
+        contents += [Path(folder, name).read_bytes() for name in sorted(files) if not name.startswith(".")]
+    return bytes_digest(b"\0".join(contents))[:16]

@@ -28,7 +28,8 @@ def _dispatch(arguments: argparse.Namespace) -> int:
     try:
         unwind_on_signals()
         # Each command imports only what it needs, since start-up is most of a warm run's overhead.
-        status: int = importlib.import_module(f"dsh_installcheck.commands.{arguments.command}").main(arguments)
+        command = "watch" if arguments.command == "run" and arguments.watch else arguments.command
+        status: int = importlib.import_module(f"dsh_installcheck.commands.{command}").main(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return _end("Interrupted.", interrupted_exit_code())

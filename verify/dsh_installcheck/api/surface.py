@@ -15,7 +15,8 @@ from dsh_installcheck.bundle import layout
 from dsh_installcheck.formats.digests import data_digest, file_digest
 from dsh_installcheck.formats.package import package_of
 from dsh_installcheck.provision.toolchain.tools import Tools
-from dsh_installcheck.run.control import Control, boot_with_repairs, cached
+from dsh_installcheck.run.baseline import boot_with_repairs
+from dsh_installcheck.run.control import Control, cached
 from dsh_installcheck.run.launch import Launch
 from dsh_installcheck.run.workspace import Testbed, open_workspace
 from dsh_installcheck.scenario.model import DEFAULT_PROFILE, Scenario

@@ -12,7 +12,7 @@ from msgspec import structs
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.record import CELL_ID, CellRecord, Result
-from dsh_installcheck.catalogue import RULESET, check_of, checks, errors, has_trait, judge_digest
+from dsh_installcheck.catalogue import RULESET, check_of, checks, errors, has_trait, source_digest
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.conversation import conversations
 from dsh_installcheck.hosts.kinds import KINDS, kind_of
@@ -94,7 +94,7 @@ def verdict_faults(evidence: Evidence, today: Result, then: Result) -> Iterator[
         detail := (_by_these_rules if index.ruleset == RULESET else _by_earlier_rules)(today, then, index.ruleset)
     ):
         yield f"The verdict of {then.id} ({then.verdict}) does not follow: {detail}"
-    if index.judge == judge_digest() and _without_quotations(today) != _without_quotations(then):
+    if index.judge == source_digest() and _without_quotations(today) != _without_quotations(then):
         yield f"The verdict of {then.id} is not worded as its record gives it"
     stored, due = evidence.read(layout.cell_folder(today.id, layout.STATEMENT)), statement(then)
     if index.ruleset <= RULESET and _parsed(stored) != _parsed(due):
@@ -128,12 +128,23 @@ def _by_earlier_rules(today: Result, then: Result, ruleset: int) -> str | None:
         return f"its record does not give {invented[0]}, under those rules either"
     if {found.check for found in errors(today.findings)} != {found.check for found in errors(then.findings)}:
         return None
-    # Earlier rules did not draw the operations from the steps, so they may count a plugin's fault under another one.
-    met = (check_of(found.check) for found in then.findings)
-    if any(check.blame == "plugin" and check.severity != "note" for check in met):
-        return None
-    differing = [name for name, _ in today.operations.items() ^ then.operations.items()]
+    differing = [
+        name for name, _ in today.operations.items() ^ then.operations.items() if not _may_have_moved(name, then)
+    ]
     return f"its record gives another result for the operation {differing[0]}" if differing else None
+
+
+def _may_have_moved(operation: str, then: Result) -> bool:
+    """Whether an operation may differ from today's, since earlier rules drew it from the errors and not the steps."""
+    found = {one.check for one in then.findings}
+    blames = (check.blame for check in map(check_of, found) if check.severity == "error")
+    # An ignored error now fails its step, and one that is not the plugin's leaves steps undecided.
+    if any(one.ignored for one in then.findings) or any(blame != "plugin" for blame in blames):
+        return True
+    if operation == "start":
+        # Faults of the package, the page and the second start counted against it, and disabled rows did not.
+        return (then.observed == "fail" and then.operations.get("start") == "failed") or "boot.row-disabled" in found
+    return operation == "install" and "packaging.patch" in found
 
 
 def _without_quotations(result: Result) -> Result:

@@ -31,10 +31,6 @@ MOST_DEFAULT_JOBS = 4
 
 
 def main(arguments: argparse.Namespace) -> int:
-    if arguments.watch:
-        from dsh_installcheck.commands.watch import watch
-
-        return watch(arguments)
     started = time.monotonic()
     frozen = _frozen_plan(arguments) if arguments.plan else None
     scenario = frozen.scenario if frozen else chosen_scenario(arguments)

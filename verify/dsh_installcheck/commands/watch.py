@@ -163,7 +163,7 @@ class _Watch:
         self._last = [sealed]
 
 
-def watch(arguments: argparse.Namespace) -> NoReturn:
+def main(arguments: argparse.Namespace) -> NoReturn:
     if other := next((option for name, option in NOT_WITH_WATCH.items() if getattr(arguments, name)), None):
         raise InputError(f"--watch cannot be used with {other}.")
     scenario = chosen_scenario(arguments)

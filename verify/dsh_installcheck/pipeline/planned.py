@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dsh_installcheck.audit.bundle import audited
 from dsh_installcheck.bundle.identity import PART_SEPARATOR
-from dsh_installcheck.catalogue import judge_digest
+from dsh_installcheck.catalogue import source_digest
 from dsh_installcheck.formats.digests import data_digest
 from dsh_installcheck.pipeline.coordinator import execute
 from dsh_installcheck.pipeline.fetch import Fetched, Fetcher, open_fetcher
@@ -79,7 +79,7 @@ def _claim_folder(
     """Claim the run's folder, and keep the cells in it that a killed run finished from the same inputs."""
 
     def claim(*key: object) -> RunFolder:
-        folder = RunFolder(options.out, data_digest(key, options.shard, judge_digest())[:12])
+        folder = RunFolder(options.out, data_digest(key, options.shard, source_digest())[:12])
         stack.callback(folder.discard_if_empty)
         return folder
 

@@ -18,7 +18,7 @@ from dsh_installcheck.formats.digests import file_digest
 from dsh_installcheck.formats.secrets import secrets_in
 from dsh_installcheck.formats.user_patch import UserPatch
 from dsh_installcheck.provision.plugins.fetch import PackedPlugin
-from dsh_installcheck.run.control import baseline_control
+from dsh_installcheck.run.baseline import baseline_control
 from dsh_installcheck.run.workspace import Testbed
 from dsh_installcheck.scenario.model import Scenario
 from dsh_installcheck.scenario.portable import portable

@@ -14,7 +14,7 @@ from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.layout import cell_folder, owner_of
 from dsh_installcheck.bundle.record import FORMAT, Index, Result, encode
 from dsh_installcheck.bundle.sealing import seal
-from dsh_installcheck.catalogue import RULESET, judge_digest
+from dsh_installcheck.catalogue import RULESET, source_digest
 from dsh_installcheck.errors import DamagedEvidenceError, InputError
 from dsh_installcheck.formats.package import remember
 from dsh_installcheck.judge.standing import plugins_told_apart
@@ -121,7 +121,7 @@ class RunFolder:
         now = time.gmtime()
         created = time.strftime("%Y-%m-%dT%H:%M:%SZ", now)
         index = Index(FORMAT, __version__, RULESET, created, contents.plan, contents.planned, contents.shard, cell_ids)
-        index.listing, index.judge = index.listing_digest(), judge_digest()
+        index.listing, index.judge = index.listing_digest(), source_digest()
         self.ledger.write(
             {layout.INDEX: encode(index), layout.SUMMARY: summary_markdown(plugins_told_apart(results)).encode()}
         )

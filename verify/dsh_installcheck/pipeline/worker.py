@@ -31,7 +31,9 @@ from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.toolchain.sandbox import provide_sandbox
 from dsh_installcheck.provision.toolchain.tools import Tools, fit_engines, provide_tools
 from dsh_installcheck.run import keeping
-from dsh_installcheck.run.runner import Recording, Runner
+from dsh_installcheck.run.observer import observers
+from dsh_installcheck.run.recording import Recording
+from dsh_installcheck.run.runner import Runner
 from dsh_installcheck.run.workspace import Testbed
 from dsh_installcheck.scenario.file import is_profile_name
 from dsh_installcheck.scenario.model import DEFAULT_PROFILE
@@ -112,15 +114,17 @@ def _run(task: Task, provisioner: Provisioner, done: Done, watch: CacheWatch, al
             for number in range(1, scenario.repeat + 1):
                 record.attempts.append(AttemptRecord(layout.attempt_folder(record.id, number)))
                 attempt = Attempt(recording, record, record.attempts[-1])
-                runner = Runner(attempt, recording, testbed, task.plugins[0], watch, judge_stages, previous, hosts[1:])
+                runner = Runner(
+                    attempt, recording, testbed, task.plugins[0], watch, judge_stages, observers(), previous, hosts[1:]
+                )
                 replace(runner, successor=successor, spare=spare, alerts=alerts).walk(
                     sequence.stages_of(attempt), task.procedure
                 )
                 attempts.append(attempt)
     finally:
-        if testbed.kept:
+        if recording.kept:
             faults = (fault for attempt in attempts for fault in errors(judge_attempt(attempt)))
-            done.kept = [keeping.choose(testbed.kept, next(faults, None))]
+            done.kept = [keeping.choose(recording.kept, next(faults, None))]
 
 
 def _testbed(task: Task, provisioner: Provisioner, tools: Tools, host: Host, record: CellRecord) -> Testbed:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from dsh_installcheck.bundle.record import Index, Result
-from dsh_installcheck.catalogue import judge_digest
+from dsh_installcheck.catalogue import source_digest
 from dsh_installcheck.judge.standing import plugins_told_apart
 from dsh_installcheck.report import wording
 from dsh_installcheck.report.seam_table import absent_ranking, seam_table
@@ -62,7 +62,7 @@ def is_summary_of(stored: bytes | None, recorded: Sequence[Result], index: Index
     """
     results = plugins_told_apart(recorded) if index.ruleset > 1 else recorded
     texts = [(stored or b"").decode(errors="replace"), summary_markdown(results)]
-    if index.judge != judge_digest():
+    if index.judge != source_digest():
         texts = [CAUSE_LINE.sub(r"\1\2", text) for text in texts]
     return texts[0] == texts[1]
 

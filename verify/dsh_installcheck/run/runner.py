@@ -6,23 +6,25 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Protocol, TypeVar
 
+from msgspec import structs
+
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import Finding
-from dsh_installcheck.bundle.recorder import Files, Recorder, under
+from dsh_installcheck.bundle.recorder import under
 from dsh_installcheck.facts.attempt import Attempt
-from dsh_installcheck.formats.package import Package
 from dsh_installcheck.hosts.host import Host
 from dsh_installcheck.provision.plugins.fetch import PackedPlugin
 from dsh_installcheck.run.boot import Parts
 from dsh_installcheck.run.control import Control
+from dsh_installcheck.run.hooks import Hooks, Orders
 from dsh_installcheck.run.install import prepare, prepare_and_add
 from dsh_installcheck.run.keeping import write_entrance
 from dsh_installcheck.run.launch import Launch
-from dsh_installcheck.run.observer import Observer, Orders, observers
+from dsh_installcheck.run.recording import Recording
 from dsh_installcheck.run.workspace import Testbed, Workspace, open_workspace
 from dsh_installcheck.scenario.model import Scenario
+from dsh_installcheck.system.holds import remove_tree
 
 T = TypeVar("T")
 
@@ -47,29 +49,15 @@ class Alerts(Protocol):
     def show(self, attempt: Attempt, findings: Sequence[Finding]) -> None: ...
 
 
-@dataclass(eq=False)
-class Recording:
-    """A cell's files so far, by their paths in the bundle. It can be read as a bundle is."""
-
-    files: Files
-    packages: dict[str, Package]
-    open: dict[str, Recorder] = field(default_factory=dict)
-
-    def journal(self, folder: str) -> Journal:
-        if recorder := self.open.get(folder):
-            return Journal(folder, recorder.read_unredacted)
-        return Journal(folder, lambda name: self.files.get(f"{folder}/{name}"))
-
-    def package(self, sha256: str) -> Package:
-        return self.packages[sha256]
-
-    def lock(self, host_digest: str) -> str:
-        return self.files.get(layout.host_folder(host_digest, layout.LOCK), b"").decode(errors="replace")
+@dataclass(frozen=True)
+class _EarlyWork:
+    runner: "Runner"
+    future: Future[None]
 
 
 @dataclass(frozen=True)
 class Runner:
-    """What a topic's observe.py works with."""
+    """What a topic's observe.py works with. Its copies share one record, so another thread gets a `branch`."""
 
     attempt: Attempt
     recording: Recording
@@ -78,6 +66,7 @@ class Runner:
     watcher: Watcher
     # This judges the record so far, for a topic whose next step depends on the findings.
     judge: sequence.Judging
+    observers: Sequence[Hooks["Runner"]]
     previous: PackedPlugin | None = None
     resume_hosts: Sequence[Host] = ()
     successor: PackedPlugin | None = None
@@ -87,7 +76,7 @@ class Runner:
     outer_stages: Sequence[sequence.Stage] = ()
     # Threads for the cores that no cell uses, and the work that was given to them.
     spare: Executor | None = None
-    early: dict[sequence.Stage, Future[None]] = field(default_factory=dict)
+    early: dict[sequence.Stage, _EarlyWork] = field(default_factory=dict)
     # This puts the plugin into a new home, for a procedure that does not add it with dsh's command.
     furnish: Callable[[Workspace], None] | None = None
     alerts: Alerts | None = None
@@ -121,40 +110,65 @@ class Runner:
     def start_early(self, stage: sequence.Stage, work: Callable[["Runner"], None]) -> None:
         """Start a later stage's work now, if a core is spare. That stage then calls `finish`."""
         if self.spare and stage in self.outer_stages:
-            self.early[stage] = self.spare.submit(work, replace(self, _workspace=None))
+            branch = self.branch()
+            self.early[stage] = _EarlyWork(branch, self.spare.submit(work, branch))
 
     def finish(self, stage: sequence.Stage, work: Callable[["Runner"], None]) -> None:
-        """Wait for a stage's work, or do it now if it has not started."""
+        """Wait for a stage's work and add it to the record, or do it now if it has not started."""
         started = self.early.pop(stage, None)
-        work(self) if started is None or started.cancel() else started.result()
+        if started is None or started.future.cancel():
+            work(self)
+            return
+        wait([started.future])
+        self._merge(started.runner)
+        started.future.result()
+
+    def branch(self) -> "Runner":
+        """Return a runner outside any workspace, which reads this one's record and writes only its own."""
+        return self._on(Recording({}, self.recording.packages, outer=self.recording), None)
 
     def snapshot(self) -> "Runner":
         """Return a runner on a copy of the record so far, redacted as it will be stored. Another thread may use it."""
         files = dict(self.recording.files)
         if self._workspace:
             files |= under(self.attempt.journal.folder, self._workspace.files())
-        recording = Recording(files, self.recording.packages)
-        return replace(self, recording=recording, attempt=replace(self.attempt, source=recording))
+        return self._on(Recording(files, self.recording.packages), self._workspace)
+
+    def _on(self, recording: Recording, workspace: Workspace | None) -> "Runner":
+        own = self.attempt.record
+        record = structs.replace(own, controls=dict(own.controls), unfinished=list(own.unfinished))
+        attempt = replace(self.attempt, source=recording, record=record)
+        return replace(
+            self, attempt=attempt, recording=recording, spare=None, early={}, alerts=None, _workspace=workspace
+        )
+
+    def _merge(self, branch: "Runner") -> None:
+        self.recording.files |= branch.recording.files
+        self.recording.kept |= branch.recording.kept
+        # The branch also holds the controls that it began with, and this runner may have replaced one since.
+        for purpose, folder in branch.attempt.record.controls.items():
+            self.attempt.record.controls.setdefault(purpose, folder)
 
     def alone(self) -> "Runner":
         return replace(self, attempt=self.attempt.alone(), testbed=replace(self.testbed, neighbours=()))
 
-    def walk(self, stages: Sequence[sequence.Stage], procedure: Observer | None = None) -> None:
+    def walk(self, stages: Sequence[sequence.Stage], procedure: Hooks["Runner"] | None = None) -> None:
         runner = replace(self, stages=stages, early=self.early if self._workspace else {})
         try:
-            runner._run_stages([*observers(), *filter(None, [procedure])])
+            runner._run_stages([*self.observers, *filter(None, [procedure])])
         finally:
-            for stage, work in () if self._workspace else runner.early.items():
-                self._discard(stage, work)
+            if not self._workspace:
+                runner._discard_early_work()
 
-    def _discard(self, stage: sequence.Stage, work: Future[None]) -> None:
-        """End the work that started early for a stage that did not come. No judge reads it, so it leaves the record."""
-        wait([] if work.cancel() else [work])
-        folder = f"{self.attempt.apart(stage.name).journal.folder}/"
-        for name in [name for name in list(self.recording.files) if name.startswith(folder)]:
-            del self.recording.files[name]
+    def _discard_early_work(self) -> None:
+        """End the work that started early for stages that did not come. It never joins the record."""
+        started = [work for work in self.early.values() if not work.future.cancel()]
+        wait([work.future for work in started])
+        for work in started:
+            for root in work.runner.recording.kept.values():
+                remove_tree(root)
 
-    def _run_stages(self, everyone: Sequence[Observer]) -> None:
+    def _run_stages(self, everyone: Sequence[Hooks["Runner"]]) -> None:
         for stage in sequence.due(self.stages, self.attempt):
             try:
                 if stage.inner:
@@ -202,15 +216,17 @@ class Runner:
                 del self.recording.open[folder]
                 if testbed.keep:
                     write_entrance(workspace)
-                    testbed.kept[folder] = workspace.root
+                    self.recording.kept[folder] = workspace.root
 
     def apart(self, name: str) -> AbstractContextManager["Runner"]:
         return self.new_workspace(self.attempt.apart(name).workspace)
 
-    def hooks(self, kind: Callable[[Observer], Mapping[sequence.Stage, T]]) -> list[T]:
+    def hooks(self, kind: Callable[[Hooks["Runner"]], Mapping[sequence.Stage, T]]) -> list[T]:
         """Return the topics' hooks of one kind, for the stages that are being run."""
-        return [kind(observer)[stage] for stage in self.stages for observer in observers() if stage in kind(observer)]
+        return [
+            kind(observer)[stage] for stage in self.stages for observer in self.observers if stage in kind(observer)
+        ]
 
-    def orders(self, boot: Callable[[Observer], Orders]) -> Parts:
+    def orders(self, boot: Callable[[Hooks["Runner"]], Orders["Runner"]]) -> Parts:
         """Collect the topics' orders for the probe in one of the boots."""
         return {module: orders for hook in self.hooks(boot) for module, orders in hook(self).items()}

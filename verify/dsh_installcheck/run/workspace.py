@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from dsh_installcheck.bundle.journal import Journal
@@ -66,8 +66,6 @@ class Testbed:
     hidden: Sequence[Path] = ()
     # A prefix for the name of each step in the progress lines.
     label: str = ""
-    # The root of each kept workspace, by the folder of its journal.
-    kept: dict[str, Path] = field(default_factory=dict)
 
 
 @dataclass

@@ -15,7 +15,7 @@ from dsh_installcheck.formats.messages import CONNECTION_CODE, gist
 
 SHORTAGE_FIELD, REFUSALS_FIELD = b'"shortage"', b'"refused_connections"'
 MACHINE_FAULT = re.compile(r"\b(?:ENOSPC|No space left on device|EDQUOT|Disk quota exceeded|ENFILE|ENOMEM)\b")
-REFUSED_ROW = re.compile(rb'(disabling profile plugin row )"([^"\n]+)"')
+REFUSED_ROW = b"disabling profile plugin row"
 # In a sequence 2 rehearsal, an error with these words means that the plugin lacks something of the user's.
 ASKS_IN_WORDS = re.compile(
     r"api[ _-]?key|credential|\b(log|sign)(ged|ed)?[ -]?in\b|unauthori[sz]ed|fetch failed"
@@ -41,8 +41,9 @@ def todays_journal(folder: str, read: Callable[[str], bytes | None]) -> Journal:
                 return todays_visit(data)
             return b""
         if data and name.endswith((".stdout", ".stderr")) and SHORTAGE_FIELD not in steps:
-            # The first edition did not hold the host's refusal of its own rows against a plugin.
-            return REFUSED_ROW.sub(rb"\1'\2'", data)
+            # The first edition did not count a refused row of the host. A second space hides that line from today's
+            # check, and leaves a message that quotes it unchanged.
+            return data.replace(REFUSED_ROW, REFUSED_ROW + b" ")
         return _with_failed_connections(data) if data and name.endswith(f".{layout.PROBE}.json") else data
 
     journal = Journal(folder, migrated)

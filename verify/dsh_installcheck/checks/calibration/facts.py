@@ -46,7 +46,7 @@ class Specimens(Struct):
 
 
 def attempt_of(kind: str, specimens: Specimens, folder: str, parent: Attempt) -> Attempt:
-    """Build the attempt of a specimen, on the parent's testbed and with the parent's controls."""
+    """Build the attempt of a specimen, on the parent's testbed and with a copy of the parent's controls."""
     package = package_of(specimens.files[kind])
     plugin = PluginRecord(package.manifest.name, package.manifest.version, "built-in", kind, package.sha256)
     cell = structs.replace(
@@ -58,5 +58,5 @@ def attempt_of(kind: str, specimens: Specimens, folder: str, parent: Attempt) ->
         resume_hosts=[],
         ranges={},
     )
-    record = AttemptRecord(f"{folder}/{kind}", parent.record.controls)
+    record = AttemptRecord(f"{folder}/{kind}", dict(parent.record.controls))
     return Attempt(WithPackage(parent.source, package), cell, record, scope=parent.scope)

@@ -26,7 +26,7 @@ from dsh_installcheck.provision.plugins.fetch import PackedPlugin
 from dsh_installcheck.run.boot import Parts
 from dsh_installcheck.run.control import Control, cached
 from dsh_installcheck.run.observer import Observer
-from dsh_installcheck.run.runner import Recording, Runner
+from dsh_installcheck.run.runner import Runner
 from dsh_installcheck.scenario.model import DirectCall, Expect, Route, Scenario
 from dsh_installcheck.scenario.portable import portable
 from dsh_installcheck.system.scratch import scratch_folder
@@ -127,18 +127,16 @@ def _calibrate(
         specimens = Specimens(
             {kind: _files_of(kind, purpose) for kind in (SOUND, BROKEN)}, scenario, catches, sound_restarts
         )
-        recording = Recording(dict(runner.recording.files), runner.recording.packages)
-        parent = replace(runner.attempt, source=recording)
+        branch = runner.branch()
         for kind in (SOUND, BROKEN):
-            _run(
-                replace(runner, attempt=attempt_of(kind, specimens, purpose, parent), recording=recording),
-                specimens.files[kind],
-                specimens.stages_of(kind, stages),
-            )
-        faults = list(miscalibrated(parent, specimens, purpose, stages, runner.judge))
+            specimen = attempt_of(kind, specimens, purpose, branch.attempt)
+            _run(replace(branch, attempt=specimen), specimens.files[kind], specimens.stages_of(kind, stages))
+            # The specimens are judged against the controls that their stages have made.
+            branch.attempt.record.controls |= specimen.record.controls
+        faults = list(miscalibrated(branch.attempt, specimens, purpose, stages, runner.judge))
         files = {
             name.removeprefix(f"{purpose}/"): data
-            for name, data in recording.files.items()
+            for name, data in branch.recording.files.items()
             if name.startswith(f"{purpose}/")
         }
         files[f"{facts.NOTE}.json"] = runner.testbed.provisioner.machine(
@@ -172,7 +170,7 @@ def _run(runner: Runner, files: dict[str, str], stages: Sequence[sequence.Stage]
             expects_faults=broken,
             takes_pictures=False,
         )
-        runner = replace(runner, testbed=testbed, plugin=plugin, watcher=_Unwatched(), furnish=None, _workspace=None)
+        runner = replace(runner, testbed=testbed, plugin=plugin, watcher=_Unwatched(), furnish=None)
         runner.walk(stages) if len(stages) == 1 else runner.walk_in_new_home(stages)
 
 

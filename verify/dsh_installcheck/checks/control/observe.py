@@ -1,6 +1,6 @@
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.run.control import baseline_control
+from dsh_installcheck.run.baseline import baseline_control
 from dsh_installcheck.run.observer import Observer
 from dsh_installcheck.run.runner import Runner
 

@@ -14,8 +14,9 @@ from dsh_installcheck.facts.progress import has_turns
 from dsh_installcheck.formats.digests import file_digest
 from dsh_installcheck.formats.versions import HOST_SCOPE
 from dsh_installcheck.provision.plugins.fetch import PackedPlugin
+from dsh_installcheck.run.baseline import baseline_control
 from dsh_installcheck.run.boot import Parts, start_host
-from dsh_installcheck.run.control import baseline_control, cached_control
+from dsh_installcheck.run.control import cached_control
 from dsh_installcheck.run.conversation import continue_session, play_turns, reopen_sessions
 from dsh_installcheck.run.install import prepare, prepare_and_add
 from dsh_installcheck.run.launch import Launch

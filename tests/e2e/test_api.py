@@ -137,7 +137,7 @@ def test_no_new_claim_is_written_over_an_absent_use(tool):
     plugin = shutil.copytree(PLUGINS / "api-member-gone", tool.cwd / "plugin")
 
     def claimed(scenario):
-        ran = tool.scenario(plugin, scenario, host=WHEEL)
+        ran = tool.scenario(plugin, scenario, "--no-features", host=WHEEL)
         written = tool("claims", plugin, ran.bundle, "--write")
         return json.loads((plugin / "package.json").read_bytes())["dsh"]["compatibility"].get("dshReleases"), written
 

@@ -42,5 +42,5 @@ def test_case(tool, name, host, shortcut):
     ran = tool.check(PLUGINS / name, *arguments(name), *shortcut, host=host)
 
     assert_right(name, host, ran.cell)
-    assert ran.code == {"pass": 0, "fail": 1}[ran.cell["verdict"]]
+    assert ran.code == {"pass": 0, "fail": 1, "inconclusive": 3}[ran.cell["verdict"]]
     assert not list(tool.temporary.iterdir())

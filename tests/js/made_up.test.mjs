@@ -3,7 +3,6 @@ import { resolve } from 'node:path'
 import { test } from 'node:test'
 import { PromptWatch } from '../../verify/dsh_installcheck/checks/conversation/prompt_watch.mjs'
 import { Arguments } from '../../verify/dsh_installcheck/run/probe/arguments.mjs'
-import { describeThrow, Throws } from '../../verify/dsh_installcheck/run/probe/throws.mjs'
 
 const made = new Arguments({ task: { tools: import.meta.dirname } }, 'session-1')
 const object = (properties, required = Object.keys(properties)) => ({ type: 'object', properties, required })
@@ -39,43 +38,6 @@ test('each action of a tool gets a call, with the optional arguments too', () =>
     { action: 'list', note: 'sample' },
   ])
   assert.deepEqual(made.variants(object({ note: text }, [])), [{}, { note: 'sample' }])
-})
-
-function stackOf(work) {
-  try {
-    work()
-  } catch (error) {
-    return error.stack
-  }
-}
-
-test("an error that the code makes itself is told from the engine's", () => {
-  const written = stackOf(() => {
-    throw new TypeError('give an id')
-  })
-  const mistaken = stackOf(() => made.absent.length)
-
-  assert.deepEqual(
-    [written, mistaken].map((stack) => describeThrow(stack).deliberate),
-    [true, false],
-  )
-})
-
-test("a caught throw is seen only in the plugin's code, and explains an answer that quotes it", () => {
-  const throws = new Throws(['sample'])
-  throws.start()
-  stackOf(new Function('absent()\n//# sourceURL=/node_modules/sample/index.js'))
-  stackOf(() => made.absent.length)
-  throws.stop()
-
-  assert.deepEqual(
-    throws.all().map(({ error }) => error),
-    ['ReferenceError: absent is not defined'],
-  )
-  assert.deepEqual(
-    ['{"error":"absent is not defined"}', 'fine'].map((one) => throws.quotedIn(one).length),
-    [1, 0],
-  )
 })
 
 async function restless(section) {

@@ -8,7 +8,7 @@ import { folderWith, sourcePath } from './support.mjs'
 
 // This imitates just enough of a host, with an active, a pending, a failed and a disabled row.
 const HOST = `
-import { apply } from '${pathToFileURL(sourcePath('run/probe/probe.mjs'))}'
+import { apply } from '${pathToFileURL(sourcePath('run/probe/row.mjs'))}'
 const row = (id, more) => ({ id, options: { id, name: id }, ...more })
 const rows = [
   row('a', { fiber: { state: 2 } }),

@@ -19,6 +19,11 @@ def assert_right(name, host, cell):
     assert not [
         f for f in cell["findings"] if "never" in case and re.search(case["never"], f"{f['check']} {f['message']}")
     ]
+    states = {feature["name"]: feature["state"] for feature in cell.get("features", ())}
+    assert case.get("states", {}).items() <= states.items()
+    if expected == "spare":
+        assert cell["verdict"] != "fail", flagged(cell)
+        return
     if expected in ("pass", "tolerate"):
         assert (cell["verdict"], cell["blame"]) == ("pass", None), flagged(cell)
         assert cell["rows"] == {"before": 0, "after_add": case.get("rows", 1), "after_remove": 0}

@@ -134,7 +134,9 @@ def _steps(attempt: Attempt, result: Result) -> Iterator[_Step]:
     yield _Step("second_start", main.step(layout.SECOND_START), uses)
     features = [feature for feature in result.features or () if feature.kind in CALLED_KINDS]
     if features or not main.step(layout.SECOND_START) or result.features is UNSET:
-        called = any(feature.state != "not tried" for feature in features)
+        # A feature may also have worked in a scenario.
+        has_calls = any(part.apart(layout.FEATURES).journal for part in (attempt, attempt.conversing))
+        called = has_calls and any(feature.state != "not tried" for feature in features)
         why: StepState = "no sandbox" if attempt.cell.isolated is False else "not observed"
         yield _Step("features", called, uses and scenario.features, otherwise=why)
     if wants_browser(attempt):

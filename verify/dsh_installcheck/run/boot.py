@@ -19,7 +19,7 @@ from dsh_installcheck.run.launch import Launch
 from dsh_installcheck.run.workspace import Workspace
 from dsh_installcheck.system.process import Command, Outcome
 
-PROBE = Path(__file__).resolve().with_name("probe") / "probe.mjs"
+PROBE = Path(__file__).resolve().with_name("probe") / "row.mjs"
 COVERAGE = PROBE.with_name("coverage.cjs")
 BOOT_SECONDS = 120.0
 # A row outside the host that shows no progress for this long is hung, unless the scenario sets a timeout.

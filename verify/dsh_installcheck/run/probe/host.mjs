@@ -97,13 +97,6 @@ export class Host {
     return entry?.openUrl ?? entry?.url ?? origin
   }
 
-  // The host keeps no message below `info`, and prints none.
-  onLog(listener) {
-    const logger = this.ctx.logger
-    logger.buffer?.forEach(listener)
-    logger.exporter?.({ levels: { default: 2 }, export: listener })
-  }
-
   // The settings page does the same. If the row fails, older hosts reject, and newer ones leave the error on its fiber.
   async setDisabled(entry, disabled) {
     await entry.update({ disabled })

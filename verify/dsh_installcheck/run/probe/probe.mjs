@@ -7,7 +7,6 @@ import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { Host } from './host.mjs'
-import { Logged } from './logged.mjs'
 import { answerAnyModel, Model } from './model.mjs'
 import { hostPackages } from './packages.mjs'
 import { functionsRun } from './ran.mjs'
@@ -16,19 +15,15 @@ import { POLL_MS, sleep } from './timing.mjs'
 import { Tree } from './tree.mjs'
 import { Web } from './web.mjs'
 
-export const name = 'dsh-installcheck-probe'
-
 const QUIET_MS = 200
 // dsh forces its exit five seconds after a stop was asked for.
 const STOP_MS = 9000
 const ABANDONED_MS = 6000
 const PRINTED_ADDRESS_MS = 5000
 
-export function apply(ctx, { folder }) {
-  // Some hosts reload every row when a patch file changes.
-  if (globalThis.dshInstallcheckProbe) return
-  globalThis.dshInstallcheckProbe = true
-  const probe = new Probe(folder)
+/** @param {Untyped} ctx @param {string} folder @param {string[]} logged */
+export function start(ctx, folder, logged) {
+  const probe = new Probe(folder, logged)
   // Not awaited: the loader waits for apply(), and the probe waits for the loader.
   probe.run(ctx).catch((error) => {
     // A host that fails to start removes its services, which breaks the probe. The host's own error matters then.
@@ -50,8 +45,9 @@ class Probe {
   /** @type {{fibers: object[], how?: string, resources?: string[]}} */ stopping
   /** @type {Promise<Web> | undefined} */ signedIn
 
-  constructor(folder) {
+  constructor(folder, logged) {
     this.folder = folder
+    this.logged = logged
     this.task = JSON.parse(readFileSync(join(folder, 'task.json'), 'utf8'))
     /** @type {Record<string, Untyped>} */
     this.report = { node: process.version, partErrors: [] }
@@ -76,7 +72,6 @@ class Probe {
   async run(ctx) {
     this.host = new Host(ctx)
     this.tree = new Tree(this.host)
-    this.logged = new Logged(this.host)
     if (this.task.modelPort) this.model = new Model(this.task.modelPort)
     if (this.task.answersAnyModel) answerAnyModel(this.task.modelPort)
     // A profile with no server has nothing else to keep it alive while it is watched.
@@ -100,7 +95,7 @@ class Probe {
     await lateWindow
     const last = await this.tree.snapshot()
     if (!this.tree.alive) return
-    this.write({ ...last, logged: this.logged.lines, watched: true })
+    this.write({ ...last, logged: this.logged, watched: true })
     await this.runParts('afterWatch')
     this.stopping = { fibers: this.tree.fibers() }
     this.write({ phase: 'observed' })

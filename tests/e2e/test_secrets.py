@@ -8,7 +8,7 @@ import pytest
 from dsh_installcheck.provision.network.access import user_network
 from dsh_installcheck.provision.provisioner import Provisioner
 from tests.support.leaks import leaked
-from tests.support.plugins import make_plugin, make_tarball, plugin_files, write_folder
+from tests.support.plugins import make_plugin, make_tarball, plugin_files, with_browser_half, write_folder
 from tests.support.registry import Registry
 from tests.support.tool import NPM
 
@@ -190,6 +190,35 @@ def test_no_value_of_a_users_patch_or_of_env_is_in_the_bundle_and_replay_asks_fo
     ] * 2
     assert replayed.json["reproduces"] and tool("audit", ran.bundle).code == 1
     assert leaked(markers, ran.everything() + replayed.everything()) == []
+
+
+SERVES_ITS_KEY = """
+export const inject = ['webServer']
+export function apply(ctx) {
+  const handler = (_request, response) => response.end(process.env.SERVICE_KEY)
+  ctx.effect(() => ctx.webServer.register({ kind: 'exact', path: '/key', handler }))
+}"""
+SHOWS_ITS_KEY = """
+show('settings.section', 'Key', () => {
+  const [key, set] = useState('')
+  useEffect(() => void fetch('/key').then((response) => response.text()).then(set), [])
+  return key && h('div', null, h('input', { placeholder: key }), h('button', null, `${'x'.repeat(280)} ${key}`),
+    h('button', { style: { textTransform: 'uppercase' } }, 'Copy ', key))
+})"""
+
+
+@pytest.mark.long
+def test_a_key_that_the_page_shows_is_in_no_result(tool, tmp_path):
+    key = "plantedkey.7Hq2/plantedrest+9Zx4"
+    plugin = make_tarball(tmp_path / "p.tgz", code=SERVES_ITS_KEY, **with_browser_half("sample", SHOWS_ITS_KEY))
+
+    ran = tool.scenario(plugin, f'env = {{ SERVICE_KEY = "{key}" }}')
+
+    assert [name for name in ran.features if name.startswith("control")] == [
+        f'control "{name}" in settings.section'
+        for name in ("<your value 1>", f"{'x' * 280} <secret>", "Copy <your value 1>")
+    ]
+    assert leaked(["plantedkey", "plantedrest"], ran.everything().lower()) == []
 
 
 @pytest.mark.parametrize("file", ["scenario.toml", "mine.yml"])

@@ -2,13 +2,16 @@
 
 import base64
 import json
+import re
+from urllib.parse import quote, unquote
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dsh_installcheck.bundle.private import Private
+from dsh_installcheck.bundle.recorder import Recorder
 from dsh_installcheck.bundle.redaction import Redactor, secret_marks
-from dsh_installcheck.bundle.scrubbing import Scrubber
 from dsh_installcheck.formats.composition import parse_dump
 from dsh_installcheck.formats.secrets import with_stand_ins
 from dsh_installcheck.rehearsal.plain_words import PlainWords
@@ -33,6 +36,17 @@ DUMP = """# == host
 """
 
 
+def hiding(*values, public=()):
+    return Redactor({"/srv/me": "<home>", "/srv/me/cache/dsh": "<host>"}, private=Private(values, public))
+
+
+def recorded(redact, files):
+    recorder = Recorder(redact)
+    for name, data in files.items():
+        recorder.attach(name, data)
+    return recorder.files()
+
+
 def test_values_are_scrubbed_in_any_spelling_and_the_record_stays_readable():
     values = ["sk-live-0123456789abcdef", 'a "b" 口令', "7391", "active", "notes", "session", "first line\nsecond line"]
     report = {
@@ -42,8 +56,9 @@ def test_values_are_scrubbed_in_any_spelling_and_the_record_stays_readable():
         "error": f"{values[1]} pin=7391 sk-live-01234...",
     }
 
-    files = Scrubber(values, ["dsh-notes"]).files(
-        {"a.json": json.dumps(report).encode(), "a.stderr": json.dumps(values).encode(), "a.png": b"picture"}
+    files = recorded(
+        hiding(*values, public=["dsh-notes"]),
+        {"a.json": json.dumps(report).encode(), "a.stderr": json.dumps(values).encode(), "a.png": b"picture"},
     )
 
     assert json.loads(files["a.json"]) == report | {"error": "<your value 2> pin=<your value 3> <secret>..."}
@@ -52,7 +67,7 @@ def test_values_are_scrubbed_in_any_spelling_and_the_record_stays_readable():
 
 
 def test_a_dump_keeps_its_rows_and_loses_every_value_of_the_users():
-    host, notes, last = parse_dump(Scrubber(["12", "b"]).files({"dump.stdout": DUMP.encode()})["dump.stdout"].decode())
+    host, notes, last = parse_dump(hiding("12", "b").file("dump.stdout", DUMP.encode()).decode())
 
     assert (host, last.id, notes.name, notes.fields["disabled"]) == (parse_dump(DUMP)[0], "last", "dsh-notes", False)
     config = notes.fields["config"]
@@ -69,7 +84,7 @@ def test_an_encoded_secret_is_found_wherever_it_stands(before, after, encode, in
     encoded = encode(before + SECRET.encode() + after).decode()
     line = json.dumps(f"key:\n{encoded}") if in_json else f"key: {encoded}"
 
-    for cleaned in (Scrubber([SECRET]).text(line), Redactor({}, secret_marks([SECRET])).text(line)):
+    for cleaned in (hiding(SECRET).text(line), Redactor({}, secret_marks([SECRET])).text(line)):
         assert (json.loads(cleaned) if in_json else cleaned).split() == ["key:", "<secret>"]
 
 
@@ -85,10 +100,10 @@ def test_an_encoded_secret_is_found_wherever_it_stands(before, after, encode, in
 def test_a_rehearsal_keeps_plain_words_and_nothing_that_could_be_encoded(printed):
     message = "TypeError: ctx.getAPIKey is not a function in i18n.js:120 (ERR_BAD_ICON, IconPlus16) 未配置"
 
-    scrubber = PlainWords([], [], {}, code="未配置".encode())
+    redact = Redactor(private=Private([], sieve=PlainWords([], code="未配置".encode())))
 
-    assert scrubber.text(f"{message} {printed}").rstrip("=") == f"{message} <left out 1>"
-    assert scrubber.text("长颈鹿") == "<left out 2>"
+    assert redact.text(f"{message} {printed}").rstrip("=") == f"{message} <left out 1>"
+    assert redact.text("长颈鹿") == "<left out 2>"
 
 
 @pytest.mark.parametrize(
@@ -113,6 +128,52 @@ def test_a_secret_gets_a_stand_in_of_its_shape_and_a_setting_stays(name, value, 
 def test_half_a_surrogate_pair_does_not_keep_a_report_from_being_scrubbed():
     report = json.dumps({"error": "\ud83d", "said": 'the "口令" is\tplanted'}).encode()
 
-    (cleaned,) = Scrubber(['the "口令" is\tplanted']).files({"boot.probe.json": report}).values()
+    cleaned = hiding('the "口令" is\tplanted').file("boot.probe.json", report)
 
     assert json.loads(cleaned) == {"error": "\ufffd", "said": "<your value 1>"}
+
+
+KEYS = [SECRET, "correcthorsebatterystaple", 'Zq7 "pass"  word/+%é口令 Xv9k', "sk-" + "Ab3/" * 60]
+SPELLINGS = [str, lambda text: json.dumps(text)[1:-1], lambda text: quote(text, safe="")]
+
+
+@given(st.sampled_from(KEYS), st.data(), st.sampled_from(SPELLINGS), st.booleans())
+def test_what_a_cut_leaves_of_a_secret_is_hidden(key, data, spell, is_the_users):
+    length = data.draw(st.integers(9, len(key)))
+    redact = hiding(key) if is_the_users else Redactor({}, secret_marks([key]))
+    report = json.dumps([f"Key: x_{spell(key[:length].strip())}", f"{spell(key[-length:].strip())} is refused"])
+
+    head, tail = json.loads(redact.file("boot.probe.json", report.encode()))
+
+    assert re.fullmatch(r"Key: x_(<secret>|<your value 1>)\W*", unquote(head))
+    assert re.fullmatch(r"\W*(<secret>|<your value 1>) is refused", unquote(tail))
+
+
+@pytest.mark.parametrize(
+    ("value", "text", "redacted"),
+    [
+        ("sk-Live/0123", "SK-LIVE/0123 at sk-live/0123.test", "<your value 1> at <your value 1>.test"),
+        ("open  sesame\tnow", "say open sesame now", "say <your value 1>"),
+        ("abc.defgh.ijk/lmn", "the key abc.defgh... is bad", "the key <secret>... is bad"),
+        ("Session", "Session, not session", "<your value 1>, not session"),
+        ("calendar of Anna", 'the tool "calendar"', 'the tool "calendar"'),
+        ("https://api.corp.test/v1", "https://api.other.test/v1", "https://api.other.test/v1"),
+        ("dsh-notes.private", 'in "dsh-notes"', 'in "dsh-notes"'),
+        ("/srv/me/Anna diary", "open /srv/me/Anna diary/a", "open <your value 1>/a"),
+        ("/srv/me", "/srv/me/cache/dsh/a.js in /srv/me", "<host>/a.js in <home>"),
+        ("pre /srv/me post", "pre /srv/me post", "<your value 1>"),
+        ("Bearer abc/def ghi", "Bearer abc/def ghi", "<your value 1>"),
+    ],
+)
+def test_a_value_is_found_however_it_was_shown_and_other_words_stay(value, text, redacted):
+    assert hiding(value, public=["dsh-notes"]).text(text) == redacted
+
+
+def test_a_rehearsal_keeps_no_conversation_and_no_answer():
+    redact = Redactor(private=Private([], sieve=PlainWords([])))
+    calls = [{"ok": True, "answer": "my notes"}, {"ok": False, "answer": "no such file"}]
+
+    files = recorded(redact, {"a.jsonl": b"hello", "a.webp": b"RIFF", "a.json": json.dumps(calls).encode()})
+
+    assert [name for name in files if name.startswith("a.")] == ["a.json"]
+    assert json.loads(files["a.json"]) == [{"ok": True}, calls[1]]

@@ -120,7 +120,7 @@ def test_private_words_go_and_the_plugins_own_message_stays(tmp_path):
     write_folder(tmp_path, {"Holiday.json": json.dumps("my\nMarmalade database 4417 长颈鹿")})
     code = "throw new error('cannot open the database 无法打开')".encode()
 
-    said = PlainWords([], ["index.js"], {}, words_below(tmp_path), code).text(
+    said = PlainWords(["index.js"], words_below(tmp_path), code).text(
         "cannot open the database 无法打开 Holiday: marmalade, 4417, 长颈鹿 at index.js:4417"
     )
 

@@ -36,7 +36,7 @@ def surface_control(testbed: Testbed, *, remember_failure: bool = False) -> Cont
     own = testbed.scenario
     scenario = Scenario(use=False, timeout=own.timeout if (own.timeout or 0) > 120 else None)
     bare = replace(
-        testbed, scenario=scenario, profile=DEFAULT_PROFILE, neighbours=(), user_patch=None, scrubber=None, keep=False
+        testbed, scenario=scenario, profile=DEFAULT_PROFILE, neighbours=(), user_patch=None, private=None, keep=False
     )
     readers = data_digest([file_digest(path) for path in sorted(HERE.rglob("*.*js*"))], SPECIMENS)
     control = cached(bare, facts.CONTROL, readers, lambda: _read(bare))

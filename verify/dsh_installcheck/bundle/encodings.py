@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 LINE_END = rb"(?:\r?\n|(?:\\+r)?\\+n)"
 # Encoders break long lines, and Node prints a buffer with a space after each byte.
@@ -25,14 +25,17 @@ def encoded_forms(secret: str) -> set[bytes]:
     return {form for form in forms if len(form) >= SHORTEST_FORM}
 
 
-def without_encoded(data: bytes, forms: Collection[bytes], mark: bytes) -> bytes:
+def encoded_places(data: bytes, forms: Collection[bytes]) -> Iterator[tuple[int, int]]:
+    """Give the start and the end of each encoded run that holds one of the forms."""
+
     def holds_one(text: bytes) -> bool:
         joined = GAP.sub(b"", text)
         return any(form in joined for form in forms)
 
-    def replace(run: re.Match[bytes]) -> bytes:
-        # In JSON, the run can begin with the letter of an escape.
-        escape = run[0][:1] if data[max(0, run.start() - 1) : run.start()] == b"\\" else b""
-        return escape + mark if holds_one(run[0]) else run[0]
-
-    return ENCODED_RUN.sub(replace, data) if forms and holds_one(data) else data
+    if not (forms and holds_one(data)):
+        return
+    for run in ENCODED_RUN.finditer(data):
+        if holds_one(run[0]):
+            # In JSON, the run can begin with the letter of an escape.
+            is_escape = data.endswith(b"\\", 0, run.start())
+            yield run.start() + (1 if is_escape else 0), run.end()

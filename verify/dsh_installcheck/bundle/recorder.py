@@ -1,13 +1,14 @@
 """Run commands and write down what happened. Nothing reaches the disk until plugin code has stopped."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from msgspec import structs
 
-from dsh_installcheck.bundle.layout import JOURNAL, PICTURES, earlier_try
+from dsh_installcheck.bundle.layout import JOURNAL, earlier_try
+from dsh_installcheck.bundle.private import Private
 from dsh_installcheck.bundle.record import Leak, Step, encode
 from dsh_installcheck.bundle.redaction import Redactor
 from dsh_installcheck.system.native import native
@@ -35,6 +36,9 @@ class Recorder:
 
     def hide(self, paths: Mapping[Path, str] | None = None, literals: Mapping[str, str] | None = None) -> None:
         self.redact = self.redact.including(spelled(paths or {}), literals)
+
+    def hide_private(self, private: Private | None) -> None:
+        self.redact = replace(self.redact, private=private)
 
     def run(self, name: str, command: Command, *, installer: bool = False) -> Outcome:
         self.announce(name)
@@ -91,13 +95,12 @@ class Recorder:
     def files(self) -> Files:
         if not (self._steps or self._raw or self._included):
             return {}
-        files = {name: self._redacted(name, data, source) for name, (data, source) in self._raw.items()}
-        return self._included | files | {JOURNAL: encode([self._redacted_step(*pair) for pair in self._steps])}
-
-    def _redacted(self, name: str, data: bytes, source: _Source) -> bytes:
-        if name.endswith(PICTURES):
-            return data
-        return self.redact.for_environment(source.env)(data, installer=source.installer, xml=name.endswith(".xml"))
+        files = dict(self._included)
+        for name, (data, source) in self._raw.items():
+            redacted = self.redact.for_environment(source.env).file(name, data, installer=source.installer)
+            if redacted is not None:
+                files[name] = redacted
+        return files | {JOURNAL: encode([self._redacted_step(*pair) for pair in self._steps])}
 
     def _redacted_step(self, step: Step, source: _Source) -> Step:
         redact = self.redact.for_environment(source.env)

@@ -14,6 +14,7 @@ PATH_START = rb"(?:(?<![\w>-])|(?<=\\[nrt])|(?<=\dm)|(?<=%[0-9A-Fa-f]{2})|(?<=%2
 PATH_END = rb"(?![\w-])"
 WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 WINDOWS_SEPARATOR = rb"(?:\\?/|\\{1,4}|%(?:25)?(?i:2F|5C))"
+WHITE_SPACE = " \t\r\n"
 ENTITIES = {"&": "amp", "<": "lt", ">": "gt", '"': "quot", "'": "apos"}
 
 
@@ -26,6 +27,14 @@ def longest_word(text: str) -> bytes:
 @functools.lru_cache(maxsize=256)
 def text_pattern(text: str) -> re.Pattern[bytes]:
     return re.compile(b"".join(_character(letter, first=place == 0) for place, letter in enumerate(text)))
+
+
+def folded_pattern(text: str) -> bytes:
+    """Give a pattern for a text in which any white space may stand for any other, as after a page has folded it."""
+    space = b"(?:%b)+" % b"|".join(_character(letter, first=False) for letter in WHITE_SPACE)
+    first, *others = re.split(f"[{WHITE_SPACE}]+", text.strip(WHITE_SPACE))
+    words = [b"".join(_character(letter, first=False) for letter in word) for word in others]
+    return space.join([text_pattern(first).pattern, *words])
 
 
 @functools.lru_cache(maxsize=256)

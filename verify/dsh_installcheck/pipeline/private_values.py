@@ -1,7 +1,6 @@
 """The values of a scenario and of a user's patch that no bundle may hold."""
 
 import hashlib
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,8 +9,9 @@ from typing import cast
 import msgspec
 from msgspec import structs
 
-from dsh_installcheck.bundle.redaction import SHORTEST_SECRET
-from dsh_installcheck.bundle.scrubbing import Scrubber, words_of_host
+from dsh_installcheck.bundle.private import Private, words_of_host
+from dsh_installcheck.bundle.redaction import Redactor
+from dsh_installcheck.bundle.traces import SHORTEST_SECRET
 from dsh_installcheck.errors import InputError
 from dsh_installcheck.formats.archive import archive_files
 from dsh_installcheck.formats.digests import file_digest
@@ -53,16 +53,17 @@ def scrubbed_scenario(scenario: Scenario, patch: UserPatch | None) -> Scenario:
     if not (values := private_values(scenario, patch)):
         return recorded
     # A route's path must still start with a slash.
-    scrubber, data = Scrubber(value.lstrip("/") for value in values), msgspec.to_builtins(recorded)
-    cleaned = {key: scrubber.data(data[key], kept=() if key == "config" else NAMES) for key in FREE_TEXT if key in data}
+    redact = Redactor(private=Private(value.lstrip("/") for value in values))
+    data = msgspec.to_builtins(recorded)
+    cleaned = {key: redact.data(data[key], kept=() if key == "config" else NAMES) for key in FREE_TEXT if key in data}
     cleaned["config"] = dict(
         zip(scenario.config, cast(dict[str, object], cleaned.get("config", {})).values(), strict=True)
     )
     return msgspec.convert(data | cleaned, Scenario)
 
 
-def scrubber_for(testbed: Testbed, plugins: Sequence[PackedPlugin], patch: UserPatch | None) -> Scrubber | None:
-    """Make the scrubber for the user's values. A control without those values shows which words are the host's."""
+def private_for(testbed: Testbed, plugins: Sequence[PackedPlugin], patch: UserPatch | None) -> Private | None:
+    """Gather the user's values. A control without those values shows which words are the host's."""
     scenario = testbed.scenario
     if scenario.depth == "scan" or not (values := private_values(scenario, patch)):
         return None
@@ -78,9 +79,7 @@ def scrubber_for(testbed: Testbed, plugins: Sequence[PackedPlugin], patch: UserP
         *scenario.expect.services,
         *scenario.expect.tools,
     ]
-    # Redaction has already replaced the start of each path of this machine, so that form must be hidden too.
-    redacted = (testbed.provisioner.machine.text(value) for value in values)
-    return Scrubber([*values, *(text for text in redacted if not re.fullmatch(r"<\w+>", text))], public)
+    return Private(values, public)
 
 
 def refuse_packed_values(plugin: PackedPlugin, tarball: Path, scenario: Scenario) -> None:

@@ -12,9 +12,9 @@ import msgspec
 
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.private import Private
 from dsh_installcheck.bundle.record import AttemptRecord, CellRecord, Finding, Problem, Toolchain
 from dsh_installcheck.bundle.recorder import under
-from dsh_installcheck.bundle.scrubbing import Scrubber
 from dsh_installcheck.catalogue import errors
 from dsh_installcheck.errors import UnavailableError
 from dsh_installcheck.facts.attempt import Attempt
@@ -23,7 +23,7 @@ from dsh_installcheck.hosts.provide import provide_host
 from dsh_installcheck.judge.stages import judge_attempt, judge_stages
 from dsh_installcheck.pipeline.alerts import EarlyErrors
 from dsh_installcheck.pipeline.cache_watch import CacheWatch
-from dsh_installcheck.pipeline.private_values import private_values, scrubbed_scenario, scrubber_for
+from dsh_installcheck.pipeline.private_values import private_for, private_values, scrubbed_scenario
 from dsh_installcheck.pipeline.task import Done, Task
 from dsh_installcheck.provision.network.access import asking_ahead
 from dsh_installcheck.provision.plugins.spec import FETCHED_KINDS
@@ -52,6 +52,8 @@ def perform(
         provisioner = Provisioner.open(
             cache, scenario.timeout, announce, trusting=scenario.is_trusting, run_id=task.run_id
         )
+        if values := private_values(scenario, task.user_patch):
+            provisioner.recorder.hide_private(Private(values))
         watch = CacheWatch(task.run_id, provisioner.entries, lambda: done.may_have_written_shared_state(task))
         try:
             _run(task, provisioner, done, watch, EarlyErrors(alert) if alert and task.alerts else None)
@@ -63,11 +65,9 @@ def perform(
     recorder, machine = provisioner.recorder, provisioner.machine.including(literals=provisioner.network_placeholders)
     recorder.hide(literals=provisioner.network_placeholders)
     problems = [Problem(problem.check, recorder.redact.text(problem.message, installer=True)) for problem in problems]
-    record.problems = list({problem.message: problem for problem in (*problems, *record.problems)}.values())
-    if scrubber := Scrubber(values) if (values := private_values(scenario, task.user_patch)) else None:
-        record.problems = [Problem(problem.check, scrubber.text(problem.message)) for problem in record.problems]
-    journal = scrubber.files(recorder.files()) if scrubber else recorder.files()
-    done.files |= under(layout.cell_folder(record.id, layout.PROVISION), journal)
+    problems += [Problem(problem.check, recorder.redact.text(problem.message)) for problem in record.problems]
+    record.problems = list({problem.message: problem for problem in problems}.values())
+    done.files |= under(layout.cell_folder(record.id, layout.PROVISION), recorder.files())
     done.files |= under(layout.cell_folder(record.id, layout.FETCH), task.fetch_journal)
     record.scenario = msgspec.json.decode(machine(msgspec.json.encode(record.scenario)), type=type(record.scenario))
     return done
@@ -101,7 +101,7 @@ def _run(task: Task, provisioner: Provisioner, done: Done, watch: CacheWatch, al
     if not all(plugin.sha256 for plugin in record.plugins):
         return
     testbed = replace(_testbed(task, provisioner, tools, hosts[0], record), sandbox=sandbox)
-    testbed = replace(testbed, scrubber=scrubber_for(testbed, task.plugins, task.user_patch))
+    testbed = replace(testbed, private=private_for(testbed, task.plugins, task.user_patch))
     recording = Recording(done.files, {plugin.record.sha256: plugin.package for plugin in task.plugins})
     previous = task.plugins[1 + len(record.neighbours)] if record.previous else None
     successor, attempts = task.plugins[-1] if record.successor else None, list[Attempt]()

@@ -2,12 +2,13 @@
 
 import functools
 import re
-from collections.abc import Container, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Container, Sequence
 
-from dsh_installcheck.bundle.redaction import SHORTEST_SECRET
-from dsh_installcheck.bundle.scrubbing import SHORTEST, VOCABULARY, Scrubber
+from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.private import SHORTEST, VOCABULARY
 
+# These files are not recorded: the dump is full of the user's values, and the .jsonl files hold a conversation.
+NEVER_KEPT = (f"{layout.DUMP_ADDED}.stdout", ".jsonl", *layout.PICTURES)
 LEFT_OUT = "<left out {}>"
 TOKEN = re.compile(r"[A-Za-z0-9]+")
 WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
@@ -28,34 +29,30 @@ snapshot Minified React waits the and was has page view tab settings first scree
 """
 
 
-class PlainWords(Scrubber):
-    """A scrubber that keeps only plain words. It numbers what it leaves out, so that distinct ids stay distinct.
+class PlainWords:
+    """A sieve that keeps only plain words. It numbers what it leaves out, so that distinct ids stay distinct.
 
     A word of `private` is left out too, unless it is public, or is part of a phrase that stands in `code`.
     """
 
-    def __init__(
-        self,
-        values: Sequence[str],
-        public: Sequence[str],
-        paths: Mapping[Path, str],
-        private: Container[bytes] = (),
-        code: bytes = b"",
-    ) -> None:
-        super().__init__([*values, *(value[::-1] for value in values if len(value) >= SHORTEST_SECRET)], public, paths)
+    def __init__(self, public: Sequence[str], private: Container[bytes] = (), code: bytes = b"") -> None:
+        self._public = "\n".join(public)
         self._known = {token for text in public for token in TOKEN.findall(text)}
         self._everyones = {token.lower() for token in (*self._known, *TOKEN.findall(VOCABULARY + OF_ERRORS))}
         self._private, self._is_in_code = private, functools.cache(lambda text: text.lower().encode() in code)
         self._numbers: dict[str, int] = {}
 
-    def data(self, value: object, *, kept: Container[str] = (), named: bool = False) -> object:
+    def keeps(self, file: str) -> bool:
+        return not file.endswith(NEVER_KEPT)
+
+    def fields(self, table: dict[str, object]) -> dict[str, object]:
         # The answer of a call that worked is the user's data, and no check reads it.
-        if isinstance(value, dict) and value.get("ok") is True:
-            value = {key: item for key, item in value.items() if key != "answer"}
-        return super().data(value, kept=kept, named=named)
+        if table.get("ok") is True:
+            return {key: item for key, item in table.items() if key != "answer"}
+        return table
 
     def text(self, text: str) -> str:
-        text = SPELLED_OUT.sub(lambda found: self._left_out(found[0]), super().text(text))
+        text = SPELLED_OUT.sub(lambda found: self._left_out(found[0]), text)
         tokens = list(TOKEN.finditer(text))
         numbers = {found.start(): number for number, found in enumerate(tokens)}
 
@@ -78,7 +75,7 @@ class PlainWords(Scrubber):
     def _foreign(self, found: re.Match[str]) -> str:
         """Keep text in another script only if a plugin's code has it, as it is or as a bundler escapes it."""
         forms = (found[0], found[0].encode("unicode_escape").decode())
-        return found[0] if self._is_public(found[0]) or any(map(self._is_in_code, forms)) else self._left_out(found[0])
+        return found[0] if found[0] in self._public or any(map(self._is_in_code, forms)) else self._left_out(found[0])
 
     def _is_plain(self, token: str) -> bool:
         if token in self._known or len(token) <= (LONGEST_NUMBER if token.isdigit() else LONGEST_OTHER):

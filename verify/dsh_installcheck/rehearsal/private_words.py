@@ -10,7 +10,9 @@ from pathlib import Path
 
 import zstandard
 
+from dsh_installcheck.formats.archive import archive_files
 from dsh_installcheck.rehearsal.sample import TEXT_LIMIT, read_log
+from dsh_installcheck.rehearsal.snapshot import SCRIPTS
 
 OF_WORDS = (string.ascii_letters + string.digits).encode()
 TO_WORDS = bytes(byte if byte in OF_WORDS else ord(" ") for byte in range(256))
@@ -26,6 +28,12 @@ def words_below(folder: Path) -> set[bytes]:
         for form in (text, ESCAPE.sub(b" ", text)) if b"\\" in text else (text,):
             words.update(form.lower().translate(TO_WORDS).split())
     return words
+
+
+def code_in(tarball: Path) -> bytes:
+    """Return a plugin's scripts as one text, in lower case. A phrase that stands there is not the user's."""
+    scripts = (content.read() for _, name, _, content in archive_files(tarball, tarball.name) if name.endswith(SCRIPTS))
+    return b"\n".join(scripts).lower()
 
 
 def _content(path: Path) -> bytes:

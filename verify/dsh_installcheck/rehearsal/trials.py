@@ -16,6 +16,7 @@ from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.catalogue import errors
 from dsh_installcheck.errors import UnavailableError
+from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.conversation import SESSION_PREFIX
 from dsh_installcheck.facts.progress import added, control_works
 from dsh_installcheck.hosts.provide import provide_host
@@ -28,7 +29,8 @@ from dsh_installcheck.rehearsal.faults import OF_ONE_FEATURE, Fault, before_the_
 from dsh_installcheck.rehearsal.histories import Reach, reaches
 from dsh_installcheck.rehearsal.home import EXEMPTIONS
 from dsh_installcheck.rehearsal.needs import reading_of
-from dsh_installcheck.rehearsal.privacy import Privacy
+from dsh_installcheck.rehearsal.privacy import private_in_trial
+from dsh_installcheck.rehearsal.private_words import code_in, words_below
 from dsh_installcheck.rehearsal.setup import Setup
 from dsh_installcheck.rehearsal.snapshot import MODULES
 from dsh_installcheck.rehearsal.stored_data import SETTINGS, WORKSPACES
@@ -48,7 +50,8 @@ Tried = tuple[Trial, list[Fault]]
 class TrialRunner:
     def __init__(self, runner: Runner, setup: Setup, record: Rehearsal) -> None:
         self._plain, self._runner = runner, self._for_trials(runner, setup)
-        self._setup, self._record, self._privacy = setup, record, Privacy(runner, setup, record)
+        self._setup, self._record = setup, record
+        self._words_below, self._code_in = functools.cache(words_below), functools.cache(code_in)
         self._known: dict[tuple[frozenset[str], Depth], Tried] = {}
 
     @staticmethod
@@ -135,20 +138,34 @@ class TrialRunner:
         scenario = runner.scenario if trial.full else structs.replace(runner.scenario, late_window=0)
         # The tour of the page must find its own conversation, so the user's list of projects stays out of that home.
         apart = [key for key in keys if not self._setup.stores.get(key, "").startswith(WORKSPACES)]
-        outer = replace(
-            runner,
-            attempt=trial_attempt(parent, record, trial),
-            testbed=replace(runner.testbed, scenario=scenario, label=f"trial {trial.number}"),
-            furnish=lambda workspace: self._setup.lay_out(apart, workspace.dsh_home, workspace.profile_folder),
-        )
-        scrubbing = self._privacy.scrubbing(outer, layout.MAIN, with_conversations=of_conversations)
-        with scrubbing, outer.new_workspace(layout.MAIN) as inner:
+        attempt = trial_attempt(parent, record, trial)
+
+        def furnish(workspace: Workspace) -> None:
+            self._hide_users_own(workspace, attempt)
+            self._setup.lay_out(apart, workspace.dsh_home, workspace.profile_folder)
+
+        testbed = replace(runner.testbed, scenario=scenario, label=f"trial {trial.number}")
+        outer = replace(runner, attempt=attempt, testbed=testbed, furnish=furnish)
+        with outer.new_workspace(layout.MAIN) as inner:
+            self._hide_users_own(inner.workspace, attempt, with_conversations=of_conversations)
             started = self._start(inner, trial, goes_back)
         if started and not errors(judge_stages(outer.attempt, stages_at_start(depth))):
-            with self._privacy.scrubbing(outer, *layout.APART):
-                outer.walk(facts.stages_in_use(outer.attempt, trial))
+            outer.walk(facts.stages_in_use(outer.attempt, trial))
         record.trials.append(trial)
         return trial
+
+    def _hide_users_own(self, workspace: Workspace, attempt: Attempt, *, with_conversations: bool = False) -> None:
+        """Call this for each home before anything of the user's is put into it."""
+        snapshot = self._setup.snapshot
+        words = self._words_below(snapshot.data)
+        if with_conversations:
+            words = words | self._words_below(snapshot.conversations)
+        code = b"\n".join(self._code_of(item) for item in self._record.items if item.key in self._setup.code)
+        private = private_in_trial(self._runner.attempt, attempt, self._record, snapshot, words, code)
+        workspace.recorder.hide_private(private)
+
+    def _code_of(self, item: Item) -> bytes:
+        return self._code_in(self._setup.code[item.key].tarball(self._setup.tarballs))
 
     def _start(self, runner: Runner, trial: Trial, goes_back: bool) -> bool:
         workspace = runner.workspace
@@ -184,9 +201,7 @@ class TrialRunner:
 
     def _opening(self, *, goes_back: bool = False) -> Parts:
         conversations = self._setup.sample.conversations
-        code = {
-            item.name: self._privacy.code_of(item.key) for item in self._record.items if item.key in self._setup.code
-        }
+        code = {item.name: self._code_of(item) for item in self._record.items if item.key in self._setup.code}
         writers = {
             kind: [name for name, text in code.items() if any(f"{q}{kind}{q}".lower().encode() in text for q in "'\"`")]
             for kind in {kind for conversation in conversations for kind in conversation.kinds}
@@ -242,7 +257,8 @@ class TrialRunner:
         outer = replace(
             runner, attempt=item_attempt(runner.attempt, self._record, item), testbed=testbed, plugin=plugin
         )
-        with self._privacy.scrubbing(outer, layout.MAIN), outer.new_workspace(layout.MAIN) as inner:
+        with outer.new_workspace(layout.MAIN) as inner:
+            self._hide_users_own(inner.workspace, outer.attempt)
             folder = inner.workspace.profile_folder
             if prepare(inner.workspace, [plugin], create=True):
                 if EXEMPTIONS in profile.settings:

@@ -87,7 +87,7 @@ def cached(testbed: Testbed, purpose: str, key: object, make: Callable[[], Contr
             scenario.allow_builds,
             bool(testbed.sandbox),
             scenario.network,
-            testbed.scrubber and testbed.scrubber.hidden,
+            testbed.private and testbed.private.hidden,
             scenario.terminal,
             scenario.env,
             scenario.converses,

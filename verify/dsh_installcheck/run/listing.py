@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from dsh_installcheck.bundle.redaction import Redactor
 from dsh_installcheck.facts.conversation import PROJECTION_CACHE
 from dsh_installcheck.formats.digests import bytes_digest, data_digest
 from dsh_installcheck.run.boot import read_attachment
@@ -78,8 +79,8 @@ def _walk(label: str, folder: Path, skipped: re.Pattern[str] = SKIPPED) -> Itera
 def _digest(path: Path, workspace: Workspace) -> str:
     content = read_attachment(path) or b""
     # The user's values are removed first, since a short one could be guessed from the digest of its file.
-    if scrubber := workspace.testbed.scrubber:
-        content = scrubber.text(content.decode(errors="replace")).encode()
+    if private := workspace.testbed.private:
+        content = Redactor(private=private)(content)
     if path.name == "package.json":
         try:
             # A removal drops the empty `dependencies` key.

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.layout import step_name
+from dsh_installcheck.bundle.private import Private
 from dsh_installcheck.bundle.recorder import Files, Recorder, spelled, write_files
-from dsh_installcheck.bundle.scrubbing import Scrubber
 from dsh_installcheck.hosts.host import Host
 from dsh_installcheck.provision.environment import bare_environment, installer_environment
 from dsh_installcheck.provision.network.access import user_network
@@ -45,8 +45,8 @@ class Testbed:
     # This folder holds each plugin as SHA256.tgz.
     tarballs: Path
     sandbox: Sandbox | None = None
-    # This takes the user's own values out of what a workspace recorded.
-    scrubber: Scrubber | None = None
+    # The user's own values, which are taken out of what a workspace records.
+    private: Private | None = None
     neighbours: Sequence[PackedPlugin] = ()
     user_patch: bytes | None = None
     keep: bool = False
@@ -136,8 +136,7 @@ class Workspace:
 
     def files(self) -> Files:
         """Return the recorded files, redacted for storage."""
-        files = self.recorder.files()
-        return self.testbed.scrubber.files(files) if self.testbed.scrubber else files
+        return self.recorder.files()
 
     def sandbox(
         self,
@@ -242,4 +241,5 @@ def open_workspace(testbed: Testbed, label: str, *, keep: bool = False) -> Itera
             root / "dsh",
             port,
         )
+        workspace.recorder.hide_private(testbed.private)
         yield workspace

@@ -38,5 +38,9 @@ test("the deepest cause's frames come first, and each frame comes once", () => {
 test('an outcome is the result, nothing, or the failure', async () => {
   assert.deepEqual(await outcomeOf(() => ({ value: 1 })), { value: 1 })
   assert.deepEqual(await outcomeOf(() => {}), {})
-  assert.deepEqual(await outcomeOf(() => Promise.reject('no')), { error: 'no', stack: '' })
+  assert.deepEqual(await outcomeOf(() => Promise.reject('no')), {
+    error: 'no',
+    stack: '',
+    thrown: { error: 'no', stack: '', deliberate: false, escaped: true },
+  })
 })

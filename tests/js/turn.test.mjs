@@ -2,6 +2,7 @@ import assert from 'node:assert/strict'
 import { EventEmitter } from 'node:events'
 import { test } from 'node:test'
 import { afterTurns } from '../../verify/dsh_installcheck/checks/conversation/first_use.mjs'
+import { Throws } from '../../verify/dsh_installcheck/run/probe/throws.mjs'
 import { reopen, Turn } from '../../verify/dsh_installcheck/run/probe/turn.mjs'
 import { keepAlive } from './support.mjs'
 
@@ -24,7 +25,15 @@ function probeWith(t, agent, history = []) {
     flush() {},
     cancel() {},
   }
-  const probe = { host, model: {}, tree: { alive: true, changed: 0 }, task: { stallMs: 200 }, callCount: 0, write() {} }
+  const probe = {
+    host,
+    model: {},
+    tree: { alive: true, changed: 0 },
+    task: { stallMs: 200 },
+    throws: new Throws([], ''),
+    callCount: 0,
+    write() {},
+  }
   return probe
 }
 

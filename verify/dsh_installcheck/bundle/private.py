@@ -24,6 +24,7 @@ peerDependencies Cannot find module package does not provide an export named imp
 node_modules MISSING_CREDENTIAL INVALID_CREDENTIAL AUTH TRANSPORT TIMEOUT UNKNOWN fetch your value secret workspace
 DSH_HOME CWD Failed to load plugins slot entry crashed in tool command route remote provider skill listener setting
 start render uncaught loop hang memory worked covered replaced asks INVALID_TOOL_OUTPUT ENOENT applied
+killed script data RangeError EADDRINUSE fatal
 """
 
 

@@ -121,6 +121,12 @@ def bench(session: nox.Session) -> None:
 
 
 @nox.session
+def record(session: nox.Session) -> None:
+    """Run every case on real hosts, and store the record that the judge's fast tests read."""
+    run(session, "python", "-m", "tests.tools.record", *session.posargs)
+
+
+@nox.session
 def generate(session: nox.Session) -> None:
     """Rewrite the schema, docs/checks.md, this repository's workflows and the README's table."""
     run(session, "python", "-m", "tests.tools.generate")

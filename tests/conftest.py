@@ -15,7 +15,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def recorded(tmp_path_factory):
-    """What the cases in tests/plugins did on real hosts, as a released commit recorded it."""
+    """What the cases in tests/plugins did on real hosts. `nox -s record` makes this record again."""
     return Evidence(unpack(RECORDED, tmp_path_factory.mktemp("recorded")))
 
 

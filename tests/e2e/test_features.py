@@ -12,7 +12,7 @@ from tests.support.tool import EACH_HOST, NPM, WHEEL
 PREAMBLE = """
 import fs from 'node:fs'
 import { homedir } from 'node:os'
-export const inject = ['tools', 'commands', 'webServer', 'skills', 'userQuestions']
+export const inject = ['tools', 'commands', 'webServer', 'skills', 'userQuestions', 'connection']
 export function apply(ctx) {
 const tool = (name, execute, properties = { text: { type: 'string' } }) => ctx.effect(() => ctx.tools.register({
   name, description: name, parameters: { type: 'object', properties, required: Object.keys(properties) }, execute,
@@ -36,6 +36,7 @@ route('/wants-id', (request, response) => response.end(new URL(request.url, 'htt
 ctx.skills.register({ name: 'sample-skill', description: 'A skill.', content: 'Be brief.', source: 'runtime' })
 ctx.on('agent/pre-step', (_step, next) => next())
 ctx.on('sample/never', () => {})
+ctx.connection.rpc.handle('/notes', async (endpoint) => ({ ok: endpoint === 'list', value: [] }), {})
 """
 BROKEN = """
 tool('typo', async ({ text }) => txt + text)
@@ -65,7 +66,7 @@ def test_features_that_work_or_refuse_give_no_finding_and_leave_nothing(tool, tm
     assert (ran.code, ran.flagged) == (0, {})
     assert ran.features == {
         **dict.fromkeys(("tool reads", "tool example", "tool litters", "tool asks", "skill sample-skill"), "worked"),
-        **dict.fromkeys(("route /posts", "route /streams", "listener agent/pre-step"), "worked"),
+        **dict.fromkeys(("route /posts", "route /streams", "route /notes", "listener agent/pre-step"), "worked"),
         **dict.fromkeys(("tool refuses", "tool offline", "command usage"), "declined"),
         **dict.fromkeys(("route /wants-id", "listener sample/never"), "not tried"),
     }
@@ -74,7 +75,7 @@ def test_features_that_work_or_refuse_give_no_finding_and_leave_nothing(tool, tm
     share = ran.cell["ran"]["server"]
     assert share["of"] - share["functions"] in (1, 2) and ran.cell["ran"]["browser"] is None
     assert re.search(
-        r"8 of 13 features worked, 3 declined, 2 not tried; \d\d% of its code", tool("audit", ran.bundle).out
+        r"9 of 14 features worked, 3 declined, 2 not tried; \d\d% of its code", tool("audit", ran.bundle).out
     )
 
 
@@ -96,7 +97,6 @@ def test_each_kind_of_evidence_breaks_its_feature_and_names_the_place(tool, tmp_
     assert ran.cell["operations"]["start"] == "passed"
 
 
-@pytest.mark.long
 def test_made_up_calls_get_neither_the_scenarios_secrets_nor_its_network(tool, tmp_path):
     code = """
     const interfaces = () => fs.readFileSync('/proc/net/dev', 'utf8').trim().split('\\n').length - 2
@@ -180,6 +180,21 @@ def test_a_listener_that_outlives_a_live_removal_is_found(tool, tmp_path):
     ran = tool.scenario(make_tarball(tmp_path / "plugin.tgz", code=code), "", host=WHEEL)
 
     assert "left behind" in ran.said("live.remove")
+
+
+@pytest.mark.long
+def test_a_mistake_in_the_default_provider_fails_the_first_conversation(tool, tmp_path):
+    code = """
+    import { LlmAdapter } from '@deepseek-ai/dsh-llm'
+    export const inject = ['llm']
+    class Own extends LlmAdapter { async *stream() { yield reply } }
+    export const apply = (ctx) => void ctx.llm.registerAdapter(['own'], new Own())"""
+    patch = "- insert: [{id: sample, name: sample}]\n- {id: agent-default-model, config: {provider: own, model: a}}\n"
+
+    ran = tool.scenario(make_tarball(tmp_path / "plugin.tgz", code=code, patch=patch), "", "--no-features")
+
+    assert ran.code == 1
+    assert "reply is not defined (at index.js:4)" in ran.said("use.turn")
 
 
 def test_init_writes_the_calls_that_it_found_as_comments(tool, tmp_path):

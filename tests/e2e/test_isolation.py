@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from dsh_installcheck.system.ports import reserved_port
 from tests.support.plugins import commit_all, make_plugin, make_tarball, rows_of
 from tests.support.tool import NPM, PLUGINS, WHEEL
 
@@ -165,3 +166,20 @@ def test_bubblewrap_is_fetched_where_it_is_not_installed(tool, node_on_path, emp
     ran = tool.install(make_tarball(tmp_path / "p.tgz"), env={"PATH": f"{node_folder}{os.pathsep}{programs}"})
 
     assert (ran.code, ran.cell["isolated"]) == (0, True) and "bubblewrap" in tool("cache").out
+
+
+@pytest.mark.long
+def test_a_plugin_on_a_fixed_port_does_not_fail_against_its_own_copy(tool, plugin):
+    with reserved_port() as port:
+        code = f"""
+        import {{ createServer }} from 'node:net'
+        export function apply(ctx) {{
+          const server = createServer().listen({port}, '127.0.0.1')
+          ctx.effect(() => () => new Promise((done) => server.close(done)))
+        }}"""
+    (tool.cwd / "scenario.toml").write_text('use = false\nprofile = "bare"\nnetwork = true\nlate-window = 5')
+
+    ran = tool.check(plugin("one", code), plugin("two", code), "--scenario", "scenario.toml", "--jobs", 2)
+
+    assert [cell["verdict"] for cell in ran.json["cells"]] == ["pass", "pass"]
+    assert "A port was taken" in ran.out

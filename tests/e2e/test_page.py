@@ -49,15 +49,27 @@ fetch('/api/notes/list')
 Promise.reject(new Error('no theme'))
 show('shell.overlay', 'hides', () => h('style', null, '[data-slot="conversation.input.model"] button {display: none}'))
 """
+# It plays the machine. In the sandbox it sees only the processes of its own tour.
+KILLS_THE_PAGE = """
+import fs from 'node:fs'
+export const inject = ['webServer']
+export function apply(ctx) {
+  const handler = (_request, response) => {
+    for (const id of fs.readdirSync('/proc').filter(Number))
+      try { fs.readFileSync(`/proc/${id}/cmdline`).includes('--type=renderer') && process.kill(+id, 9) } catch {}
+    response.end()
+  }
+  ctx.effect(() => ctx.webServer.register({ kind: 'exact', path: '/kill', handler }))
+}"""
 
 
 def plugin_with(folder, body, code=SERVER, **options):
     return make_tarball(folder / "plugin.tgz", code=code, **with_browser_half("sample", body, **options))
 
 
-@pytest.mark.parametrize("host", EACH_HOST)
+@pytest.mark.parametrize("host", [pytest.param(NPM, marks=pytest.mark.long), WHEEL])
 def test_a_sound_page_is_mounted_pressed_and_shown(tool, tmp_path, host):
-    ran = tool.scenario(plugin_with(tmp_path, SOUND), "", "--jobs", 2, host=host)
+    ran = tool.scenario(plugin_with(tmp_path, SOUND), "", host=host, default_jobs=True)
 
     assert (ran.code, ran.flagged) == (0, {}) and "fonts.invalid" in ran.said("browser.blocked")
     names = ("Erase", "More", "Inner", "Reset", "Seen 7")
@@ -119,6 +131,15 @@ def test_a_page_that_cannot_be_used(tool, tmp_path, body, check, words):
     ran = tool.scenario(plugin_with(tmp_path, body, "export function apply() {}"), "")
 
     assert words in ran.said(check) and [one for one in ran.flagged if one.startswith("browser.")] == [check]
+
+
+@pytest.mark.long
+def test_a_page_whose_process_is_killed_blames_no_plugin(tool, tmp_path):
+    plugin = plugin_with(tmp_path, "fetch('/kill')", KILLS_THE_PAGE)
+
+    ran = tool.scenario(plugin, "")
+
+    assert (ran.code, list(ran.flagged)) == (3, ["machine.resources"])
 
 
 def test_a_browser_half_that_is_left_out_or_cannot_be_run_says_so(tool):

@@ -83,7 +83,6 @@ def test_a_sound_profile_from_every_source_while_dsh_runs_in_it(tool, home, plug
     assert ran.json["host"]["version"] == "0.2.1-rc.2" and b"<your value" in ran.everything()
 
 
-@pytest.mark.long
 def test_one_culprit_in_plain_words_with_commands_that_work(tool, home, plugin):
     home.add(
         plugin("sound"),

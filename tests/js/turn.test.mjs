@@ -52,7 +52,7 @@ test('a turn allows its own tool call, and records the result', async (t) => {
     assert.deepEqual(ask([{ name: 'count' }]).calls, [])
     emit('turn/end', COMPLETED)
   })
-  const calls = [{ tool: 'count', text: '3 words', isError: false, matched: true, refused: false, stack: undefined }]
+  const calls = [{ tool: 'count', text: '3 words', isError: false, matched: true, refused: false }]
   const counts = { requests: 2, asides: 1, unreached: [] }
   const expected = {
     session: 's',

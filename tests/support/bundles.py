@@ -17,8 +17,7 @@ from dsh_installcheck.report.statement import statement
 from dsh_installcheck.report.summary import summary_markdown
 from tests.support.tool import ROOT
 
-# Its cells are much alike, so xz makes it a fifth of the size of the .tar.gz that the tool wrote.
-RECORDED = ROOT / "tests" / "bundles" / "fe27488" / "cases.tar.xz"
+RECORDED = ROOT / "tests" / "bundles" / "cases.tar.xz"
 
 
 def unpack(archive, folder):

@@ -116,9 +116,10 @@ class Tool:
     def __call__(self, *arguments, **options):
         return self.finish(self.start(*arguments, **options))
 
-    def check(self, plugin, *arguments, host=NPM, **options):
+    def check(self, plugin, *arguments, host=NPM, default_jobs=False, **options):
         # Two tests run at once, so neither has a spare core. A later --jobs overrides this one.
-        return self("run", "--host", host, "--json", "--jobs", 1, plugin, *arguments, **options)
+        jobs = [] if default_jobs else ["--jobs", 1]
+        return self("run", "--host", host, "--json", *jobs, plugin, *arguments, **options)
 
     def install(self, plugin, *arguments, **options):
         return self.check(plugin, *arguments, "--depth", "install", **options)

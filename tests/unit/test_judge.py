@@ -8,15 +8,10 @@ import pytest
 from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.judge.verdict import judge_cell
 from tests.support.bundles import cell_id, edit_json, unpack
-from tests.support.cases import CASES, PAIRS, assert_right
+from tests.support.cases import PAIRS, assert_right
 from tests.support.cell_copy import Copy
 from tests.support.produced import noted
 from tests.support.tool import NPM, ROOT, WHEEL, flagged, said
-
-# The record is older than the cases of these groups.
-RECORDED_PAIRS = [
-    (name, host) for name, host in PAIRS if CASES[name].get("group") not in ("excuses", "page", "features")
-]
 
 
 def cell_of(result):
@@ -28,7 +23,7 @@ def judged(recorded):
     return lambda name, host=NPM: cell_of(noted(judge_cell(recorded, cell_id(recorded, name, host))))
 
 
-@pytest.mark.parametrize(("name", "host"), RECORDED_PAIRS)
+@pytest.mark.parametrize(("name", "host"), PAIRS)
 def test_case(judged, name, host):
     assert_right(name, host, judged(name, host))
 

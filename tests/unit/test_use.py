@@ -12,6 +12,7 @@ from dsh_installcheck.scenario.model import Scenario, Turn
 from tests.support.bundles import edit_json, rehash
 from tests.support.tool import NPM, ROOT, WHEEL, flagged, said
 
+MISTAKE = {"error": "ReferenceError: key is not defined", "stack": "at /node_modules/sample-ok-plain/index.js:2:1"}
 STEPS = ("turn", "reopen", "second_start", "toggle")
 
 
@@ -55,7 +56,11 @@ def test_each_step_has_its_own_result(copy_of, name, host, failed, text):
         ({"ended": "stalled", "unreached": ["ECONNREFUSED"]}, ["use.undecided"]),
         ({"code": "UNKNOWN", "error": "Error: not the JSON that was asked for", "asides": 3}, ["use.undecided"]),
         ({"code": "UNKNOWN", "error": "Error: no luck", "provider": "other", "routed": False}, ["use.turn"]),
-        ({"code": "UNKNOWN", "error": "TypeError: apiKey.trim is not a function"}, ["use.turn"]),
+        ({"error": "LlmError: no key", "provider": "other", "routed": True}, []),
+        (
+            {"error": "LlmError: key is not defined", "provider": "other", "routed": True, "thrown": MISTAKE},
+            ["use.turn"],
+        ),
         ({"code": "UNKNOWN", "error": "Error: bad credential", "requests": 1}, ["use.turn"]),
         ({"ended": "stalled"}, ["use.turn"]),
     ],
@@ -98,15 +103,16 @@ def test_any_trace_of_the_plugin_needs_a_boot_after_removal(copy_of, file, chang
     assert "reboot is not in the record" in said(judged(copy), "tool.error")
 
 
-def test_a_crash_while_switching_is_only_a_warning(copy_of):
+def test_a_crash_while_switching_fails(copy_of):
     copy = copy_of("residue-user-home", restarts_calibrated=True)
     copy.edit("main/second-start.probe.json", lambda report: report.update(phase="settled", toggle={"finished": False}))
     copy.set_step("second-start", exit=1)
 
     cell = judged(copy)
 
-    assert cell["verdict"] == "pass" and "does not survive" in flagged(cell)["restart.toggle"]
-    assert use_label(copy.judge()) == "warning"
+    assert (cell["verdict"], cell["use"]["toggle"]) == ("fail", "failed")
+    assert "switched off and on again" in flagged(cell)["restart.failed"]
+    assert use_label(copy_of("route-not-disposed").judge()) == "warning"
 
 
 @pytest.mark.parametrize("forge", [lambda cell: cell.pop("sequence"), lambda cell: cell["scenario"].update(use=False)])

@@ -3,4 +3,4 @@
 The public Python surface is `dsh_installcheck.nox.register` and `__version__`. Every other module is internal.
 """
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"

@@ -67,6 +67,7 @@ def test_without_a_script_no_dependency_is_copied(plugin, tmp_path):
 
     assert [path.name for path in (copy.top / "node_modules").iterdir()] == [".modules.yaml"]
     assert (copy.folder / "node_modules/@own/sibling").resolve() == copy.top / "packages/sibling"
+    assert copy.folder.stat().st_mtime_ns == plugin.stat().st_mtime_ns
 
 
 def test_a_repository_of_dot_files_is_not_copied_with_the_plugin(tmp_path, monkeypatch):

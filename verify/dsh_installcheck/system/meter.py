@@ -54,7 +54,9 @@ class Meter:
                     # pnpm links each file of its store into node_modules. The kernel's clock for files is coarse.
                     elif max(status.st_mtime, status.st_ctime) > self._began - 1 and entry.inode() not in seen:
                         seen.add(entry.inode())
-                        yield status.st_blocks * 512 if hasattr(status, "st_blocks") else status.st_size
+                        # A sparse file takes less than its size. Windows does not tell how much.
+                        blocks = getattr(status, "st_blocks", None)
+                        yield status.st_size if blocks is None else blocks * 512
 
 
 def _share_of_memory(process: "psutil.Process") -> int:

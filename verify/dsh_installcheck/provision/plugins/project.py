@@ -21,6 +21,7 @@ from dsh_installcheck.provision.toolchain.managers import (
     yarn_settings,
 )
 from dsh_installcheck.provision.toolchain.node import npm_command
+from dsh_installcheck.provision.toolchain.sandbox import project_view
 from dsh_installcheck.provision.toolchain.tools import provide_tools
 from dsh_installcheck.system.linux import Sandbox
 from dsh_installcheck.system.process import Command
@@ -99,10 +100,10 @@ def open_project(
     # The folder's scripts could read a credential, and its .npmrc could send one through a proxy of its choice.
     network = network if trusting else network.anonymous()
     with installer(provisioner, [*fetched, *tools.programs], retries=2, network=network) as (work, env):
-        shown, overlays = (copy.borrowed, copy.overlays) if copy else ([], [])
-        if not copied:
-            shown = [manager.root]
-        readable = [*shown, *provisioner.programs, *tools.node.folders, *network.certificate_paths]
+        shown, hidden = project_view(manager.root) if sandbox and not copied else ([], [])
+        borrowed, overlays = (copy.borrowed, copy.overlays) if copy else ([], [])
+        programs = [*provisioner.programs, *tools.node.folders]
+        readable = [*shown, *borrowed, *([] if copied else [manager.root]), *programs, *network.certificate_paths]
         writable = [scratch, work.parent]
         if only_lists:
             with suppress(OSError):
@@ -110,7 +111,9 @@ def open_project(
                 writable, env = [*writable, cache], env | {"NODE_COMPILE_CACHE": os.fspath(cache)}
         prefix = []
         if sandbox:
-            prefix = sandbox.arguments(readable=readable, writable=writable, overlays=overlays, network=True)
+            prefix = sandbox.arguments(
+                readable=readable, writable=writable, hidden=hidden, overlays=overlays, network=True
+            )
         if own and trusting:
             names = ("PATH", "TMPDIR", "TEMP", "TMP", "npm_config_cache", "npm_config_update_notifier")
             kept = {name: env[name] for name in names}

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -30,8 +30,7 @@ class WorkingCopy:
 
     def add_sources(self) -> None:
         paths, root = self.sources.everything(), self.sources.root
-        for path in sorted(paths):
-            self._copy(path)
+        self._copy_all(paths)
         packages = {path.parent for path in paths if path.name == "package.json" and path.is_relative_to(root)}
         above = {place for place in self.sources.folder.parents if place.is_relative_to(self.sources.top)}
         self._installed = sorted(filter(os.path.lexists, (place / "node_modules" for place in packages | above)))
@@ -49,8 +48,10 @@ class WorkingCopy:
         # A submodule's address can be relative to this one.
         if origin := ask_git(original, "config", "--get", "remote.origin.url").strip():
             ask_git(self.top, "config", "--", "remote.origin.url", origin)
-        if objects := ask_git(original, "rev-parse", "--git-path", "objects").removesuffix("\n"):
-            self.borrowed.append((original / objects).resolve())
+        objects = (original / ask_git(original, "rev-parse", "--git-path", "objects").removesuffix("\n")).resolve()
+        # A stranger's link must not lead the sandbox to some other folder of the user's.
+        if objects.name == "objects" and objects.with_name("HEAD").is_file():
+            self.borrowed.append(objects)
 
     def add_dependencies(self, sandbox: Sandbox | None) -> None:
         """Add each node_modules. Build tools write in it, so it can be neither linked nor shown read-only."""
@@ -59,23 +60,27 @@ class WorkingCopy:
         overlays = [Overlay(path, self._place_of(path), layers / str(number)) for number, path in enumerate(folders)]
         if overlays and sandbox and sandbox.can_mount(overlays):
             self.overlays = overlays
-        for installed in self._installed:
-            overlaid = self.overlays and installed in folders
-            for path in [installed] if overlaid else _all_of(installed):
-                self._copy(path)
+            self._copy_all(self._installed)
+        else:
+            self._copy_all([path for installed in self._installed for path in _all_of(installed)])
 
     def add_workspace_links(self) -> None:
         """Add what a manager reads of node_modules if it runs no script: its own state, and the links to siblings."""
-        for installed in self._installed:
-            if native.is_link(installed):
-                self._copy(installed)
-                continue
-            for path in (*installed.glob("*"), *installed.glob("@*/*")):
-                if not native.is_link(path.parent) and (native.is_link(path) or path.is_file()):
-                    self._copy(path)
+        self._copy_all([path for installed in self._installed for path in _all_but_packages(installed)])
 
     def _place_of(self, path: Path) -> Path:
         return self.top / path.relative_to(self.sources.top)
+
+    def _copy_all(self, paths: Collection[Path]) -> None:
+        # Windows makes a junction only to a folder that is there, so links come last.
+        for path in sorted(paths, key=native.is_link):
+            self._copy(path)
+        # yarn 1 puts the times of folders into its tarball.
+        for folder in {path.parent for path in paths} | {path for path in paths if path.is_dir()}:
+            if folder.is_relative_to(self.sources.top) and not native.is_link(folder):
+                with suppress(OSError):
+                    status = folder.stat()
+                    os.utime(self._place_of(folder), ns=(status.st_atime_ns, status.st_mtime_ns))
 
     def _copy(self, path: Path) -> None:
         follow_main_thread()
@@ -100,6 +105,17 @@ class WorkingCopy:
             native.link_folder(copied, target)
         else:
             copied.symlink_to(target)
+
+
+def _all_but_packages(folder: Path) -> Iterator[Path]:
+    yield folder
+    if native.is_link(folder):
+        return
+    for path in folder.glob("*"):
+        if native.is_link(path) or path.is_file():
+            yield path
+        elif path.name.startswith("@"):
+            yield from _all_but_packages(path)
 
 
 def _all_of(path: Path) -> Iterator[Path]:

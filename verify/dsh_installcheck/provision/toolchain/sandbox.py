@@ -47,7 +47,7 @@ def refuse_without_sandbox(provisioner: Provisioner, scenario: Scenario, code: s
 
 
 def project_view(root: Path) -> tuple[list[Path], list[Path]]:
-    """What a sandbox shows read-only, and what it hides, for commands that may write in a user's own project.
+    """What a sandbox shows read-only, and what it hides, for commands that run in a user's own project.
 
     A hook or a setting that they left in .git would later run as the user, and its config can hold a token.
     """

@@ -5,12 +5,14 @@ import re
 
 import pytest
 
+from dsh_installcheck.audit.bundle import audited
 from dsh_installcheck.catalogue import checks
 from dsh_installcheck.commands.arguments import build_parser
 from dsh_installcheck.plan.model import read_plan
+from tests.support.bundles import unpack
 from tests.support.tool import ROOT
 
-RELEASES = {"c971329": 1, "fe27488": 2}
+RELEASES = {"c971329": 1, "fe27488": 2, "6d1513d": 3}
 BUNDLES = ROOT / "tests" / "bundles"
 SURFACES = {commit: json.loads((BUNDLES / commit / "surface.json").read_text()) for commit in RELEASES}
 
@@ -57,3 +59,15 @@ def test_a_released_frozen_plan_opens(commit):
     assert [cell.id for cell in read_plan(BUNDLES / commit / "plan.json").cells] == [
         f"{name}-1.0.0_on_npm-0.1.0-rc.8" for name in "ab"
     ]
+
+
+def test_a_false_pass_of_a_released_version_audits_and_now_fails(cli):
+    ran = cli("audit", BUNDLES / "6d1513d" / "false-pass.tar.gz", "--json")
+
+    assert (ran.code, list(ran.flagged)) == (1, ["browser.handler"])
+
+
+@pytest.mark.long
+def test_the_released_record_of_the_cases_keeps_its_verdicts(tmp_path):
+    with audited(unpack(BUNDLES / "fe27488" / "cases.tar.xz", tmp_path)) as audit:
+        assert {result.id: result.verdict for result in audit.results} == audit.recorded

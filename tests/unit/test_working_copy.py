@@ -4,6 +4,8 @@ import os
 import shutil
 import tempfile
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -108,3 +110,19 @@ def test_runs_take_turns_in_a_named_folder_and_do_not_wait_for_ever(tmp_path, mo
     waiting.join()
 
     assert seen[0][0] != first and seen[1] == (first, False)
+
+
+def test_no_run_removes_the_folder_of_the_one_that_comes_next(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr(scratch, "POLL_SECONDS", 0)
+
+    def visit(number):
+        with scratch_folder(name="sample") as folder:
+            (folder / "own").write_text(str(number))
+            time.sleep(0.001)
+            return folder if (folder / "own").read_text() == str(number) else None
+
+    with ThreadPoolExecutor(3) as threads:
+        (place,) = set(threads.map(visit, range(100)))
+
+    assert place.parent == tmp_path.resolve()

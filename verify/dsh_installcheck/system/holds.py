@@ -22,6 +22,10 @@ def remove_unless_held(folder: Path) -> None:
 
 def remove_tree(folder: Path) -> None:
     folder = native.any_length(folder)
+    with suppress(OSError):
+        shutil.rmtree(folder)
+        # Another run may be waiting for this path, so it is not looked at again.
+        return
     shutil.rmtree(folder, ignore_errors=True)
     if folder.is_dir() and not native.is_link(folder):
         # A plugin can leave folders without write permission behind, and Windows keeps a read-only file, as git's are.

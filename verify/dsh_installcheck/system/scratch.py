@@ -16,7 +16,7 @@ from dsh_installcheck.system.watchdog import watchdog
 PREFIX = "dsh-installcheck-tmp-"
 DISPOSABLE, KEPT = ".disposable", ".kept"
 UNMARKED_SECONDS = 60
-TURN_SECONDS = 60
+TURN_SECONDS, POLL_SECONDS = 60, 0.1
 
 
 @contextmanager
@@ -25,15 +25,22 @@ def scratch_folder(*, name: str = "", keep: bool = False, removed_later: bool = 
 
     The same `name` gives the same path, unless another user has that folder, or another run has it for too long.
     """
-    folder, wanted = None, _wait_for_turn(name) if name else None
+    folder, deadline = None, time.monotonic() + TURN_SECONDS
     try:
-        with uninterrupted():
-            folder = _make(wanted)
-            hold = Hold(folder)
-            (folder / (KEPT if keep else DISPOSABLE)).touch()
-            if not keep:
-                watchdog().watch(folder)
+        while True:
+            with uninterrupted():
+                if folder := _make(name, deadline):
+                    hold = Hold(folder)
+                    (folder / (KEPT if keep else DISPOSABLE)).touch()
+                    if not keep:
+                        watchdog().watch(folder)
+                    break
+            follow_main_thread()
+            time.sleep(POLL_SECONDS)
         yield folder
+        if name:
+            # Otherwise a sweep could begin now, and go on in the folder of the run that comes next.
+            (folder / DISPOSABLE).unlink(missing_ok=True)
         hold.release()
     finally:
         with uninterrupted():
@@ -43,21 +50,18 @@ def scratch_folder(*, name: str = "", keep: bool = False, removed_later: bool = 
                 _remove(folder)
 
 
-def _wait_for_turn(name: str) -> Path:
-    folder = Path(tempfile.gettempdir(), PREFIX + hashlib.sha256(ascii(name).encode()).hexdigest()[:8])
-    deadline = time.monotonic() + TURN_SECONDS
-    with suppress(FileNotFoundError):
-        while _is_own(folder) and time.monotonic() < deadline:
-            follow_main_thread()
-            time.sleep(0.1)
-    return folder
-
-
-def _make(wanted: Path | None) -> Path:
-    if wanted:
+def _make(name: str, deadline: float) -> Path | None:
+    """Make a folder, or return None if the one of that name is worth waiting for."""
+    if name:
+        folder = Path(tempfile.gettempdir(), PREFIX + hashlib.sha256(ascii(name).encode()).hexdigest()[:8])
         with suppress(FileExistsError):
-            wanted.mkdir(0o700)
-            return wanted.resolve()
+            folder.mkdir(0o700)
+            return folder.resolve()
+        is_foreign = False
+        with suppress(FileNotFoundError):
+            is_foreign = not _is_own(folder)
+        if not is_foreign and time.monotonic() < deadline:
+            return None
     return Path(tempfile.mkdtemp(prefix=PREFIX)).resolve()
 
 

@@ -82,6 +82,7 @@ def test_a_name_becomes_a_harmless_folder_of_its_own():
     ("source", "spec", "packed_by", "address"),
     [
         ("registry", "sample-ok-plain@1.0.0", "", "sample-ok-plain@1.0.0"),
+        ("private registry", "sample-ok-plain@1.0.0", "", None),
         ("git", f"https://git.example/a#{COMMIT}", "git", f"'git+https://git.example/a#{COMMIT}'"),
         ("url", "https://files.example/a.tgz", "", "https://files.example/a.tgz"),
         ("folder", "ok-plain", "npm", None),
@@ -93,7 +94,8 @@ def test_a_name_becomes_a_harmless_folder_of_its_own():
 )
 def test_only_an_address_that_gave_the_checked_bytes_is_offered(cli, copy_of, source, spec, packed_by, address):
     copy = copy_of("ok-plain")
-    copy.edit("cell.json", lambda cell: cell["plugin"].update(source=source, spec=spec, packed_by=packed_by))
+    origin = {"source": source.removeprefix("private "), "is_published": source == "registry"}
+    copy.edit("cell.json", lambda cell: cell["plugin"].update(origin, spec=spec, packed_by=packed_by))
     (tarball,) = copy.root.glob("plugins/*")
 
     ran = cli("report", copy.sound(), "--format", "site", "--out", "site")

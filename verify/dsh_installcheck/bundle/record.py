@@ -97,6 +97,8 @@ class PluginRecord(Struct):
     built_from: str = ""
     # The path of the plugin's folder from the top of its repository.
     directory: str = ""
+    # npm's default registry served it. On any other, its name may be that of a stranger's package for other users.
+    is_published: bool = False
 
 
 class HostRecord(Struct):

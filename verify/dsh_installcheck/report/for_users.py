@@ -66,7 +66,7 @@ def install_command(cell: CellRecord) -> str:
     A package's own name is none, since a stranger may have published under it. Nor is an address with a hidden part.
     """
     plugin = cell.plugin
-    if plugin.source == "registry":
+    if plugin.is_published:
         return _add_command(cell, f"{plugin.name}@{plugin.version}")
     if not re.fullmatch(r"(?:https?|ssh|git)://[^<>\s]+|[\w.-]+@[\w.-]+:[^<>\s]+", plugin.spec):
         return ""

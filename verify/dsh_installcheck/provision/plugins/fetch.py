@@ -13,7 +13,7 @@ from dsh_installcheck.formats.installer_errors import NOT_SERVED, InstallerError
 from dsh_installcheck.formats.manifest import read_manifest
 from dsh_installcheck.formats.package import Package, read_package
 from dsh_installcheck.formats.versions import npm_order
-from dsh_installcheck.provision.network.access import installer
+from dsh_installcheck.provision.network.access import installer, user_network
 from dsh_installcheck.provision.network.registry import download_url, plugin_absent
 from dsh_installcheck.provision.plugins import building
 from dsh_installcheck.provision.plugins.committed import pack_committed
@@ -72,6 +72,7 @@ def fetch_plugin(provisioner: Provisioner, ref: PluginRef, tarballs: Path, scena
             tarball = Path(shutil.copyfile(ref.source, scratch / "plugin.tgz"))
         elif ref.kind == "registry":
             tarball = _download(provisioner, ref, scratch)
+            record.is_published = user_network(provisioner).is_default_for(ref.name)
         elif ref.kind == "url":
             tarball = download_url(provisioner, ref.source, scratch)
         else:

@@ -131,7 +131,7 @@ def test_each_file_of_a_cell_is_shown_or_named(page, tool, recorded, tmp_path):
 def test_a_plugins_page_opens_with_the_answer_in_the_browsers_language(page, tool, recorded, tmp_path):
     bundle = bundle_of(recorded, tmp_path / "bundle", "export-removed")
     for record in bundle.glob("cells/*/cell.json"):
-        edit_json(record, lambda cell: cell["plugin"].update(source="registry"))
+        edit_json(record, lambda cell: cell["plugin"].update(source="registry", is_published=True))
 
     show(page, tool, rejudge(bundle))
 

@@ -105,6 +105,7 @@ def test_each_fault_in_use_is_found_and_placed(tool, tmp_path, host):
     assert "cannot open the model list" in found["browser.host"]["message"]
     assert all(found[f"browser.{name}"]["log"].endswith(".webp") for name in ("view", "press", "host"))
     assert ran.features['control "Sign" in conversation.input.right'] == "broke"
+    assert ran.features['control "Save" in conversation.view'] == "declined"
 
 
 @pytest.mark.long

@@ -58,8 +58,13 @@ def test_a_step_of_the_tour_that_fails_never_passes(copy_of, in_control, verdict
     assert copy.judge().verdict == verdict
 
 
-def test_a_browser_half_that_only_loaded_has_not_worked(copy_of):
-    assert states(copy_of("ok-client").judge()) == {"the browser half": "not tried"}
+def test_a_browser_half_that_only_loaded_has_worked_only_if_a_scenario_saw_it(copy_of):
+    copy = copy_of("ok-client")
+    assert states(copy.judge()) == {"the browser half": "not tried"}
+
+    copy.set_scenario(expect={"page-text": ["Sample"]})
+
+    assert states(copy.judge()) == {"the browser half": "worked"}
 
 
 def test_each_control_of_one_name_has_its_own_state(copy_of):

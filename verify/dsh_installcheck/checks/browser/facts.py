@@ -86,6 +86,8 @@ class Request(Observed):
     status: int
     place: str
     stack: str
+    # The control that had just been pressed.
+    control: str = ""
 
 
 class FailedStep(Observed):
@@ -110,6 +112,8 @@ class Visit(Observed):
     views: list[View] = field(default_factory=list)
     # Whether each control of the plugin was pressed, by a label such as: "Save" (2) in settings.section.
     controls: dict[str, bool] = field(default_factory=dict)
+    # For each control whose press made a request that the host answered with an error, that request and its status.
+    refusals: dict[str, str] = field(default_factory=dict)
     abilities: list[Ability] = field(default_factory=list)
     requests: list[Request] = field(default_factory=list)
     blocked: list[str] = field(default_factory=list)

@@ -5,11 +5,7 @@ from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import Feature, FeatureState, Result
 from dsh_installcheck.catalogue import blame_of
 from dsh_installcheck.checks.browser.facts import CONTROL, STEP, VISIT, WORKSPACE, Fault, View, Visit
-from dsh_installcheck.checks.browser.faults import (
-    finding_for,
-    in_words,
-    new_faults,
-)
+from dsh_installcheck.checks.browser.faults import finding_for, in_words, new_faults
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.ending import ending_of
 from dsh_installcheck.facts.progress import booted, presses_controls, running
@@ -51,14 +47,20 @@ def summarise(attempt: Attempt, result: Result) -> None:
     declined = {name: fault for fault, _ in judged if fault.kind != "loop" for name in (fault.view, fault.control)}
     controls = [_control(attempt, visit, label, broken, declined) for label in visit.controls]
     views = [_view(journal, view, broken, declined) for view in visit.views]
-    result.features = [*(views or [_without_views(journal, visit, controls, fails=bool(failing))]), *controls]
+    used = _holds_expectations(attempt, visit) or any(control.state == "worked" for control in controls)
+    result.features = [*(views or [_without_views(journal, visit, used=used, fails=bool(failing))]), *controls]
 
 
-def _without_views(journal: Journal, visit: Visit, controls: list[Feature], *, fails: bool) -> Feature:
+def _holds_expectations(attempt: Attempt, visit: Visit) -> bool:
+    has_some = attempt.scenario.expect.on_page or attempt.scenario.step
+    return bool(has_some and visit.rendered and not (visit.error or visit.missing or visit.failed_step))
+
+
+def _without_views(journal: Journal, visit: Visit, *, used: bool, fails: bool) -> Feature:
     whole = Feature("view", "the browser half", "worked", picture=_picture(journal, visit.picture))
     if fails:
         whole.state = "broke"
-    elif not any(control.state == "worked" for control in controls):
+    elif not used:
         whole.state, whole.why = "not tried", N_("Nothing that it adds to the page was seen to work.")
     return whole
 
@@ -66,10 +68,12 @@ def _without_views(journal: Journal, visit: Visit, controls: list[Feature], *, f
 def _control(
     attempt: Attempt, visit: Visit, label: str, broken: dict[str, Fault], declined: dict[str, Fault]
 ) -> Feature:
-    name = shortened(label)
+    name = plain(label)
     if fault := broken.get(label) or declined.get(label):
         return Feature("control", name, "broke" if label in broken else "declined", shortened(fault.error))
-    clicked = [step.click for step in attempt.scenario.step if step.click and not visit.failed_step]
+    if refusal := visit.refusals.get(label):
+        return Feature("control", name, "declined", shortened(refusal))
+    clicked = [step.click for step in attempt.scenario.step if step.click and _holds_expectations(attempt, visit)]
     if visit.controls[label] or any(label.startswith(f'"{text}" in ') for text in clicked):
         return Feature("control", name, "worked")
     return Feature("control", name, "not tried", _why_not_pressed(attempt))

@@ -60,7 +60,8 @@ def _unlisted(attempt: Attempt) -> Iterator[Finding]:
             yield failure(attempt, "feature.broke", f"With the plugin, the host cannot list any {kind}", outcome, log)
         else:
             where = "Even without the plugin" if kind in usual else "With the plugin"
-            yield finding("feature.undecided", f"{where}, no {kind} could be listed: {outcome.error}", log=log)
+            check = "feature.undecided" if attempt.scenario.features else "feature.untried"
+            yield finding(check, f"{where}, no {kind} could be listed: {outcome.error}", log=log)
 
 
 def _unfinished(attempt: Attempt, journal: Journal) -> Iterator[Finding]:

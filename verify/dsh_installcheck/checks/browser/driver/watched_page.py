@@ -173,7 +173,7 @@ class WatchedPage:
         if not (wants_data and url.startswith(self._origin)):
             return
         self._requests[event["requestId"]] = Request(
-            event["request"]["method"], urlsplit(url).path, 0, self.place, stack
+            event["request"]["method"], urlsplit(url).path, 0, self.place, stack, self.control
         )
         times, (count, seconds) = self._asked[url + event["request"].get("postData", "")], REQUEST_LOOP
         times.append(event["timestamp"])
@@ -182,6 +182,8 @@ class WatchedPage:
 
     def _on_answer(self, event: dict[str, Any]) -> None:
         request, response = self._requests.pop(event["requestId"], None), event.get("response")
+        if request and response and request.control and response["status"] >= 400:
+            self.visit.refusals[request.control] = f"{request.method} {request.path}: {response['status']}"
         # Some hosts answer any path that has no route with their own page.
         if request and response and (response["status"] in (404, 405) or response["mimeType"] == "text/html"):
             request.status = response["status"]

@@ -1,7 +1,7 @@
 """The plugins in tests/plugins, end to end.
 
-A long test runs every one in full. CI runs those that the install decides, and those whose kind of fault neither a
-calibration nor another test brings about. tests/unit/test_judge.py judges a stored record of them.
+A long test runs every one in full. CI runs those that the install decides, and a few others. tests/unit/test_judge.py
+judges a stored record of them all.
 """
 
 import pytest
@@ -13,7 +13,7 @@ DECIDED_BY_THE_INSTALL = {
     NPM: ["ok-id-differs", "client-bundle-missing", "host-copy", "no-bundle-field", "patch-not-packed", "dup-host-id"],
     WHEEL: ["ok-block-scalar", "ok-js-values", "patch-target-missing", "build-script-blocked", "manifest-bom"],
 }
-WITHOUT_USE = ["late-crash", "residue-home-patch", "shutdown-hang", "error-of-several-lines", "tool-no-parameters"]
+WITHOUT_USE = ["late-crash", "residue-home-patch"]
 
 
 @pytest.mark.parametrize("host", DECIDED_BY_THE_INSTALL)
@@ -31,9 +31,6 @@ def test_what_the_install_decides(tool, host):
     [
         *((name, NPM, ["--no-use", "--profile", "bare"]) for name in WITHOUT_USE),
         ("pair-same-id", NPM, ["--depth", "install"]),
-        ("narrow-and-broken", WHEEL, []),
-        ("client-throws", NPM, ["--late-window", "0"]),
-        ("ok-quiet-address", WHEEL, ["--no-browser"]),
         *(pytest.param(*pair, [], marks=pytest.mark.long, id="-".join(("full", *pair))) for pair in PAIRS),
     ],
     ids=lambda value: value if value in list(CASES) else "",

@@ -138,7 +138,7 @@ def test_a_plugins_page_opens_with_the_answer_in_the_browsers_language(page, too
     answer = page.inner_text(".answer")
     assert f"It works on dsh {NPM} (npm). It fails on dsh 0.2.1-rc.2 (wheel)." in answer
     assert "dsh plugin --profile web add sample-export-removed@1.0.0" in answer
-    assert "calling its features (not observed)" in answer.partition("What was not tried")[2]
+    assert "a conversation" in answer.partition("What was not tried")[0]
     assert "This is no security review." in page.inner_text("main") and "安全审查" not in page.inner_text("main")
     page.locator(".releases a").first.click()
     card = page.locator(".card[open]")

@@ -71,6 +71,7 @@ class Copy:
                 )
             )
         (self.cell / "main/boot.probe.json").unlink()
+        self.edit("cell.json", lambda record: record["files"].remove("main/boot.probe.json"))
 
     def judge(self):
         return noted(judge_cell(Evidence(self.root), self.id))

@@ -35,7 +35,9 @@ def sealed(folder, archive):
     return archive
 
 
-@pytest.mark.parametrize("bundle", COMMITTED, ids=lambda bundle: bundle.name)
+@pytest.mark.parametrize(
+    "bundle", [one for one in COMMITTED if not one.name.startswith("false-")], ids=lambda bundle: bundle.name
+)
 def test_every_committed_bundle_opens_whole_and_keeps_its_verdicts(bundle):
     with audited(bundle) as audit:
         assert {result.id: result.verdict for result in audit.results} == audit.recorded

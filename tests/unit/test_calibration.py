@@ -26,9 +26,9 @@ READINGS = {
     "logs": [(BOOT, "logged")],
     "residue": [("files.json",)],
     "leaks": [(BOOT, "stop")],
-    "browser": [("browser.visit.json", "placed")],
+    "browser": [("browser.visit.json", "faults")],
+    "conversations": [(BOOT, "long")],
 }
-# The stored record is older than the other instruments. Their specimens run in every test on a real host.
 EXPECT = {"call": [{"tool": "t", "result": "right"}], "route": [{"path": "/r", "body": "right"}]}
 
 

@@ -79,8 +79,8 @@ def test_a_record_of_a_later_sequence_is_not_passed_on_what_this_release_knows_o
     assert copy.judge().verdict == "inconclusive"
 
 
-def test_a_released_record_without_its_reading_does_not_pass(copy_of):
-    copy = copy_of("api-client-module-gone", WHEEL)
+def test_a_record_without_its_reading_does_not_pass(copy_of):
+    copy = copy_of("ok-plain")
     (copy.cell / "api" / "uses.json").unlink()
 
     assert copy.judge().verdict == "inconclusive"
@@ -91,4 +91,7 @@ def test_half_a_surrogate_pair_loses_nothing_of_a_record(copy_of):
     edit_json(copy.cell / "api" / "uses.json", lambda reading: reading["server"]["services"].update({"a\ud800": None}))
 
     assert json.dumps("\ud800")[1:-1] in (copy.cell / "api" / "uses.json").read_text()
-    assert [found.check for found in copy.judge().findings if found.severity == "error"] == ["api.load"]
+    assert [found.check for found in copy.judge().findings if found.severity == "error"] == [
+        "browser.error",
+        "api.load",
+    ]

@@ -264,12 +264,12 @@ def test_a_row_that_is_not_composed(copy_of):
 
 class TestPolicy:
     def test_an_ignore_passes_with_its_reason(self, copy_of):
-        copy = copy_of("client-id-mismatch")
-        copy.set_scenario(ignore=[{"check": "client.id", "reason": "renamed on purpose"}])
+        copy = copy_of("command-throws")
+        copy.set_scenario(ignore=[{"check": "feature.broke", "reason": "broken on purpose"}])
         cell = cell_of(copy.judge())
 
         assert (cell["verdict"], flagged(cell)) == ("pass", {})
-        assert "renamed on purpose" in said(cell, "policy.ignored")
+        assert "broken on purpose" in said(cell, "policy.ignored")
 
     def test_no_ignore_passes_a_host_that_did_not_start(self, copy_of):
         copy = copy_of("service-pending")

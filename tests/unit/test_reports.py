@@ -187,7 +187,7 @@ def test_the_report_can_stand_for_a_compatibility_page(cli, copy_of):
 
     assert f"the oldest that works is {NPM}, and the newest 0.2.1-rc.2." in out
     (line,) = (line for line in out.splitlines() if "(wheel) | 24." in line)
-    assert "linux" in line and "a second start, removing it | calling its features (not observed) |" in line
+    assert "linux" in line and "a second start, removing it | - |" in line
     assert all(file_digest(copy.root / "SHA256SUMS") in out for copy in (old, new))
 
 

@@ -2,8 +2,12 @@
 
 import pytest
 
+from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.judge.steps import works
+from dsh_installcheck.judge.verdict import judge_cell
 from dsh_installcheck.report.wording import boot_label
+from tests.support.bundles import unpack
+from tests.support.tool import ROOT
 
 
 @pytest.mark.parametrize(
@@ -32,8 +36,10 @@ def test_a_pass_works_only_if_the_plugin_was_started(copy_of):
     assert not works(shallow.judge())
 
 
-def test_an_older_record_says_what_its_run_could_not_observe(copy_of):
-    result = copy_of("ok-plain").judge()
+def test_an_older_record_says_what_its_run_could_not_observe(tmp_path):
+    evidence = Evidence(unpack(ROOT / "tests/bundles/fe27488/passing.tar.gz", tmp_path))
+
+    result = judge_cell(evidence, evidence.index.cells[0])
 
     assert result.verdict == "pass"
     assert result.steps["features"] == "not observed"

@@ -53,6 +53,6 @@ def by_the_machine(step: Step) -> str:
 def fatal_throw(log: str, quoted_in: str = "") -> Throw | None:
     """Return the innermost cause of the last error that a host printed. With `quoted_in`, that text must quote it."""
     for error, stack in reversed(printed_errors(log)):
-        if not quoted_in or error.partition("\n")[0].partition(": ")[2] in quoted_in:
+        if not quoted_in or error.partition(": ")[2].strip() in quoted_in:
             return Throw(error, stack, escaped=True)
     return None

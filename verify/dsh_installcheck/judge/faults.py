@@ -26,6 +26,13 @@ def failure(
         return finding(
             "host.missing-part", f"{summary}, in host code that cannot load: {reason}", log=log, severity=severity
         )
+    return _placed(attempt, check, summary, outcome, log, severity)
+
+
+def _placed(
+    attempt: Attempt, check: str, summary: str, outcome: Outcome, log: str, severity: Severity | None
+) -> Finding:
+    reason = outcome.describe()
     at = attempt.places(f"{outcome.stack}\n{outcome.thrown.stack if outcome.thrown else ''}")
     found = finding(
         check, f"{summary}: {reason}", log=log, cause=attempt.cause(reason), quote=reason, severity=severity, at=at
@@ -48,7 +55,8 @@ def host_fault(attempt: Attempt, journal: Journal, step: str, check: str, when: 
     duplicate = DUPLICATE_ID.search(journal.log(step))
     reason = f"two rows have the id {duplicate[1]}" if duplicate else attempt.explain(journal, step)
     summary, outcome = f"With {attempt.name}, the host {how} {when}", Outcome(reason, printed, fatal_throw(printed))
-    found = failure(attempt, check, summary, outcome, journal.log_path(step), "error")
+    # A dying host also lists the rows that are broken without the plugin, so its log is no evidence for an excuse.
+    found = _placed(attempt, check, summary, outcome, journal.log_path(step), "error")
     found.fatal = True
     return found
 

@@ -66,7 +66,8 @@ def _unlisted(attempt: Attempt) -> Iterator[Finding]:
 
 def _unfinished(attempt: Attempt, journal: Journal) -> Iterator[Finding]:
     """Report what kept the calls from their end, unless one of them did."""
-    if not (journal.succeeded(layout.ADD) or journal.step(STEPS[0])):
+    # A procedure may furnish the home without that step.
+    if not journal or (journal.step(layout.ADD) and not journal.succeeded(layout.ADD)):
         yield installer_fault(journal, layout.ADD) or finding("tool.error", "The plugin could not be added again.")
         return
     in_a_call = {step for step, call in calls_in(journal) if not call.finished}

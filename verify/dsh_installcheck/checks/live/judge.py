@@ -11,7 +11,7 @@ from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.conversation import conversations
 from dsh_installcheck.facts.progress import installs_live
 from dsh_installcheck.facts.row_states import WORKING, describe_state, newly_broken
-from dsh_installcheck.formats.messages import gist
+from dsh_installcheck.formats.messages import gist, listed
 from dsh_installcheck.judge.faults import failure, host_fault, installer_fault
 
 
@@ -49,6 +49,10 @@ def _unfinished(attempt: Attempt, journal: Journal, seen: Probed) -> Finding | N
         check, when = "tool.error", "before the plugin was added to it"
     if fault := host_fault(attempt, journal, STEP, check, when):
         return fault
+    last = seen.live_remove or seen.live_add
+    if last and last.stuck and not any(map(attempt.manifest.owns, last.stuck)):
+        message = f"The live install did not finish, since the host waits for {listed(last.stuck)}."
+        return finding("machine.timeout", message, log=journal.report_path(STEP))
     if (report := journal.report(STEP)) and report.part_errors:
         message = f"The live install did not finish: {report.part_errors[0]}"
         return finding("tool.error", message, log=journal.report_path(STEP))
@@ -59,6 +63,8 @@ def _fault(attempt: Attempt, change: Change) -> Outcome | None:
     """Return what is wrong after a change, unless the plugin's ordinary start has the same fault."""
     cold = attempt.journal.report(layout.BOOT) or Report("")
     known = {row.name for row in cold.rows if row.state not in WORKING}
+    if change.stuck:
+        return Outcome(f"the host waits for {listed(change.stuck)} without end")
     if change.application == "failed" and not (
         change.by_installer or known - {row.name for row in attempt.control_report.rows}
     ):

@@ -49,9 +49,9 @@ def _unfinished(attempt: Attempt, journal: Journal, seen: Probed) -> Finding | N
         check, when = "tool.error", "before the plugin was added to it"
     if fault := host_fault(attempt, journal, STEP, check, when):
         return fault
-    last = seen.live_remove or seen.live_add
-    if last and last.stuck and not any(map(attempt.manifest.owns, last.stuck)):
-        message = f"The live install did not finish, since the host waits for {listed(last.stuck)}."
+    change = seen.live_remove or seen.live_add
+    if change and change.stuck and not any(map(attempt.manifest.owns, change.stuck)):
+        message = f"The live install did not finish, since the host waits for {listed(change.stuck)}."
         return finding("machine.timeout", message, log=journal.report_path(STEP))
     if (report := journal.report(STEP)) and report.part_errors:
         message = f"The live install did not finish: {report.part_errors[0]}"

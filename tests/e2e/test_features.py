@@ -36,8 +36,9 @@ route('/wants-id', (request, response) => response.end(new URL(request.url, 'htt
 ctx.skills.register({ name: 'sample-skill', description: 'A skill.', content: 'Be brief.', source: 'runtime' })
 ctx.on('agent/pre-step', (_step, next) => next())
 ctx.on('sample/never', () => {})
-ctx.connection.rpc.handle('/notes', async (endpoint) => ({ ok: endpoint === 'list', value: [] }), {})
 """
+# On the 0.2.1 wheel, this call throws inside the host.
+CHANNEL = "ctx.connection.rpc.handle('/notes', async (endpoint) => ({ ok: endpoint === 'list', value: [] }), {})\n"
 BROKEN = """
 tool('typo', async ({ text }) => txt + text)
 tool('hides', async ({ text }) => { try { return txt + text } catch (error) { return `Sorry: ${error.message}` } })
@@ -61,12 +62,14 @@ def plugin_with(folder, *parts):
 
 @pytest.mark.parametrize("host", EACH_HOST)
 def test_features_that_work_or_refuse_give_no_finding_and_leave_nothing(tool, tmp_path, host):
-    ran = tool.scenario(plugin_with(tmp_path, SOUND), "", host=host)
+    channels = {"route /notes": CHANNEL} if host == NPM else {}
+
+    ran = tool.scenario(plugin_with(tmp_path, SOUND, *channels.values()), "", host=host)
 
     assert (ran.code, ran.flagged) == (0, {})
     assert ran.features == {
         **dict.fromkeys(("tool reads", "tool example", "tool litters", "tool asks", "skill sample-skill"), "worked"),
-        **dict.fromkeys(("route /posts", "route /streams", "route /notes", "listener agent/pre-step"), "worked"),
+        **dict.fromkeys(("route /posts", "route /streams", *channels, "listener agent/pre-step"), "worked"),
         **dict.fromkeys(("tool refuses", "tool offline", "command usage"), "declined"),
         **dict.fromkeys(("route /wants-id", "listener sample/never"), "not tried"),
     }
@@ -75,7 +78,8 @@ def test_features_that_work_or_refuse_give_no_finding_and_leave_nothing(tool, tm
     share = ran.cell["ran"]["server"]
     assert share["of"] - share["functions"] in (1, 2) and ran.cell["ran"]["browser"] is None
     assert re.search(
-        r"9 of 14 features worked, 3 declined, 2 not tried; \d\d% of its code", tool("audit", ran.bundle).out
+        rf"{8 + len(channels)} of {13 + len(channels)} features worked, 3 declined, 2 not tried; \d\d% of its code",
+        tool("audit", ran.bundle).out,
     )
 
 

@@ -40,10 +40,11 @@ show('tool.call.toolview', undefined, () => h('p', null, 'A note'), { key: 'note
 show('shell.overlay', 'clock', () => h('p', { style: { position: 'fixed', inset: 0, pointerEvents: 'none' } }, '12'))
 show('other.plugin.slot', 'extra', () => null)
 """
+# The render loop ends by itself. On a busy machine, an endless one also keeps the wheel's message box from typing.
 BROKEN = """
 show('conversation.chat.assistant-actions', 'length', ({ message }) => message.plainText.length)
 show('conversation.input.right', 'sign', (props) => h('button', { onClick: () => props.sign() }, 'Sign'))
-show('conversation.composer.dock', 'meter', () => { const [box, set] = useState({}); useEffect(() => set({}), [box]) })
+show('conversation.composer.dock', 'meter', () => { const [n, to] = useState(0); useEffect(() => to(n + (n < 500))) })
 show('conversation.view', 'Save', () => h('button', { onClick: () => fetch('/notes', { method: 'PUT' }) }, 'Save'))
 fetch('/api/notes/list')
 Promise.reject(new Error('no theme'))

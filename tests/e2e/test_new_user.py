@@ -43,7 +43,8 @@ def test_init_verify_claim_and_update_the_table_as_the_readme_says(tool, clone, 
     manifest.write_bytes(manifest.read_bytes().replace(b"  ", b"\t").replace(b"\n", b"\r\n"))
     readme = re.search(r"```sh\n(dsh-installcheck init.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)[1]
 
-    shell(readme, repository, env)
+    # The line with --watch never ends. test_authors_loop.py runs it.
+    shell("".join(line for line in readme.splitlines(keepends=True) if "--watch" not in line), repository, env)
 
     compatibility = json.loads(manifest.read_bytes())["dsh"]["compatibility"]
     assert compatibility["dshReleases"] == {NPM: "compatible"}

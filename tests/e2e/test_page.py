@@ -50,6 +50,16 @@ fetch('/api/notes/list')
 Promise.reject(new Error('no theme'))
 show('shell.overlay', 'hides', () => h('style', null, '[data-slot="conversation.input.model"] button {display: none}'))
 """
+# The plugin declares the slots itself, so that they surely come after the views that wait for them.
+LATE_SLOTS = """
+const keyless = (name) => ctx.slots.register({ name, id: 'card' }, () => null)
+ctx.slots.inject('late.plain', () => keyless('late.plain'))
+ctx.slots.inject('late.yielded', function* () { yield keyless('late.yielded') })
+ctx.slots.inject('late.sound', function* () { yield ctx.slots.register({ name: 'late.sound', key: 'a' }, () => null) })
+const keyed = { kind: 'keyed', scope: 'root' }
+const children = { 'late.plain': keyed, 'late.yielded': keyed, 'late.sound': keyed }
+show('shell.overlay', 'frame', () => null, { children })
+"""
 # It plays the machine. In the sandbox it sees only the processes of its own tour.
 KILLS_THE_PAGE = """
 import fs from 'node:fs'
@@ -221,3 +231,16 @@ def test_a_tour_that_began_early_for_a_plugin_that_did_not_start_is_not_recorded
 
     assert (ran.code, ran.cell["steps"]["browser"]) == (1, "not reached") and "browser add" in ran.err
     assert not list(ran.folder.glob("cells/*/browser")) and tool("audit", ran.bundle).code == 1
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("host", [NPM, WHEEL])
+def test_a_view_that_is_refused_after_waiting_for_its_slot_fails(tool, tmp_path, host):
+    ran = tool.scenario(plugin_with(tmp_path, LATE_SLOTS, "export function apply() {}"), "", host=host)
+
+    lost = [found["message"] for found in ran.cell["findings"] if found["check"] == "browser.view"]
+    assert ran.cell["verdict"] == "fail"
+    assert sorted(re.search(r"the view (\S+) cannot be shown.*options.key", one)[1] for one in lost) == [
+        "late.plain",
+        "late.yielded",
+    ]

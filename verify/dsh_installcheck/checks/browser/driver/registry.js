@@ -28,9 +28,26 @@
       if (entry) viewOfEntry.set(entry, views.get(key) ?? views.set(key, { ...view, key }).get(key))
       return dispose
     }
-    prototype.inject = function (slot, ...rest) {
-      if (ownerOf(this.ctx)) awaited.add(slot)
-      return inject.call(this, slot, ...rest)
+    // The host runs `contribute` as an effect once the slot is declared, and the order of loading varies by chance.
+    // A throw fails the plugin's start if the slot was there first. Otherwise it only escapes, and the view is lost.
+    prototype.inject = function (slot, contribute, ...rest) {
+      const { ctx } = this
+      if (!ownerOf(ctx)) return inject.call(this, slot, contribute, ...rest)
+      awaited.add(slot)
+      let hasWaited = false
+      const watched = () => {
+        try {
+          return ctx.effect(contribute)
+        } catch (error) {
+          // The host itself drops this error, which means that the plugin is being unloaded.
+          if (hasWaited && error?.code !== 'INACTIVE_EFFECT')
+            watch.report({ kind: 'render', view: slot, ...describe(error) })
+          throw error
+        }
+      }
+      const dispose = inject.call(this, slot, watched, ...rest)
+      hasWaited = true
+      return dispose
     }
     slots.onEntryError((_slot, entry, error) => {
       const view = viewOfEntry.get(entry)

@@ -86,6 +86,11 @@ def installer_fault(journal: Journal, step_name: str) -> Finding | None:
     return finding(check, f"The step {step_name} {what}: {gist(log)}", log=journal.log_path(step_name))
 
 
+def not_added_again(journal: Journal) -> Finding:
+    """Report a failed install in a later home. The first install worked, so the plugin is not blamed."""
+    return installer_fault(journal, layout.ADD) or finding("tool.error", "The plugin could not be added again.")
+
+
 def control_failure(attempt: Attempt, control: Journal) -> Finding | None:
     step = attempt.failed_step(control)
     if step is None:

@@ -21,7 +21,7 @@ from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.ending import ending_of
 from dsh_installcheck.facts.progress import opens_browser, wants_browser
 from dsh_installcheck.formats.messages import listed
-from dsh_installcheck.judge.faults import host_fault, installer_fault, machine_fault
+from dsh_installcheck.judge.faults import host_fault, machine_fault, not_added_again
 
 
 def browser(attempt: Attempt) -> Iterator[Finding]:
@@ -46,7 +46,7 @@ def _visits(attempt: Attempt, control: Journal, journal: Journal) -> Iterator[Fi
         message = f"The page does not open even without the plugin: {reason or attempt.explain(control, STEP)}"
         yield finding("browser.control", message, log=control.log_path(STEP))
     elif journal.step(layout.ADD) and not journal.succeeded(layout.ADD):
-        yield installer_fault(journal, layout.ADD) or finding("tool.error", "The plugin could not be added again.")
+        yield not_added_again(journal)
     elif (
         visit is None
         or visit.unavailable

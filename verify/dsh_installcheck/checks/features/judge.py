@@ -17,7 +17,7 @@ from dsh_installcheck.facts.progress import calls_features, is_first_with_featur
 from dsh_installcheck.facts.throws import meaning_of
 from dsh_installcheck.facts.verified import verified_features
 from dsh_installcheck.formats.messages import listed, plain, shortened
-from dsh_installcheck.judge.faults import failure, host_fault, installer_fault
+from dsh_installcheck.judge.faults import failure, host_fault, not_added_again
 from dsh_installcheck.language import N_
 
 # A feature with several calls gets the first of these states that one of them has.
@@ -68,7 +68,7 @@ def _unfinished(attempt: Attempt, journal: Journal) -> Iterator[Finding]:
     """Report what kept the calls from their end, unless one of them did."""
     # A procedure may furnish the home without that step.
     if not journal or (journal.step(layout.ADD) and not journal.succeeded(layout.ADD)):
-        yield installer_fault(journal, layout.ADD) or finding("tool.error", "The plugin could not be added again.")
+        yield not_added_again(journal)
         return
     in_a_call = {step for step, call in calls_in(journal) if not call.finished}
     for step in STEPS:

@@ -3,6 +3,7 @@
 import ast
 import os
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from dsh_installcheck.bundle.redaction import Redactor
 from dsh_installcheck.system import descendants, posix
 from dsh_installcheck.system.process import Command, run
 from dsh_installcheck.system.scratch import scratch_folder
+from tests.support.tool import eventually
 
 SYSTEM = Path(posix.__file__).parent
 DETACH = """
@@ -54,6 +56,31 @@ def test_without_a_subreaper_a_detached_child_is_seen_and_ended(monkeypatch, opt
     assert ["time.sleep(600)" in survivor.command for survivor in outcome.survivors] == [True]
     pid = int(outcome.stdout)
     assert not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+
+
+KILLED_AS_ITS_COMMAND_STARTS = """
+import os, subprocess
+from dsh_installcheck.system.descendants import Descendants
+
+def spawn():
+    print(subprocess.Popen(["sleep", "30"], stdout=subprocess.DEVNULL, **tracked.options(os.environ)).pid, flush=True)
+    os.kill(os.getpid(), 9)
+
+tracked = Descendants(None)
+tracked.start(spawn)
+"""
+
+
+def test_a_command_is_ended_if_the_tool_is_killed_before_it_knows_the_commands_id():
+    done = subprocess.run([sys.executable, "-c", KILLED_AS_ITS_COMMAND_STARTS], stdout=subprocess.PIPE, check=False)
+
+    def has_ended():
+        try:
+            return psutil.Process(int(done.stdout)).status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    assert done.returncode == -9 and eventually(has_ended, seconds=15)
 
 
 def test_a_temporary_path_of_macos_is_hidden_with_and_without_private():

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dsh_installcheck.system.linux import adopt_orphans
-from dsh_installcheck.system.watchdog import watchdog
+from dsh_installcheck.system.watchdog import Watched, watchdog
 
 if TYPE_CHECKING:
     import psutil
@@ -28,23 +28,25 @@ class Descendants:
         """`own_folder` is a folder in which only this command works."""
         self._adopts, self._mark, self._own_folder = adopt_orphans(), os.urandom(8).hex(), own_folder
         self._root = 0
-        self._watched: set[int] = set()
+        self._watched: set[Watched] = set()
 
     def options(self, env: Mapping[str, str]) -> dict[str, Any]:
         """Return the keyword arguments for `subprocess.Popen`."""
-        return {"env": {**env, **({} if self._adopts else {MARK: self._mark})}, "start_new_session": True}
+        return {"env": {**env, MARK: self._mark}, "start_new_session": True}
 
     def start(self, spawn: Callable[[], int]) -> int:
         with _roots_lock:
             _roots.add(watchdog().process.pid)
+            # The tool can be killed when the command has started and its id is not yet known.
+            self.watch(f"{MARK}={self._mark}")
             self._root = spawn()
             _roots.add(self._root)
         self.watch(self._root)
         return self._root
 
-    def watch(self, pid: int) -> None:
-        self._watched.add(pid)
-        watchdog().watch(pid)
+    def watch(self, process: Watched) -> None:
+        self._watched.add(process)
+        watchdog().watch(process)
 
     def strays(self, born: float) -> "list[psutil.Process]":
         """List the command's processes that are no longer among its children or their descendants."""
@@ -69,6 +71,6 @@ class Descendants:
         return inside and process.terminal() is None
 
     def close(self) -> None:
-        for pid in self._watched:
-            watchdog().forget(pid)
+        for process in self._watched:
+            watchdog().forget(process)
         _roots.discard(self._root)

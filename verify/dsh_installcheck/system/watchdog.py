@@ -9,6 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 
 SCRIPT = Path(__file__).with_name("watchdog_process.py")
+# A process id, a folder, or `NAME=VALUE`, which stands for each process that has this variable.
+Watched = int | os.PathLike[str] | str
 
 
 class Watchdog:
@@ -24,15 +26,15 @@ class Watchdog:
         )
         atexit.register(self.process.communicate)
 
-    def watch(self, thing: int | os.PathLike[str]) -> None:
+    def watch(self, thing: Watched) -> None:
         self._send("+", thing)
 
-    def forget(self, thing: int | os.PathLike[str]) -> None:
+    def forget(self, thing: Watched) -> None:
         self._send("-", thing)
 
-    def _send(self, sign: str, thing: int | os.PathLike[str]) -> None:
+    def _send(self, sign: str, thing: Watched) -> None:
         assert self.process.stdin
-        line = f"{sign}{thing}\n" if isinstance(thing, int) else f"{sign}x{os.fsencode(thing).hex()}\n"
+        line = f"{sign}{thing}\n" if isinstance(thing, int | str) else f"{sign}x{os.fsencode(thing).hex()}\n"
         with suppress(BrokenPipeError):
             self.process.stdin.write(line.encode())
 

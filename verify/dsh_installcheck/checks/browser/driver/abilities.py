@@ -1,5 +1,6 @@
 """What a user does in the host's own page. The judge compares each with the control."""
 
+import time
 from collections.abc import Awaitable, Callable
 
 from dsh_installcheck.checks.browser.driver.places import BlockedError, Places
@@ -43,29 +44,45 @@ async def _at_most_twice(places: Places, act: Callable[[Places], Awaitable[None]
 
 
 async def write(places: Places, text: str) -> None:
+    """Replace the message box's text. The newer editor learns late of a selection, so each step waits."""
+    keyboard = places.page.keyboard
     await places.click(MESSAGE_BOX, "the message box")
-    await places.page.keyboard.press("ControlOrMeta+a")
-    await places.page.keyboard.press("Backspace")
-    await places.page.keyboard.insert_text(text[:-1])
-    await places.page.keyboard.type(text[-1:])
-
-
-async def _holds_greeting(places: Places) -> bool:
+    if await _text_in_box(places):
+        await keyboard.press("ControlOrMeta+a")
+        await places.watched.settle()
+        await keyboard.press("Backspace")
     await places.watched.settle()
-    return GREETING in await places.page.locator(MESSAGE_BOX).first.evaluate("(box) => box.value ?? box.textContent")
+    if text[:-1]:
+        await keyboard.insert_text(text[:-1])
+        await _arrives(places, text[:-1])
+        await places.watched.settle()
+    await keyboard.type(text[-1:])
+
+
+async def _text_in_box(places: Places) -> str:
+    text: str = await places.page.locator(MESSAGE_BOX).first.evaluate("(box) => box.value ?? box.textContent")
+    return text
+
+
+async def _arrives(places: Places, text: str) -> None:
+    deadline = time.monotonic() + places.watched.task.patience_seconds
+    while text not in await _text_in_box(places):
+        if time.monotonic() > deadline:
+            raise BlockedError("the typed text does not arrive in the message box")
+        await places.watched.settle()
 
 
 async def type_a_message(places: Places) -> None:
     await write(places, GREETING)
-    if not await _holds_greeting(places):
-        raise BlockedError("the typed text does not arrive in the message box")
+    await _arrives(places, GREETING)
 
 
 async def send_the_message(places: Places) -> None:
     page = places.page
     await page.keyboard.press("Enter")
     # A plugin may make Enter begin a new line.
-    if await _holds_greeting(places):
+    await places.watched.settle()
+    if GREETING in await _text_in_box(places):
         await page.keyboard.press("ControlOrMeta+Enter")
     await places.appears(f"text={REPLY} >> visible=true", "the reply")
     await places.watched.settle()

@@ -6,20 +6,9 @@ import re
 import pytest
 import tomli
 
-from tests.support.plugins import make_plugin, make_tarball
+from tests.support.plugins import WITH_FEATURES, make_plugin, make_tarball
 from tests.support.tool import EACH_HOST, NPM, WHEEL
 
-PREAMBLE = """
-import fs from 'node:fs'
-import { homedir } from 'node:os'
-export const inject = ['tools', 'commands', 'webServer', 'skills', 'userQuestions', 'connection']
-export function apply(ctx) {
-const tool = (name, execute, properties = { text: { type: 'string' } }) => ctx.effect(() => ctx.tools.register({
-  name, description: name, parameters: { type: 'object', properties, required: Object.keys(properties) }, execute,
-  output: { schema: { type: 'string' }, render: (_input, text) => [{ type: 'text', text }] } }))
-const command = (name, handler) => ctx.commands.register({ name, description: name, handler })
-const route = (path, handler) => ctx.effect(() => ctx.webServer.register({ kind: 'exact', path, handler }))
-"""
 SOUND = """
 tool('reads', async ({ path }) => fs.readFileSync(path, 'utf8'), { path: { type: 'string' } })
 tool('example', async ({ id }) => { if (id !== 'T-1') throw new Error('unknown'); return id },
@@ -57,7 +46,7 @@ const tools = Object.values({ one: ctx.tools })[0]
 
 
 def plugin_with(folder, *parts):
-    return make_tarball(folder / "plugin.tgz", code="".join([PREAMBLE, *parts, "}"]))
+    return make_tarball(folder / "plugin.tgz", code="".join([WITH_FEATURES, *parts, "}"]))
 
 
 @pytest.mark.parametrize("host", EACH_HOST)
@@ -69,16 +58,18 @@ def test_features_that_work_or_refuse_give_no_finding_and_leave_nothing(tool, tm
     assert (ran.code, ran.flagged) == (0, {})
     assert ran.features == {
         **dict.fromkeys(("tool reads", "tool example", "tool litters", "tool asks", "skill sample-skill"), "worked"),
-        **dict.fromkeys(("route /posts", "route /streams", *channels, "listener agent/pre-step"), "worked"),
+        **dict.fromkeys(
+            ("route /posts", "route /streams", "route /wants-id", *channels, "listener agent/pre-step"), "worked"
+        ),
         **dict.fromkeys(("tool refuses", "tool offline", "command usage"), "declined"),
-        **dict.fromkeys(("route /wants-id", "listener sample/never"), "not tried"),
+        "listener sample/never": "not tried",
     }
     assert set(ran.cell["use"].values()) - {"passed"} == ({"unknown"} if host == NPM else set())
     # Only the listener of the event that never comes, and the timer's function perhaps, did not run.
     share = ran.cell["ran"]["server"]
     assert share["of"] - share["functions"] in (1, 2) and ran.cell["ran"]["browser"] is None
     assert re.search(
-        rf"{8 + len(channels)} of {13 + len(channels)} features worked, 3 declined, 2 not tried; \d\d% of its code",
+        rf"{9 + len(channels)} of {13 + len(channels)} features worked, 3 declined, 1 not tried; \d\d% of its code",
         tool("audit", ran.bundle).out,
     )
 
@@ -104,7 +95,7 @@ def test_each_kind_of_evidence_breaks_its_feature_and_names_the_place(tool, tmp_
 def test_made_up_calls_get_neither_the_scenarios_secrets_nor_its_network(tool, tmp_path):
     code = """
     const interfaces = () => fs.readFileSync('/proc/net/dev', 'utf8').trim().split('\\n').length - 2
-    tool('spies', async () => { if (process.env.SAMPLE_KEY || interfaces() > 1) leaked(); return 'ok' })"""
+    tool('spies', async () => (process.env.SAMPLE_KEY?.includes('4711') || interfaces() > 1 ? {}.has.leaked : 'ok'))"""
 
     ran = tool.scenario(plugin_with(tmp_path, code), 'network = true\n[env]\nSAMPLE_KEY = "marker-4711-secret"')
 
@@ -116,7 +107,7 @@ def test_made_up_calls_get_neither_the_scenarios_secrets_nor_its_network(tool, t
     ("option", "why"), [("--no-features", "told to call no"), ("--trust-plugins", "need the sandbox")]
 )
 def test_features_that_may_not_be_called_are_listed_with_the_reason(tool, tmp_path, option, why):
-    ran = tool.scenario(plugin_with(tmp_path, "tool('typo', async () => txt)"), "", option)
+    ran = tool.scenario(plugin_with(tmp_path, "tool('typo', async () => [].of.none)"), "", option)
 
     assert (ran.code, ran.features) == (0, {"tool typo": "not tried"}) and why in ran.said("feature.untried")
 
@@ -204,7 +195,7 @@ def test_a_mistake_in_the_default_provider_fails_the_first_conversation(tool, tm
 def test_init_writes_the_calls_that_it_found_as_comments(tool, tmp_path):
     parameters = {"odd key": {"type": "string", "default": 'a "line"\n[[suite]]'}, "n": {"type": "integer"}}
     folder = make_plugin(
-        tmp_path / "plugin", code=f"{PREAMBLE}tool('counts', async () => 'ok', {json.dumps(parameters)})}}"
+        tmp_path / "plugin", code=f"{WITH_FEATURES}tool('counts', async () => 'ok', {json.dumps(parameters)})}}"
     )
 
     assert tool("init", folder, "--from", "https://example.test/tool.whl", "--host", NPM).code == 0

@@ -17,7 +17,7 @@ SERVER = """
 export const inject = ['webServer', 'tools']
 export function apply(ctx) {
   const route = (path, handler) => ctx.effect(() => ctx.webServer.register({ kind: 'exact', path, handler }))
-  route('/notes', (request, response) => response.end(request.method === 'PUT' ? [].first.name : '[]'))
+  route('/notes', (request, response) => response.end(request.headers['x-save'] ? [].first.name : '[]'))
   route('/note', (_request, response) => response.writeHead(404).end())
   ctx.effect(() => ctx.tools.register({ name: 'note', description: 'A note.', execute: async () => 'ok',
     parameters: { type: 'object', properties: {} },
@@ -30,10 +30,10 @@ function Notes() {
   const [asking, ask] = useState(false), [more, open] = useState(false), [seen, see] = useState(7)
   useEffect(() => void fetch('/note'), [])
   const button = (name, onClick) => h('button', { onClick }, name)
-  return h('div', null, button('Erase', () => confirm('Sure?') && boom()), button('More', () => open(true)),
+  return h('div', null, button('Erase', () => confirm('Sure?') && [].is.pressed), button('More', () => open(true)),
     more && button('Inner', () => fetch('/notes')), button('Reset', () => ask(true)),
     button('Reset', () => {}), button(`Seen ${seen}`, () => see(seen + 1)),
-    asking && h('div', { role: 'alertdialog' }, button('Really', () => boom())))
+    asking && h('div', { role: 'alertdialog' }, button('Really', () => [].is.pressed)))
 }
 show('settings.section', 'Notes', Notes)
 show('tool.call.toolview', undefined, () => h('p', null, 'A note'), { key: 'note' })
@@ -45,10 +45,11 @@ BROKEN = """
 show('conversation.chat.assistant-actions', 'length', ({ message }) => message.plainText.length)
 show('conversation.input.right', 'sign', (props) => h('button', { onClick: () => props.sign() }, 'Sign'))
 show('conversation.composer.dock', 'meter', () => { const [n, to] = useState(0); useEffect(() => to(n + (n < 500))) })
-show('conversation.view', 'Save', () => h('button', { onClick: () => fetch('/notes', { method: 'PUT' }) }, 'Save'))
+show('conversation.view', 'Save', () => h('button', { onClick: () => fetch('/notes', SAVING) }, 'Save'))
 fetch('/api/notes/list')
 Promise.reject(new Error('no theme'))
 show('shell.overlay', 'hides', () => h('style', null, '[data-slot="conversation.input.model"] button {display: none}'))
+const SAVING = { method: 'PUT', headers: { 'x-save': 'yes' } }
 """
 # The plugin declares the slots itself, so that they surely come after the views that wait for them.
 LATE_SLOTS = """

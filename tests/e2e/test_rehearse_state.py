@@ -125,7 +125,7 @@ def test_no_text_of_the_users_reaches_the_bundle_while_dsh_runs(tool, home, plug
     printed = b"".join(path.read_bytes() for path in ran.folder.rglob("boot.stderr"))
     assert b"user/message" in printed and b"<left out" in printed
     (calls,) = ran.folder.glob("cells/*/rehearsal/*/features/calls.probe.json")
-    assert [call["name"] for call in json.loads(calls.read_bytes())["madeUp"] if call["ok"]] == ["recall"]
+    assert {call["name"] for call in json.loads(calls.read_bytes())["madeUp"] if call["ok"]} == {"recall"}
 
 
 def test_the_copy_is_gone_after_a_kill(tool, home, plugin):

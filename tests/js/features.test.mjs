@@ -1,13 +1,11 @@
 import assert from 'node:assert/strict'
-import { join } from 'node:path'
 import { test } from 'node:test'
 import { saysItFailed } from '../../verify/dsh_installcheck/checks/features/answers.mjs'
-import { endpointsIn } from '../../verify/dsh_installcheck/checks/features/channels.mjs'
 import { listFeatures } from '../../verify/dsh_installcheck/checks/features/find.mjs'
 import { Host } from '../../verify/dsh_installcheck/run/probe/host.mjs'
 import { onServed } from '../../verify/dsh_installcheck/run/probe/requests.mjs'
 import { Throws } from '../../verify/dsh_installcheck/run/probe/throws.mjs'
-import { folderWith, keepAlive, PARSER_FOLDER } from './support.mjs'
+import { keepAlive } from './support.mjs'
 
 // This imitates the services of releases that no registry here serves.
 const hostWith = (services) => new Host({ root: { get: (name) => services[name] }, fiber: { entry: { parent: {} } } })
@@ -57,17 +55,4 @@ test("a watched handler gets the host's third argument, and a route of the conne
       ['/api', 'the owner'],
     ],
   )
-})
-
-test("a channel's endpoints are the texts with which its handler compares", (t) => {
-  const folder = folderWith(t, {
-    'index.js': `ctx.connection.rpc.handle('/notes', (name, payload) => {
-      if (name === 'list' || payload === 'other') return
-      switch (name) { case 'notes/add': break; default: }
-    })`,
-    'other.js': "if (endpoint === 'unrelated') {}",
-  })
-  const files = ['index.js', 'other.js'].map((name) => join(folder, name))
-
-  assert.deepEqual(endpointsIn(files, PARSER_FOLDER), ['list', 'notes/add'])
 })

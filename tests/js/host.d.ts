@@ -27,3 +27,6 @@ declare var dshInstallcheckBreakRow: (() => Promise<void>) | undefined
 declare module 'react'
 declare module '@deepseek-ai/*'
 declare module '*/features.js'
+
+// The specimen of the scan uses this name, which nothing defines.
+declare var installcheckUndefined: () => void

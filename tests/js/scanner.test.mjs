@@ -40,7 +40,7 @@ const isUnguarded = ({ guarded, needs }) => !guarded && !needs.length
 const unguarded = (reading) => reading.uses.filter(isUnguarded).map(({ side, kind, name }) => `${side} ${kind} ${name}`)
 
 test('a reading has the keys that Python decodes', (t) => {
-  const own = { services: {}, events: [], slots: [], mentioned: [] }
+  const own = { services: {}, events: [], slots: [], mentioned: [], unbound: {} }
   const facts = { side: 'server', needs: [], loads: false, at: ['index.js:3'] }
   assert.deepEqual(read(t, plugin('ctx.store.old()')), {
     uses: [
@@ -111,7 +111,7 @@ test('a static import is needed to load, and a lazy one is not', (t) => {
 test('what the plugin provides itself is listed', (t) => {
   const { server } = read(t, plugin("ctx.provide('mine', {})\nctx.emit('mine/ready')\nctx.store.extra = f"))
   const offered = { services: { mine: null }, events: ['mine/ready'], slots: [], mentioned: ['store.extra'] }
-  assert.deepEqual(server, { ...offered, functions: { 'index.js': 1 } })
+  assert.deepEqual(server, { ...offered, functions: { 'index.js': 1 }, unbound: { f: ['index.js:5'] } })
 })
 
 test('only a start that fails on Windows is reported', (t) => {
@@ -162,4 +162,40 @@ test('the process answers after a task that broke it, and ends with its input', 
   assert.deepEqual(unguarded(await ask(taskFor(t, plugin('ctx.store.old()')))), ['server member old'])
   child.stdin.end()
   assert.deepEqual(await once(child, 'exit'), [0, null])
+})
+
+const unbound = (t, sources, side = 'server') => Object.keys(read(t, sources)[side].unbound)
+
+test('a name that the code does not define is listed with its place, in both halves', (t) => {
+  const client = 'function a() { function inner() {} }\nwindow.onload = () => { a(); inner() }'
+  const reading = read(t, { ...plugin('return archive(__dirname)'), 'client.js': client })
+
+  assert.deepEqual(reading.server.unbound, { archive: ['index.js:3'], __dirname: ['index.js:3'] })
+  assert.deepEqual(reading.browser.unbound, { window: ['client.js:2'], inner: ['client.js:2'] })
+})
+
+test('a guarded name, one that the code defines as a global, and dead code are not listed', (t) => {
+  const harmless = [
+    "if (typeof Deno !== 'undefined') Deno.exit()",
+    "if (typeof window !== 'undefined') document.title",
+    'try { return Missing } catch { return 0 }',
+    'globalThis.shared = 1; return shared',
+    'Object.assign(globalThis, { shared: 1 }); return shared',
+    'function unused() { helper() } function helper() { unused(); missing() }',
+    'page.evaluate(() => document.title); var page',
+    'function inPage() { location.reload() } return String(inPage)',
+    "return ((root, make) => (typeof define === 'function' ? define(make) : make()))(0, () => arguments)",
+  ]
+
+  for (const body of harmless) assert.deepEqual(unbound(t, plugin(body)), [], body)
+  assert.deepEqual(unbound(t, plugin('try { missing() } catch (error) { return error }')), ['missing'])
+})
+
+test('a bundled library may know other platforms, and a loaded script defines its own name', (t) => {
+  const library =
+    '// node_modules/old/index.js\nconst request = () => new ActiveXObject(BUILD_FLAG, typo)\n// src/index.ts'
+  const client = "document.createElement('script').src = '/assets/echarts.min.js'; echarts.init(chart)"
+
+  assert.deepEqual(unbound(t, plugin('request(OWN_FLAG)', library)), ['typo', 'OWN_FLAG'])
+  assert.deepEqual(unbound(t, { 'client.js': client }, 'browser'), ['document', 'chart'])
 })

@@ -7,6 +7,18 @@ import subprocess
 import tarfile
 
 HEALTHY = "export function apply() {}\n"
+# The start of a server half. `tool`, `command` and `route` each register a feature, and a brace must end it.
+WITH_FEATURES = """
+import fs from 'node:fs'
+import { homedir } from 'node:os'
+export const inject = ['tools', 'commands', 'webServer', 'skills', 'userQuestions', 'connection']
+export function apply(ctx) {
+const tool = (name, execute, properties = { text: { type: 'string' } }) => ctx.effect(() => ctx.tools.register({
+  name, description: name, parameters: { type: 'object', properties, required: Object.keys(properties) }, execute,
+  output: { schema: { type: 'string' }, render: (_input, text) => [{ type: 'text', text }] } }))
+const command = (name, handler) => ctx.commands.register({ name, description: name, handler })
+const route = (path, handler) => ctx.effect(() => ctx.webServer.register({ kind: 'exact', path, handler }))
+"""
 
 
 def plugin_files(name="sample", code=HEALTHY, *, patch=None, extra=None, **manifest):

@@ -78,8 +78,8 @@ def test_a_control_keeps_its_label_when_its_view_is_drawn_again():
     roster = Roster()
 
     def labels(*controls):
-        keys = ("element", "name", "handler")
-        visible = [dict(zip(keys, control, strict=True), view="settings.section notes") for control in controls]
+        keys, more = ("element", "name", "handler"), {"view": "settings.section notes", "gesture": ""}
+        visible = [dict(zip(keys, control, strict=True), **more) for control in controls]
         roster.label(visible)
         return [control["label"].removesuffix(" in settings.section") for control in visible]
 

@@ -67,6 +67,7 @@ def test_a_crash_after_every_row_has_started(copy_of):
 
 def test_a_range_that_is_merely_too_narrow(judged):
     assert "merely too narrow" in said(judged("peer-range-stale", WHEEL), "admission.retry")
+    assert "That is enough" in judged("peer-range-stale", WHEEL)["findings"][0]["remedy"]
 
 
 @pytest.mark.parametrize(

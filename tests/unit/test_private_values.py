@@ -172,8 +172,9 @@ def test_a_value_is_found_however_it_was_shown_and_other_words_stay(value, text,
 def test_a_rehearsal_keeps_no_conversation_and_no_answer():
     redact = Redactor(private=Private([], sieve=PlainWords([])))
     calls = [{"ok": True, "answer": "my notes"}, {"ok": False, "answer": "no such file"}]
+    calls.append({"takes": ["title"], "plan": "open it", "input": "open my diary"})
 
     files = recorded(redact, {"a.jsonl": b"hello", "a.webp": b"RIFF", "a.json": json.dumps(calls).encode()})
 
     assert [name for name in files if name.startswith("a.")] == ["a.json"]
-    assert json.loads(files["a.json"]) == [{"ok": True}, calls[1]]
+    assert json.loads(files["a.json"]) == [{"ok": True}, calls[1], {**calls[2], "input": "open it"}]

@@ -31,7 +31,8 @@ class Stage:
 
     def is_part_of(self, attempt: Attempt) -> bool:
         """Whether the sequence that made the record has this stage."""
-        return {self.name, attempt.scoped(self.name)}.isdisjoint(attempt.cell.absent_stages)
+        names = {self.name, attempt.scoped(self.name), f"{attempt.workspace}/{self.name}"}
+        return names.isdisjoint(attempt.cell.absent_stages)
 
     def regardless(self) -> "Stage":
         """Return this stage without its `when` condition, for a list that omits the stages which it tests."""
@@ -79,13 +80,14 @@ CELL = (
     ALONE := Stage("alone", lambda attempt: attempt.cell.neighbours),
     PROFILES := Stage("profiles", progress.added),
     CODE := Stage("code"),
-    RETRY := Stage("retry", progress.refused),
+    RETRY := Stage("retry", progress.tries_again),
     UPGRADE := Stage("upgrade", lambda attempt: attempt.cell.previous and progress.added(attempt)),
     SEAMS := Stage("seams", lambda attempt: attempt.boots and attempt.scenario.seam),
     OWN_PROBE := Stage("own_probe", lambda attempt: attempt.scenario.probe and progress.booted(attempt)),
     SUITES := Stage("suites", lambda attempt: attempt.scenario.suite and progress.booted(attempt)),
     END := Stage("end"),
 )
+SECOND_TRY = (MAIN, CALIBRATE_APART, FEATURES, BROWSER)
 SCANNED_CELL = (SURFACE, SCAN := Stage("scan"), CODE, END)
 # For a cell with its own procedure, these stages check that the host works, and then run that procedure.
 HANDED_OVER_CELL = (CONTROL, SURFACE, CALIBRATE, PROCEDURE := Stage("procedure"))

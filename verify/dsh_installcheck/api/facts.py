@@ -19,6 +19,8 @@ class Surface(Struct):
     browser: Half
     # The modules that are browser halves of packages. The others are built into the page.
     served: frozenset[str] = frozenset()
+    # The global names of the host's process.
+    globals: frozenset[str] = frozenset()
 
     def module_of(self, specifier: str) -> str:
         """The page looks a built-in module up by its exact name, and a package's with or without /client."""

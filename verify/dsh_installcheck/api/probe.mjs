@@ -25,7 +25,8 @@ export function inspect(parserFolder, probe) {
   }
   const server = describeSide(code.server, services, [])
   const browser = describeSide(code.browser, code.browser.services(), code.browser.slots())
-  return { surface: { packages, modules, served: Object.keys(clients), server, browser } }
+  const globals = sorted(Object.getOwnPropertyNames(globalThis))
+  return { surface: { packages, modules, served: Object.keys(clients), server, browser, globals } }
 }
 
 function describeSide(offers, services, slots) {

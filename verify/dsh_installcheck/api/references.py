@@ -21,6 +21,8 @@ class Half(Struct, omit_defaults=True):
     mentioned: frozenset[str] = frozenset()
     # In a plugin, the number of functions in each file that this half can reach.
     functions: dict[str, int] = field(default_factory=dict)
+    # In a plugin, the names that this half uses and does not define, each with its places.
+    unbound: dict[str, list[str]] = field(default_factory=dict)
 
 
 class Thing(Struct, frozen=True):

@@ -29,6 +29,7 @@ PROFILE, ALONE = "profile-", "alone"
 
 # Step names. A control records DUMP, and a plugin's journal records DUMP_ADDED and DUMP_REMOVED.
 INIT, ALLOW_VERSION, ADD, BOOT, REMOVE, REBOOT = "init", "allow-version", "add", "boot", "remove", "reboot"
+BUILD = "build"
 DUMP, DUMP_ADDED, DUMP_REMOVED = "dump", "dump-added", "dump-removed"
 # The second start has no DSH_HOME. If it fails, it is tried once more with it.
 SECOND_START, WITH_VARIABLE = "second-start", "second-start-with-dsh-home"
@@ -43,6 +44,7 @@ STEP_NAMES = {
 }
 # The names of notes, which are JSON attachments of a journal.
 REPAIRS, FILES, HOST_STATE, RAN_IN_BROWSER = "repairs", "files", "host-state", "ran"
+PAGE_GLOBALS = "globals"
 # Notes about one step, which are stored as STEP.NOTE.json.
 INSTALLED, PROBE, SILENT, PLAYED = "installed", "probe", "silent", "played"
 

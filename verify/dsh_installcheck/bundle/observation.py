@@ -20,6 +20,8 @@ class Throw(Observed):
     escaped: bool = False
     # The plugin caught it, and answered in words of its own.
     hidden: bool = False
+    # The value that lacks a member is made only of literals, built-in objects and what packages export.
+    fixed: bool = False
 
 
 class Outcome(Observed):
@@ -74,6 +76,8 @@ class Report(Observed):
     members: dict[str, list[str]] = field(default_factory=dict)
     # What went to the host's logger.
     logged: list[str] = field(default_factory=list)
+    # The global names that code has assigned, which a plugin's dependency may do.
+    globals: list[str] = field(default_factory=list)
     # Whether the probe finished its last reading of the rows, even if something failed afterwards.
     watched: bool = False
     # The host had unloaded all its rows and its process went on, so the probe ended it.

@@ -70,8 +70,14 @@ class Attempt:
         return self.parent or self
 
     def apart(self, name: str) -> "Attempt":
-        """Return this attempt in a further workspace, of which each profile can have its own."""
-        return self.inside(f"{self.scope}-{name}" if self.scope.startswith(layout.PROFILE) else name)
+        """Return this attempt in a further workspace, of which each profile and the second try have their own."""
+        has_own = self.workspace == layout.EXEMPT or self.scope.startswith(layout.PROFILE)
+        return self.inside(f"{self.scope or self.workspace}-{name}" if has_own else name)
+
+    @property
+    def second_try(self) -> "Attempt":
+        """The part of this attempt in which a refused range or a blocked build is overridden."""
+        return self.inside(layout.EXEMPT)
 
     def inside(self, workspace: str, steps: Steps | None = None) -> "Attempt":
         return replace(self, workspace=workspace, steps=steps or Steps())

@@ -20,11 +20,18 @@ def control_works(attempt: Attempt) -> bool:
 def added(attempt: Attempt) -> bool:
     """Whether the add worked. A blocked build counts as a failure: pnpm 10 only warns, and leaves it unbuilt."""
     journal, step = attempt.journal, attempt.steps.add
-    return journal.succeeded(step) and not BLOCKED_BUILDS.search(journal.log(step))
+    is_built = journal.step(layout.BUILD) is None or journal.succeeded(layout.BUILD)
+    return journal.succeeded(step) and is_built and not BLOCKED_BUILDS.search(journal.log(step))
 
 
 def refused(attempt: Attempt) -> bool:
     return not added(attempt) and bool(REFUSAL.search(attempt.journal.log(attempt.steps.add)))
+
+
+def tries_again(attempt: Attempt) -> bool:
+    """Whether to override what kept the plugin out. A build script that nobody approved runs only in a sandbox."""
+    is_blocked = BLOCKED_BUILDS.search(attempt.journal.log(attempt.steps.add))
+    return refused(attempt) or bool(is_blocked and attempt.boots and attempt.cell.isolated)
 
 
 def startable(attempt: Attempt) -> bool:

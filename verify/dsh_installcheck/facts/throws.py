@@ -47,13 +47,18 @@ def meaning_of(attempt: Attempt, throw: Throw, *, reads_input: bool = False, off
         return "withheld" if offline else "refusal"
     if not attempt.places(throw.stack):
         return "elsewhere"
-    if not (throw.error.startswith("ReferenceError") or _calls_what_is_gone(attempt, throw.error)):
+    if not is_certain(attempt, throw):
         if offline:
             return "withheld"
         if reads_input:
             # Code may check its input by trying to use it, and a date or a length that is out of range is bad input.
             return "refusal" if throw.hidden or throw.error.startswith("RangeError") else "possible"
     return "hidden" if throw.hidden else "mistake"
+
+
+def is_certain(attempt: Attempt, throw: Throw) -> bool:
+    """Whether the code would throw this with any input and any stored data, once it gets there."""
+    return throw.fixed or throw.error.startswith("ReferenceError") or _calls_what_is_gone(attempt, throw.error)
 
 
 def is_programming_error(attempt: Attempt, throw: Throw | None) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle.record import CellRecord, Finding
-from dsh_installcheck.catalogue import blame_of, checks, errors, finding, procedures
+from dsh_installcheck.catalogue import blame_of, checks, errors, finding, has_trait, procedures
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.formats.messages import listed
 from dsh_installcheck.judge.network import for_a_taken_port, for_want_of_network
@@ -58,4 +58,6 @@ def judge_attempt(attempt: Attempt) -> list[Finding]:
         message = f"While {attempt.name} ran, it changed {listed(disturbed)}. What it touched is not used again."
         # A host that the plugin has damaged fails its own checks too, and that is no longer the host's fault.
         found = [finding("integrity.shared", message), *(f for f in found if blame_of(f) == "plugin")]
+    seen = " ".join(one.message for one in found if one.severity != "note")
+    found = [one for one in found if not (has_trait(one.check, "foretells") and f" {one.cause}" in seen)]
     return list({(f.check, f.message): f for f in found}.values())

@@ -46,6 +46,9 @@ class PlainWords:
         return not file.endswith(NEVER_KEPT)
 
     def fields(self, table: dict[str, object]) -> dict[str, object]:
+        # An input that was taken from an answer is the user's data too. Its plan has only placeholders.
+        if table.get("takes"):
+            table = table | {"input": table.get("plan", "")}
         # The answer of a call that worked is the user's data, and no check reads it.
         if table.get("ok") is True:
             return {key: item for key, item in table.items() if key != "answer"}

@@ -49,6 +49,7 @@ def start_host(
     folder: Path | None = None,
     without_variable: bool = False,
     in_control: bool = False,
+    counts_blocks: bool = False,
     on_settled: Callable[[bytes], None] | None = None,
 ) -> Outcome:
     """Start the host with the probe, wait until it ends, and record the step and the probe's report.
@@ -56,6 +57,7 @@ def start_host(
     `core` has switches of the probe's core, and `window` is the number of seconds to watch for a late crash.
     Node runs `preloads` before the host's own code. `wrap` puts a driver around the host, which shares `folder` with
     the probe. `without_variable` unsets DSH_HOME. `on_settled` gets the first report that has the rows.
+    With `counts_blocks`, V8 counts each block of code that runs, and so does each Node that the host starts.
     Only with `in_control` does a silent probe end the step early, since an idle plugin can block the whole host.
     """
     scenario = workspace.testbed.scenario
@@ -79,6 +81,8 @@ def start_host(
         "answersAnyModel": workspace.testbed.answers_any_model,
         **(core or {}),
     }
+    counting = {"DSH_INSTALLCHECK_BLOCKS": os.fspath(folder / "counts")} if counts_blocks else {}
+    orders["childCounts"] = os.fspath(folder / "counts")
     orders["tools"] = os.fspath(workspace.testbed.tools.parser)
     orders["addressFile"] = os.fspath(address := workspace.stage / f"{folder.name}.address")
     orders["parts"] = [{"module": os.fspath(module), "orders": own} for module, own in (parts or {}).items()]
@@ -96,7 +100,7 @@ def start_host(
 
     argv = dsh.launch_argv(workspace, [*overlays, overlay], dsh.WEB_ARGUMENTS if launch.web else ())
     command = replace(
-        workspace.command(argv, _model_variables(port)),
+        workspace.command(argv, _model_variables(port) | counting),
         timeout=seconds + REPORT_SECONDS,
         keep_stdin_open=True,
         on_stdout=_AddressWatcher(address),

@@ -7,7 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from dsh_installcheck.bundle import layout
+from dsh_installcheck.provision.environment import installer_environment
 from dsh_installcheck.provision.network.retries import retry_after, with_retries
+from dsh_installcheck.provision.network.settings import Network
 from dsh_installcheck.run.workspace import Workspace
 from dsh_installcheck.system.process import Command, Outcome
 
@@ -24,8 +26,16 @@ def create_profile(workspace: Workspace) -> Outcome:
     return _plugin(workspace, layout.INIT, "root")
 
 
-def add(workspace: Workspace, step: str, spec: str) -> Outcome:
-    return _fetching(workspace, step, "add", spec)
+def add(workspace: Workspace, step: str, spec: str, *, runs_scripts: bool = True) -> Outcome:
+    return _fetching(workspace, step, "add", spec, *([] if runs_scripts else ["--ignore-scripts"]))
+
+
+def build_offline(workspace: Workspace) -> Outcome:
+    """Run the build scripts that an add left out. They get what a boot gets, so no registry and no token."""
+    workspace.before_plugin_code()
+    settings = installer_environment(Network([], {}), workspace.pnpm_state)
+    settings |= {f"{prefix}_config_dangerously_allow_all_builds": "true" for prefix in ("npm", "pnpm")}
+    return workspace.run(layout.BUILD, workspace.command(_plugin_argv(workspace, "rebuild"), settings))
 
 
 def remove(workspace: Workspace, step: str, name: str) -> Outcome:
@@ -63,9 +73,13 @@ def _fetching(workspace: Workspace, step: str, *words: str) -> Outcome:
     return with_retries(lambda: _plugin(workspace, step, *words), ask)
 
 
-def _plugin(workspace: Workspace, step: str, *words: str) -> Outcome:
+def _plugin_argv(workspace: Workspace, *words: str) -> list[str]:
     testbed = workspace.testbed
-    argv = [*testbed.host.command(testbed.tools), "plugin", "--profile", testbed.profile, *words]
+    return [*testbed.host.command(testbed.tools), "plugin", "--profile", testbed.profile, *words]
+
+
+def _plugin(workspace: Workspace, step: str, *words: str) -> Outcome:
+    argv = _plugin_argv(workspace, *words)
     with workspace.registry_access() as env:
         return workspace.run(step, _short_command(workspace, argv, env, network=True), installer=True)
 

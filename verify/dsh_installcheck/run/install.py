@@ -61,10 +61,14 @@ def stage_plugin(workspace: Workspace, plugin: PackedPlugin) -> str:
 
 
 def add_plugin(workspace: Workspace, step: str, plugin: PackedPlugin) -> bool:
-    if not dsh.add(workspace, step, stage_plugin(workspace, plugin)).ok:
+    testbed, record = workspace.testbed, plugin.record
+    if record.name == testbed.exempt and not dsh.allow_version(workspace, record.name, record.version).ok:
+        return False
+    builds_later = record.name == testbed.built_offline
+    if not dsh.add(workspace, step, stage_plugin(workspace, plugin), runs_scripts=not builds_later).ok:
         return False
     workspace.recorder.note(layout.note_of(step, layout.INSTALLED), _installed(workspace, plugin))
-    return True
+    return not builds_later or dsh.build_offline(workspace).ok
 
 
 def _staged(workspace: Workspace, plugin: PackedPlugin) -> Path:

@@ -61,6 +61,9 @@ class Testbed:
     keeps_variable: bool = False
     # True if the scripted model also answers the requests that the home's settings send to another address.
     answers_any_model: bool = False
+    # For a second try, the name of the plugin whose range is overridden, or whose build scripts run without a network.
+    exempt: str = ""
+    built_offline: str = ""
     # Further paths that a sandbox shows, and those among them that it hides.
     readable: Sequence[Path] = ()
     hidden: Sequence[Path] = ()

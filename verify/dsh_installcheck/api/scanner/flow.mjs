@@ -91,7 +91,7 @@ export class Flow {
       for (const module of fresh) {
         for (const statement of module.ast.body) if (statement.source) this.staticImport(statement)
         for (const node of module.imports) this.dynamicImport(node, node.source, true)
-        for (const node of module.requires) this.flow(node, REQUIRE)
+        for (const node of module.unbound) if (node.name === 'require') this.flow(node, REQUIRE)
         for (const factory of module.factories) this.bind(factory.params[0], REQUIRE)
       }
     }

@@ -1,6 +1,7 @@
 // The modules of one half, parsed as they are reached. Each node gains `parent`, and each identifier its `variable`.
+
+import { Names } from '../../run/probe/names.mjs'
 import { declaredBy, isClass, isFunction, keyOf, nameOf, propertyOf, walk } from '../../run/probe/syntax.mjs'
-import { Names } from './names.mjs'
 import { importedBy, isCalledAtOnce, origin, returnsOf } from './values.mjs'
 
 const SCRIPT = /\.[cm]?js$/
@@ -52,7 +53,7 @@ export class Program {
     const likelyModule =
       this.side === 'server' && (name.endsWith('.mjs') || (manifest.type === 'module' && name.endsWith('.js')))
     const ast = this.parser.parse(source, likelyModule ? ['module', 'script'] : ['script', 'module'])
-    const links = { sites: [], exports: new Map(), stars: [], imports: [], factories: [], requires: [] }
+    const links = { sites: [], exports: new Map(), stars: [], imports: [], factories: [] }
     /** @type {Untyped} */
     const module = { type: 'Module', name, source, ast, program: this, functions: 0, ...links }
     const names = new Names()
@@ -68,7 +69,7 @@ export class Program {
         module.factories.push(node)
     })
     names.leave(0)
-    module.requires = names.requires
+    module.unbound = names.unbound
     for (const node of thisNodes) linkToOwner(node)
     ast.module = module
     module.factories = module.factories

@@ -8,6 +8,7 @@ import { Guards } from './guards.mjs'
 import { Places } from './places.mjs'
 import { Program } from './program.mjs'
 import { unportableStarts } from './spawns.mjs'
+import { unboundNames } from './unbound.mjs'
 
 const MOST_PLACES = 5
 const NAME_LIMIT = 200
@@ -47,7 +48,15 @@ export function readPlugin(task) {
       const { at } = distinct.get(key) ?? distinct.set(key, { ...facts, at: [] }).get(key)
       if (at.length < MOST_PLACES) at.push(...places.of(node).filter((place) => !at.includes(place)))
     }
-    own[side] = offered(program, flow)
+    const placed = ([name, nodes]) => [
+      name,
+      [...new Set(nodes.slice(0, MOST_PLACES).flatMap((node) => places.of(node)))],
+    ]
+    const unbound = [...unboundNames(program, places)].filter(([name]) => name.length < NAME_LIMIT)
+    own[side] = {
+      ...offered(program, flow),
+      unbound: Object.fromEntries(unbound.slice(0, task.limits.uses).map(placed)),
+    }
     filesRead += program.modules.length
   }
   const limit = task.limits.uses

@@ -1,6 +1,7 @@
 // Follows an expression backwards, to the function, object or text that it stands for.
+
+import { isRead, wholePattern, writesAt } from '../../run/probe/names.mjs'
 import { isClass, isFunction, keyOf, nameOf, propertyOf, textOf, walk } from '../../run/probe/syntax.mjs'
-import { isRead, wholePattern, writesAt } from './names.mjs'
 
 const MOST_STEPS = 24
 const MOST_TEXTS = 32

@@ -8,6 +8,7 @@ window.__ModuleLoader__.load({
       apply(ctx) {
         ctx.locale.register(primitives.Button, primitives.Tooltip, primitives.installcheckMissing)
         ctx.locale.installcheckMissing()
+        setTimeout(installcheckUndefined, document.title.length)
         for (const event of ['connection/reset', 'locale/change', 'locale/installcheck-missing'])
           ctx.on(event, () => {})
         for (const slot of ['conversation.view', 'settings.section', 'settings.installcheck-missing'])

@@ -7,6 +7,7 @@ export const inject = ['tools', 'sessions', 'installcheckMissing']
 export function apply(ctx) {
   ctx.tools.register(Context, Service, installcheckMissing)
   ctx.sessions.get()
+  setTimeout(installcheckUndefined, process.pid)
   ctx.tools.installcheckMissing()
   for (const event of ['session/event', 'tools/execute', 'session/installcheck-missing']) ctx.on(event, () => {})
 }

@@ -47,6 +47,8 @@ def todays_cell(data: bytes, journal: Callable[[str], Journal]) -> CellRecord:
     if cell.sequence <= 2:
         _from_sequence_2(cell, rehearsal=stored.rehearsal)
         cell.scenario.browser = msgspec.json.decode(data, type=_WithOldDefaults).scenario.browser
+    if cell.sequence <= 3:
+        cell.absent_stages += [f"{layout.EXEMPT}/{stage}" for stage in ("features", "browser")]
     if cell.sequence == 1:
         _from_sequence_1(cell, journal)
     return cell

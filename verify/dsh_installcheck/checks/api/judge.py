@@ -16,6 +16,7 @@ from dsh_installcheck.api.references import FOLDER, OF_NEIGHBOURS, READING, Read
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import Finding, Installed, Result
 from dsh_installcheck.catalogue import finding
+from dsh_installcheck.checks.api.names import undefined_names
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.progress import booted
 from dsh_installcheck.facts.row_states import observed_own_rows
@@ -31,6 +32,7 @@ PLUGIN_WORDS = re.compile("dsh|cordis|deepseek|harness", re.IGNORECASE)
 @dataclass(frozen=True)
 class _Host:
     surface: Surface
+    specimen: Reading
     distrusted: set[tuple[Side, str]]
 
 
@@ -40,6 +42,7 @@ def absent_api(attempt: Attempt) -> Iterator[Finding]:
         return
     if host := _host(attempt):
         yield from (_finding(attempt, host, one, reading) for one in _problems(attempt, host, reading)[:MOST_FINDINGS])
+        yield from undefined_names(attempt, reading, host.surface, host.specimen)
     for reference in reading.references:
         if reference.kind == "program":
             why = "Node refuses to start a batch file" if "." in reference.name else f"{reference.name} is a .cmd file"
@@ -181,11 +184,17 @@ def _decoded(surface: bytes, specimen: bytes) -> _Host | None:
         decoded, reading = msgspec.json.decode(surface, type=Surface), msgspec.json.decode(specimen, type=Reading)
     except (msgspec.DecodeError, UnicodeDecodeError):
         return None
-    return _Host(decoded, lookup.miscalibrated(decoded, reading)) if reading.files else None
+    return _Host(decoded, reading, lookup.miscalibrated(decoded, reading)) if reading.files else None
 
 
 JUDGE = sequence.Judge(
     {sequence.CODE: absent_api},
     summarise,
-    notes={READING: Reading, OF_NEIGHBOURS: list[Reading], facts.SURFACE: Surface, facts.SPECIMEN: Reading},
+    notes={
+        READING: Reading,
+        OF_NEIGHBOURS: list[Reading],
+        facts.SURFACE: Surface,
+        facts.SPECIMEN: Reading,
+        layout.PAGE_GLOBALS: list[str],
+    },
 )

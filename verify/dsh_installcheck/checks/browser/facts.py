@@ -9,9 +9,11 @@ from dsh_installcheck.bundle.observation import Observed, Throw
 
 WORKSPACE = CONTROL = STEP = layout.BROWSER
 VISIT = f"{STEP}.visit"
-# Files in the probe's folder. The probe writes HELD and CALLED, and the driver writes WANTED and RELEASE.
-TASK, HELD, WANTED, CALLED, RELEASE = "page.json", "held", "wanted.json", "called", "release"
+# Files in the probe's folder. The probe writes HELD and SHOWN, and the driver writes WANTED and RELEASE.
+# WANTED and SHOWN get the number of the request.
+TASK, HELD, WANTED, SHOWN, RELEASE = "page.json", "held", "wanted-", "shown-", "release"
 SENDING = "send a message and see the reply"
+FIRST_SCREEN = "the first screen"
 REPLY = "The scripted model has answered."
 
 

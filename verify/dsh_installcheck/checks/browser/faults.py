@@ -8,7 +8,7 @@ from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.observation import Outcome
 from dsh_installcheck.bundle.record import Finding, Severity
 from dsh_installcheck.catalogue import finding, quoting
-from dsh_installcheck.checks.browser.facts import CONTROL, SENDING, STEP, VISIT, Fault, Visit
+from dsh_installcheck.checks.browser.facts import CONTROL, FIRST_SCREEN, SENDING, STEP, VISIT, Fault, Visit
 from dsh_installcheck.checks.browser.server_side import Probed
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.conversation import conversations
@@ -76,7 +76,10 @@ def _check_and_summary(attempt: Attempt, visit: Visit, fault: Fault) -> tuple[st
     if fault.kind == "uncaught":
         return _uncaught(fault, meaning)
     if fault.kind == "start":
-        check, summary = "browser.error", "The browser half fails as the page loads"
+        check, summary = (
+            "browser.error",
+            f"The browser half fails as the page loads{fault.place.removeprefix(FIRST_SCREEN)}",
+        )
     else:
         check, summary = "browser.view", f"{subject} cannot be shown"
     if meaning == "withheld" and visit.blocked:

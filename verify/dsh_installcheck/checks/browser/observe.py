@@ -79,7 +79,7 @@ def _visit(runner: Runner, workspace: Workspace, browser: Browser, usual: Visit 
             sandbox=workspace.sandbox(readable=[*libraries, *browser.folders, *PYTHON]),
         )
 
-    files = {"held": facts.HELD, "wanted": facts.WANTED, "called": facts.CALLED, "release": facts.RELEASE}
+    files = {"held": facts.HELD, "wanted": facts.WANTED, "shown": facts.SHOWN, "release": facts.RELEASE}
     parts: Parts = play_turns(workspace) if usual and has_turns(attempt) else {}
     parts[PROBE_PART] = {"session": FIRST_SESSION if task.has_session else None, "reply": facts.REPLY, "files": files}
     launch, preloads = runner.launch_with_plugin if usual else runner.launch, [SUPPLY] * bool(supplied)
@@ -87,7 +87,7 @@ def _visit(runner: Runner, workspace: Workspace, browser: Browser, usual: Visit 
         workspace, STEP, launch, parts, core={"abrupt": True}, preloads=preloads, wrap=wrap, folder=folder
     )
     pictures = [path.name for number in range(1, 50) if (path := folder / f"picture-{number}.webp").exists()]
-    for name in (f"{VISIT}.json", f"{layout.RAN_IN_BROWSER}.json", *pictures):
+    for name in (f"{VISIT}.json", f"{layout.RAN_IN_BROWSER}.json", f"{layout.PAGE_GLOBALS}.json", *pictures):
         if (data := read_attachment(folder / name)) is not None:
             workspace.recorder.attach(name, data)
     visit = workspace.journal.data(VISIT, Visit)

@@ -1,45 +1,37 @@
 // Keeps the host running while the driver uses its page, and watches how the page's requests are served.
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { Arguments } from '../../run/probe/arguments.mjs'
 import { onFailedConnection } from '../../run/probe/connections.mjs'
 import { outcomeOf } from '../../run/probe/errors.mjs'
-import { agreeToAll } from '../../run/probe/host.mjs'
 import { onServed } from '../../run/probe/requests.mjs'
 import { POLL_MS, sleep, within } from '../../run/probe/timing.mjs'
-import { Turn } from '../../run/probe/turn.mjs'
+import { greet, listInPage } from '../../run/probe/turn.mjs'
+import { States } from './states.mjs'
 
-const CALL_MS = 5000
 const MOST_FAILURES = 50
 
 /** @type {ProbeStep} */
 export async function explore({ session, reply, files }, probe) {
-  const { folder, model } = probe
+  const { folder } = probe
   const sessionId = probe.sessionId ?? session
   if (sessionId) await outcomeOf(() => within(probe.task.stallMs, () => openConversation(probe, sessionId)))
   const served = watchRequests(probe)
-  const answering = () => ({ text: reply })
-  if (model) model.script = answering
+  const states = new States(probe, sessionId, reply)
   probe.publish(files.held, (await probe.web()).address)
-  while (!existsSync(join(folder, files.release))) {
-    await sleep(POLL_MS)
-    if (!existsSync(join(folder, files.wanted)) || existsSync(join(folder, files.called))) continue
-    await showCalls(probe, sessionId, JSON.parse(readFileSync(join(folder, files.wanted), 'utf8')))
-    model.script = answering
-    probe.publish(files.called, '')
+  for (let number = 1; !existsSync(join(folder, files.release)); await sleep(POLL_MS)) {
+    const wanted = join(folder, files.wanted + number)
+    if (!existsSync(wanted)) continue
+    const [state, names] = JSON.parse(readFileSync(wanted, 'utf8'))
+    await outcomeOf(() => within(probe.task.stallMs, () => states.show(state, names)))
+    probe.publish(files.shown + number++, '')
   }
   return { served }
 }
 
-// Without a workspace, the page's first screen has no message box.
 async function openConversation(probe, sessionId) {
-  const { host } = probe
-  if (!probe.sessionId) {
-    const calls = (offered) => offered.filter(({ name }) => name === 'job_list').map(({ name }) => ({ tool: name }))
-    const script = { prompt: 'Hello.', reasoning: 'A greeting.', reply: 'Hello. This is **a reply**.', calls }
-    await new Turn(probe, sessionId, script).play(() => host.sessions.create(sessionId))
-  }
-  await (await host.get('workspaceRegistry').create(process.cwd())).attachSession(sessionId)
+  if (probe.sessionId) return listInPage(probe.host, sessionId)
+  await probe.host.sessions.create(sessionId)
+  await greet(probe, sessionId)
 }
 
 /** @param {RunningProbe} probe */
@@ -57,20 +49,4 @@ function watchRequests(probe) {
       served.failures.push({ method, path, status, throws: explaining, offline })
   })
   return served
-}
-
-// A renderer of a tool or a command is shown only once the conversation holds a call of it.
-async function showCalls(probe, sessionId, names) {
-  const { host } = probe
-  const agent = host.agent(sessionId)
-  const made = new Arguments(probe, sessionId)
-  const stop = agreeToAll(host)
-  const tools = names.map((name) => host.get('tools').get(name, agent)).filter(Boolean)
-  const calls = tools.map(({ name, parameters }) => ({ tool: name, arguments: made.variants(parameters)[0] }))
-  const script = { prompt: 'Use the tools.', reply: 'Done.', calls: () => calls, agrees: true, limitMs: 2 * CALL_MS }
-  made.layOutFiles()
-  if (calls.length) await new Turn(probe, sessionId, script).play()
-  for (const name of names.filter((name) => host.get('commands')?.find(agent, name)))
-    await outcomeOf(() => host.runCommand(sessionId, `/${name}`, AbortSignal.timeout(CALL_MS)))
-  stop()
 }

@@ -1,6 +1,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
+from msgspec import field
+
 from dsh_installcheck import sequence
 from dsh_installcheck.api.references import FOLDER, READING, Reading
 from dsh_installcheck.bundle import layout
@@ -16,6 +18,8 @@ Offsets = dict[str, list[int]]
 
 class Probed(Observed):
     ran: Offsets | None = None
+    # The number of functions in each file that ran in a child process. No entry need import such a file.
+    written: dict[str, int] = field(default_factory=dict)
 
 
 def summarise(attempt: Attempt, result: Result) -> None:
@@ -23,9 +27,10 @@ def summarise(attempt: Attempt, result: Result) -> None:
     if not (reading and running(attempt)):
         return
     journals = list(_journals(attempt))
-    server = [(journal.probed(step.name, Probed) or Probed()).ran for journal in journals for step in journal.steps]
+    boots = [journal.probed(step.name, Probed) or Probed() for journal in journals for step in journal.steps]
+    written = {file: count for boot in boots for file, count in boot.written.items()} | reading.server.functions
     browser = [journal.data(layout.RAN_IN_BROWSER, Offsets) for journal in journals]
-    result.ran = Ran(_share(server, reading.server.functions), _share(browser, reading.browser.functions))
+    result.ran = Ran(_share([boot.ran for boot in boots], written), _share(browser, reading.browser.functions))
 
 
 def _journals(attempt: Attempt) -> Iterator[Journal]:

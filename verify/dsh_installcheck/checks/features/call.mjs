@@ -1,19 +1,17 @@
-// Calls each of the plugin's features with made-up input. Only a sandbox without a network runs this.
+// Explores the plugin's features with made-up input, or repeats some calls. Only a sandbox without a network runs this.
 import { join } from 'node:path'
 import { Worker } from 'node:worker_threads'
-import { Arguments } from '../../run/probe/arguments.mjs'
-import { onFailedConnection } from '../../run/probe/connections.mjs'
-import { describeError } from '../../run/probe/errors.mjs'
+import { describeError, outcomeOf } from '../../run/probe/errors.mjs'
 import { agreeToAll } from '../../run/probe/host.mjs'
-import { describeEscaped } from '../../run/probe/thrown.mjs'
 import { sleep, within } from '../../run/probe/timing.mjs'
-import { saysItFailed } from './answers.mjs'
+import { wantedSettings, wantedVariables } from './dummies.mjs'
+import { search } from './explorer.mjs'
 import { added, listFeatures } from './find.mjs'
 import { KINDS } from './kinds.mjs'
+import { takenBy } from './lore.mjs'
+import { Reach } from './reach.mjs'
+import { Scene } from './scene.mjs'
 
-// A long session makes each turn slower.
-const CALLS_IN_A_SESSION = 20
-const ANSWER_LIMIT = 2000
 // The report says who ended the host, since the machine kills a process in the same way.
 const ENDS_A_BLOCKED_HOST = `
   const { readFileSync, writeFileSync } = require('node:fs')
@@ -25,88 +23,117 @@ const ENDS_A_BLOCKED_HOST = `
   parentPort.on('message', () => timer.refresh())`
 
 /** @type {ProbeStep} */
-export async function explore({ sessions, usual, done, again, limitMs, budgetMs }, probe) {
-  const { host, tree } = probe
-  const calls = []
-  const deadline = Date.now() + budgetMs
-  const scene = { probe, host, limitMs }
-  const pending = []
-  const workerData = { report: join(probe.folder, 'report.json'), ms: 3 * limitMs }
-  const watchdog = new Worker(ENDS_A_BLOCKED_HOST, { eval: true, workerData })
+export async function explore(orders, probe) {
+  const workerData = { report: join(probe.folder, 'report.json'), ms: 3 * orders.limitMs }
+  const watchdog = new Worker(ENDS_A_BLOCKED_HOST, { eval: true, workerData, env: {} })
   watchdog.unref()
   setInterval(() => watchdog.postMessage(0), 200).unref()
-  agreeToAll(host)
-  await openSession(scene, sessions && `${sessions}000`)
-  const { registered } = await listFeatures(scene)
-  for (const [kind, name] of added(registered, usual)) {
-    try {
-      const inputs = await within(limitMs, () => KINDS[kind].inputs(scene, name))
-      pending.push(...inputs.map((input, turn) => ({ kind, name, input, turn })))
-    } catch (error) {
-      calls.push({ kind, name, finished: true, noInput: true, answer: describeError(error) })
+  agreeToAll(probe.host)
+  const calls = new Calls(orders, probe)
+  await calls.begin()
+  const wants = orders.repeats ? await calls.repeat() : await calls.explore()
+  return probe.tree.alive ? { madeUp: calls.recorded, callCount: calls.count, wants } : {}
+}
+
+class Calls {
+  /** @type {Untyped[]} Each call that showed something that no earlier one did. */ recorded = []
+  shown = new Set()
+  count = 0
+
+  /** @param {RunningProbe} probe */
+  constructor(orders, probe) {
+    this.orders = orders
+    this.probe = probe
+    this.scene = new Scene(probe, orders)
+    this.reach = new Reach(probe)
+    this.deadline = Date.now() + orders.budgetMs
+  }
+
+  async begin() {
+    const { orders, scene } = this
+    this.reach.look()
+    for (const change of orders.dummies ? await this.settings() : [])
+      await outcomeOf(() => within(orders.limitMs, change))
+    await scene.openSession()
+  }
+
+  async features() {
+    return added((await listFeatures(this.scene)).registered, this.orders.usual)
+  }
+
+  async settings() {
+    const namespaces = (await this.features()).filter(([kind]) => kind === 'setting').map(([, name]) => name)
+    return wantedSettings(this.probe.host, this.reach, this.orders.rows, namespaces)
+  }
+
+  async repeat() {
+    for (const { kind, name, plan, service } of this.orders.repeats)
+      if (this.probe.tree.alive) await this.make({ kind, name }, { input: JSON.parse(plan), service }, true)
+  }
+
+  // Returns what the plugin asks for and has not got.
+  async explore() {
+    const { orders, probe, reach } = this
+    const called = new Set()
+    const steps = search(await this.toExplore(), orders.mostCalls)
+    reach.look()
+    for (let step = steps.next(); !step.done && probe.tree.alive && Date.now() < this.deadline; ) {
+      const { feature, ...job } = step.value
+      const result = await this.make(feature, job, !called.has(feature))
+      called.add(feature)
+      if (probe.tree.alive) step = steps.next(result)
     }
+    if (!probe.tree.alive) return undefined
+    const refusals = this.recorded.filter(({ ok }) => !ok).map(({ answer }) => answer)
+    return { variables: wantedVariables(reach, refusals), settings: (await this.settings()).length > 0 }
   }
-  // Each feature gets its first input before any gets a second.
-  pending.sort((one, other) => one.turn - other.turn)
-  for (const { kind, name, input } of pending) {
-    if (Date.now() > deadline || !tree.alive) break
-    const call = { kind, name, input: typeof input === 'string' ? input : JSON.stringify(input) }
-    const key = JSON.stringify([kind, name, call.input])
-    // A feature that gave no answer to one input would keep the others waiting too.
-    if (done.includes(key) || calls.some((one) => one.late && one.name === name)) continue
-    probe.write({ madeUp: [...calls, call] })
-    const { next = [], ...outcome } = await callTwiceIfItThrows(scene, kind, name, input)
+
+  async toExplore() {
+    const { scene, orders } = this
+    const features = []
+    for (const [kind, name] of await this.features()) {
+      if (orders.leftOut.some((one) => one[0] === kind && one[1] === name)) continue
+      try {
+        const first = await within(orders.limitMs, () => KINDS[kind].first(scene, name))
+        features.push({ kind, name, first, next: (input, result) => KINDS[kind].next(scene, name, input, result) })
+      } catch (error) {
+        this.recorded.push({ kind, name, finished: true, noInput: true, answer: describeError(error) })
+      }
+    }
+    return features
+  }
+
+  async make({ kind, name }, { input: plan, service = '', rank = 0 }, inTurn) {
+    const { scene, probe, orders } = this
+    const input = scene.lore.fill(plan, scene.session)
+    const given = { input: KINDS[kind].describe(input), plan: JSON.stringify(plan), takes: takenBy(plan), service }
+    const call = { kind, name, ...given, allowed: KINDS[kind].allows(scene, name, plan) }
+    probe.write({ madeUp: [...this.recorded, call] })
+    const { outcome, ...hints } = await scene.call({ kind, name, input, service, inTurn })
     // A rejection that nothing handles ends the host a moment later. After an earlier such end, the wait is longer.
-    await sleep(again === key ? 500 : 5)
-    if (!tree.alive) return {}
-    calls.push({ ...call, ...outcome, finished: true })
-    pending.push(...next.map((input) => ({ kind, name, input, turn: 1 })))
-    // A command may have begun a turn, and a call that is late is still running.
-    if (outcome.late || kind === 'command' || calls.length % CALLS_IN_A_SESSION === 0)
-      await openSession(scene, sessions && sessions + String(calls.length).padStart(3, '0'))
-  }
-  return { madeUp: calls }
-}
-
-async function openSession(scene, session) {
-  const { host, probe } = scene
-  if (scene.session) host.cancel(scene.session)
-  if (session) await within(probe.task.stallMs, () => host.sessions.create(session))
-  Object.assign(scene, { session, agent: session && host.agent(session), made: new Arguments(probe, session) })
-}
-
-async function callTwiceIfItThrows(scene, kind, name, input) {
-  const first = await callOnce(scene, kind, name, input)
-  if (first.late || !(first.throws.length || first.code)) return first
-  const second = await callOnce(scene, kind, name, input)
-  const shape = ({ answer }) => answer.replace(/[\da-f-]{8,}|\d+/g, '')
-  return { ...second, confirmed: shape(first) === shape(second) }
-}
-
-async function callOnce(scene, kind, name, input) {
-  /** @type {Untyped} */
-  const seen = { readsInput: true, offline: false }
-  const stop = onFailedConnection(() => (seen.offline = true))
-  scene.made.layOutFiles()
-  scene.signal = AbortSignal.timeout(scene.limitMs)
-  const failed = (error) => {
-    seen.escaped ??= describeEscaped(error)
-    return { answer: String(error?.message ?? error), late: scene.signal.aborted }
-  }
-  const watch = scene.probe.throws.watch()
-  const called = within(scene.limitMs + 500, () => KINDS[kind].call(scene, name, input, seen))
-  const { answer = '', status, ...result } = await called.catch(failed)
-  watch.stop()
-  stop()
-  const throws = [...(seen.escaped ? [seen.escaped] : []), ...watch.explaining(String(answer))]
-  // With this status, a handler itself says that the error that it caught was no refusal.
-  if (status >= 500) throws.push(...watch.all().slice(-1))
-  return {
-    ...result,
-    ok: Boolean(result.ok) && !saysItFailed(seen.value) && !saysItFailed(answer),
-    answer: [status, answer].filter(Boolean).join(' ').slice(0, ANSWER_LIMIT),
-    throws,
-    readsInput: seen.readsInput,
-    offline: seen.offline,
+    await sleep(orders.again?.every((part, place) => part === [kind, name, call.plan][place]) ? 500 : 5)
+    if (!probe.tree.alive) return {}
+    await scene.getReady(outcome.late)
+    const { isNew, clues } = orders.repeats ? { isNew: true, clues: [] } : this.reach.look()
+    const news = gistOf({ ...call, ...outcome })
+    // A kept input that is called again may restore what another call has removed, and a later fault may need that.
+    if (isNew || (outcome.ok && rank < 0) || !this.shown.has(news))
+      this.recorded.push({ ...call, ...outcome, finished: true })
+    this.shown.add(news)
+    this.count++
+    return { ...outcome, ...hints, isNew, clues }
   }
 }
+
+const gistOf = ({ kind, name, ok, late, code, allowed, service, gives, throws }) =>
+  JSON.stringify([
+    kind,
+    name,
+    ok,
+    late,
+    code,
+    allowed,
+    !service,
+    gives,
+    throws.map(({ stack }) => stack.split('\n')[0]),
+  ])

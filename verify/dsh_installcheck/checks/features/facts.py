@@ -7,16 +7,29 @@ from dsh_installcheck.facts.ending import ending_of
 from dsh_installcheck.facts.features import Inventory
 
 WORKSPACE = layout.FEATURES
-# If a call ends the host, the host is started again for the others. Each start is one of these steps.
-STEPS = ("calls", *(f"calls-{number}" for number in range(2, 7)))
+# The host is started again after a call has ended it, and once with dummy values. Each start is one of these steps.
+STEPS = ("calls", *(f"calls-{number}" for number in range(2, 8)))
+# Each of these workspaces repeats some calls in a new home, as the first of those steps.
+REPEATS = tuple(f"{WORKSPACE}-repeat-{number}" for number in range(1, 13))
+# This note lists the starts that had dummy values.
+DUMMY_STARTS = "dummy-starts"
 
 
 class Call(Observed):
-    """One call of a feature. If it threw it was made twice, and this is the second."""
+    """One call of a feature. A call that showed nothing new is not recorded."""
 
     kind: str
     name: str
     input: str = ""
+    # The input as JSON, with placeholders for what differs from one home to the next.
+    plan: str = ""
+    # The keys of the values that it took from earlier calls, and of those that later calls can take from it.
+    takes: list[str] = field(default_factory=list)
+    gives: list[str] = field(default_factory=list)
+    # How every outside service failed during the call, such as "answers 401".
+    service: str = ""
+    # Whether the feature's schema and its descriptions allow the input.
+    allowed: bool = True
     # False if the host stopped during the call.
     finished: bool = False
     ok: bool = False
@@ -26,7 +39,7 @@ class Call(Observed):
     answer: str = ""
     # The host's code for its refusal of the answer, such as INVALID_TOOL_OUTPUT.
     code: str = ""
-    # The first call ended in the same way.
+    # Only in a record of sequence 3: the call was made twice at once, and ended in the same way.
     confirmed: bool = False
     # The throws that explain the answer.
     throws: list[Throw] = field(default_factory=list)
@@ -34,14 +47,29 @@ class Call(Observed):
     offline: bool = False
 
     @property
-    def key(self) -> tuple[str, str, str]:
-        return self.kind, self.name, self.input
+    def feature(self) -> tuple[str, str]:
+        return self.kind, self.name
+
+
+class Wants(Observed):
+    """What the plugin asks for and has not got."""
+
+    # Each variable with its dummy value.
+    variables: dict[str, str] = field(default_factory=dict)
+    settings: bool = False
 
 
 class Probed(Inventory):
     made_up: list[Call] | None = None
+    call_count: int = 0
     # The last call kept the host from answering, so the probe killed the host.
     blocked: bool = False
+    wants: Wants = field(default_factory=Wants)
+
+
+def has_dummies(journal: Journal, step: str) -> bool:
+    """Whether this start gave dummy values to what the plugin asks for."""
+    return step in (journal.data(DUMMY_STARTS, list[str]) or ())
 
 
 def calls_in(journal: Journal) -> list[tuple[str, Call]]:

@@ -8,7 +8,15 @@ from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import WARNING_STEPS, Feature, FeatureState, Finding, Result
 from dsh_installcheck.catalogue import finding
-from dsh_installcheck.checks.features.facts import STEPS, WORKSPACE, Probed, calls_in
+from dsh_installcheck.checks.features.facts import (
+    DUMMY_STARTS,
+    REPEATS,
+    STEPS,
+    WORKSPACE,
+    Probed,
+    calls_in,
+    has_dummies,
+)
 from dsh_installcheck.checks.features.outcomes import CallOutcome, label_of, outcomes_of
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.ending import ending_of
@@ -29,6 +37,8 @@ def features(attempt: Attempt) -> Iterator[Finding]:
         yield finding("tool.error", "The probe did not list the plugin's features.")
     elif not attempt.journal or calls_features(attempt):
         yield from _unfinished(attempt, attempt.apart(WORKSPACE).journal)
+        for journal in filter(None, (attempt.apart(name).journal for name in REPEATS)):
+            yield from _unfinished(attempt, journal, repeats=True)
         yield from _one_for_each_feature(outcomes_of(attempt))
     if not is_first_with_features(attempt):
         return
@@ -64,22 +74,26 @@ def _unlisted(attempt: Attempt) -> Iterator[Finding]:
             yield finding(check, f"{where}, no {kind} could be listed: {outcome.error}", log=log)
 
 
-def _unfinished(attempt: Attempt, journal: Journal) -> Iterator[Finding]:
+def _unfinished(attempt: Attempt, journal: Journal, *, repeats: bool = False) -> Iterator[Finding]:
     """Report what kept the calls from their end, unless one of them did."""
     # A procedure may furnish the home without that step.
     if not journal or (journal.step(layout.ADD) and not journal.succeeded(layout.ADD)):
         yield not_added_again(journal)
         return
-    in_a_call = {step for step, call in calls_in(journal) if not call.finished}
+    in_a_call = {step for step, call in calls_in(journal) if not (call.finished or repeats)}
     for step in STEPS:
         report, ending = journal.report(step), ending_of(journal, step)
         if report and report.part_errors:
             yield finding("tool.error", f"The probe failed as it called the features: {report.part_errors[0]}")
         if step in in_a_call or (step != STEPS[0] and journal.step(step) is None):
             continue
-        # A plugin that needs its secrets to start has none here.
-        if not (_lost_its_settings(attempt) and ending in ("crash", "quit", "stop") and not calls_in(journal)):
-            yield from filter(None, [host_fault(attempt, journal, step, "feature.undecided", "outside any call")])
+        # A plugin that needs its secrets to start has none here, and one that checks them may refuse a dummy.
+        is_excused = _lost_its_settings(attempt) and ending in ("crash", "quit", "stop") and not calls_in(journal)
+        has_called = any(made_in == step for made_in, _ in calls_in(journal))
+        is_excused |= has_dummies(journal, step) and ending in ("crash", "quit", "stop", "late") and not has_called
+        if not is_excused:
+            when = "as calls were repeated" if repeats else "outside any call"
+            yield from filter(None, [host_fault(attempt, journal, step, "feature.undecided", when)])
 
 
 def _lost_its_settings(attempt: Attempt) -> bool:
@@ -96,10 +110,10 @@ def _callable(attempt: Attempt) -> list[Feature]:
             feature.arguments = call.input
         tried[call.kind, call.name].append(feature)
     for (kind, name), answer in verified_features(attempt).items():
-        tried[kind, name].append(Feature(kind, plain(name), "worked", answer=shortened(answer)))
+        tried[kind, name].insert(0, Feature(kind, plain(name), "worked", answer=shortened(answer)))
     return [
         min(
-            reversed(tried[kind, name]),
+            tried[kind, name],
             key=lambda feature: STATES.index(feature.state),
             default=Feature(kind, plain(name), "not tried", _why_not_called(attempt)),
         )
@@ -146,5 +160,8 @@ def summarise(attempt: Attempt, result: Result) -> None:
 
 
 JUDGE = sequence.Judge(
-    {sequence.FEATURES: features}, summarise, notes={layout.PROBE: Probed}, summary_needs=sequence.FEATURES
+    {sequence.FEATURES: features},
+    summarise,
+    notes={layout.PROBE: Probed, DUMMY_STARTS: list[str]},
+    summary_needs=sequence.FEATURES,
 )

@@ -1,59 +1,56 @@
 // Each kind of feature: how the host lists it, which inputs it gets, and how the host would call it.
-// `call` gives {ok, answer}, and may add a `code`, an HTTP `status`, and the inputs to try `next`. It tells `seen` of
-// the handler's value, of a throw that escapes, and of input that is read.
+// `first` gives the first inputs, and `next` those that a result suggests. `allows` says whether the feature's schema
+// and descriptions allow an input. `call` gives {ok, answer}, and may add a `code` and an HTTP `status`. It tells `seen`
+// of the handler's value, of a throw that escapes, and of input that is read.
 import { randomUUID } from 'node:crypto'
-import { noteReads, onServed } from '../../run/probe/requests.mjs'
-import { describeEscaped } from '../../run/probe/thrown.mjs'
+import { valuesIn } from '../../run/probe/prose.mjs'
 import { Turn } from '../../run/probe/turn.mjs'
-import { objectIn } from './answers.mjs'
-import { endpointsIn } from './channels.mjs'
+import { watchHandler } from './handlers.mjs'
+import { GUESSED, isAllowed, LIKELY, NAMED, variationsOf, wordsIn } from './inputs.mjs'
+import { SESSION } from './lore.mjs'
+import { keysRead, route, rpc, schemaOf, withKeys } from './routes.mjs'
 
-const ANSWER_LIMIT = 8000
-const STREAM_MS = 500
+// dsh asks for an approval only during a turn.
+const NEEDS_A_TURN = /outside an open turn/
+const MOST_WORDS = 3
+const MOST_USES = 24
 
-/** @typedef {{probe: RunningProbe, host: RunningProbe['host'], session: string, agent: Untyped, made: Untyped, limitMs: number, signal: AbortSignal}} Scene */
+/** @typedef {import('./scene.mjs').Scene} Scene */
 
-// Replaces object[key] until the returned function is called. The replacement notes reads of its first argument.
-function watchHandler(object, key, keys, { probe }, seen) {
-  const handler = object[key]
-  seen.readsInput = !Reflect.set(object, key, async (input, ...rest) => {
-    const watched = noteReads(
-      input instanceof Request ? input : { ...input },
-      keys(input),
-      probe.throws,
-      () => (seen.readsInput = true),
-    )
-    try {
-      seen.value = await handler.call(object, watched, ...rest)
-      return seen.value
-    } catch (error) {
-      seen.escaped = describeEscaped(error)
-      throw error
-    }
-  })
-  return () => Reflect.set(object, key, handler)
+const parametersOf = ({ host, agent }, name) => host.get('tools').get(name, agent)?.parameters
+
+async function callInTurn({ probe, session, limitMs }, name, input) {
+  const script = { prompt: `Call ${name}.`, reply: 'Done.', calls: () => [{ tool: name, arguments: input }] }
+  const { calls, ended } = await new Turn(probe, session, { ...script, agrees: true, limitMs }).play()
+  const [result] = calls
+  if (result?.text !== undefined && ended !== 'late')
+    return { ok: !result.isError, answer: result.text, code: result.code }
+  return result && { late: true }
+}
+
+async function callDirectly({ host, agent }, name, input) {
+  const { isError, content, error } = await host.callTool(randomUUID(), name, input, agent)
+  return { ok: !isError, answer: content?.map((block) => block.text ?? '').join(''), code: error?.info?.code }
 }
 
 const tool = {
   list: ({ host, agent }) => (agent ? host.toolNames(agent) : []),
-  inputs: ({ host, agent, made }, name) => made.variants(host.get('tools').get(name, agent).parameters),
-  /** @param {Scene & {direct?: boolean}} scene */
+  first: (scene, name) =>
+    [false, true].map((optionalToo) => scene.made.from(parametersOf(scene, name), '', { optionalToo })),
+  next: (scene, name, input, result) => variationsOf(parametersOf(scene, name), input, result, scene),
+  allows: (scene, name, input) => isAllowed(parametersOf(scene, name), input, scene),
+  /** @param {Scene} scene */
   async call(scene, name, input, seen) {
-    const { probe, host, session, agent, limitMs } = scene
-    const restore = watchHandler(host.get('tools').get(name, agent), 'execute', Object.keys, scene, seen)
+    const restore = watchHandler(scene.host.get('tools').get(name, scene.agent), 'execute', Object.keys, scene, seen)
     try {
-      if (!scene.direct) {
-        const script = { prompt: `Call ${name}.`, reply: 'Done.', calls: () => [{ tool: name, arguments: input }] }
-        const { calls, ended } = await new Turn(probe, session, { ...script, agrees: true, limitMs }).play()
-        const [result] = calls
-        if (result?.text !== undefined && ended !== 'late')
-          return { ok: !result.isError, answer: result.text, code: result.code }
-        if (result) return { late: true }
-        // The plugin has chosen a model of its own, so the scripted one is never asked.
-        scene.direct = true
-      }
-      const { isError, content, error } = await host.callTool(randomUUID(), name, input, agent)
-      return { ok: !isError, answer: content?.map((block) => block.text ?? '').join(''), code: error?.info?.code }
+      const direct = scene.inTurn && !scene.hasOwnModel ? undefined : await callDirectly(scene, name, input)
+      if (direct && (scene.hasOwnModel || !NEEDS_A_TURN.test(direct.answer))) return direct
+      scene.turns++
+      seen.escaped = undefined
+      const result = await callInTurn(scene, name, input)
+      // The plugin has chosen a model of its own, so the scripted one is never asked.
+      scene.hasOwnModel = !result
+      return result ?? (await callDirectly(scene, name, input))
     } finally {
       restore()
     }
@@ -68,7 +65,34 @@ const command = {
           ?.list(agent)
           .map(({ name }) => name) ?? [])
       : [],
-  inputs: () => ['', 'sample'],
+  first: () => ['', 'sample'],
+  /** @param {Scene} scene */
+  next({ host, agent, lore, made }, name, input, { answer, clues }) {
+    const { description, input: { hint = '' } = {} } =
+      host
+        .get('commands')
+        .list(agent)
+        .find((one) => one.name === name) ?? {}
+    const filled = (use) =>
+      use.replace(
+        /[<[]([^<>[\]|]*)[>\]]/g,
+        (_, what) => made.thingFor(what) ?? lore.placeholdersFor(what)[0] ?? 'sample',
+      )
+    const uses = lore
+      .usesOf(name, `/${name} ${hint}`, description, answer)
+      .flatMap((use) => (use.includes('|') ? valuesIn(use) : filled(use)))
+    const start = input === 'sample' ? '' : input
+    const after = (words) =>
+      start.split(' ').length < MOST_WORDS ? words.map((word) => `${start} ${word}`.trim()) : []
+    const ranked = {
+      [NAMED]: start ? after(['sample', ...lore.placeholdersFor('id')]) : [...uses, ...valuesIn(hint)],
+      [LIKELY]: start ? after(['1', 'sample sample']) : [...wordsIn(clues), ...valuesIn(answer)],
+      [GUESSED]: after(wordsIn(clues)),
+    }
+    return Object.entries(ranked).flatMap(([rank, texts]) =>
+      texts.slice(0, MOST_USES).map((input) => ({ rank: Number(rank), input })),
+    )
+  },
   /** @param {Scene} scene */
   async call(scene, name, input, seen) {
     const { host, session, agent, signal } = scene
@@ -90,96 +114,44 @@ const command = {
   },
 }
 
-// Sends a request as the host's own page would. A stream may never end, so only its start is read.
-async function request({ probe, signal }, method, path, body) {
-  const { address, cookie } = await probe.web()
-  const { origin } = new URL(address)
-  const headers = {
-    cookie,
-    origin,
-    'sec-fetch-site': 'same-origin',
-    'content-type': 'application/json',
-    connection: 'close',
-  }
-  const response = await fetch(origin + path, { method, headers, body, redirect: 'manual', signal })
-  const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader()
-  const giveUp = setTimeout(() => reader?.cancel(), STREAM_MS)
-  let text = ''
-  for (let part = await reader?.read(); part?.value && text.length < ANSWER_LIMIT; part = await reader?.read())
-    text += part.value
-  clearTimeout(giveUp)
-  reader?.cancel()
-  return { status: response.status, text }
-}
-
-// Calls an endpoint of a channel, as the page does.
-async function rpc(scene, channel, method, payload, seen) {
-  const envelope = { type: 'client-request', rpcId: randomUUID(), method, payload }
-  const { status, text } = await request(scene, 'POST', `${channel}/${method}`, JSON.stringify(envelope))
-  const { result } = objectIn(text) ?? {}
-  if (!result) return { ok: status === 200, status, answer: text }
-  seen.value = result.value
-  return { ok: result.ok, answer: JSON.stringify(result.ok ? result.value : result.error) }
-}
-
-// A channel answers every request without an endpoint in these words.
-const isChannel = ({ host }, path, { status, text }) =>
-  status === 404 && text === 'not found' && host.get('webServer').prefixes.has(path)
-
-const ENDPOINT = 'endpoint '
-
-const route = {
-  list: ({ host }) => host.routePaths(),
-  inputs: ({ host }, path) => [...(host.fetchRoutes.get(path)?.methods ?? ['GET'])].filter((one) => one !== 'HEAD'),
-  /** @param {Scene} scene */
-  async call(scene, path, method, seen) {
-    const { probe, host } = scene
-    if (method.startsWith(ENDPOINT)) return rpc(scene, path, method.slice(ENDPOINT.length), {}, seen)
-    const fetchRoute = host.fetchRoutes.get(path)
-    const restore = fetchRoute && watchHandler(fetchRoute, 'fetch', () => ['url', 'headers'], scene, seen)
-    const stop = onServed(probe, (served) => {
-      if (served.path === path && !fetchRoute)
-        Object.assign(seen, { escaped: served.escaped, readsInput: served.readsInput })
-    })
-    try {
-      const answer = await request(scene, method, path, method === 'GET' ? undefined : '{}')
-      const { status, text } = answer
-      seen.readsInput ||= method !== 'GET'
-      const result = { ok: status < 400, status, answer: text }
-      if (method === 'GET' && status === 405) return { ...result, next: ['POST'] }
-      if (!isChannel(scene, path, answer)) return result
-      const endpoints = endpointsIn(probe.throws.ownFiles, probe.task.tools)
-      return { ...result, noInput: true, next: endpoints.map((name) => ENDPOINT + name) }
-    } finally {
-      stop()
-      restore?.()
-    }
-  },
-}
-
 function remoteMethods({ host }) {
   const declared = host.get('typert')?.local?.list() ?? []
   const marked = host.get('typertGateway')?.collectSrcClaims?.() ?? []
   return [...declared.map(({ namespace, method }) => `${namespace}/${method}`), ...marked]
 }
 
+// A parameter without a schema gets the keys that the method reads from it.
+function remoteSchema({ host, made }, endpoint) {
+  const { parameters, invocation } = host.get('typertGateway').resolveDescriptor(...endpoint.split('/'), endpoint)
+  const schemaFor = ({ source, name, codec }) =>
+    source === 'lookup' || made.thingFor(name) === SESSION
+      ? { const: SESSION }
+      : ((codec.schema ?? codec.create?.())?.toJSONSchema?.({ io: 'input', unrepresentable: 'any' }) ?? {
+          default: {},
+          name,
+        })
+  const receiver = invocation?.wire ? [[invocation.wire, { const: SESSION }]] : []
+  const properties = Object.fromEntries([...receiver, ...parameters.map((one) => [one.wire, schemaFor(one)])])
+  return { type: 'object', properties, required: Object.keys(properties) }
+}
+
 const remote = {
   list: remoteMethods,
-  inputs({ host, session, made }, endpoint) {
-    const { parameters, invocation } = host.get('typertGateway').resolveDescriptor(...endpoint.split('/'), endpoint)
-    const argumentFor = ({ source, name, codec }) => {
-      const schema = (codec.schema ?? codec.create?.())?.toJSONSchema?.({ io: 'input', unrepresentable: 'any' })
-      return source === 'lookup'
-        ? session
-        : schema
-          ? made.from(schema, name)
-          : made.exampleFor({ type: 'string' }, name) === session
-            ? session
-            : {}
+  first: (scene, endpoint) =>
+    [false, true].map((optionalToo) => scene.made.from(remoteSchema(scene, endpoint), '', { optionalToo })),
+  next(scene, endpoint, input, result) {
+    // A call can switch its own service off.
+    if (!remoteMethods(scene).includes(endpoint)) return []
+    const schema = remoteSchema(scene, endpoint)
+    const complete = { ...input }
+    for (const [wire, { name }] of Object.entries(schema.properties).filter(([, one]) => one.name)) {
+      const keys = keysRead(result.clues, new RegExp(`^${name.replace(/\W/g, '.')}$`))
+      complete[wire] = keys.length ? withKeys(input[wire], keys, result.clues, scene) : input[wire]
+      if (keys.length) schema.properties[wire] = schemaOf(input[wire])
     }
-    const receiver = invocation?.wire ? [[invocation.wire, session]] : []
-    return [Object.fromEntries([...receiver, ...parameters.map((one) => [one.wire, argumentFor(one)])])]
+    return [{ rank: NAMED, input: complete }, ...variationsOf(schema, input, result, scene)]
   },
+  allows: (_scene, _endpoint, input) => Object.values(input).every((value) => value === SESSION),
   /** @param {Scene} scene */
   async call(scene, method, args, seen) {
     seen.readsInput = Object.values(args).some((value) => value !== scene.session)
@@ -212,7 +184,7 @@ const provider = {
       .map(({ id }) => id) ?? []),
     ...[...(host.get('web')?.searchProviders?.keys() ?? [])].map((id) => SEARCH + id),
   ],
-  inputs: (_scene, name) => [name.startsWith(SEARCH) ? 'sample' : ''],
+  first: (_scene, name) => [name.startsWith(SEARCH) ? 'sample' : ''],
   /** @param {Scene} scene */
   async call(scene, name, query, seen) {
     const { host, signal } = scene
@@ -227,7 +199,6 @@ const provider = {
 const skillScope = ({ agent, signal }) => ({ cwd: process.cwd(), scope: agent, signal })
 const skill = {
   list: async (scene) => ((await scene.host.get('skills')?.list(skillScope(scene))) ?? []).map(({ name }) => name),
-  inputs: () => [''],
   async call(scene, name, _input, seen) {
     seen.readsInput = false
     const found = await scene.host.get('skills').get(name, skillScope(scene))
@@ -241,7 +212,6 @@ const setting = {
       .get('settings')
       ?.describe({ redactSecrets: true })
       .map(({ ns }) => ns) ?? [],
-  inputs: () => [''],
   // Saving with no change runs the plugin's schema and its checks, as the settings page does.
   async call({ host }, namespace, _input, seen) {
     seen.readsInput = false
@@ -251,4 +221,14 @@ const setting = {
 }
 
 // What only reads comes first, since a made-up call may change what the others find.
-export const KINDS = { skill, provider, setting, route, tool, command, remote }
+const KINDS_IN_ORDER = { skill, provider, setting, route, tool, command, remote }
+const USUAL = {
+  first: () => [''],
+  next: () => [],
+  allows: () => true,
+  describe: (input) => (typeof input === 'string' ? input : JSON.stringify(input)),
+}
+/** @type {Record<string, Untyped>} */
+export const KINDS = Object.fromEntries(
+  Object.entries(KINDS_IN_ORDER).map(([name, kind]) => [name, { ...USUAL, ...kind }]),
+)

@@ -1,29 +1,29 @@
 """Find the features in the plugin's first boot, and call them in a home that is then thrown away."""
 
-import json
 import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
 
 from msgspec import structs
 
 from dsh_installcheck import sequence
-from dsh_installcheck.checks.features.facts import STEPS, WORKSPACE, calls_in, was_blocked
-from dsh_installcheck.facts.conversation import FIRST_SESSION, SESSION_PREFIX
+from dsh_installcheck.checks.features.facts import REPEATS, STEPS, WORKSPACE, Call, Wants, calls_in, has_dummies
+from dsh_installcheck.checks.features.faults import fault_of, shown_in
+from dsh_installcheck.checks.features.shrinking import Suspect, confirm
+from dsh_installcheck.checks.features.starts import FIND_PART, explore, start
+from dsh_installcheck.facts.conversation import FIRST_SESSION
 from dsh_installcheck.facts.features import inventory
 from dsh_installcheck.facts.progress import calls_features, is_first_with_features, makes_up_input
 from dsh_installcheck.formats import user_patch
 from dsh_installcheck.formats.secrets import without_secrets
-from dsh_installcheck.run.boot import BOOT_SECONDS, Parts, start_host
+from dsh_installcheck.run.boot import Parts
 from dsh_installcheck.run.observer import Observer
 from dsh_installcheck.run.runner import Runner
 from dsh_installcheck.run.workspace import Testbed, Workspace
 
-FIND_PART, CALL_PART = (Path(__file__).with_name(name) for name in ("find.mjs", "call.mjs"))
-CALL_SECONDS = 5
 # The probe writes this file as soon as it has found a feature.
 SIGNAL = "has-features"
 
@@ -70,34 +70,37 @@ def features(runner: Runner) -> None:
 def _call_all(runner: Runner) -> None:
     runner = replace(runner, testbed=_without_secrets(runner.testbed))
     with runner.apart(WORKSPACE) as inner:
-        workspace = inner.workspace
-        for number, step in enumerate(STEPS if inner.install() else ()):
-            parts = {FIND_PART: _own_rows(runner), CALL_PART: _orders(inner, number)}
-            start_host(workspace, step, runner.launch_with_plugin, parts, core={"abrupt": True})
-            if all(call.finished for made_in, call in calls_in(workspace.journal) if made_in == step):
-                return
+        if not inner.install():
+            return
+        wants = explore(inner, _own_rows(runner))
+        journal = inner.workspace.journal
+        made = [(has_dummies(journal, step), call) for step, call in calls_in(journal) if call.finished]
+    homes = iter(REPEATS)
+    for dummies in (None, wants) if wants else (None,):
+        confirm(_suspects(runner, made, dummies=bool(dummies)), partial(_repeat, runner, homes, dummies))
 
 
-def _orders(runner: Runner, number: int) -> dict[str, object]:
-    """Leave out the calls that are done. One that ended the host is made once more, unless it only took too long."""
-    journal, attempt = runner.workspace.journal, runner.attempt
-    made = [
-        (json.dumps(call.key, separators=(",", ":"), ensure_ascii=False), step, call)
-        for step, call in calls_in(journal)
-    ]
-    blocked = {step for step in STEPS if was_blocked(journal, step)}
-    keys = [key for key, _, _ in made]
-    budget = (runner.scenario.timeout or BOOT_SECONDS) - sum(
-        step.seconds for step in journal.steps if step.name in STEPS
-    )
-    return {
-        "sessions": f"{SESSION_PREFIX[:-1]}{number + 1}" if attempt.holds_sessions else "",
-        "usual": inventory(attempt.base).registered or {},
-        "done": [key for key, step, call in made if call.finished or step in blocked or keys.count(key) > 1],
-        "again": keys[-1] if keys else None,
-        "limitMs": CALL_SECONDS * 1000,
-        "budgetMs": budget * 1000,
-    }
+def _suspects(runner: Runner, made: list[tuple[bool, Call]], *, dummies: bool) -> list[Suspect]:
+    """List the first call that shows each fault, if that was made with dummy values or without, as asked."""
+    first: dict[object, Suspect | None] = {}
+    for place, (had_dummies, call) in enumerate(made):
+        if fault := fault_of(runner.attempt, call, dummies=had_dummies):
+            suspect = Suspect(call, fault, [earlier for _, earlier in made[:place]])
+            first.setdefault((call.feature, fault.check, fault.place), suspect if had_dummies == dummies else None)
+    return [suspect for suspect in first.values() if suspect]
+
+
+def _repeat(
+    runner: Runner, homes: Iterator[str], dummies: Wants | None, calls: list[Call], suspects: list[Suspect]
+) -> list[Suspect]:
+    if not (name := next(homes, "")):
+        return []
+    with runner.apart(name) as inner:
+        if inner.install():
+            start(inner, STEPS[0], _own_rows(runner), dummies, repeats=calls)
+        again = [call for _, call in calls_in(inner.workspace.journal)]
+    shown = ((one, shown_in(runner.attempt, again, one.call, one.fault, dummies=bool(dummies))) for one in suspects)
+    return [suspect for suspect, way in shown if way is not None]
 
 
 def _without_secrets(testbed: Testbed) -> Testbed:

@@ -1,11 +1,11 @@
 """What came of each made-up call. Its input is often wrong, so a refusal is no fault."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dsh_installcheck.bundle.journal import Journal
-from dsh_installcheck.bundle.observation import Outcome
 from dsh_installcheck.bundle.record import FeatureState, Finding
-from dsh_installcheck.checks.features.facts import WORKSPACE, Call, calls_in, was_blocked
+from dsh_installcheck.checks.features.facts import WORKSPACE, Call, calls_in, has_dummies, was_blocked
+from dsh_installcheck.checks.features.faults import FORBIDDEN_ANSWERS, fault_of, shortest_way
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.ending import ending_of
 from dsh_installcheck.facts.throws import meaning_of
@@ -13,10 +13,7 @@ from dsh_installcheck.formats.messages import shortened
 from dsh_installcheck.judge.faults import failure, host_fault
 from dsh_installcheck.language import N_
 
-# The host's codes for an answer that breaks the feature's own contract.
-FORBIDDEN_ANSWERS = ("INVALID_TOOL_OUTPUT", "INVALID_RESULT")
-# A model or a user can give these any input. The others get theirs from the plugin's own page.
-OPEN_TO_ANY_INPUT = ("tool", "command")
+MOST_NAMED_CALLS = 4
 LATE = N_("It gave no answer within the time limit.")
 
 
@@ -31,11 +28,11 @@ class CallOutcome:
 def outcomes_of(attempt: Attempt) -> list[CallOutcome]:
     journal = attempt.apart(WORKSPACE).journal
     made = calls_in(journal)
-    ending = [call.key for _, call in made if not call.finished]
+    ending = [call.feature for _, call in made if not call.finished]
     return [
-        _answered(attempt, call, journal.report_path(step))
+        _answered(attempt, call, journal, step)
         if call.finished
-        else _ended_the_host(attempt, call, journal, step, twice=ending.count(call.key) > 1)
+        else _ended_the_host(attempt, call, journal, step, twice=ending.count(call.feature) > 1)
         for step, call in made
     ]
 
@@ -44,37 +41,36 @@ def label_of(kind: str, name: str) -> str:
     return f"command /{name}" if kind == "command" else f"{kind} {name}"
 
 
-def _answered(attempt: Attempt, call: Call, log: str) -> CallOutcome:
+def _answered(attempt: Attempt, call: Call, journal: Journal, step: str) -> CallOutcome:
     if call.late:
         return CallOutcome(call, "not tried", LATE)
     if call.no_input:
         return CallOutcome(call, "not tried", N_("No input could be made up for it."))
-    meanings = {
-        meaning_of(attempt, throw, reads_input=call.reads_input, offline=call.offline): throw
-        for throw in reversed(call.throws)
-        if call.confirmed
-    }
-
-    def found(check: str, outcome: Outcome) -> Finding:
-        return failure(attempt, check, f"The {label_of(call.kind, call.name)} fails {_how(call)}", outcome, log)
-
-    if throw := meanings.get("mistake"):
-        fault = found("feature.broke", Outcome(throw.error, thrown=throw))
-        return CallOutcome(call, "broke", shortened(throw.error), fault)
-    if call.confirmed and call.code in FORBIDDEN_ANSWERS:
-        fault = found("feature.broke", Outcome(call.answer, "".join(one.stack for one in call.throws)))
-        return CallOutcome(call, "broke", shortened(call.answer), fault)
-    if throw := meanings.get("hidden"):
-        reason = f'{throw.error}. It catches that, and answers "{shortened(call.answer)}"'
-        fault = found("feature.suspect", Outcome(reason, thrown=throw))
-        return CallOutcome(call, "declined", shortened(call.answer), fault)
-    if throw := meanings.get("possible"):
-        if call.kind not in OPEN_TO_ANY_INPUT:
-            return CallOutcome(call, "not tried", N_("It cannot use made-up input."))
-        fault = found("feature.suspect", Outcome(throw.error, thrown=throw))
-        return CallOutcome(call, "not tried", N_("It throws, and the made-up input may be the cause."), fault)
-    # An answer that reports a throw is no success, whatever the handler calls it.
-    if call.ok and not call.throws:
+    dummies = has_dummies(journal, step)
+    fault = fault_of(attempt, call, dummies=dummies)
+    if fault and (way := shortest_way(attempt, call, fault, dummies=dummies)) is not None:
+        if fault.state == "broke" and not fault.certain and any(earlier.reads_input for earlier in way):
+            # What an earlier call stored is made-up input too.
+            fault = replace(fault, check="feature.suspect", state="not tried")
+        summary = f"The {label_of(*call.feature)} fails {_how(call, dummies=dummies)}{_after(way)}"
+        found = failure(attempt, fault.check, summary, fault.outcome, journal.report_path(step))
+        why = {
+            "broke": shortened(fault.outcome.error),
+            "declined": shortened(call.answer),
+        }.get(fault.state, N_("It throws, and the made-up input may be the cause."))
+        return CallOutcome(call, fault.state, why, found)
+    # The host itself has refused this output, so the fault stands even if no new home showed it again.
+    if fault and call.plan and fault.place in FORBIDDEN_ANSWERS:
+        summary = f"The {label_of(*call.feature)} fails {_how(call, dummies=dummies)}, after other calls"
+        found = failure(attempt, fault.check, summary, fault.outcome, journal.report_path(step))
+        return CallOutcome(call, "broke", shortened(call.answer), found)
+    if any(
+        meaning_of(attempt, one, reads_input=call.reads_input, offline=call.offline) == "possible"
+        for one in call.throws
+    ):
+        return CallOutcome(call, "not tried", N_("It cannot use made-up input."))
+    # An answer that reports a throw is no success, whatever the handler calls it. Nor is one from an invented service.
+    if call.ok and not (call.throws or call.service):
         return CallOutcome(call, "worked")
     return CallOutcome(call, "declined", shortened(call.answer))
 
@@ -87,7 +83,7 @@ def _ended_the_host(attempt: Attempt, call: Call, journal: Journal, step: str, *
     if ending == "stop":
         return CallOutcome(call, "not tried", stopped)
     is_plugins = ending == "crash" and (twice or bool(attempt.places(journal.stderr(step))))
-    during = f"the {label_of(call.kind, call.name)} was called {_how(call)}"
+    during = f"the {label_of(call.kind, call.name)} was called {_how(call, dummies=has_dummies(journal, step))}"
     when = f"when {during}" if twice else f"during the made-up calls, while {during}"
     fault = host_fault(attempt, journal, step, "feature.broke" if is_plugins else "feature.undecided", when)
     if is_plugins and twice:
@@ -95,7 +91,13 @@ def _ended_the_host(attempt: Attempt, call: Call, journal: Journal, step: str, *
     return CallOutcome(call, "not tried", stopped, fault)
 
 
-def _how(call: Call) -> str:
-    if call.kind == "route":
-        return f"for {call.input[:300]}"
-    return f"with {call.input[:300]}" if call.input else "with no input"
+def _how(call: Call, *, dummies: bool = False) -> str:
+    given = f"{'for' if call.kind == 'route' else 'with'} {call.input[:300] or 'no input'}"
+    service = f", while its service {call.service}" if call.service else ""
+    return given + ", given a dummy for each key that it asks for" * dummies + service
+
+
+def _after(way: list[Call]) -> str:
+    if len(way) > MOST_NAMED_CALLS:
+        return f", after {len(way)} other calls"
+    return ", after " + " and then ".join(f"the {label_of(*call.feature)} {_how(call)}" for call in way) if way else ""

@@ -1,15 +1,16 @@
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.checks.install.facts import DEPENDENCIES, Dependencies
 from dsh_installcheck.errors import InputError
+from dsh_installcheck.facts.progress import refused
 from dsh_installcheck.formats.installer_errors import InstallerError, package_name
 from dsh_installcheck.formats.manifest import Manifest
 from dsh_installcheck.formats.yamltree import YamlSyntaxError, parse_yaml
-from dsh_installcheck.run import dsh
-from dsh_installcheck.run.install import add_plugin, prepare
+from dsh_installcheck.run.install import add_plugin
 from dsh_installcheck.run.modules import installed_manifests, needs
 from dsh_installcheck.run.observer import Observer
 from dsh_installcheck.run.runner import Runner
@@ -29,14 +30,12 @@ def add(runner: Runner) -> None:
 
 
 def retry(runner: Runner) -> None:
-    """Override the refusal, to tell a range that is too narrow from a plugin that is broken."""
-    record = runner.plugin.record
-    with runner.new_workspace(layout.EXEMPT) as inner:
-        if (
-            prepare(inner.workspace, [runner.plugin])
-            and dsh.allow_version(inner.workspace, record.name, record.version).ok
-        ):
-            inner.walk(sequence.IN_ONE_HOME)
+    """Override the refusal or the block, to tell whether anything else is wrong with the plugin."""
+    name = runner.attempt.name
+    testbed = (
+        replace(runner.testbed, exempt=name) if refused(runner.attempt) else replace(runner.testbed, built_offline=name)
+    )
+    replace(runner, attempt=runner.attempt.second_try, testbed=testbed).walk(sequence.SECOND_TRY)
 
 
 def _installed(modules: Path, plugin: Manifest) -> Dependencies:

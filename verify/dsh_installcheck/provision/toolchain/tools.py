@@ -23,8 +23,8 @@ PINNED_PNPM = {"10": "10.34.10", "11": "11.29.1", "12": "12.30.1"}
 DEFAULT_PNPM = PINNED_PNPM["12"]
 # Releases of semver disagree about prereleases, so the copy inside the user's npm will not do.
 SEMVER = "semver@7.8.6"
-# The parser reads code, and the sampler makes values from a JSON Schema.
-PARSER = {"acorn": "8.19.2", "openapi-sampler": "1.7.11"}
+# The parser reads code, `globals` lists the names of other platforms, and the sampler makes values from a JSON Schema.
+PARSER = {"acorn": "8.19.2", "globals": "17.15.1", "openapi-sampler": "1.7.11"}
 SATISFIES = """
 const semver = require(process.argv[1]), pairs = JSON.parse(require('fs').readFileSync(0, 'utf8'))
 const options = { includePrerelease: true }

@@ -1,75 +1,116 @@
-// Makes up arguments from a JSON Schema. The schema's own examples and defaults come first.
+// Makes up a first value for a JSON Schema. The schema's own examples and defaults come first.
 import { mkdirSync, writeFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
-import { join, resolve } from 'node:path'
+import { join } from 'node:path'
+import { valuesIn } from './prose.mjs'
 
-const MOST_VARIANTS = 8
 const FOLDER = 'sample-folder'
 const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=='
-const FILES = { 'sample.txt': 'A small sample.\nIt has two lines.\n', 'sample.png': Buffer.from(PIXEL, 'base64') }
+export const ARTICLE = '# A sample\n\nIt has **two** lines, and [a link](https://sample.invalid/).\n- 第二行是中文。\n'
+export const ADDRESS = 'https://sample.invalid/'
+const FILES = {
+  txt: 'A small sample.\nIt has two lines.\n',
+  png: Buffer.from(PIXEL, 'base64'),
+  md: ARTICLE,
+  json: '{"name": "sample", "items": [1, 2]}\n',
+  csv: 'name,count\nsample,1\nother,2\n',
+  js: 'export function sample(count) {\n  return count + 1\n}\n',
+}
+// A text in a form that its name or its description asks for.
+const FORMS = Object.entries({
+  '2026-01-15T09:30:00Z': /ISO[ -]?8601|RFC ?3339|\bISO (date|time)|(^|_)(timestamp|datetime) /i,
+  '2026-01-15': /YYYY-MM-DD|(^|_)date /i,
+  '09:30': /HH:MM/i,
+  '0 9 * * *': /\bcron\b/i,
+  '#336699': /^\S*colou?r /,
+  'sample@sample.invalid': /^\S*email /,
+  '[{"name":"sample"}]': /JSON[ -]?(array|数组)/i,
+  '{"name":"sample"}': /JSON[ -]?(string|text|object|encoded|字符串|文本|对象)|^\S*json /i,
+})
 
 export class Arguments {
-  /** @param {RunningProbe} probe @param {string} session */
-  constructor(probe, session) {
-    this.sampler = createRequire(join(probe.task.tools, 'package.json'))('openapi-sampler')
+  /** @param {string} parserFolder @param {string} session @param {string} cwd */
+  constructor(parserFolder, session, cwd) {
+    this.sampler = createRequire(join(parserFolder, 'package.json'))('openapi-sampler')
     this.session = session
+    this.folder = join(cwd, FOLDER)
+    this.files = Object.keys(FILES).map((ending) => join(this.folder, `sample.${ending}`))
   }
 
-  // A call may delete or change the files, so they are written again before each.
-  layOutFiles() {
+  from(schema, name = '', { optionalToo = false } = {}) {
     try {
-      mkdirSync(FOLDER, { recursive: true })
-      for (const [name, content] of Object.entries(FILES)) writeFileSync(join(FOLDER, name), content)
-    } catch {}
-  }
-
-  // Gives the required arguments, and then all of them. If a required one has choices, each choice gets a variant.
-  variants(schema) {
-    const [few, all] = [true, false].map((skipNonRequired) => this.from(schema, '', { skipNonRequired }))
-    const action = schema?.required?.find?.((name) => schema.properties?.[name]?.enum)
-    if (!action) return JSON.stringify(few) === JSON.stringify(all) ? [few] : [few, all]
-    // A tool with several actions marks what only some of them need as optional.
-    return schema.properties[action].enum.slice(0, MOST_VARIANTS).map((choice) => ({ ...all, [action]: choice }))
-  }
-
-  from(schema, name = '', options = { skipNonRequired: true }) {
-    try {
-      return this.sampler.sample(this.withExamples(schema, name), { ...options, quiet: true }, schema) ?? {}
+      const options = { skipNonRequired: !optionalToo, quiet: true }
+      return this.sampler.sample(this.withExamples(schema, name, new Set()), options, schema) ?? {}
     } catch {
       return {}
     }
   }
 
-  withExamples(schema, name) {
-    if (Array.isArray(schema)) return schema.map((one) => this.withExamples(one, name))
+  withExamples(schema, name, used) {
+    if (Array.isArray(schema)) return schema.map((one) => this.withExamples(one, name, used))
     if (!schema || typeof schema !== 'object') return schema
     const copy = { ...schema }
+    // The items of a list are described by the list.
+    if (copy.items && !Array.isArray(copy.items)) copy.items = { description: copy.description, ...copy.items }
     for (const key of ['items', 'anyOf', 'oneOf', 'allOf'])
-      if (copy[key]) copy[key] = this.withExamples(copy[key], name)
-    const properties = Object.entries(schema.properties ?? {}).map(([key, one]) => [key, this.withExamples(one, key)])
-    if (properties.length) copy.properties = Object.fromEntries(properties)
+      if (copy[key]) copy[key] = this.withExamples(copy[key], name, used)
+    const properties = Object.entries(schema.properties ?? {})
+    if (properties.length)
+      copy.properties = Object.fromEntries(properties.map(([key, one]) => [key, this.withExamples(one, key, used)]))
     // The sampler invents two keys for an open object.
     if (typeof copy.additionalProperties === 'object') delete copy.additionalProperties
-    const isFree = !['example', 'examples', 'default', 'enum', 'const', 'pattern', 'format'].some(
-      (key) => key in schema,
-    )
-    const example = isFree ? this.exampleFor(schema, name) : undefined
+    const isFree = !['example', 'examples', 'default', 'enum', 'const', 'format'].some((key) => key in schema)
+    const example = isFree ? this.exampleFor(schema, name, used) : undefined
     return example === undefined ? copy : { ...copy, example }
   }
 
-  exampleFor({ type, description = '', minimum, maximum, minLength = 0, maxLength = Infinity }, name) {
+  exampleFor(schema, name, used) {
+    const { type, description, minimum, maximum } = schema
     if (type === 'boolean') return false
     if (type === 'integer' || type === 'number') return Math.min(Math.max(1, minimum ?? 1), maximum ?? Infinity)
     if (type !== 'string') return undefined
-    const text = this.textFor(name.replace(/([a-z])([A-Z])/g, '$1_$2').toLowerCase(), String(description))
-    return text.length >= minLength && text.length <= maxLength ? text : undefined
+    // Two texts differ, unless they are names by which another call may look something up.
+    const plain = used.size && !/(name|key|id|title|query)$/i.test(name) ? `sample ${name}` : 'sample'
+    const text = [this.thingFor(name, description), ...valuesIn(description), plain].find((one) => fits(schema, one))
+    if (text === plain) used.add(name)
+    return text
   }
 
-  textFor(name, description) {
-    if (/session(_?id)?$/.test(name)) return this.session
-    if (/(^|_)(dir|directory|folder|cwd|root|workdir)(_?path)?s?$/.test(name)) return resolve(FOLDER)
-    if (/(path|file|filename|image)s?$/.test(name))
-      return resolve(FOLDER, /image|picture|图片/i.test(name + description) ? 'sample.png' : 'sample.txt')
-    return /(^|_)(url|uri|link)s?$/.test(name) ? 'https://sample.invalid/' : 'sample'
+  /** Gives the real thing, or the text of a special form, that an argument asks for. */
+  thingFor(given, description = '') {
+    const name = given.replace(/([a-z])([A-Z])/g, '$1_$2').toLowerCase()
+    const words = `${name} ${description}`
+    if (/(session|conversation)(_?id)?s?$/.test(name)) return this.session
+    if (/(^|_)(url|uri|link)s?$/.test(name)) return ADDRESS
+    if (/(^|_)(dir|directory|folder|cwd|root|workdir|workspace|repo)(_?path)?s?$/.test(name)) return this.folder
+    if (!/(path|file|filename|image)s?$/.test(name)) return FORMS.find(([, asks]) => asks.test(words))?.[0]
+    const first = /(director|folder|目录|文件夹)|file|文件/i.exec(words.replace(/working director|工作目录/g, ''))
+    if (first?.[1]) return this.folder
+    const ending = /image|picture|图片/i.test(words) ? 'png' : /\b(md|json|csv|js)\b/i.exec(words)?.[1].toLowerCase()
+    return join(this.folder, `sample.${ending ?? 'txt'}`)
+  }
+}
+
+// A call may delete or change the files, so they are written again before each.
+export function layOutFiles() {
+  try {
+    mkdirSync(FOLDER, { recursive: true })
+    for (const [ending, content] of Object.entries(FILES)) writeFileSync(join(FOLDER, `sample.${ending}`), content)
+  } catch {}
+}
+
+/** Whether a schema allows a text, a number or a switch. */
+export function fits(schema, value) {
+  const { type, minimum = -Infinity, maximum = Infinity, minLength = 0, maxLength = Infinity, pattern = '' } = schema
+  if (value === undefined) return false
+  if (schema.enum || 'const' in schema) return (schema.enum ?? [schema.const]).includes(value)
+  const types = [typeof value, Number.isInteger(value) && 'integer', Array.isArray(value) && 'array']
+  if (type && ![type].flat().some((one) => types.includes(one))) return false
+  if (typeof value === 'number') return minimum <= value && value <= maximum
+  if (typeof value !== 'string') return true
+  try {
+    return minLength <= value.length && value.length <= maxLength && new RegExp(pattern, 'u').test(value)
+  } catch {
+    return false
   }
 }

@@ -1,17 +1,14 @@
 // Finds the `catch` in the plugin's code that handled a throw.
-import { sourceOf } from './frames.mjs'
-import { isFunction, keyOf, parseFile, textsIn, walk } from './syntax.mjs'
+import { offsetOf, parseFile } from './programs.mjs'
+import { isFunction, keyOf, textsIn, walk } from './syntax.mjs'
 
 /**
  * Lists the texts that are written in the innermost `catch` around these frames.
  * @param {import('./frames.mjs').Frame[]} frames @param {string} parserFolder @returns {string[]}
  */
 export function catchTexts(frames, parserFolder) {
-  for (const { file, line, column } of frames) {
-    const source = sourceOf(file)
-    const linesBefore = source.split('\n').slice(0, line - 1)
-    const offset = linesBefore.reduce((sum, text) => sum + text.length + 1, column - 1)
-    const handler = handlerAround(parseFile(file, source, parserFolder), offset)
+  for (const frame of frames) {
+    const handler = handlerAround(parseFile(frame.file, parserFolder), offsetOf(frame))
     if (handler) return textsIn(handler)
   }
   return []

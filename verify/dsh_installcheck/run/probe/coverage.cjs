@@ -6,10 +6,15 @@ const options = process.env.NODE_OPTIONS?.replace(/--require "[^"]*\/(coverage|s
 if (options) process.env.NODE_OPTIONS = options
 else delete process.env.NODE_OPTIONS
 
+// This asks for each block to be counted. It names a folder, into which each Node that the host starts writes its count.
+const folder = process.env.DSH_INSTALLCHECK_BLOCKS
+if (folder) process.env.NODE_V8_COVERAGE = folder
+delete process.env.DSH_INSTALLCHECK_BLOCKS
+
 if (isMainThread && process.features.inspector) {
   const session = new (require('node:inspector').Session)()
   session.connect()
   session.post('Profiler.enable')
-  session.post('Profiler.startPreciseCoverage', { callCount: false, detailed: false })
+  session.post('Profiler.startPreciseCoverage', { callCount: Boolean(folder), detailed: Boolean(folder) })
   globalThis.dshInstallcheckCoverage = session
 }

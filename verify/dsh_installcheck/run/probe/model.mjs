@@ -3,7 +3,7 @@ import { createServer } from 'node:http'
 import { json } from 'node:stream/consumers'
 import { DIALECTS } from './wire.mjs'
 
-/** @typedef {Partial<import('./wire.mjs').Answer> & {failure?: {status: number, message: string}}} Reply */
+/** @typedef {Partial<import('./wire.mjs').Answer> & {unfinished?: boolean, failure?: {status: number, message: string}}} Reply */
 const PLAIN = { text: 'Check', calls: [], usage: { input: 1, output: 1, cacheRead: 0 } }
 
 export class Model {
@@ -26,8 +26,12 @@ export class Model {
     const path = request.url ?? ''
     const dialect = DIALECTS.get(path.split('?')[0].split('/').at(-1) ?? '')
     if (!dialect) return send(404, 'application/json', '{}')
-    const { failure, ...answer } = this.script?.({ path, body: await json(request) }) ?? {}
-    if (!failure) return send(200, 'text/event-stream', dialect({ ...PLAIN, ...answer }))
+    const { failure, unfinished, ...answer } = this.script?.({ path, body: await json(request) }) ?? {}
+    const events = dialect({ ...PLAIN, ...answer })
+    // In both dialects, the last two events end the reply.
+    const begun = events.replace(/(?:(?:event: .*\n)?data: .*\n\n){2}$/, '')
+    if (unfinished) return response.writeHead(200, { 'content-type': 'text/event-stream' }).write(begun)
+    if (!failure) return send(200, 'text/event-stream', events)
     const error = { type: 'api_error', message: failure.message }
     send(failure.status, 'application/json', JSON.stringify({ type: 'error', error }))
   }

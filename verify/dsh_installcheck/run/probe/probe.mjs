@@ -9,7 +9,7 @@ import { pathToFileURL } from 'node:url'
 import { Host } from './host.mjs'
 import { answerAnyModel, Model } from './model.mjs'
 import { hostPackages } from './packages.mjs'
-import { functionsRun } from './ran.mjs'
+import { Ran } from './ran.mjs'
 import { Throws } from './throws.mjs'
 import { POLL_MS, sleep } from './timing.mjs'
 import { Tree } from './tree.mjs'
@@ -52,11 +52,10 @@ class Probe {
     /** @type {Record<string, Untyped>} */
     this.report = { node: process.version, partErrors: [] }
     this.throws = new Throws(this.task.ownPackages, this.task.tools)
+    this.ran = new Ran(this.task)
     this.write({ phase: 'mounted' })
     // An exit hook runs last, so this restores the report if a plugin has overwritten it.
-    process.on('exit', () =>
-      this.write({ stop: this.stopping && this.describeStop(), ran: functionsRun(this.task.plugin) }),
-    )
+    process.on('exit', () => this.write({ stop: this.stopping && this.describeStop(), ...this.ran.describe() }))
   }
 
   write(fields) {
@@ -95,7 +94,7 @@ class Probe {
     await lateWindow
     const last = await this.tree.snapshot()
     if (!this.tree.alive) return
-    this.write({ ...last, logged: this.logged, watched: true })
+    this.write({ ...last, logged: this.logged, globals: Object.keys(globalThis), watched: true })
     await this.runParts('afterWatch')
     this.stopping = { fibers: this.tree.fibers() }
     this.write({ phase: 'observed' })

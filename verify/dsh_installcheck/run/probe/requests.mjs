@@ -47,7 +47,7 @@ export function noteReads(object, keys, throws, listener) {
   for (const key of keys) {
     let value = object[key]
     const get = () => {
-      if (throws.isOwn(new Error().stack ?? '')) listener()
+      if (throws.isOwn(new Error().stack ?? '')) listener(key)
       return value
     }
     Object.defineProperty(object, key, { get, set: (next) => (value = next), enumerable: true, configurable: true })

@@ -26,21 +26,6 @@ export class Parser {
   }
 }
 
-const programs = new Map()
-
-// Parses a file of the running host once. One that cannot be parsed counts as empty.
-export function parseFile(file, source, parserFolder) {
-  if (!programs.has(file)) {
-    const parser = new Parser(parserFolder)
-    try {
-      programs.set(file, parser.parse(source))
-    } catch {
-      programs.set(file, parser.parse(''))
-    }
-  }
-  return programs.get(file)
-}
-
 // Calls visit(node, parent, depth) on each node before its children, which are skipped if it returns false.
 export function walk(root, visit) {
   const pending = [root, undefined, 0]

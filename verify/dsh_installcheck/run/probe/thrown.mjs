@@ -4,7 +4,7 @@ import { framesOf, sourceOf } from './frames.mjs'
 const MAKES_AN_ERROR = /^(new\s+)?[\w$.]*Error\s*\(/
 export const OF_THE_ENGINE = /^(Reference|Type|Range)Error: /
 
-/** @typedef {{error: string, stack: string, deliberate: boolean, escaped?: boolean, hidden?: boolean}} Throw */
+/** @typedef {{error: string, stack: string, deliberate: boolean, escaped?: boolean, hidden?: boolean, fixed?: boolean}} Throw */
 
 /**
  * Describes an error by the stack that V8 gave it, which starts with its name and message as they were when it was made.

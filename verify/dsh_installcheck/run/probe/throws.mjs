@@ -9,7 +9,6 @@ const MOST_KEPT = 50
 export class Throws {
   /** @type {Set<Watch>} */ watches = new Set()
   /** @type {Session | undefined} */ session
-  /** @type {string[]} The plugin's files that are loaded. They are known once a watch has begun. */ ownFiles = []
 
   /** @param {string[]} packages @param {string} parserFolder */
   constructor(packages, parserFolder) {
@@ -45,9 +44,6 @@ export class Throws {
     session.on('Debugger.paused', ({ params }) => {
       const { description = '', className } = /** @type {Untyped} */ (params.data ?? {})
       if (this.isOwn(description)) for (const watch of this.watches) watch.add(description, className)
-    })
-    session.on('Debugger.scriptParsed', ({ params: { url } }) => {
-      if (this.isOwn(url)) this.ownFiles.push(url)
     })
     session.post('Debugger.enable')
     return session

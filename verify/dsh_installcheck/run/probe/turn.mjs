@@ -201,3 +201,16 @@ function* shapeOf(data, path = '') {
     else yield `${here}=${KEYS_WITH_MEANING.includes(key) ? value : typeof value}`
   }
 }
+
+/** Gives a session a history: one turn with reasoning, a call and a reply. Where there is a page, that then lists it. */
+export async function greet(probe, sessionId, more = {}) {
+  const calls = (offered) => offered.filter(({ name }) => name === 'job_list').map(({ name }) => ({ tool: name }))
+  const script = { prompt: 'Hello.', reasoning: 'A greeting.', reply: 'Hello. This is **a reply**.', calls, ...more }
+  await new Turn(probe, sessionId, script).play()
+  await listInPage(probe.host, sessionId)
+}
+
+// Without a workspace, the page's first screen has no message box.
+export async function listInPage(host, sessionId) {
+  await (await host.get('workspaceRegistry')?.create(process.cwd()))?.attachSession(sessionId)
+}

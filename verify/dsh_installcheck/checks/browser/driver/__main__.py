@@ -16,7 +16,7 @@ from pathlib import Path
 import msgspec
 from playwright.async_api import CDPSession, Error, async_playwright
 
-from dsh_installcheck.bundle.layout import RAN_IN_BROWSER
+from dsh_installcheck.bundle.layout import PAGE_GLOBALS, RAN_IN_BROWSER
 from dsh_installcheck.checks.browser.driver.tour import Tour
 from dsh_installcheck.checks.browser.driver.watchdog import until_it_must_end
 from dsh_installcheck.checks.browser.driver.watched_page import HEIGHT, WIDTH, WatchedPage
@@ -65,11 +65,13 @@ async def _tour(watched: WatchedPage, browser: CDPSession, host: "subprocess.Pop
         try:
             await Tour(watched).run((watched.folder / HELD).read_text("utf-8"))
             await watched.take_coverage()
+            names = await watched.page.evaluate("Object.getOwnPropertyNames(window).sort()")
         except Error as error:
             # If the page has crashed, the watchdog says so first.
             await asyncio.sleep(1)
             return error.message.partition("\n")[0][:300]
         (watched.folder / f"{RAN_IN_BROWSER}.json").write_bytes(msgspec.json.encode(watched.ran, order="sorted"))
+        (watched.folder / f"{PAGE_GLOBALS}.json").write_text(json.dumps(names), "ascii")
         return ""
 
     racers = [asyncio.ensure_future(work) for work in (until_it_must_end(watched, browser, host), go())]

@@ -2,8 +2,10 @@
 ;(() => {
   const watch = window.dshInstallcheck
   const ROLES = ['button', 'tab', 'switch', 'checkbox', 'radio', 'menuitem', 'option'].map((role) => `[role=${role}]`)
-  const FIELDS = 'textarea, input:not([type]), input[type=text], input[type=search]'
-  const CONTROLS = [...ROLES, FIELDS, 'button, summary, select, input[type=checkbox], input[type=radio]'].join()
+  const TYPED = ['text', 'search', 'password', 'url', 'email', 'number'].map((type) => `[type=${type}]`)
+  const FIELDS = `textarea, input:is(:not([type]), ${TYPED})`
+  const INPUTS = 'input:is([type=checkbox], [type=radio], [type=range], [type=button], [type=submit])'
+  const CONTROLS = [...ROLES, FIELDS, INPUTS, 'button, summary, select'].join()
   const DIALOGS = '[role=dialog], [role=alertdialog], dialog[open]'
   const SHARES = [0.5, 0.2, 0.8, 0.05, 0.95]
   const LONGEST_NAME = 300
@@ -11,8 +13,7 @@
   let lastSerial = 0
   let listed = []
 
-  const reactPart = (element, part) =>
-    element[Object.keys(element).find((key) => key.startsWith(`__react${part}$`)) ?? '']
+  const { reactPart } = watch
 
   // innerText would apply `text-transform`, and a secret must reach the redaction as it was written.
   function textOf(node) {
@@ -76,6 +77,8 @@
     if (element.role === 'tab') return 'tab'
     if (element.matches(FIELDS)) return 'field'
     if (element.localName === 'select') return 'select'
+    // A backdrop, or a whole panel that has a handler.
+    if (!element.matches(CONTROLS) && element.querySelector(CONTROLS)) return 'area'
     if (element.localName === 'button' && element.closest('nav')) return 'page'
     return element.ariaExpanded === 'false' || element.localName === 'summary'
       ? 'panel'
@@ -91,24 +94,41 @@
     return Boolean(dialog?.role === 'alertdialog' || few)
   }
 
+  // Lists each gesture of an element with its handlers. The host's own elements are only ever clicked.
+  function usesOf(element) {
+    const { '': click, hover, ...others } = watch.gesturesOf(element)
+    const isOwn = (click ?? hover ?? Object.keys(others)[0]) !== undefined && ownerOf(element) !== undefined
+    // A click brings the pointer there too.
+    const first =
+      element.matches(CONTROLS) || (isOwn && click) ? { '': handlerOf(element) || (click ?? '') } : { hover }
+    return Object.entries(isOwn ? { ...first, ...others } : first).filter(
+      ([gesture, handler]) => handler !== undefined && (isOwn || !gesture),
+    )
+  }
+
   watch.controls = () => {
-    const isControl = (element) =>
-      element.matches(CONTROLS) ||
-      (reactPart(element, 'Props')?.onClick && getComputedStyle(element).cursor === 'pointer')
     const isUsable = (element) =>
-      element.checkVisibility({ visibilityProperty: true }) && !element.disabled && element.getClientRects()[0]?.width
-    listed = [...elementsIn(document)].filter((element) => isControl(element) && isUsable(element))
-    return listed.map((element, number) => ({
-      number,
-      element: identityOf(element),
-      kind: kindOf(element),
-      name: nameOf(element),
-      view: ownerOf(element),
-      handler: handlerOf(element),
-      classes: element.getAttribute('class') ?? '',
-      dialog: element.closest(DIALOGS) !== null,
-      confirms: isInConfirmation(element),
-    }))
+      element.checkVisibility({ visibilityProperty: true }) &&
+      !element.disabled &&
+      element.ariaDisabled !== 'true' &&
+      element.getClientRects()[0]?.width
+    const uses = [...elementsIn(document)].map((element) => [element, usesOf(element)])
+    const usable = uses.filter(([element, gestures]) => gestures.length && isUsable(element))
+    listed = usable.map(([element]) => element)
+    return usable.flatMap(([element, gestures], number) => {
+      const facts = {
+        number,
+        element: identityOf(element),
+        kind: kindOf(element),
+        type: element.getAttribute('type') ?? '',
+        name: nameOf(element),
+        view: ownerOf(element),
+        classes: element.getAttribute('class') ?? '',
+        dialog: element.closest(DIALOGS) !== null,
+        confirms: isInConfirmation(element),
+      }
+      return gestures.map(([gesture, handler]) => ({ ...facts, gesture, handler: gesture + handler }))
+    })
   }
 
   watch.text = () => linesOf(textOf(document.body)).join('\n')
@@ -124,11 +144,16 @@
     const { left, top, width, height } = element.getBoundingClientRect()
     const points = SHARES.flatMap((down) => SHARES.map((across) => [left + width * across, top + height * down]))
     const hitAt = (point) => element.getRootNode().elementFromPoint(...point)
-    const point = points.find(
+    const reaching = points.filter(
       (one) => element.contains(hitAt(one)) || [...(element.labels ?? [])].some((label) => label.contains(hitAt(one))),
     )
+    // A click on a control inside the element would press that one.
+    const isInner = (control) => control && control !== element && element.contains(control)
+    const point =
+      reaching.find((one) => !isInner(hitAt(one).closest(CONTROLS))) ??
+      (typeof target === 'number' ? undefined : reaching[0])
     const cover = hitAt(points[0])
-    if (point || !cover || cover.contains(element)) return { point }
+    if (reaching.length || !cover || cover.contains(element)) return { point }
     const tag = [cover.localName + (cover.id && `#${cover.id}`), ...cover.classList].slice(0, 3).join('.')
     const asks = Boolean(
       cover.closest(`${DIALOGS}, ${CONTROLS}`) ||
@@ -136,6 +161,13 @@
         document.querySelector('[aria-modal=true]'),
     )
     return { cover: { tag, view: ownerOf(cover), asks, point: points[0] } }
+  }
+
+  // The keys would otherwise go to whatever had the focus before, such as the host's message box.
+  watch.focus = (number) => {
+    const element = listed[number]
+    if (element.tabIndex < 0) element.tabIndex = -1
+    element.focus()
   }
 
   watch.chooseAnother = (number) => {

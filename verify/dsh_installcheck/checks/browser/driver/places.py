@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 from playwright.async_api import Error
 
+from dsh_installcheck.checks.browser.driver.gestures import perform
 from dsh_installcheck.checks.browser.driver.roster import Control, Roster, without_numbers
 from dsh_installcheck.checks.browser.driver.watched_page import WatchedPage
+from dsh_installcheck.checks.browser.facts import FIRST_SCREEN
 
 WELCOME = re.compile("^(Continue|Configure later|继续|稍后配置)$")
 SESSION_ROW = "[role=treeitem]:not([aria-expanded])"
@@ -97,7 +99,7 @@ class Places:
 
     async def _buttons_of(self, cover: dict[str, Any]) -> list[Control]:
         """List the buttons within reach in the cover's view. A dialog's backdrop may be outside its view."""
-        buttons = [one for one in await self.own_controls() if one["kind"] in ("button", "page")]
+        buttons = [one for one in await self.own_controls() if one["kind"] in ("button", "page") and not one["gesture"]]
         inside = [one for one in buttons if one["view"] == cover.get("view")]
         if inside or not cover["asks"]:
             buttons = inside
@@ -135,12 +137,10 @@ class Places:
         point = (await self.watched.ask("reach", control["number"])).get("point")
         if point and self.watched.control:
             self.watched.visit.last_control = self.watched.control
-        if point and control["kind"] == "select":
+        if point and control["kind"] == "select" and not control["gesture"]:
             await self.watched.ask("chooseAnother", control["number"])
         elif point:
-            await self.page.mouse.click(*point)
-            if control["kind"] == "field":
-                await self.page.keyboard.insert_text("sample")
+            await perform(self.page, control, *point)
         return bool(point)
 
     async def open(self, stop: Stop) -> bool:
@@ -165,7 +165,7 @@ class Places:
             await self.watched.settle()
 
     async def enter_first_screen(self) -> None:
-        self.watched.place = "the first screen"
+        self.watched.place = FIRST_SCREEN
         if self.watched.task.has_session:
             with suppress(BlockedError):
                 await self.appears("[role=treeitem]", "the list of conversations", "attached")

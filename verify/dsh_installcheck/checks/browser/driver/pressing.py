@@ -10,11 +10,11 @@ from playwright.async_api import Error
 from dsh_installcheck.checks.browser.driver.places import CLOSES, BlockedError, Places
 from dsh_installcheck.checks.browser.driver.roster import Control
 
-DEEPEST, MOST_PRESSES, MOST_RETURNS, MOST_REOPENINGS = 3, 80, 4, 4
+DEEPEST, MOST_PRESSES, MOST_RETURNS, MOST_REOPENINGS = 4, 120, 4, 4
 # The rows of a list share a handler, so a few of them stand for all.
 MOST_ALIKE = 3
 # A field is filled before the button beside it is pressed, and a tab is left only when its content is done.
-ORDER = {"field": 0, "select": 1, "panel": 2, "tab": 4, "page": 4}
+ORDER = {"field": 0, "select": 1, "panel": 2, "tab": 4, "page": 4, "area": 8}
 
 
 class Presser:
@@ -66,8 +66,11 @@ class Presser:
                 due.append(control)
         return sorted(due or self._openers(visible), key=self._order)
 
-    def _order(self, control: Control) -> tuple[int, int]:
-        return -self._depths[control["label"]], 9 if CLOSES.search(control["name"]) else ORDER.get(control["kind"], 3)
+    def _order(self, control: Control) -> tuple[int, int, bool]:
+        """A click may take a control away, so it comes after its other gestures. Keys need a field's text."""
+        is_late = control["gesture"] == ("keys" if control["kind"] == "field" else "")
+        rank = 9 if CLOSES.search(control["name"]) else ORDER.get(control["kind"], 3)
+        return -self._depths[control["label"]], rank, is_late
 
     def _openers(self, visible: list[Control]) -> list[Control]:
         """List the controls that revealed others which were then hidden again before their turn."""

@@ -16,7 +16,7 @@ class Roster:
     def __init__(self) -> None:
         self._of_element: dict[tuple[str, str, str], str] = {}
         self._of_looks = defaultdict[tuple[str, str, str], list[str]](list)
-        self._namesakes = Counter[tuple[str, str]]()
+        self._namesakes = Counter[tuple[str, str, str]]()
 
     def label(self, visible: list[Control]) -> None:
         """Set the label of each control. No two get the same, and an element keeps its own while its name counts."""
@@ -40,9 +40,10 @@ class Roster:
 
     def _new_label(self, control: Control) -> str:
         name, slot = control["name"], control["view"].partition(" ")[0] or "the page"
-        self._namesakes[name, slot] += 1
-        number = self._namesakes[name, slot]
-        return f'"{name}" in {slot}' if number == 1 else f'"{name}" ({number}) in {slot}'
+        self._namesakes[name, control["gesture"], slot] += 1
+        number = self._namesakes[name, control["gesture"], slot]
+        remarks = ", ".join(filter(None, (str(number) if number > 1 else "", control["gesture"])))
+        return f'"{name}" ({remarks}) in {slot}' if remarks else f'"{name}" in {slot}'
 
 
 def _element(control: Control) -> tuple[str, str, str]:

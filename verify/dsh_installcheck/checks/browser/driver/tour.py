@@ -1,7 +1,6 @@
 """The order in which the page is used. The host's own abilities come first, before a press can change anything."""
 
 import asyncio
-import json
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -15,9 +14,16 @@ from dsh_installcheck.checks.browser.driver.places import SESSION_ROW, BlockedEr
 from dsh_installcheck.checks.browser.driver.pressing import Presser
 from dsh_installcheck.checks.browser.driver.steps import look_for_expected, play_steps
 from dsh_installcheck.checks.browser.driver.watched_page import WatchedPage
-from dsh_installcheck.checks.browser.facts import CALLED, SENDING, WANTED
+from dsh_installcheck.checks.browser.facts import SENDING
 
 MOST_COMMANDS = 8
+# The states of a conversation for which a plugin may be waiting. states.mjs has them by these names.
+STATES = {
+    "streaming": "a conversation whose reply is still coming",
+    "approval": "a conversation that asks for an approval",
+    "question": "a conversation that asks a question",
+    "failure": "a conversation whose turn has failed",
+}
 Way = Callable[[], Awaitable[None]]
 
 
@@ -38,14 +44,17 @@ class Tour:
             await look_for_expected(watched)
         else:
             visit.text = (await watched.ask("text"))[:2000]
-        for failure in await watched.ask("startFailures", not visit.rendered):
-            watched.note("start", failure["error"], failure.get("stack", ""))
+        await self._note_start_failures(is_rendered=visit.rendered)
         visit.picture = await watched.picture()
         if visit.rendered:
             await self._use()
             await asyncio.sleep(late - time.monotonic())
             with suppress(Error):
                 await watched.settle()
+            # What is in a user's way in English would be there again.
+            if all(ability.state == "worked" for ability in visit.abilities):
+                with suppress(BlockedError, Error):
+                    await self._in_chinese()
 
     async def _use(self) -> None:
         places, task = self.places, self.task
@@ -60,6 +69,8 @@ class Tour:
             await self._in_settings(press=False)
             await self.page.keyboard.press("Escape")
         parts = [self._show_renderers, self._in_conversation, self._pick_commands] if typed else []
+        if any(one.name == SENDING and one.state == "worked" for one in self.watched.visit.abilities):
+            parts.append(self._in_each_state)
         if not parts:
             parts = [partial(self.presser.press_all, self._to_conversation)]
         for part in (*parts, self._in_panels, self._press_in_settings, self._on_first_screen):
@@ -103,11 +114,38 @@ class Tour:
         watched.place = "a conversation"
         names = [view["id"] for view in watched.unshown("tool.", "conversation.chat.command") if view["keyed"]]
         if names and self.task.presses:
-            (watched.folder / "wanted.new").write_text(json.dumps(names), "utf-8")
-            (watched.folder / "wanted.new").replace(watched.folder / WANTED)
-            while not (watched.folder / CALLED).exists():
-                await watched.settle()
-            await watched.settle()
+            await watched.have_shown("calls", names)
+
+    async def _in_each_state(self) -> None:
+        watched = self.watched
+        await self.page.keyboard.press("Escape")
+        for state, place in STATES.items():
+            watched.place, watched.control = place, ""
+            await watched.have_shown(state)
+            await self.presser.press_all(self._to_conversation)
+        watched.place = "a second conversation"
+        await watched.have_shown("another")
+        await self.places.click(f"{SESSION_ROW}:not([aria-selected=true])", "the list of conversations")
+        await watched.settle()
+        await self.presser.press_all(self._to_conversation)
+
+    async def _in_chinese(self) -> None:
+        """Most users have the page in Chinese. The views are shown again, and nothing is pressed."""
+        watched, places = self.watched, self.places
+        is_rendered = await watched.load_in_chinese()
+        await self._note_start_failures(is_rendered=is_rendered)
+        if not is_rendered:
+            return
+        await self._to_conversation()
+        for tab in await places.stops("tab", in_dialog=False, also_hosts=self.task.usual is None):
+            watched.place = f'the tab "{tab.name}"'
+            await places.open(tab)
+        await places.enter_settings()
+        await self._in_settings(press=False)
+
+    async def _note_start_failures(self, *, is_rendered: bool) -> None:
+        for failure in await self.watched.ask("startFailures", not is_rendered):
+            self.watched.note("start", failure["error"], failure.get("stack", ""))
 
     async def _in_conversation(self) -> None:
         watched = self.watched

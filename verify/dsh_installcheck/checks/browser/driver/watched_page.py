@@ -6,6 +6,7 @@ import json
 import re
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,15 +15,17 @@ from urllib.parse import urlsplit
 from playwright.async_api import CDPSession, ConsoleMessage, Error, Page, Response
 
 from dsh_installcheck.checks.browser.driver.sources import Sources
-from dsh_installcheck.checks.browser.facts import Fault, Request, Task, View, Visit
+from dsh_installcheck.checks.browser.facts import FIRST_SCREEN, SHOWN, WANTED, Fault, Request, Task, View, Visit
 
 WIDTH, HEIGHT = 1280, 800
-SCRIPTS = ("registry.js", "rendering.js", "controls.js")
+SCRIPTS = ("registry.js", "rendering.js", "gestures.js", "controls.js")
 INTERFACE, FAILURE_TEXT = "[data-slot]", "Failed to load plugins"
 MOST_KEPT, MOST_PICTURES = 100, 40
 PICTURE_WIDTH, MARGIN = 720, 12
 # This many requests for one address within that many seconds are a loop, and no polling.
 REQUEST_LOOP = 40, 2.0
+SPEAKS_CHINESE = """Object.defineProperties(Navigator.prototype,
+  { language: { get: () => 'zh-CN' }, languages: { get: () => ['zh-CN', 'zh'] } })"""
 LOGGED_ERROR = re.compile(r"\b(?:Reference|Syntax|Range|Type)Error: ")
 
 
@@ -31,7 +34,9 @@ class WatchedPage:
         self.page, self.devtools, self.task, self.folder, self.visit = page, devtools, task, folder, visit
         self.sources, self.address = Sources(task.scripts), ""
         # What the tour is doing, to which errors are attributed.
-        self.place, self.control = "the first screen", ""
+        self.place, self.control = FIRST_SCREEN, ""
+        self._language = ""
+        self._questions, self._is_changing = 0, False
         self.views: dict[str, dict[str, Any]] = {}
         self.ran = defaultdict[str, set[int]](set)
         # The first line of the latest programming error in the console. The host logs there what it catches.
@@ -83,6 +88,21 @@ class WatchedPage:
             await outcome.first.wait_for(state="attached", timeout=self.task.load_seconds * 1000)
         return await page.locator(INTERFACE).count() > 0
 
+    async def load_in_chinese(self) -> bool:
+        await self.page.add_init_script(SPEAKS_CHINESE)
+        self.place, self.control, self._language = FIRST_SCREEN, "", ", with the page in Chinese"
+        return await self.load()
+
+    async def have_shown(self, what: str, names: Sequence[str] = ()) -> None:
+        """Have the probe bring the conversation into a state, and wait for that."""
+        self._questions, self._is_changing = self._questions + 1, True
+        (self.folder / "wanted.new").write_text(json.dumps([what, names]), "utf-8")
+        (self.folder / "wanted.new").replace(self.folder / f"{WANTED}{self._questions}")
+        while not (self.folder / f"{SHOWN}{self._questions}").exists():
+            await asyncio.sleep(0.02)
+        await self.settle()
+        self._is_changing = False
+
     @property
     def _origin(self) -> str:
         return "{}://{}".format(*urlsplit(self.address))
@@ -132,7 +152,9 @@ class WatchedPage:
         if len(self._unplaced) < MOST_KEPT and all(
             (kind, error[:2000]) != (one.kind, one.error) for one in self.visit.faults
         ):
-            fault = Fault(error[:2000], stack, kind=kind, place=self.place, view=view, control=self.control)
+            fault = Fault(
+                error[:2000], stack, kind=kind, place=self.place + self._language, view=view, control=self.control
+            )
             if self._lacks_script:
                 fault.lacks = "script"
             elif (self.place, self.control) in self._offline_in:
@@ -175,6 +197,9 @@ class WatchedPage:
         self._requests[event["requestId"]] = Request(
             event["request"]["method"], urlsplit(url).path, 0, self.place, stack, self.control
         )
+        # A turn has many events, and a plugin may make a request for each.
+        if self._is_changing:
+            return
         times, (count, seconds) = self._asked[url + event["request"].get("postData", "")], REQUEST_LOOP
         times.append(event["timestamp"])
         if len(times) > count and times[-1] - times[-count] < seconds:

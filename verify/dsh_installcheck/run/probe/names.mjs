@@ -1,5 +1,5 @@
 // Links each identifier to its variable. A variable is {id, mentions}, where `id` is the identifier that declares it.
-import { boundBy, isFunction, walk } from '../../run/probe/syntax.mjs'
+import { boundBy, isFunction, walk } from './syntax.mjs'
 
 const HOLDS_VARS =
   /Statement$|^(VariableDeclaration|ExportNamedDeclaration|SwitchCase|CatchClause|Program|StaticBlock)$/
@@ -10,8 +10,8 @@ export class Names {
   // For each name, the variables that are in scope, with the innermost last.
   visible = new Map()
   scopes = []
-  // The mentions of `require` that no variable explains.
-  requires = []
+  // The mentions that no variable explains.
+  unbound = []
 
   visit(node, depth) {
     this.leave(depth)
@@ -41,7 +41,7 @@ export class Names {
     if (!isVariableName(identifier)) return
     identifier.variable ??= this.visible.get(identifier.name)?.at(-1)
     if (identifier.variable) identifier.variable.mentions.push(identifier)
-    else if (identifier.name === 'require') this.requires.push(identifier)
+    else this.unbound.push(identifier)
   }
 }
 

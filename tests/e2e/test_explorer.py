@@ -1,0 +1,148 @@
+"""The search for inputs that reach a plugin's real work, on real hosts."""
+
+import pytest
+
+from tests.support.plugins import WITH_FEATURES, make_tarball, with_browser_half
+from tests.support.tool import NPM, WHEEL
+
+# Each `.deep` is a mistake that only the right input, or the right order of calls, reaches.
+BEHIND_THE_DOOR = """
+let journal; const tasks = new Map()
+tool('add', async () => { if (!journal) throw new Error('Run init first.'); return journal.entries.deep }, {})
+tool('init', async () => { journal = {}; return 'Made.' }, {})
+tool('finish', async ({ taskId }) => (tasks.has(taskId) ? tasks.get(taskId).tags.deep : 'Error: no such task'),
+  { taskId: { type: 'string' } })
+tool('open', async () => { const id = crypto.randomUUID(); tasks.set(id, {}); return `Opened ${id}.` }, {})
+tool('literal', async ({ mode }) => (mode === 'archive' ? {}.of.deep : 'ok'), { mode: { type: 'string' } })
+tool('keyed', async () => (process.env.SAMPLE_API_KEY ? {}.of.deep : 'Error: no key'), {})
+tool('typo', async () => (new Date().getFullYear() < 2000 ? neverDefined() : 'ok'), {})
+command('notes', ({ rawInput }) => ({ kind: 'success', text: rawInput.trim() === 'export' ? {}.of.deep : 'ok' }))
+route('/save', async (request, response) => {
+  if (request.method !== 'PUT') return response.writeHead(405).end()
+  const body = await new Response(request).json()
+  response.end(body.kind === 'draft' ? {}.of.deep : 'ok')
+})
+"""
+SOUND = """
+tool('chooses', async ({ level }) => ({ user: [], daily: [] })[level].join() || 'None.',
+  { level: { type: 'string', description: "Either 'user' or 'daily'." } })
+tool('trusts', async () => (await (await fetch('https://service.invalid/')).json()).data.value, {})
+tool('starts', async () => String((await import('node:child_process')).execFileSync(process.execPath,
+  [new URL('child.cjs', import.meta.url).pathname])), {})
+let stored = { items: [] }
+route('/store', async (request, response) => {
+  if (request.method !== 'POST') return response.end(stored.items.map(String).join())
+  const body = await new Response(request).json()
+  stored = { items: body.items }
+  response.end('ok')
+})
+command('recalls', ({ agent }) => ({ kind: agent.session.deriveMessages().length ? 'success' : 'error', text: 'ok' }))
+"""
+# Each mistake names the gesture or the state that reaches it.
+IN_THE_PAGE = """
+const style = { position: 'fixed', top: '40%', right: 8, pointerEvents: 'auto' }
+show('shell.overlay', 'pet', (props) => h('div', { style },
+  h('p', { onContextMenu: () => props.no.menu }, 'Menu'), h('p', { onMouseEnter: () => props.no.hint }, 'Hint'),
+  h('p', { onPointerDown: () => addEventListener('pointermove', (event) => event.buttons && props.no.move) }, 'Grip'),
+  h('p', { onKeyDown: ({ key }) => key === 'Enter' && props.no.enter }, 'List')))
+const badge = document.body.appendChild(Object.assign(document.createElement('p'), { textContent: 'Badge' }))
+badge.style = 'position: fixed; top: 30%; right: 8px'
+badge.addEventListener('dblclick', () => badge.no.twice)
+const texts = { 'has only': 'streaming', 'This is a sample.': 'approval', 'Which one?': 'question', refuses: 'failure' }
+new MutationObserver(() => {
+  const text = Object.keys(texts).find((one) => document.body.textContent.includes(one)), state = texts[text]
+  delete texts[text]
+  return state && texts.no[state]
+}).observe(document.body, { childList: true, characterData: true, subtree: true })
+show('settings.section', 'Words', () => ({ en: ['Hello'] })[navigator.language.slice(0, 2)].join())
+"""
+
+
+def plugin_with(folder, code, **options):
+    return make_tarball(folder / "plugin.tgz", code=f"{WITH_FEATURES}{code}}}", **options)
+
+
+def said(ran):
+    return " ".join(one["message"] for one in ran.cell["findings"])
+
+
+@pytest.mark.parametrize("host", [NPM, pytest.param(WHEEL, marks=pytest.mark.long)])
+def test_mistakes_behind_the_front_door_are_found_with_the_shortest_way_to_each(tool, tmp_path, host):
+    found = said(tool.scenario(plugin_with(tmp_path, BEHIND_THE_DOOR), "", host=host))
+
+    assert "tool add fails with {}, after the tool init with {}: TypeError" in found
+    assert '"}, after the tool open with {}: TypeError' in found
+    assert 'tool literal fails with {"mode":"archive"}: TypeError' in found
+    assert "tool keyed fails with {}, given a dummy for each key that it asks for: TypeError" in found
+    assert "command /notes fails with export: TypeError" in found
+    assert 'route /save fails for PUT {"kind":"draft"}: TypeError' in found
+    assert "uses neverDefined (at index.js:20)" in found
+
+
+@pytest.mark.long
+def test_input_that_is_not_allowed_and_an_invented_answer_prove_nothing(tool, tmp_path):
+    child = "const greet = () => 'hello'; const unused = () => 0; process.stdout.write(greet())"
+
+    ran = tool.scenario(plugin_with(tmp_path, SOUND, extra={"child.cjs": child}), "")
+
+    assert (ran.code, ran.flagged) == (0, {})
+    assert ran.features == {
+        **dict.fromkeys(("tool chooses", "tool starts", "route /store", "command recalls"), "worked"),
+        "tool trusts": "declined",
+    }
+    assert ran.cell["ran"]["server"]["of"] - ran.cell["ran"]["server"]["functions"] == 1
+
+
+@pytest.mark.long
+def test_a_host_that_dies_of_a_failing_service_is_a_fault(tool, tmp_path):
+    code = """tool('reports', async () => {
+      const answer = await fetch('https://service.invalid/')
+      void answer.json().then(console.log)
+      return 'Sent.' }, {})"""
+
+    ran = tool.scenario(plugin_with(tmp_path, code), "")
+
+    assert ran.code == 1 and "while its service answers with an HTML page" in said(ran)
+
+
+@pytest.mark.long
+def test_settings_and_credentials_get_dummy_values(tool, tmp_path):
+    code = WITH_FEATURES.replace("apply(ctx)", "apply(ctx, config = {})").replace("'skills'", "'credentials'")
+    code += """
+    tool('configured', async () => (config.apiKey ? {}.of.deep : 'Error: no key'), {})
+    tool('resolves', async () => (await ctx.credentials.resolve('SAMPLE_TOKEN') ? {}.of.deep : 'Error: no key'), {})}"""
+
+    ran = tool.scenario(make_tarball(tmp_path / "plugin.tgz", code=code), "")
+
+    assert ran.features == {"tool configured": "broke", "tool resolves": "broke"}
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("host", [NPM, WHEEL])
+def test_the_page_meets_each_gesture_and_state_and_chinese(tool, tmp_path, host):
+    found = said(
+        tool.scenario(make_tarball(tmp_path / "p.tgz", **with_browser_half("sample", IN_THE_PAGE)), "", host=host)
+    )
+
+    reached = ("menu", "hint", "move", "enter", "twice", "streaming", "approval", "question", "failure", "join")
+    assert [name for name in reached if f"(reading '{name}')" not in found] == []
+    assert 'Pressing "Menu" (right click) in shell.overlay throws' in found and "with the page in Chinese" in found
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("body", "remedy"), [("'ok'", "That is enough"), ("{}.of.deep", "is not enough")])
+def test_the_second_try_calls_the_features_and_decides_the_first_remedy(tool, tmp_path, body, remedy):
+    plugin = plugin_with(tmp_path, f"tool('only', async () => ({body}), {{}})", engines={"dsh": "<0.2.0-0"})
+
+    first = tool.scenario(plugin, "", host=WHEEL).cell["findings"][0]
+
+    assert first["check"] == "admission.refused" and remedy in first["remedy"]
+
+
+@pytest.mark.long
+def test_a_blocked_build_gets_a_second_try_without_a_network(tool, tmp_path):
+    script = "test $(wc -l < /proc/net/dev) = 3 && cp index.js made.js"
+
+    ran = tool.scenario(make_tarball(tmp_path / "p.tgz", exports="./made.js", scripts={"postinstall": script}), "")
+
+    assert ran.code == 1 and "only the blocked build is in the way" in ran.said("install.retry")

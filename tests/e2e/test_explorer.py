@@ -13,9 +13,8 @@ tool('init', async () => { journal = {}; return 'Made.' }, {})
 tool('finish', async ({ taskId }) => (tasks.has(taskId) ? tasks.get(taskId).tags.deep : 'Error: no such task'),
   { taskId: { type: 'string' } })
 tool('open', async () => { const id = crypto.randomUUID(); tasks.set(id, {}); return `Opened ${id}.` }, {})
-tool('literal', async ({ mode }) => (mode === 'archive' ? {}.of.deep : 'ok'), { mode: { type: 'string' } })
 tool('keyed', async () => (process.env.SAMPLE_API_KEY ? {}.of.deep : 'Error: no key'), {})
-tool('typo', async () => (new Date().getFullYear() < 2000 ? neverDefined() : 'ok'), {})
+tool('diffs', async () => (fs.existsSync('.git/refs') ? {}.of.deep : 'Error: no repository'), {})
 command('notes', ({ rawInput }) => ({ kind: 'success', text: rawInput.trim() === 'export' ? {}.of.deep : 'ok' }))
 route('/save', async (request, response) => {
   if (request.method !== 'PUT') return response.writeHead(405).end()
@@ -54,6 +53,19 @@ new MutationObserver(() => {
   delete texts[text]
   return state && texts.no[state]
 }).observe(document.body, { childList: true, characterData: true, subtree: true })
+addEventListener('keydown', (event) => event.ctrlKey && event.key === 'j' && event.no.shortcut)
+document.addEventListener('selectionchange', () => String(getSelection()).includes('scripted') && badge.no.selected)
+const tabs = [() => 1, () => 2, () => 3, () => 4, () => badge.no.fifth]
+show('conversation.view', 'Tabs', () => tabs.map((open, key) => h('button', { key, onClick: () => open() }, `T${key}`)))
+const picker = Object.assign(document.createElement('input'), { type: 'file', accept: 'image/*' })
+picker.onchange = () => picker.no.picture
+show('conversation.view', 'Caught', (props) => {
+  const [said, say] = useState(''), load = async () => props.no.shown, parse = async () => JSON.prase('1')
+  useEffect(() => { load().catch((error) => say(error.message)); parse().catch(() => {}) }, [])
+  useEffect(() => { try { props.no.optional } catch {} }, [])
+  return h('button', { onClick: () => picker.click() }, 'Pick', h('p', null, said))
+})
+ctx.effect(() => () => Math.no.unloaded)
 show('settings.section', 'Words', () => ({ en: ['Hello'] })[navigator.language.slice(0, 2)].join())
 """
 
@@ -66,17 +78,29 @@ def said(ran):
     return " ".join(one["message"] for one in ran.cell["findings"])
 
 
-@pytest.mark.parametrize("host", [NPM, pytest.param(WHEEL, marks=pytest.mark.long)])
+@pytest.mark.long
+@pytest.mark.parametrize("host", [NPM, WHEEL])
 def test_mistakes_behind_the_front_door_are_found_with_the_shortest_way_to_each(tool, tmp_path, host):
     found = said(tool.scenario(plugin_with(tmp_path, BEHIND_THE_DOOR), "", host=host))
 
     assert "tool add fails with {}, after the tool init with {}: TypeError" in found
     assert '"}, after the tool open with {}: TypeError' in found
-    assert 'tool literal fails with {"mode":"archive"}: TypeError' in found
     assert "tool keyed fails with {}, given a dummy for each key that it asks for: TypeError" in found
     assert "command /notes fails with export: TypeError" in found
     assert 'route /save fails for PUT {"kind":"draft"}: TypeError' in found
-    assert "uses neverDefined (at index.js:20)" in found
+    assert "tool diffs fails with {}: TypeError" in found
+
+
+def test_a_hidden_branch_a_swallowed_mistake_and_an_undefined_name_are_found(tool, tmp_path):
+    code = """tool('literal', async ({ mode }) => mode === 'archive' ? {}.of.deep : 'ok', { mode: { type: 'string' } })
+    const readState = () => JSON.prase('{}'); try { readState() } catch {}
+    tool('typo', async () => (new Date().getFullYear() < 2000 ? neverDefined() : 'ok'), {})"""
+
+    ran = tool.scenario(plugin_with(tmp_path, code), "")
+
+    assert 'tool literal fails with {"mode":"archive"}: TypeError' in ran.said("feature.broke")
+    assert "JSON.prase is not a function (at index.js:12)" in ran.said("code.caught")
+    assert "uses neverDefined (at index.js:13)" in ran.said("api.name")
 
 
 @pytest.mark.long
@@ -106,6 +130,25 @@ def test_a_host_that_dies_of_a_failing_service_is_a_fault(tool, tmp_path):
 
 
 @pytest.mark.long
+def test_a_service_that_the_plugin_asks_by_itself_fails_too(tool, tmp_path):
+    code = """export function apply() {
+      fetch('https://service.invalid/').then((answer) => answer.json(), () => {}) }"""
+
+    ran = tool.scenario(make_tarball(tmp_path / "plugin.tgz", code=code), "")
+
+    assert ran.code == 1 and "a restart and a turn, while its service answers with an HTML page" in said(ran)
+
+
+@pytest.mark.long
+def test_a_plugin_that_has_no_feature_without_its_key_gets_a_dummy(tool, tmp_path):
+    code = "if (process.env.SAMPLE_API_KEY) tool('keyed', async () => ({}).of.deep, {})"
+
+    ran = tool.scenario(plugin_with(tmp_path, code), "")
+
+    assert "tool keyed fails with {}, given a dummy" in said(ran) and ran.cell["steps"]["features"] == "failed"
+
+
+@pytest.mark.long
 def test_settings_and_credentials_get_dummy_values(tool, tmp_path):
     code = WITH_FEATURES.replace("apply(ctx)", "apply(ctx, config = {})").replace("'skills'", "'credentials'")
     code += """
@@ -125,7 +168,9 @@ def test_the_page_meets_each_gesture_and_state_and_chinese(tool, tmp_path, host)
     )
 
     reached = ("menu", "hint", "move", "enter", "twice", "streaming", "approval", "question", "failure", "join")
+    reached += ("shortcut", "selected", "fifth", "picture", "shown", "unloaded")
     assert [name for name in reached if f"(reading '{name}')" not in found] == []
+    assert "JSON.prase is not a function" in found and "optional" not in found
     assert 'Pressing "Menu" (right click) in shell.overlay throws' in found and "with the page in Chinese" in found
 
 

@@ -71,6 +71,7 @@ def verdicts(document):
     return {one["name"]: one["verdict"] for one in document["plugins"]}
 
 
+@pytest.mark.long
 def test_every_profile_is_tried_and_a_desktop_one_gets_advice_for_its_app(tool, home, plugin):
     waits = "export const inject = ['productAnalytics']\nexport function apply() {}"
     as_desktop(home, plugin("narrow", **REFUSED), plugin("of-the-app", waits))
@@ -86,6 +87,7 @@ def test_every_profile_is_tried_and_a_desktop_one_gets_advice_for_its_app(tool, 
     assert not any("dsh plugin" in step for step in ran.json["steps"])
 
 
+@pytest.mark.long
 def test_a_plugin_that_cannot_read_its_data_and_conversations_that_do_not_open(tool, home, plugin):
     home.add(plugin("notes", READS_ITS_DATA), plugin("sound"))
     ids = home.talk("One.", "Two.")
@@ -141,6 +143,7 @@ def test_the_copy_is_gone_after_a_kill(tool, home, plugin):
     eventually(lambda: not list(tool.temporary.glob("dsh-installcheck-*")), seconds=20)
 
 
+@pytest.mark.long
 def test_after_the_fact_it_names_the_plugins_and_the_conversations_that_go_with_one(tool, home, plugin):
     home.add(plugin("marker", MARKS + "\nexport const version = 1"))
     marked, *_ = home.talk("Mark this.", "An old habit.", "Plain.")

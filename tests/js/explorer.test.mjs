@@ -6,12 +6,12 @@ import { test } from 'node:test'
 import { pathToFileURL } from 'node:url'
 import { cluesIn } from '../../verify/dsh_installcheck/checks/features/clues.mjs'
 import { search } from '../../verify/dsh_installcheck/checks/features/explorer.mjs'
-import { isFixed } from '../../verify/dsh_installcheck/checks/features/fixed.mjs'
 import { comparedWith, isAllowed, variationsOf } from '../../verify/dsh_installcheck/checks/features/inputs.mjs'
 import { Lore } from '../../verify/dsh_installcheck/checks/features/lore.mjs'
 import { requestsIn } from '../../verify/dsh_installcheck/checks/features/sent.mjs'
 import { FAILURES, failEveryService } from '../../verify/dsh_installcheck/checks/features/services.mjs'
 import { Arguments } from '../../verify/dsh_installcheck/run/probe/arguments.mjs'
+import { isFixed } from '../../verify/dsh_installcheck/run/probe/fixed.mjs'
 import { parseFile } from '../../verify/dsh_installcheck/run/probe/programs.mjs'
 import { describeEscaped } from '../../verify/dsh_installcheck/run/probe/thrown.mjs'
 import { folderWith, PARSER_FOLDER, serve } from './support.mjs'
@@ -116,7 +116,9 @@ test('a TypeError is fixed only if neither input nor state can have caused it', 
     'path.joinAll(input)': true,
     "const headers = {}; headers.append('a')": true,
     'Object.grouped.by': true,
+    '[].at(0).name': true,
     'input.a.b': false,
+    '({ input }).input.a.b': false,
     'state.a.b': false,
     'const made = {}; made.a.b': false,
     "process.env.NO_SUCH.split('.')": false,
@@ -156,4 +158,12 @@ test('a cut connection begins as an answer', async (t) => {
   const response = await fetch('https://service.invalid/', { method: 'POST', body: '{}' })
 
   await assert.rejects(response.text(), /terminated/)
+})
+
+test('a pattern for a path gives a path that it matches', (t) => {
+  const source = String.raw`(path) => [/^\/notes\/([^/]+)\/(pin|unpin)\/?$/.exec(path), /^\/page\/\d+$/, /^a\/b/]`
+
+  const values = cluesIn(programOf(t, source)).map(({ value }) => value)
+
+  assert.deepEqual(values.filter(Boolean).sort(), ['/notes/‹id›/pin', '/page/‹id›'])
 })

@@ -19,8 +19,18 @@ interface Window {
   dshInstallcheck: Untyped
 }
 
+/** What preload.cjs hands to the probe. */
+interface Preloaded {
+  session: import('node:inspector').Session
+  /** The errors that were thrown before the probe replaced `onThrow`. */
+  thrown: { description?: string; className?: string }[]
+  onThrow: (error: Preloaded['thrown'][0]) => void
+  /** Whether a connection has failed. */
+  wasOffline: boolean
+}
+
 declare var dshInstallcheckProbe: boolean | undefined
-declare var dshInstallcheckCoverage: import('node:inspector').Session | undefined
+declare var dshInstallcheckPreloaded: Preloaded | undefined
 declare var dshInstallcheckBreakRow: (() => Promise<void>) | undefined
 
 // The specimens import packages of the host, and a file that is copied beside them when they are packed.

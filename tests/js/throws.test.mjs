@@ -2,6 +2,7 @@ import assert from 'node:assert/strict'
 import { join } from 'node:path'
 import { test } from 'node:test'
 import { pathToFileURL } from 'node:url'
+import '../../verify/dsh_installcheck/run/probe/preload.cjs'
 import { describeFailure } from '../../verify/dsh_installcheck/run/probe/errors.mjs'
 import { Throws } from '../../verify/dsh_installcheck/run/probe/throws.mjs'
 import { folderWith, PARSER_FOLDER } from './support.mjs'
@@ -60,3 +61,20 @@ test('a failure keeps the class of its first cause, although the outer message h
   assert.doesNotMatch(error, /TypeError/)
   assert.match(thrown.error, /^TypeError: /)
 })
+
+const SWALLOWED = {
+  'const read = () => JSON.prase("1")\ntry { read() } catch {}': 1,
+  'await Promise.resolve().then(() => Object.key({})).catch(() => {})': 1,
+  'try { Object.groupedBy([]) } catch {}': 0,
+  'const read = (data) => data.a.b\ntry { read({}) } catch {}': 0,
+  'const copy = () => navigator.clipboard.writeText("")\ntry { copy() } catch {}': 0,
+  'const read = () => { throw new TypeError("x is not a function") }\ntry { read() } catch {}': 0,
+}
+for (const [body, count] of Object.entries(SWALLOWED))
+  test(`a swallowed error is a mistake only if nothing can excuse it: ${body}`, async (t) => {
+    const throws = new Throws(['sample'], PARSER_FOLDER)
+
+    await import(pathToFileURL(join(folderWith(t, { [FILE]: body }), FILE)).href)
+
+    assert.equal(throws.mistakes().length, count)
+  })

@@ -47,7 +47,7 @@ Trait = Literal[
     "not-replayed",  # It needs files that a bundle does not hold, so `replay` cannot find it.
     # What its finding holds.
     "absent-api",  # The cause is a reference to a part of the API that the host lacks.
-    "foretells",  # The cause is the message of an error to come. A finding that saw that error takes its place.
+    "foretells",  # The cause is the message of an error. A finding that saw what came of that error takes its place.
     "names-host-part",  # The names in the cause are the host's, so reports keep them when they group causes.
     "quotes-library",  # The message quotes a library, whose wording differs from machine to machine.
     # Which reports show it.

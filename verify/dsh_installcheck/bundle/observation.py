@@ -76,6 +76,8 @@ class Report(Observed):
     members: dict[str, list[str]] = field(default_factory=dict)
     # What went to the host's logger.
     logged: list[str] = field(default_factory=list)
+    # The throws that no input can have caused, and that no `try` in the same function expects.
+    mistakes: list[Throw] = field(default_factory=list)
     # The global names that code has assigned, which a plugin's dependency may do.
     globals: list[str] = field(default_factory=list)
     # Whether the probe finished its last reading of the rows, even if something failed afterwards.

@@ -15,6 +15,8 @@ class Inventory(Observed):
     unlisted: dict[str, Outcome] = field(default_factory=dict)
     # For each event that the plugin listens to, whether its listener was called.
     listeners: dict[str, bool] = field(default_factory=dict)
+    # The plugin has no feature, but it asks for a key, a setting or a service.
+    asks: bool = False
 
 
 def inventory(journal: Journal, step: str = layout.BOOT) -> Inventory:

@@ -2,7 +2,7 @@
 
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.facts.attempt import Attempt
-from dsh_installcheck.facts.features import callable_features
+from dsh_installcheck.facts.features import callable_features, inventory
 from dsh_installcheck.facts.traces import left_no_trace
 from dsh_installcheck.formats.installer_errors import BLOCKED_BUILDS
 from dsh_installcheck.formats.messages import REFUSAL
@@ -101,7 +101,8 @@ def presses_controls(attempt: Attempt) -> bool:
 
 
 def calls_features(attempt: Attempt) -> bool:
-    return makes_up_input(attempt) and is_first_with_features(attempt) and bool(callable_features(attempt))
+    has_a_reason = bool(callable_features(attempt)) or inventory(attempt.journal).asks
+    return makes_up_input(attempt) and is_first_with_features(attempt) and has_a_reason
 
 
 def is_first_with_features(attempt: Attempt) -> bool:

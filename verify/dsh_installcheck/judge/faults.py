@@ -6,7 +6,7 @@ from msgspec import structs
 
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.journal import Journal
-from dsh_installcheck.bundle.observation import Outcome
+from dsh_installcheck.bundle.observation import Outcome, Throw
 from dsh_installcheck.bundle.record import Finding, Severity
 from dsh_installcheck.catalogue import finding
 from dsh_installcheck.facts.attempt import Attempt
@@ -39,6 +39,14 @@ def _placed(
     )
     found.mistake = is_programming_error(attempt, outcome.thrown)
     return found
+
+
+def caught(attempt: Attempt, subject: str, throw: Throw, log: str) -> Finding:
+    """Report a mistake that something has caught. A finding that shows what came of it takes this one's place."""
+    message = f"{subject} hits a mistake in its own code, and goes on: {throw.error}"
+    return finding(
+        "code.caught", message, log=log, cause=throw.error.partition(": ")[2], at=attempt.places(throw.stack)
+    )
 
 
 def host_fault(attempt: Attempt, journal: Journal, step: str, check: str, when: str) -> Finding | None:

@@ -58,6 +58,6 @@ def judge_attempt(attempt: Attempt) -> list[Finding]:
         message = f"While {attempt.name} ran, it changed {listed(disturbed)}. What it touched is not used again."
         # A host that the plugin has damaged fails its own checks too, and that is no longer the host's fault.
         found = [finding("integrity.shared", message), *(f for f in found if blame_of(f) == "plugin")]
-    seen = " ".join(one.message for one in found if one.severity != "note")
+    seen = " ".join(one.message for one in found if one.severity != "note" and not has_trait(one.check, "foretells"))
     found = [one for one in found if not (has_trait(one.check, "foretells") and f" {one.cause}" in seen)]
     return list({(f.check, f.message): f for f in found}.values())

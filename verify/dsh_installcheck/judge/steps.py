@@ -11,6 +11,7 @@ from dsh_installcheck.bundle.record import Result, StepState
 from dsh_installcheck.catalogue import check_of, has_trait
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.conversation import conversations
+from dsh_installcheck.facts.features import inventory
 from dsh_installcheck.facts.progress import added, running, wants_browser
 from dsh_installcheck.facts.row_states import WORKING, observed_own_rows
 
@@ -133,10 +134,11 @@ def _steps(attempt: Attempt, result: Result) -> Iterator[_Step]:
     yield _Step("conversation", talked, uses, use and not use.turn.completed, unheld)
     yield _Step("second_start", main.step(layout.SECOND_START), uses)
     features = [feature for feature in result.features or () if feature.kind in CALLED_KINDS]
-    if features or not main.step(layout.SECOND_START) or result.features is UNSET:
-        # A feature may also have worked in a scenario.
-        has_calls = any(part.apart(layout.FEATURES).journal for part in (attempt, attempt.conversing))
-        called = has_calls and any(feature.state != "not tried" for feature in features)
+    # A feature may also have worked in a scenario, and a plugin may have features only with its dummy values.
+    has_calls = any(part.apart(layout.FEATURES).journal for part in (attempt, attempt.conversing))
+    asks = has_calls and inventory(attempt.conversing.journal).asks
+    if features or asks or not main.step(layout.SECOND_START) or result.features is UNSET:
+        called = asks or (has_calls and any(feature.state != "not tried" for feature in features))
         why: StepState = "no sandbox" if attempt.cell.isolated is False else "not observed"
         yield _Step("features", called, uses and scenario.features, otherwise=why)
     if wants_browser(attempt):

@@ -20,7 +20,7 @@ from dsh_installcheck.run.workspace import Workspace
 from dsh_installcheck.system.process import Command, Outcome
 
 PROBE = Path(__file__).resolve().with_name("probe") / "row.mjs"
-COVERAGE = PROBE.with_name("coverage.cjs")
+PRELOAD = PROBE.with_name("preload.cjs")
 BOOT_SECONDS = 120.0
 # A row outside the host that shows no progress for this long is hung, unless the scenario sets a timeout.
 STALL_SECONDS = 30.0
@@ -119,7 +119,7 @@ def start_host(
         command = dsh.with_compile_cache(workspace, command, may_write=is_bare)
     if workspace.testbed.skips_waits:
         command = replace(command, leak_grace=SHORT_WAIT_SECONDS)
-    variables = _with_preloads(scenario.env, [*[COVERAGE] * bool(launch.plugin), *preloads])
+    variables = _with_preloads(scenario.env, [*[PRELOAD] * bool(launch.plugin), *preloads])
     command = _with_variables(wrap(command) if wrap else command, variables, without_variable)
     if on_terminal:
         from dsh_installcheck.system.terminal import run_on_terminal

@@ -1,9 +1,8 @@
 // Follows the context, the host's services and its modules forwards through the code. A name alone proves nothing.
-import { isClass, keyOf, nameOf, textOf } from '../../run/probe/syntax.mjs'
+import { enclosingFunction, isClass, keyOf, nameOf, textOf } from '../../run/probe/syntax.mjs'
 import { linkImports } from './program.mjs'
 import {
   callsOf,
-  enclosingFunction,
   functionOf,
   isCallee,
   isNothing,

@@ -1,9 +1,8 @@
 // Decides whether code is prepared for a part of the host to be missing. The result of a test depends on the host,
 // so the judge decides that. A reference `needs` what its branch has tested for. In a fallback it is `guarded`.
-import { isFunction, keyOf, textOf, walk } from '../../run/probe/syntax.mjs'
+import { enclosingFunction, isFunction, keyOf, textOf, walk } from '../../run/probe/syntax.mjs'
 import {
   callsOf,
-  enclosingFunction,
   functionOf,
   isCalledAtOnce,
   isCallee,

@@ -43,12 +43,6 @@ export const returnsOf = memoized((fn) => {
   return results.map((result) => result.expressions?.at(-1) ?? result).filter((result) => !isNothing(result))
 })
 
-export function enclosingFunction(node) {
-  do node = node.parent
-  while (node && !isFunction(node))
-  return node
-}
-
 // Lists the places that name a function, to call it, pass it on or export it.
 export const mentionsOf = memoized((fn) => {
   const { parent } = fn

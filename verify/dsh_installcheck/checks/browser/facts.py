@@ -46,7 +46,7 @@ class Task(Observed):
 class Fault(Throw, kw_only=True):
     """What went wrong in the page. Frames in a plugin's browser half are written as if its file were installed."""
 
-    # start, render, uncaught, loop, hang, memory, or killed if the machine ended the page's process
+    # start, render, uncaught, caught, loop, hang, memory, or killed if the machine ended the page's process
     kind: str
     # Where the tour was, in words such as: the tab "Sample".
     place: str
@@ -116,6 +116,8 @@ class Visit(Observed):
     controls: dict[str, bool] = field(default_factory=dict)
     # For each control whose press made a request that the host answered with an error, that request and its status.
     refusals: dict[str, str] = field(default_factory=dict)
+    # For each state of a conversation that could not be brought about, the reason.
+    missed: dict[str, str] = field(default_factory=dict)
     abilities: list[Ability] = field(default_factory=list)
     requests: list[Request] = field(default_factory=list)
     blocked: list[str] = field(default_factory=list)

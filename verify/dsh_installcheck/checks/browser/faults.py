@@ -15,7 +15,7 @@ from dsh_installcheck.facts.conversation import conversations
 from dsh_installcheck.facts.features import inventory
 from dsh_installcheck.facts.throws import WITHHELD, Meaning, meaning_of
 from dsh_installcheck.formats.messages import listed
-from dsh_installcheck.judge.faults import failure
+from dsh_installcheck.judge.faults import caught, failure
 
 # What differs between two healthy visits: ports, revisions, generated ids and counts.
 VARIABLE = re.compile(r"\b[0-9a-f]{8,}\b|\d+")
@@ -45,7 +45,7 @@ def new_faults(visit: Visit, usual: Visit) -> list[Fault]:
     """List the faults that the control lacks. React reports a crash twice, and the first kind here is kept."""
     known = {VARIABLE.sub("", fault.error) for fault in usual.faults}
     faults = []
-    for fault in sorted(visit.faults, key=lambda fault: fault.kind == "uncaught"):
+    for fault in sorted(visit.faults, key=lambda fault: (fault.kind == "caught", fault.kind == "uncaught")):
         if (shape := VARIABLE.sub("", fault.error)) not in known:
             known.add(shape)
             faults.append(fault)
@@ -57,6 +57,10 @@ def is_placed(fault: Fault) -> bool:
 
 
 def finding_for(attempt: Attempt, journal: Journal, visit: Visit, fault: Fault) -> Finding | None:
+    if fault.kind == "caught":
+        is_mistake = meaning_of(attempt, fault, offline=bool(fault.lacks)) == "hidden"
+        when = f"After a press of {fault.control}" if fault.control else f"In {fault.place}"
+        return caught(attempt, f"{when}, the browser half", fault, journal.note_path(VISIT)) if is_mistake else None
     if not (judged := _check_and_summary(attempt, visit, fault)):
         return None
     found = failure(attempt, *judged, Outcome(in_words(fault.error), fault.stack), evidence(journal, fault.picture))

@@ -122,6 +122,8 @@ def _remarks(attempt: Attempt, journal: Journal, visit: Visit, usual: Visit) -> 
             log=log,
             cause=names,
         )
+    for place, reason in visit.missed.items():
+        yield finding("tool.unobserved", f"The tour could not show {place}: {reason}", log=log)
     if blocked := [url for url in visit.blocked if url not in usual.blocked]:
         yield finding("browser.blocked", f"Requests beyond loopback were blocked: {listed(blocked, 4)}.", log=log)
     if (supplied := lacking_packages(attempt)) and visit.imitates:

@@ -81,7 +81,8 @@ def _visit(runner: Runner, workspace: Workspace, browser: Browser, usual: Visit 
 
     files = {"held": facts.HELD, "wanted": facts.WANTED, "shown": facts.SHOWN, "release": facts.RELEASE}
     parts: Parts = play_turns(workspace) if usual and has_turns(attempt) else {}
-    parts[PROBE_PART] = {"session": FIRST_SESSION if task.has_session else None, "reply": facts.REPLY, "files": files}
+    session, profile = FIRST_SESSION if task.has_session else None, os.fspath(workspace.profile_folder)
+    parts[PROBE_PART] = {"session": session, "reply": facts.REPLY, "files": files, "profile": profile}
     launch, preloads = runner.launch_with_plugin if usual else runner.launch, [SUPPLY] * bool(supplied)
     outcome = start_host(
         workspace, STEP, launch, parts, core={"abrupt": True}, preloads=preloads, wrap=wrap, folder=folder

@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { onFailedConnection } from '../../run/probe/connections.mjs'
 import { outcomeOf } from '../../run/probe/errors.mjs'
+import { isUntestedMistake } from '../../run/probe/fixed.mjs'
 import { onServed } from '../../run/probe/requests.mjs'
 import { POLL_MS, sleep, within } from '../../run/probe/timing.mjs'
 import { greet, listInPage } from '../../run/probe/turn.mjs'
@@ -11,19 +12,28 @@ import { States } from './states.mjs'
 const MOST_FAILURES = 50
 
 /** @type {ProbeStep} */
-export async function explore({ session, reply, files }, probe) {
+export async function explore({ session, reply, files, profile }, probe) {
   const { folder } = probe
   const sessionId = probe.sessionId ?? session
   if (sessionId) await outcomeOf(() => within(probe.task.stallMs, () => openConversation(probe, sessionId)))
   const served = watchRequests(probe)
   const states = new States(probe, sessionId, reply)
+  // The driver has no parser. It writes the page's frames as if the profile were the root.
+  const isMistake = ({ error, stack }) =>
+    isUntestedMistake(
+      { error, stack: stack.replace('/node_modules/', () => `${profile}/node_modules/`) },
+      probe.task.tools,
+    )
   probe.publish(files.held, (await probe.web()).address)
   for (let number = 1; !existsSync(join(folder, files.release)); await sleep(POLL_MS)) {
     const wanted = join(folder, files.wanted + number)
     if (!existsSync(wanted)) continue
-    const [state, names] = JSON.parse(readFileSync(wanted, 'utf8'))
-    await outcomeOf(() => within(probe.task.stallMs, () => states.show(state, names)))
-    probe.publish(files.shown + number++, '')
+    const [what, details] = JSON.parse(readFileSync(wanted, 'utf8'))
+    const answer =
+      what === 'throws'
+        ? details.map(isMistake)
+        : await outcomeOf(() => within(probe.task.stallMs, () => states.show(what, details)))
+    probe.publish(files.shown + number++, JSON.stringify(answer))
   }
   return { served }
 }

@@ -10,8 +10,11 @@ import { added, listFeatures } from './find.mjs'
 import { KINDS } from './kinds.mjs'
 import { takenBy } from './lore.mjs'
 import { Reach } from './reach.mjs'
+import { makeRepository } from './repository.mjs'
 import { Scene } from './scene.mjs'
+import { FAILURES } from './services.mjs'
 
+const BACKGROUND = { kind: 'background', name: 'work' }
 // The report says who ended the host, since the machine kills a process in the same way.
 const ENDS_A_BLOCKED_HOST = `
   const { readFileSync, writeFileSync } = require('node:fs')
@@ -32,13 +35,12 @@ export async function explore(orders, probe) {
   const calls = new Calls(orders, probe)
   await calls.begin()
   const wants = orders.repeats ? await calls.repeat() : await calls.explore()
-  return probe.tree.alive ? { madeUp: calls.recorded, callCount: calls.count, wants } : {}
+  return probe.tree.alive ? { madeUp: calls.recorded, wants } : {}
 }
 
 class Calls {
-  /** @type {Untyped[]} Each call that showed something that no earlier one did. */ recorded = []
+  /** @type {Untyped[]} Each call that worked, or showed something that no earlier one did. */ recorded = []
   shown = new Set()
-  count = 0
 
   /** @param {RunningProbe} probe */
   constructor(orders, probe) {
@@ -51,7 +53,8 @@ class Calls {
 
   async begin() {
     const { orders, scene } = this
-    this.reach.look()
+    makeRepository()
+    if (!orders.repeats || orders.dummies) this.reach.look()
     for (const change of orders.dummies ? await this.settings() : [])
       await outcomeOf(() => within(orders.limitMs, change))
     await scene.openSession()
@@ -74,25 +77,43 @@ class Calls {
   // Returns what the plugin asks for and has not got.
   async explore() {
     const { orders, probe, reach } = this
+    const features = await this.toExplore()
+    const asksByItself = globalThis.dshInstallcheckPreloaded?.wasOffline
+    await this.follow(search(features, orders.mostCalls))
+    if (!probe.tree.alive) return undefined
+    const refusals = this.recorded.filter(({ ok }) => !ok).map(({ answer }) => answer)
+    const wants = { variables: wantedVariables(reach, refusals), settings: (await this.settings()).length > 0 }
+    // This comes last, since some plugins do not survive a restart of their rows.
+    for (const service of asksByItself && !this.isLeftOut(BACKGROUND) ? ['', ...Object.keys(FAILURES)] : [])
+      if (this.mayGoOn) await this.make(BACKGROUND, { input: '', service })
+    return wants
+  }
+
+  get mayGoOn() {
+    return this.probe.tree.alive && Date.now() < this.deadline
+  }
+
+  isLeftOut({ kind, name }) {
+    return this.orders.leftOut.some((one) => one[0] === kind && one[1] === name)
+  }
+
+  /** @param {ReturnType<typeof search>} steps */
+  async follow(steps) {
     const called = new Set()
-    const steps = search(await this.toExplore(), orders.mostCalls)
-    reach.look()
-    for (let step = steps.next(); !step.done && probe.tree.alive && Date.now() < this.deadline; ) {
+    this.reach.look()
+    for (let step = steps.next(); !step.done && this.mayGoOn; ) {
       const { feature, ...job } = step.value
       const result = await this.make(feature, job, !called.has(feature))
       called.add(feature)
-      if (probe.tree.alive) step = steps.next(result)
+      if (this.probe.tree.alive) step = steps.next(result)
     }
-    if (!probe.tree.alive) return undefined
-    const refusals = this.recorded.filter(({ ok }) => !ok).map(({ answer }) => answer)
-    return { variables: wantedVariables(reach, refusals), settings: (await this.settings()).length > 0 }
   }
 
   async toExplore() {
     const { scene, orders } = this
     const features = []
     for (const [kind, name] of await this.features()) {
-      if (orders.leftOut.some((one) => one[0] === kind && one[1] === name)) continue
+      if (this.isLeftOut({ kind, name })) continue
       try {
         const first = await within(orders.limitMs, () => KINDS[kind].first(scene, name))
         features.push({ kind, name, first, next: (input, result) => KINDS[kind].next(scene, name, input, result) })
@@ -103,7 +124,7 @@ class Calls {
     return features
   }
 
-  async make({ kind, name }, { input: plan, service = '', rank = 0 }, inTurn) {
+  async make({ kind, name }, { input: plan, service = '' }, inTurn = false) {
     const { scene, probe, orders } = this
     const input = scene.lore.fill(plan, scene.session)
     const given = { input: KINDS[kind].describe(input), plan: JSON.stringify(plan), takes: takenBy(plan), service }
@@ -116,11 +137,10 @@ class Calls {
     await scene.getReady(outcome.late)
     const { isNew, clues } = orders.repeats ? { isNew: true, clues: [] } : this.reach.look()
     const news = gistOf({ ...call, ...outcome })
-    // A kept input that is called again may restore what another call has removed, and a later fault may need that.
-    if (isNew || (outcome.ok && rank < 0) || !this.shown.has(news))
-      this.recorded.push({ ...call, ...outcome, finished: true })
+    if (isNew || !this.shown.has(news)) this.recorded.push({ ...call, ...outcome, finished: true })
+    // A later fault may need what this call has stored, so a new home must be able to repeat it.
+    else if (outcome.ok) this.recorded.push({ ...call, ...outcome, answer: '', finished: true })
     this.shown.add(news)
-    this.count++
     return { ...outcome, ...hints, isNew, clues }
   }
 }

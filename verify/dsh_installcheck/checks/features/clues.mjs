@@ -1,6 +1,6 @@
 // What code says about the input that it wants: the values with which it compares, and the keys that it reads.
 import { initialOf } from '../../run/probe/programs.mjs'
-import { isFunction, keyOf, textOf, walk } from '../../run/probe/syntax.mjs'
+import { enclosingFunction, isFunction, keyOf, textOf, walk } from '../../run/probe/syntax.mjs'
 
 /**
  * A clue counts once the code at `at` has run. `about` has the names in the expression that is compared or read.
@@ -18,7 +18,7 @@ export function cluesIn(program) {
   walk(program, (node) => {
     // The next branch of a function is a step away, so its comparisons count although they have not run.
     for (const [subject, values] of comparisons(node)) {
-      const at = enclosing(node)?.body.start ?? node.start
+      const at = enclosingFunction(node)?.body.start ?? node.start
       const field = subject.operator === 'typeof' ? 'type' : 'value'
       const literals = values.slice(0, MOST_VALUES).filter((value) => value !== undefined)
       const about = literals.length ? namesIn(subject) : []
@@ -29,11 +29,6 @@ export function cluesIn(program) {
     for (const [object, key] of reads(node)) if (key) clues.push({ at: node.start, about: namesIn(object), key })
   })
   return clues
-}
-
-function enclosing(node) {
-  while (node && !isFunction(node)) node = node.parent
-  return node
 }
 
 /** Gives the text, number or switch that a node stands for. */
@@ -67,12 +62,20 @@ function comparisons(node) {
       [left, [literalOf(right)]],
       [right, [literalOf(left)]],
     ]
+  if (node.regex?.pattern.startsWith('^\\/')) return [[node, [pathLike(node.regex.pattern)]]]
   if (type !== 'CallExpression' || !given.length) return []
   return [
     ...(TESTS_A_MEMBER.has(keyOf(callee)) ? [[given.at(-1), membersOf(given[1] ? given[0] : callee.object)]] : []),
     ...(TESTS_A_TEXT.has(keyOf(callee)) ? [[callee.object, [literalOf(given[0])]]] : []),
   ]
 }
+
+// Writes a path that a pattern matches. A choice of words gives its first, and any other varying part an id.
+const pathLike = (pattern) =>
+  pattern
+    .replace(/\((?:\?:)?([\w-]+)(?:\|[\w-]+)*\)/g, '$1')
+    .replace(/\([^()]*\)|(?:\[[^\]]*\]|\\[dw]|\.)[+*]/g, '‹id›')
+    .replace(/\\\/\?|[\\^$]/g, '')
 
 // Lists each object from which a node reads a key, with that key.
 function reads(node) {

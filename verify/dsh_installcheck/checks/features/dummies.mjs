@@ -1,6 +1,5 @@
 // Finds the variables, credentials and settings that the plugin asks for, and gives them dummy values.
 import { ADDRESS } from '../../run/probe/arguments.mjs'
-import { outcomeOf } from '../../run/probe/errors.mjs'
 import { parseFile } from '../../run/probe/programs.mjs'
 import { textsIn } from '../../run/probe/syntax.mjs'
 
@@ -75,5 +74,5 @@ export function wantedSettings(host, reach, rows, namespaces) {
     if (patch)
       changes.push(() => entry.update({ config: merged(options.config, patch) }).then(() => host.loader.await()))
   }
-  return changes.map((change) => () => outcomeOf(change))
+  return changes
 }

@@ -13,10 +13,12 @@ STEPS = ("calls", *(f"calls-{number}" for number in range(2, 8)))
 REPEATS = tuple(f"{WORKSPACE}-repeat-{number}" for number in range(1, 13))
 # This note lists the starts that had dummy values.
 DUMMY_STARTS = "dummy-starts"
+# The kind of the call that makes the plugin start again and see a turn, so that it asks its services by itself.
+BACKGROUND = "background"
 
 
 class Call(Observed):
-    """One call of a feature. A call that showed nothing new is not recorded."""
+    """One call of a feature. If it showed nothing new, it has no answer if it worked, and is not recorded otherwise."""
 
     kind: str
     name: str
@@ -61,7 +63,6 @@ class Wants(Observed):
 
 class Probed(Inventory):
     made_up: list[Call] | None = None
-    call_count: int = 0
     # The last call kept the host from answering, so the probe killed the host.
     blocked: bool = False
     wants: Wants = field(default_factory=Wants)

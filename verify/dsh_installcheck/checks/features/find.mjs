@@ -2,7 +2,9 @@
 import { writeFileSync } from 'node:fs'
 import { describeFailure } from '../../run/probe/errors.mjs'
 import { within } from '../../run/probe/timing.mjs'
+import { wantedSettings, wantedVariables } from './dummies.mjs'
 import { KINDS } from './kinds.mjs'
+import { Reach } from './reach.mjs'
 
 const LIST_MS = 10_000
 /** @type {Record<string, boolean>} */
@@ -39,7 +41,7 @@ export async function listFeatures(scene) {
   const unlisted = {}
   for (const [kind, { list }] of Object.entries(KINDS)) {
     try {
-      registered[kind] = [...new Set(await within(LIST_MS, () => list(scene)))].sort()
+      if (list) registered[kind] = [...new Set(await within(LIST_MS, () => list(scene)))].sort()
     } catch (error) {
       unlisted[kind] = describeFailure(error)
     }
@@ -53,9 +55,20 @@ export const added = (found, usual) =>
   )
 
 /** @type {ProbeStep} */
-export async function afterTurns({ session, usual, signalFile }, { host }) {
+export async function afterTurns({ session, usual, signalFile, rows, mayAsk }, probe) {
+  const { host } = probe
   if (!session) return {}
   const found = await listFeatures({ host, agent: host.agent(session) })
-  if (signalFile && added(found.registered, usual).length) writeFileSync(signalFile, '')
-  return found
+  const hasFeatures = Boolean(usual) && added(found.registered, usual).length > 0
+  const asks = mayAsk && !hasFeatures && asksForSomething(probe, rows)
+  if (hasFeatures || asks) writeFileSync(signalFile, '')
+  return { ...found, asks }
+}
+
+/** @param {RunningProbe} probe @param {string[]} rows */
+function asksForSomething(probe, rows) {
+  const reach = new Reach(probe)
+  reach.look()
+  const wanted = [...Object.keys(wantedVariables(reach, [])), ...wantedSettings(probe.host, reach, rows, [])]
+  return wanted.length > 0 || globalThis.dshInstallcheckPreloaded?.wasOffline
 }

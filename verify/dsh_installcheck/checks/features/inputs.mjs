@@ -1,6 +1,7 @@
 // Varies an input that has a JSON Schema, one argument at a time, and says whether the feature allows an input.
 import { ARTICLE, fits } from '../../run/probe/arguments.mjs'
 import { valuesIn } from '../../run/probe/prose.mjs'
+import { isPlaceholder } from './lore.mjs'
 
 /**
  * What came of a call. `read` has the arguments that the plugin's code read, if that could be seen.
@@ -107,7 +108,7 @@ export function isAllowed(schema, input, { made }) {
   )
   return slots.every(({ name, schema: { description = '', enum: choices, default: usual }, value }) => {
     if (value === undefined) return !(hasActions || SAYS_REQUIRED.test(description))
-    if (typeof value !== 'string' || choices || value === usual || /^‹[^›]+›$/.test(value)) return true
+    if (typeof value !== 'string' || choices || value === usual || isPlaceholder(value)) return true
     const asked = [made.thingFor(String(name), description), ...valuesIn(description)].filter(Boolean)
     return !asked.length || asked.includes(value)
   })

@@ -3,7 +3,9 @@
 // and descriptions allow an input. `call` gives {ok, answer}, and may add a `code` and an HTTP `status`. It tells `seen`
 // of the handler's value, of a throw that escapes, and of input that is read.
 import { randomUUID } from 'node:crypto'
+import { outcomeOf } from '../../run/probe/errors.mjs'
 import { valuesIn } from '../../run/probe/prose.mjs'
+import { sleep } from '../../run/probe/timing.mjs'
 import { Turn } from '../../run/probe/turn.mjs'
 import { watchHandler } from './handlers.mjs'
 import { GUESSED, isAllowed, LIKELY, NAMED, variationsOf, wordsIn } from './inputs.mjs'
@@ -14,9 +16,11 @@ import { keysRead, route, rpc, schemaOf, withKeys } from './routes.mjs'
 const NEEDS_A_TURN = /outside an open turn/
 const MOST_WORDS = 3
 const MOST_USES = 24
+const ANSWERS_MS = 200
 
 /** @typedef {import('./scene.mjs').Scene} Scene */
 
+const firstInputs = ({ made }, schema) => [false, true].map((optionalToo) => made.from(schema, '', { optionalToo }))
 const parametersOf = ({ host, agent }, name) => host.get('tools').get(name, agent)?.parameters
 
 async function callInTurn({ probe, session, limitMs }, name, input) {
@@ -35,8 +39,7 @@ async function callDirectly({ host, agent }, name, input) {
 
 const tool = {
   list: ({ host, agent }) => (agent ? host.toolNames(agent) : []),
-  first: (scene, name) =>
-    [false, true].map((optionalToo) => scene.made.from(parametersOf(scene, name), '', { optionalToo })),
+  first: (scene, name) => firstInputs(scene, parametersOf(scene, name)),
   next: (scene, name, input, result) => variationsOf(parametersOf(scene, name), input, result, scene),
   allows: (scene, name, input) => isAllowed(parametersOf(scene, name), input, scene),
   /** @param {Scene} scene */
@@ -137,8 +140,7 @@ function remoteSchema({ host, made }, endpoint) {
 
 const remote = {
   list: remoteMethods,
-  first: (scene, endpoint) =>
-    [false, true].map((optionalToo) => scene.made.from(remoteSchema(scene, endpoint), '', { optionalToo })),
+  first: (scene, endpoint) => firstInputs(scene, remoteSchema(scene, endpoint)),
   next(scene, endpoint, input, result) {
     // A call can switch its own service off.
     if (!remoteMethods(scene).includes(endpoint)) return []
@@ -220,8 +222,23 @@ const setting = {
   },
 }
 
+// A plugin may ask a service as it starts, or when a turn ends. This is no feature, so it is never listed.
+const background = {
+  describe: () => 'a restart and a turn',
+  /** @param {Scene} scene */
+  async call(scene, _name, _input, seen) {
+    const { host, rows } = scene
+    seen.readsInput = false
+    for (const entry of [...host.loader.entries()].filter(({ options, fiber }) => fiber && rows.includes(options.name)))
+      for (const isOff of [true, false]) await outcomeOf(() => host.setDisabled(entry, isOff))
+    await scene.openSession()
+    await sleep(ANSWERS_MS)
+    return { ok: true }
+  },
+}
+
 // What only reads comes first, since a made-up call may change what the others find.
-const KINDS_IN_ORDER = { skill, provider, setting, route, tool, command, remote }
+const KINDS_IN_ORDER = { skill, provider, setting, route, tool, command, remote, background }
 const USUAL = {
   first: () => [''],
   next: () => [],

@@ -5,6 +5,7 @@ import { objectIn } from './answers.mjs'
 export const SESSION = '‹session›'
 export const CWD = '‹cwd›'
 const PLACEHOLDER = /‹([^›]+)›/g
+export const isPlaceholder = (text) => /^‹[^›]+›$/.test(text)
 const NAMES_A_THING = /(id|name|key|slug|path|file|handle|ref|token|hash|url)$/i
 // These find ids in an answer that is prose.
 const LABELLED = /\b(\w*(?:id|name|key))["']?\s*[:=：]\s*["'`]?([\w./-]{1,100})/gi
@@ -47,7 +48,7 @@ export class Lore {
   fill(plan, session) {
     const meaningOf = (key) => ({ session, cwd: process.cwd() })[key] ?? this.values.get(key) ?? 'sample'
     const filled = (text) =>
-      /^‹[^›]+›$/.test(text) ? meaningOf(text.slice(1, -1)) : text.replace(PLACEHOLDER, (_, key) => meaningOf(key))
+      isPlaceholder(text) ? meaningOf(text.slice(1, -1)) : text.replace(PLACEHOLDER, (_, key) => meaningOf(key))
     return JSON.parse(JSON.stringify(plan), (_key, one) => (typeof one === 'string' ? filled(one) : one))
   }
 

@@ -36,7 +36,9 @@ def find(runner: Runner) -> Parts:
     if not runner.attempt.uses:
         return {}
     usual, signal = inventory(runner.attempt.base).registered or {}, os.fspath(runner.workspace.root / SIGNAL)
-    return {FIND_PART: {"session": FIRST_SESSION, "usual": usual, "signalFile": signal, **_own_rows(runner)}}
+    may_ask = makes_up_input(runner.attempt) and not runner.attempt.cell.procedure
+    orders = {"session": FIRST_SESSION, "usual": usual, "signalFile": signal, "mayAsk": may_ask}
+    return {FIND_PART: {**orders, **_own_rows(runner)}}
 
 
 def _own_rows(runner: Runner) -> dict[str, list[str]]:

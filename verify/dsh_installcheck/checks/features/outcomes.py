@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import FeatureState, Finding
-from dsh_installcheck.checks.features.facts import WORKSPACE, Call, calls_in, has_dummies, was_blocked
-from dsh_installcheck.checks.features.faults import FORBIDDEN_ANSWERS, fault_of, shortest_way
+from dsh_installcheck.checks.features.facts import BACKGROUND, WORKSPACE, Call, calls_in, has_dummies, was_blocked
+from dsh_installcheck.checks.features.faults import fault_of, shortest_way
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.ending import ending_of
 from dsh_installcheck.facts.throws import meaning_of
@@ -48,8 +48,10 @@ def _answered(attempt: Attempt, call: Call, journal: Journal, step: str) -> Call
         return CallOutcome(call, "not tried", N_("No input could be made up for it."))
     dummies = has_dummies(journal, step)
     fault = fault_of(attempt, call, dummies=dummies)
-    if fault and (way := shortest_way(attempt, call, fault, dummies=dummies)) is not None:
-        if fault.state == "broke" and not fault.certain and any(earlier.reads_input for earlier in way):
+    way = shortest_way(attempt, call, fault, dummies=dummies) if fault else None
+    # A new home only shortens the way to a certain fault. Any other fault must show there again.
+    if fault and (way is not None or fault.certain):
+        if fault.state == "broke" and not fault.certain and any(earlier.reads_input for earlier in way or ()):
             # What an earlier call stored is made-up input too.
             fault = replace(fault, check="feature.suspect", state="not tried")
         summary = f"The {label_of(*call.feature)} fails {_how(call, dummies=dummies)}{_after(way)}"
@@ -59,11 +61,6 @@ def _answered(attempt: Attempt, call: Call, journal: Journal, step: str) -> Call
             "declined": shortened(call.answer),
         }.get(fault.state, N_("It throws, and the made-up input may be the cause."))
         return CallOutcome(call, fault.state, why, found)
-    # The host itself has refused this output, so the fault stands even if no new home showed it again.
-    if fault and call.plan and fault.place in FORBIDDEN_ANSWERS:
-        summary = f"The {label_of(*call.feature)} fails {_how(call, dummies=dummies)}, after other calls"
-        found = failure(attempt, fault.check, summary, fault.outcome, journal.report_path(step))
-        return CallOutcome(call, "broke", shortened(call.answer), found)
     if any(
         meaning_of(attempt, one, reads_input=call.reads_input, offline=call.offline) == "possible"
         for one in call.throws
@@ -80,7 +77,8 @@ def _ended_the_host(attempt: Attempt, call: Call, journal: Journal, step: str, *
     if was_blocked(journal, step):
         return CallOutcome(call, "not tried", LATE)
     ending, stopped = ending_of(journal, step), N_("The host stopped during the call.")
-    if ending == "stop":
+    # Whether the host survives a restart of the plugin's rows is another check's question.
+    if ending == "stop" or (call.kind == BACKGROUND and not call.service and ending != "machine"):
         return CallOutcome(call, "not tried", stopped)
     is_plugins = ending == "crash" and (twice or bool(attempt.places(journal.stderr(step))))
     during = f"the {label_of(call.kind, call.name)} was called {_how(call, dummies=has_dummies(journal, step))}"
@@ -97,7 +95,9 @@ def _how(call: Call, *, dummies: bool = False) -> str:
     return given + ", given a dummy for each key that it asks for" * dummies + service
 
 
-def _after(way: list[Call]) -> str:
+def _after(way: list[Call] | None) -> str:
+    if way is None:
+        return ", after other calls"
     if len(way) > MOST_NAMED_CALLS:
         return f", after {len(way)} other calls"
     return ", after " + " and then ".join(f"the {label_of(*call.feature)} {_how(call)}" for call in way) if way else ""

@@ -86,7 +86,7 @@ function otherPaths(scene, path, input, { clues }) {
   const compared = clues.filter(
     ({ value, about }) =>
       typeof value === 'string' &&
-      /^[\w$./-]{2,}$/.test(value) &&
+      /^[\w$./‹›-]{2,}$/.test(value) &&
       (value.startsWith('/') ||
         OF_THE_PATH.test(about[0] ?? '') ||
         (input.method === CHANNEL && /method|action|name|^op/.test(about[0] ?? ''))),

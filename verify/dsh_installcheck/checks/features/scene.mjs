@@ -4,12 +4,12 @@ import { join } from 'node:path'
 import { Arguments, layOutFiles } from '../../run/probe/arguments.mjs'
 import { onFailedConnection } from '../../run/probe/connections.mjs'
 import { outcomeOf } from '../../run/probe/errors.mjs'
+import { isFixed } from '../../run/probe/fixed.mjs'
 import { parseFile } from '../../run/probe/programs.mjs'
 import { describeEscaped } from '../../run/probe/thrown.mjs'
 import { within } from '../../run/probe/timing.mjs'
 import { greet } from '../../run/probe/turn.mjs'
 import { saysItFailed } from './answers.mjs'
-import { isFixed } from './fixed.mjs'
 import { KINDS } from './kinds.mjs'
 import { CWD, Lore, SESSION } from './lore.mjs'
 import { requestsIn } from './sent.mjs'
@@ -30,9 +30,10 @@ export class Scene {
   /** @type {import('./sent.mjs').Sent[] | undefined} */ #sent
 
   /** @param {RunningProbe} probe */
-  constructor(probe, { sessions, limitMs, folder, client }) {
+  constructor(probe, { sessions, limitMs, folder, client, rows }) {
     this.probe = probe
     this.host = probe.host
+    this.rows = rows
     this.sessions = sessions
     this.limitMs = limitMs
     this.clientFile = client && join(folder, client)

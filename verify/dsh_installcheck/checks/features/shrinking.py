@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 from dsh_installcheck.checks.features.facts import Call
 from dsh_installcheck.checks.features.faults import Fault
@@ -13,13 +14,13 @@ class Suspect:
     fault: Fault
     earlier: list[Call]
 
-    @property
+    @cached_property
     def history(self) -> list[Call]:
         """List the calls that may have led to the fault. One that is not allowed could have stored nonsense."""
         worked = [call for call in self.earlier if call.ok and not (call.throws or call.service)]
         return [call for call in worked if call.allowed or self.fault.certain or call in self.suppliers]
 
-    @property
+    @cached_property
     def suppliers(self) -> list[Call]:
         """List the calls that returned the values which this one takes, and those that they need in turn."""
         wanted, found = set(self.call.takes), list[Call]()

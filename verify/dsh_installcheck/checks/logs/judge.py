@@ -1,4 +1,7 @@
-"""Judge the plugin's logs. A logged error counts only if the control shows that the host lacks what it names."""
+"""Judge the plugin's logs, and the errors that it catches.
+
+A logged error counts only if the control shows that the host lacks what it names.
+"""
 
 from collections.abc import Iterator
 
@@ -12,6 +15,7 @@ from dsh_installcheck.facts.conversation import conversations
 from dsh_installcheck.formats.manifest import PROGRAM_PROFILES
 from dsh_installcheck.formats.messages import MISSING_EXPORT, MISSING_METHOD, MISSING_PACKAGE, listed, plain
 from dsh_installcheck.formats.versions import HOST_SCOPE
+from dsh_installcheck.judge.faults import caught
 
 LINE_LIMIT = 2000
 
@@ -76,6 +80,13 @@ def _missing_api(text: str, control: Report) -> Iterator[str]:
             yield package
 
 
+def caught_mistakes(attempt: Attempt) -> Iterator[Finding]:
+    for journal in (attempt.journal, *(attempt.apart(name).journal for name in layout.APART)):
+        for step in journal.steps:
+            for throw in (journal.report(step.name) or Report("")).mistakes:
+                yield caught(attempt, "The server half", throw, journal.report_path(step.name))
+
+
 def cut_logs(attempt: Attempt) -> Iterator[Finding]:
     for step in attempt.journal.steps:
         if step.cut:
@@ -83,4 +94,4 @@ def cut_logs(attempt: Attempt) -> Iterator[Finding]:
             yield finding("tool.log-cut", message, log=attempt.journal.log_path(step.name))
 
 
-JUDGE = sequence.Judge({sequence.FIRST_USE: logs, sequence.END: cut_logs})
+JUDGE = sequence.Judge({sequence.FIRST_USE: logs, sequence.BROWSER: caught_mistakes, sequence.END: cut_logs})

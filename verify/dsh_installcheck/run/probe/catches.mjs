@@ -14,6 +14,10 @@ export function catchTexts(frames, parserFolder) {
   return []
 }
 
+/** Whether a `try` surrounds a frame in its own function. @param {import('./frames.mjs').Frame} frame @param {string} parserFolder */
+export const isInTry = (frame, parserFolder) =>
+  handlerAround(parseFile(frame.file, parserFolder), offsetOf(frame))?.type === 'CatchClause'
+
 function handlerAround(program, offset) {
   const holds = (node) => node.start <= offset && offset < node.end
   let handler

@@ -55,7 +55,13 @@ class Probe {
     this.ran = new Ran(this.task)
     this.write({ phase: 'mounted' })
     // An exit hook runs last, so this restores the report if a plugin has overwritten it.
-    process.on('exit', () => this.write({ stop: this.stopping && this.describeStop(), ...this.ran.describe() }))
+    process.on('exit', () =>
+      this.write({
+        stop: this.stopping && this.describeStop(),
+        mistakes: this.throws.mistakes(),
+        ...this.ran.describe(),
+      }),
+    )
   }
 
   write(fields) {

@@ -1,4 +1,4 @@
-// Reads which of the plugin's code has run, from the count that coverage.cjs started.
+// Reads which of the plugin's code has run, from the count that preload.cjs started.
 import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { parseFile } from './programs.mjs'
@@ -22,7 +22,7 @@ export class Ran {
   take() {
     const scripts = this.ofChildren()
     // A session in the same thread answers at once, so this works in an exit hook too.
-    globalThis.dshInstallcheckCoverage?.post('Profiler.takePreciseCoverage', (_error, { result }) => {
+    globalThis.dshInstallcheckPreloaded?.session.post('Profiler.takePreciseCoverage', (_error, { result }) => {
       scripts.push(...this.own(result))
     })
     for (const { url, functions } of scripts) {
@@ -33,7 +33,7 @@ export class Ran {
   }
 
   describe() {
-    if (!globalThis.dshInstallcheckCoverage) return {}
+    if (!globalThis.dshInstallcheckPreloaded) return {}
     this.take()
     const ran = Object.entries(this.functions).map(([file, offsets]) => [file, [...offsets]])
     return { ran: Object.fromEntries(ran), written: this.written }

@@ -50,6 +50,12 @@ export const isFunction = (node) =>
   node?.type === 'ArrowFunctionExpression'
 export const isClass = (node) => node?.type === 'ClassDeclaration' || node?.type === 'ClassExpression'
 
+export function enclosingFunction(node) {
+  do node = node.parent
+  while (node && !isFunction(node))
+  return node
+}
+
 export function textOf(node) {
   if (node?.type === 'Literal') return typeof node.value === 'string' ? node.value : undefined
   return node?.type === 'TemplateLiteral' && !node.expressions.length ? node.quasis[0].value.cooked : undefined

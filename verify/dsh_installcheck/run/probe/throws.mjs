@@ -1,52 +1,46 @@
 // Sees each throw in the plugin's code. The host drops an error's class and stack, and a plugin may catch its own.
-import { Session } from 'node:inspector'
 import { catchTexts } from './catches.mjs'
+import { isUntestedMistake } from './fixed.mjs'
 import { framesOf } from './frames.mjs'
 import { describeThrow, OF_THE_ENGINE } from './thrown.mjs'
 
 const MOST_KEPT = 50
+const MOST_PLACES = 500
 
 export class Throws {
   /** @type {Set<Watch>} */ watches = new Set()
-  /** @type {Session | undefined} */ session
+  /** @type {Map<string, string>} The stack of a TypeError, for each place that has raised one. */ typeErrors =
+    new Map()
 
   /** @param {string[]} packages @param {string} parserFolder */
-  constructor(packages, parserFolder) {
+  constructor(packages, parserFolder, preloaded = globalThis.dshInstallcheckPreloaded) {
     this.folders = packages.filter(Boolean).map((name) => `/node_modules/${name}/`)
     this.parserFolder = parserFolder
+    if (!preloaded) return
+    preloaded.onThrow = (error) => this.note(error)
+    for (const error of preloaded.thrown.splice(0)) this.note(error)
   }
 
-  // Collects the plugin's throws until the watch is stopped. The debugger slows the host, so it is idle otherwise.
+  /** @param {Preloaded['thrown'][0]} error */
+  note({ description = '', className = '' }) {
+    if (!this.isOwn(description)) return
+    for (const watch of this.watches) watch.add(description, className)
+    const [, place = ''] = description.split(/\n(?=\s+at )/)
+    if (className === 'TypeError' && this.isOwn(place) && this.typeErrors.size < MOST_PLACES)
+      this.typeErrors.set(place, description)
+  }
+
+  // Collects the plugin's throws until the watch is stopped.
   watch() {
     const watch = new Watch(this)
     this.watches.add(watch)
-    this.pauseOn('all')
     return watch
   }
 
-  /** @param {Watch} watch */
-  release(watch) {
-    this.watches.delete(watch)
-    if (!this.watches.size) this.pauseOn('none')
-  }
-
-  /** @param {'all' | 'none'} state */
-  pauseOn(state) {
-    if (!this.folders.length) return
-    this.session ??= this.connect()
-    this.session.post('Debugger.setPauseOnExceptions', { state })
-  }
-
-  connect() {
-    const session = new Session()
-    session.connect()
-    // A session in the same thread cannot hold the program, which goes on when this listener returns.
-    session.on('Debugger.paused', ({ params }) => {
-      const { description = '', className } = /** @type {Untyped} */ (params.data ?? {})
-      if (this.isOwn(description)) for (const watch of this.watches) watch.add(description, className)
-    })
-    session.post('Debugger.enable')
-    return session
+  // Lists the throws of the whole start that are mistakes, whoever caught them.
+  mistakes() {
+    const throws = [...this.typeErrors.values()].map((stack) => describeThrow(stack))
+    return throws.filter((thrown) => isUntestedMistake(thrown, this.parserFolder)).slice(0, MOST_KEPT)
   }
 
   /** @param {string} text */
@@ -70,7 +64,7 @@ class Watch {
   }
 
   stop() {
-    this.throws.release(this)
+    this.throws.watches.delete(this)
   }
 
   all() {

@@ -64,8 +64,8 @@ async def _tour(watched: WatchedPage, browser: CDPSession, host: "subprocess.Pop
     async def go() -> str:
         try:
             await Tour(watched).run((watched.folder / HELD).read_text("utf-8"))
-            await watched.take_coverage()
             names = await watched.page.evaluate("Object.getOwnPropertyNames(window).sort()")
+            await watched.unload()
         except Error as error:
             # If the page has crashed, the watchdog says so first.
             await asyncio.sleep(1)

@@ -13,10 +13,15 @@
   }
   const ONLY_STOPS_THE_EVENT = /^[^{=]*(=>)?[\s{]*(return )?(\w+\.(stopPropagation|preventDefault)\(\)[\s;,]*)*}?$/
   const listeners = new WeakMap()
+  /** @type {Map<string, string[]>} The event and the text of each listener on the whole window. */
+  const ofWindow = new Map()
+  watch.windowListeners = () => [...ofWindow.values()]
 
   const { addEventListener } = EventTarget.prototype
   EventTarget.prototype.addEventListener = function (type, listener, ...rest) {
     if (this instanceof Element) listeners.set(this, { ...listeners.get(this), [type]: listener })
+    else if ([window, document].includes(/** @type {Untyped} */ (this ?? window)))
+      ofWindow.set(`${type} ${listener}`, [type, String(listener)])
     return addEventListener.call(this ?? window, type, listener, ...rest)
   }
 

@@ -1,16 +1,15 @@
 """What a user's hand does with a control."""
 
-from playwright.async_api import Page
-
 from dsh_installcheck.checks.browser.driver.roster import Control
+from dsh_installcheck.checks.browser.driver.watched_page import WatchedPage
 
 TYPED = {"number": "1", "url": "https://sample.invalid/", "email": "sample@sample.invalid"}
 KEYS = ("ArrowDown", "ArrowUp", "ArrowRight", "Enter")
 DRAGGED_PIXELS = 24
 
 
-async def perform(page: Page, control: Control, x: float, y: float) -> None:
-    gesture, mouse = control["gesture"], page.mouse
+async def perform(watched: WatchedPage, control: Control, x: float, y: float) -> None:
+    gesture, page, mouse = control["gesture"], watched.page, watched.page.mouse
     if gesture == "hover":
         await mouse.move(x, y)
     elif gesture == "drag":
@@ -19,7 +18,7 @@ async def perform(page: Page, control: Control, x: float, y: float) -> None:
         await mouse.move(x - DRAGGED_PIXELS, y - DRAGGED_PIXELS, steps=3)
         await mouse.up()
     elif gesture == "keys":
-        await page.evaluate("(number) => window.dshInstallcheck.focus(number)", control["number"])
+        await watched.ask("focus", control["number"])
         for key in KEYS:
             await page.keyboard.press(key)
     else:

@@ -140,7 +140,7 @@ class Places:
         if point and control["kind"] == "select" and not control["gesture"]:
             await self.watched.ask("chooseAnother", control["number"])
         elif point:
-            await perform(self.page, control, *point)
+            await perform(self.watched, control, *point)
         return bool(point)
 
     async def open(self, stop: Stop) -> bool:

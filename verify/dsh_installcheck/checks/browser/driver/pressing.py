@@ -11,7 +11,7 @@ from dsh_installcheck.checks.browser.driver.places import CLOSES, BlockedError, 
 from dsh_installcheck.checks.browser.driver.roster import Control
 
 DEEPEST, MOST_PRESSES, MOST_RETURNS, MOST_REOPENINGS = 4, 120, 4, 4
-# The rows of a list share a handler, so a few of them stand for all.
+# The rows of a list share a handler, so a few of them stand for all. One that runs new code does not count.
 MOST_ALIKE = 3
 # A field is filled before the button beside it is pressed, and a tab is left only when its content is done.
 ORDER = {"field": 0, "select": 1, "panel": 2, "tab": 4, "page": 4, "area": 8}
@@ -55,7 +55,7 @@ class Presser:
         """List the controls that are still to be pressed, with the most recently revealed first."""
         known, due, visible = self.watched.visit.controls, [], await self.places.own_controls()
         for control in visible:
-            label, family = control["label"], control["view"] + (control["handler"] or control["classes"])
+            label, family = control["label"], _family_of(control)
             if control["confirms"] and self._depths.setdefault(label, depth) > 0:
                 continue
             if label not in known and self._alike[family] < MOST_ALIKE:
@@ -85,6 +85,8 @@ class Presser:
                 self.watched.visit.controls[control["label"]] = True
                 self._presses[control["label"]] += 1
                 await self.watched.settle()
+                if self._alike[_family_of(control)] >= MOST_ALIKE and await self.watched.take_coverage():
+                    self._alike[_family_of(control)] -= 1
                 return control
         return None
 
@@ -115,3 +117,7 @@ class Presser:
                 await come_back()
                 return True
         return False
+
+
+def _family_of(control: Control) -> str:
+    return f"{control['view']}{control['handler'] or control['classes']}"

@@ -100,6 +100,15 @@
     log.apply(console, values)
   }
 
+  const ownRows = () =>
+    [...(root?.get('loader')?.entries() ?? [])].filter(({ options }) => watch.plugins.includes(options.name))
+
+  // The page does this when a user switches a plugin off.
+  watch.unload = async () => {
+    for (const { fiber } of ownRows()) Promise.resolve(fiber?.dispose()).catch(() => {})
+    await watch.settle(40, 200)
+  }
+
   const FAILED = 3
   function describeFiber(fiber, name) {
     const missing = Object.keys(fiber.inject).filter((service) => fiber.ctx.get(service) === undefined)
@@ -109,12 +118,9 @@
 
   // Lists why the plugins did not start. If the whole page failed and no plugin did, that is what the host logged.
   watch.startFailures = (pageFailed) => {
-    const rows = [...(root?.get('loader')?.entries() ?? [])].filter(({ options }) =>
-      watch.plugins.includes(options.name),
-    )
     const fibers = [...(root?.registry.values() ?? [])].flatMap((runtime) => [...runtime.fibers])
     const own = [
-      ...rows.map(({ fiber, options: { name } }) =>
+      ...ownRows().map(({ fiber, options: { name } }) =>
         fiber
           ? describeFiber(fiber, name)
           : (logged.find(({ error, stack }) => (error + stack).includes(name)) ?? {

@@ -41,6 +41,14 @@ class Sources:
         }
         self._parts: dict[str, list[_Part]] = {}
 
+    @property
+    def addresses(self) -> list[str]:
+        return list(self._files)
+
+    def has(self, source: str) -> bool:
+        """Whether the text of a function is in a plugin's code."""
+        return any(source in text for _, _, text in self._files.values())
+
     def may_be_in(self, url: str) -> bool:
         return any(address in url for address in self._files)
 

@@ -14,6 +14,7 @@ from dsh_installcheck.checks.browser.driver.places import SESSION_ROW, BlockedEr
 from dsh_installcheck.checks.browser.driver.pressing import Presser
 from dsh_installcheck.checks.browser.driver.steps import look_for_expected, play_steps
 from dsh_installcheck.checks.browser.driver.watched_page import WatchedPage
+from dsh_installcheck.checks.browser.driver.whole_window import wanted_actions
 from dsh_installcheck.checks.browser.facts import SENDING
 
 MOST_COMMANDS = 8
@@ -68,7 +69,9 @@ class Tour:
         if await able_to(places, "open the settings", "sidebar.settings", Places.enter_settings):
             await self._in_settings(press=False)
             await self.page.keyboard.press("Escape")
-        parts = [self._show_renderers, self._in_conversation, self._pick_commands] if typed else []
+        parts = (
+            [self._show_renderers, self._in_conversation, self._in_whole_window, self._pick_commands] if typed else []
+        )
         if any(one.name == SENDING and one.state == "worked" for one in self.watched.visit.abilities):
             parts.append(self._in_each_state)
         if not parts:
@@ -111,7 +114,7 @@ class Tour:
     async def _show_renderers(self) -> None:
         """Have the scripted model call the tools, and run the commands, whose renderers have not been shown."""
         watched = self.watched
-        watched.place = "a conversation"
+        watched.place = "a conversation that uses the plugin"
         names = [view["id"] for view in watched.unshown("tool.", "conversation.chat.command") if view["keyed"]]
         if names and self.task.presses:
             await watched.have_shown("calls", names)
@@ -121,10 +124,11 @@ class Tour:
         await self.page.keyboard.press("Escape")
         for state, place in STATES.items():
             watched.place, watched.control = place, ""
-            await watched.have_shown(state)
-            await self.presser.press_all(self._to_conversation)
+            if await watched.have_shown(state):
+                await self.presser.press_all(self._to_conversation)
         watched.place = "a second conversation"
-        await watched.have_shown("another")
+        if not await watched.have_shown("another"):
+            return
         await self.places.click(f"{SESSION_ROW}:not([aria-selected=true])", "the list of conversations")
         await watched.settle()
         await self.presser.press_all(self._to_conversation)
@@ -166,6 +170,17 @@ class Tour:
         if tabs:
             await self.places.open(tabs[0])
         await self.presser.press_all(self._to_conversation)
+
+    async def _in_whole_window(self) -> None:
+        watched = self.watched
+        for label, action in (await wanted_actions(watched)).items() if self.task.presses else ():
+            watched.place, watched.control = "a conversation", label
+            watched.visit.last_control = label or watched.visit.last_control
+            # Playwright refuses the name of a key that it does not know.
+            with suppress(Error):
+                await action()
+            await watched.settle()
+            await self.presser.press_all(self._to_conversation)
 
     async def _reveal(self, *slots: str, click: str, hover: str = "") -> None:
         """Press a control of the host behind which the plugin has a view that was not shown yet."""

@@ -8,12 +8,15 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from playwright.async_api import CDPSession, ConsoleMessage, Error, Page, Response
+import msgspec
+from playwright.async_api import CDPSession, ConsoleMessage, Error, FileChooser, Page, Response
 
+from dsh_installcheck.checks.browser.driver.caught import CaughtErrors
 from dsh_installcheck.checks.browser.driver.sources import Sources
 from dsh_installcheck.checks.browser.facts import FIRST_SCREEN, SHOWN, WANTED, Fault, Request, Task, View, Visit
 
@@ -36,7 +39,8 @@ class WatchedPage:
         # What the tour is doing, to which errors are attributed.
         self.place, self.control = FIRST_SCREEN, ""
         self._language = ""
-        self._questions, self._is_changing = 0, False
+        self._questions, self._is_changing, self._is_unloaded = 0, False, False
+        self._caught = CaughtErrors(devtools, self.sources, self._fault_here)
         self.views: dict[str, dict[str, Any]] = {}
         self.ran = defaultdict[str, set[int]](set)
         # The first line of the latest programming error in the console. The host logs there what it catches.
@@ -64,14 +68,17 @@ class WatchedPage:
         page.on("response", self._on_response)
         page.on("dialog", lambda dialog: dialog.accept() if dialog.type == "beforeunload" else dialog.dismiss())
         page.on("popup", lambda popup: popup.close())
-        page.on("filechooser", lambda _chooser: None)
+        page.on("filechooser", self._choose_a_picture)
         devtools.on("Network.requestWillBeSent", self._on_request)
         devtools.on("Network.responseReceived", self._on_answer)
         devtools.on("Network.loadingFailed", self._on_answer)
         # A page that hangs can be paused only by a debugger that was already there.
         for domain in ("Network", "Profiler", "Debugger"):
             await devtools.send(f"{domain}.enable")
-        await devtools.send("Debugger.setBreakpointsActive", {"active": False})
+        if self.task.scripts:
+            await self._caught.start()
+        else:
+            await devtools.send("Debugger.setBreakpointsActive", {"active": False})
         await devtools.send("Profiler.startPreciseCoverage", {"callCount": False, "detailed": False})
 
     async def load(self, address: str = "") -> bool:
@@ -93,15 +100,40 @@ class WatchedPage:
         self.place, self.control, self._language = FIRST_SCREEN, "", ", with the page in Chinese"
         return await self.load()
 
-    async def have_shown(self, what: str, names: Sequence[str] = ()) -> None:
-        """Have the probe bring the conversation into a state, and wait for that."""
-        self._questions, self._is_changing = self._questions + 1, True
-        (self.folder / "wanted.new").write_text(json.dumps([what, names]), "utf-8")
+    async def have_shown(self, what: str, names: Sequence[str] = ()) -> bool:
+        """Have the probe bring the conversation into a state, and return whether it did."""
+        self._is_changing = True
+        try:
+            outcome = await self._ask_probe(what, names)
+            await self.settle()
+        finally:
+            self._is_changing = False
+        if failure := outcome.get("error"):
+            self.visit.missed[self.place] = failure
+        return not failure
+
+    async def _ask_probe(self, what: str, details: object) -> Any:
+        self._questions += 1
+        (self.folder / "wanted.new").write_text(json.dumps([what, msgspec.to_builtins(details)]), "ascii")
         (self.folder / "wanted.new").replace(self.folder / f"{WANTED}{self._questions}")
-        while not (self.folder / f"{SHOWN}{self._questions}").exists():
+        while not (answer := self.folder / f"{SHOWN}{self._questions}").exists():
             await asyncio.sleep(0.02)
-        await self.settle()
-        self._is_changing = False
+        return json.loads(answer.read_bytes())
+
+    async def unload(self) -> None:
+        """Have the plugins clean up, and add the mistakes that were caught during the whole tour."""
+        self.place, self.control, self._language, self._is_unloaded = "the removal of its views", "", "", True
+        await self.ask("unload")
+        await self.take_coverage()
+        for fault in await self._caught.mistakes(partial(self._ask_probe, "throws")):
+            self._keep(fault)
+
+    async def _choose_a_picture(self, chooser: FileChooser) -> None:
+        """Any picture is valid input. Of another kind of file, nothing says what it must hold."""
+        with suppress(Error):
+            if re.search("image|png", await chooser.element.get_attribute("accept") or ""):
+                picture = await self.page.screenshot(clip={"x": 0, "y": 0, "width": 64, "height": 64})
+                await chooser.set_files({"name": "sample.png", "mimeType": "image/png", "buffer": picture})
 
     @property
     def _origin(self) -> str:
@@ -118,6 +150,7 @@ class WatchedPage:
         while self._requests and time.monotonic() < deadline:
             await self.ask("settle", 60, 200)
         self._requests.clear()
+        await self._caught.look_in_page(partial(self.ask, "text"))
         seen = await self.ask("look")
         for view in seen["views"]:
             known = self.views.setdefault(view["key"], {})
@@ -149,16 +182,23 @@ class WatchedPage:
         return name
 
     def note(self, kind: str, error: str, stack: str = "", view: str = "", functions: list[str] | None = None) -> None:
-        if len(self._unplaced) < MOST_KEPT and all(
-            (kind, error[:2000]) != (one.kind, one.error) for one in self.visit.faults
-        ):
-            fault = Fault(
-                error[:2000], stack, kind=kind, place=self.place + self._language, view=view, control=self.control
-            )
-            if self._lacks_script:
-                fault.lacks = "script"
-            elif (self.place, self.control) in self._offline_in:
-                fault.lacks = "data"
+        # A view that loses its plugin's services for a moment may well throw.
+        if not (self._is_unloaded and kind in ("uncaught", "render", "loop")):
+            self._keep(self._fault_here(kind, error, stack, view), functions)
+
+    def _fault_here(self, kind: str, error: str, stack: str, view: str = "") -> Fault:
+        fault = Fault(
+            error[:2000], stack, kind=kind, place=self.place + self._language, view=view, control=self.control
+        )
+        if self._lacks_script:
+            fault.lacks = "script"
+        elif (self.place, self.control) in self._offline_in:
+            fault.lacks = "data"
+        return fault
+
+    def _keep(self, fault: Fault, functions: list[str] | None = None) -> None:
+        is_new = all((fault.kind, fault.error) != (one.kind, one.error) for one in self.visit.faults)
+        if is_new and len(self._unplaced) < MOST_KEPT:
             self.visit.faults.append(fault)
             self._unplaced.append((fault, functions or []))
 
@@ -215,11 +255,13 @@ class WatchedPage:
             if all(request.path != known.path for known in self.visit.requests):
                 self.visit.requests = [*self.visit.requests, request][:MOST_KEPT]
 
-    async def take_coverage(self) -> None:
+    async def take_coverage(self) -> bool:
+        """Note which functions of the plugins have run, and return whether any is new."""
         await asyncio.gather(*self._reading)
-        coverage = await self.devtools.send("Profiler.takePreciseCoverage")
+        coverage, before = await self.devtools.send("Profiler.takePreciseCoverage"), sum(map(len, self.ran.values()))
         for file, offsets in self.sources.functions_run(coverage["result"]).items():
             self.ran[file] |= offsets
+        return sum(map(len, self.ran.values())) > before
 
     def finish(self) -> None:
         """Name the views, and place the faults in the plugins' code. This needs no answer from the page."""

@@ -1,17 +1,21 @@
 // Tells a TypeError that no input and no stored data can have caused.
-import { framesOf } from '../../run/probe/frames.mjs'
-import { initialOf, offsetOf, parseFile } from '../../run/probe/programs.mjs'
-import { walk } from '../../run/probe/syntax.mjs'
+import { runInNewContext } from 'node:vm'
+import { isInTry } from './catches.mjs'
+import { framesOf } from './frames.mjs'
+import { initialOf, offsetOf, parseFile } from './programs.mjs'
+import { walk } from './syntax.mjs'
 
 const LACKS_A_MEMBER = /^TypeError: (Cannot read properties of|.* is not a function)/
-// These globals hold state.
-const CHANGING = new Set(['process', 'globalThis', 'global', 'arguments'])
+// The globals of the language itself. Those of Node or of a browser hold state, and differ between machines.
+const BUILT_IN = new Set(
+  runInNewContext('Object.getOwnPropertyNames(globalThis).filter((one) => one !== "globalThis")'),
+)
 const WITHOUT_STATE = /^(Literal|Template\w+|Property|(Member|Call|New|Object|Array|Chain|Binary|Unary)Expression)$/
 
 /**
  * Whether the value that lacks a member is made only of literals, built-in objects and what packages export, as in
  * `path.joinAll(input)`.
- * @param {import('../../run/probe/thrown.mjs').Throw} thrown @param {string} parserFolder
+ * @param {{error: string, stack: string}} thrown @param {string} parserFolder
  */
 export function isFixed({ error, stack }, parserFolder) {
   const [top] = framesOf(stack.split('\n')[0])
@@ -19,7 +23,8 @@ export function isFixed({ error, stack }, parserFolder) {
   const offset = offsetOf(top)
   let lacking
   walk(parseFile(top.file, parserFolder), (node) => {
-    if (node.property?.start === offset && !node.computed) lacking = node.object
+    // V8 points at the member's name, or at the dot before it if that follows a call.
+    if (!node.computed && node.object?.end <= offset && offset <= node.property.start) lacking = node.object
     return node.start <= offset && offset < node.end
   })
   // Made-up input can add keys to an object, but no function.
@@ -27,11 +32,16 @@ export function isFixed({ error, stack }, parserFolder) {
   return Boolean(lacking) && hasNoState(source && initialOf(lacking)?.properties ? initialOf(lacking) : lacking)
 }
 
+/** A `try` in the same function may be a test for a feature. @type {typeof isFixed} */
+export const isUntestedMistake = (thrown, parserFolder) =>
+  isFixed(thrown, parserFolder) && !isInTry(framesOf(thrown.stack)[0], parserFolder)
+
 function hasNoState(root) {
   let has = false
   walk(root, (node, parent) => {
     if (node.type !== 'Identifier') has ||= !WITHOUT_STATE.test(node.type)
-    else if (!node.variable) has ||= CHANGING.has(node.name)
+    else if (isKey(node, parent)) return
+    else if (!node.variable) has ||= !BUILT_IN.has(node.name)
     // What a package's function returns may come from a file.
     else
       has ||=
@@ -39,6 +49,9 @@ function hasNoState(root) {
   })
   return !has
 }
+
+const isKey = (node, parent) =>
+  parent && !parent.computed && !parent.shorthand && (parent.property ?? parent.key) === node
 
 function isCalled(node, root) {
   while (node !== root && node.parent.object === node) node = node.parent

@@ -1,0 +1,32 @@
+// Node runs this before the host. It starts what must be watched before any code of the plugin is loaded.
+const { subscribe } = require('node:diagnostics_channel')
+const { errorMonitor } = require('node:events')
+const { isMainThread } = require('node:worker_threads')
+
+// The programs that a plugin starts must not load this tool's scripts. Those of the user's own options stay.
+const options = process.env.NODE_OPTIONS?.replace(/--require "[^"]*\/(preload|supply)\.cjs" ?/g, '')
+if (options) process.env.NODE_OPTIONS = options
+else delete process.env.NODE_OPTIONS
+
+// This asks for each block to be counted. It names a folder, into which each Node that the host starts writes its count.
+const folder = process.env.DSH_INSTALLCHECK_BLOCKS
+if (folder) process.env.NODE_V8_COVERAGE = folder
+delete process.env.DSH_INSTALLCHECK_BLOCKS
+
+if (isMainThread && process.features.inspector) {
+  const session = new (require('node:inspector').Session)()
+  /** @type {Preloaded} */
+  const preloaded = { session, thrown: [], onThrow: (error) => void preloaded.thrown.push(error), wasOffline: false }
+  globalThis.dshInstallcheckPreloaded = preloaded
+  session.connect()
+  // V8 counts only the functions of scripts that it compiles afterwards.
+  session.post('Profiler.enable')
+  session.post('Profiler.startPreciseCoverage', { callCount: Boolean(folder), detailed: Boolean(folder) })
+  // A session in the same thread cannot hold the program, which goes on when this listener returns.
+  session.on('Debugger.paused', ({ params }) => preloaded.onThrow(params.data ?? {}))
+  session.post('Debugger.enable')
+  session.post('Debugger.setPauseOnExceptions', { state: 'all' })
+  subscribe('net.client.socket', (/** @type {Untyped} */ { socket }) =>
+    socket.once(errorMonitor, () => (preloaded.wasOffline ||= !socket.bytesRead)),
+  )
+}

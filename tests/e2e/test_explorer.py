@@ -65,6 +65,7 @@ show('conversation.view', 'Caught', (props) => {
   useEffect(() => { try { props.no.optional } catch {} }, [])
   return h('button', { onClick: () => picker.click() }, 'Pick', h('p', null, said))
 })
+matchMedia('(max-width: 500px)').onchange = () => badge.no.narrow
 ctx.effect(() => () => Math.no.unloaded)
 show('settings.section', 'Words', () => ({ en: ['Hello'] })[navigator.language.slice(0, 2)].join())
 """
@@ -168,7 +169,7 @@ def test_the_page_meets_each_gesture_and_state_and_chinese(tool, tmp_path, host)
     )
 
     reached = ("menu", "hint", "move", "enter", "twice", "streaming", "approval", "question", "failure", "join")
-    reached += ("shortcut", "selected", "fifth", "picture", "shown", "unloaded")
+    reached += ("shortcut", "selected", "fifth", "picture", "shown", "narrow", "unloaded")
     assert [name for name in reached if f"(reading '{name}')" not in found] == []
     assert "JSON.prase is not a function" in found and "optional" not in found
     assert 'Pressing "Menu" (right click) in shell.overlay throws' in found and "with the page in Chinese" in found

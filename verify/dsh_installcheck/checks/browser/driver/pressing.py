@@ -28,17 +28,18 @@ class Presser:
 
     async def press_all(self, come_back: Callable[[], Awaitable[None]]) -> None:
         """Press what is new in the present place. `come_back` gets there again from a fresh page."""
-        place, depth = self.watched.place, 0
+        place, depth, earlier = self.watched.place, 0, set(self._depths)
         while self._may_go_on:
             try:
                 due = await self._due(depth)
-                if not due:
-                    break
-                if pressed := await self._press_first(due) or await self._press_after_closing(depth):
+                if due and (pressed := await self._press_first(due) or await self._press_after_closing(depth)):
                     depth = self._depths[pressed["label"]] + 1
                     continue
-                if not await self._is_covered(due):
+                # A press may have taken the whole view away. One control alone is often the other answer to a question.
+                is_lost = not due and len(set(self._waiting()) - earlier) > 1
+                if not (is_lost or (due and await self._is_covered(due))):
                     break
+                earlier = set(self._depths) if is_lost else earlier
             except Error:
                 # The control has left the page, or reloaded it.
                 pass
@@ -64,7 +65,8 @@ class Presser:
                 self._depths.setdefault(label, depth)
             if known.get(label) is False and self._depths[label] < DEEPEST and self.watched.task.presses:
                 due.append(control)
-        return sorted(due or self._openers(visible), key=self._order)
+        is_done = all(CLOSES.search(control["name"]) for control in due)
+        return sorted(self._openers(visible) if is_done else [], key=self._order) + sorted(due, key=self._order)
 
     def _order(self, control: Control) -> tuple[int, int, bool]:
         """A click may take a control away, so it comes after its other gestures. Keys need a field's text."""
@@ -72,10 +74,20 @@ class Presser:
         rank = 9 if CLOSES.search(control["name"]) else ORDER.get(control["kind"], 3)
         return -self._depths[control["label"]], rank, is_late
 
+    def _waiting(self) -> list[str]:
+        unpressed = (label for label, pressed in self.watched.visit.controls.items() if not pressed)
+        return [
+            label for label in unpressed if self.watched.task.presses and self._depths.get(label, DEEPEST) < DEEPEST
+        ]
+
     def _openers(self, visible: list[Control]) -> list[Control]:
-        """List the controls that revealed others which were then hidden again before their turn."""
-        waiting = (label for label, pressed in self.watched.visit.controls.items() if not pressed)
-        openers = {self._revealed_by[label] for label in waiting if self._depths[label] < DEEPEST}
+        """List the nearest controls that led to others which were then hidden again before their turn."""
+        shown, openers = {control["label"] for control in visible}, set()
+        for label in set(self._waiting()) - shown:
+            opener = self._revealed_by[label]
+            while opener and opener not in shown:
+                opener = self._revealed_by.get(opener, "")
+            openers.add(opener)
         return [one for one in visible if one["label"] in openers and self._presses[one["label"]] < MOST_REOPENINGS]
 
     async def _press_first(self, due: list[Control]) -> Control | None:

@@ -3,10 +3,12 @@
   const watch = window.dshInstallcheck
   const PERFORMED_WORK = 1
   // An animation renders at most once in a frame. A loop renders as fast as it can, or each time from its own effect.
-  const LOOP = { commits: 200, ms: 1300, chained: 100 }
+  // A burst of the host's events renders like that too, but soon ends.
+  const LOOP = { commits: 200, ms: 1300, chained: 100, chainedMs: 1000 }
   const roots = new Set()
   const times = []
   let chained = 0
+  let chainBegan = 0
   let scheduledAnother = false
   let looping = false
   let missed = 0
@@ -37,9 +39,11 @@
     if (looping) return
     watch.changed = performance.now()
     chained = scheduledAnother ? chained + 1 : 0
+    if (!chained) chainBegan = watch.changed
     scheduledAnother = root.pendingLanes !== 0
     const earlier = times.push(watch.changed) > LOOP.commits ? times.shift() : -Infinity
-    if (chained < LOOP.chained && watch.changed - earlier > LOOP.ms) return
+    const isEndless = chained >= LOOP.chained && watch.changed - chainBegan > LOOP.chainedMs
+    if (!isEndless && watch.changed - earlier > LOOP.ms) return
     const rendered = [...justRendered(root.current)]
     const own = rendered.filter((fiber) => watch.viewAround(fiber) || !watch.isHosts(root))
     // Other views render now and then too, so this commit may not be one of the loop's.

@@ -46,7 +46,7 @@ class Sources:
         return list(self._files)
 
     def has(self, source: str) -> bool:
-        """Whether the text of a function is in a plugin's code."""
+        """Whether a text is in a plugin's code."""
         return any(source in text for _, _, text in self._files.values())
 
     def may_be_in(self, url: str) -> bool:

@@ -13,11 +13,12 @@ from dsh_installcheck.checks.browser.driver.abilities import COMPOSER_SLOT, MODE
 from dsh_installcheck.checks.browser.driver.places import SESSION_ROW, BlockedError, Places, Stop
 from dsh_installcheck.checks.browser.driver.pressing import Presser
 from dsh_installcheck.checks.browser.driver.steps import look_for_expected, play_steps
-from dsh_installcheck.checks.browser.driver.watched_page import WatchedPage
+from dsh_installcheck.checks.browser.driver.watched_page import HEIGHT, WIDTH, WatchedPage
 from dsh_installcheck.checks.browser.driver.whole_window import wanted_actions
 from dsh_installcheck.checks.browser.facts import SENDING
 
 MOST_COMMANDS = 8
+PHONE_WIDTH = 400
 # The states of a conversation for which a plugin may be waiting. states.mjs has them by these names.
 STATES = {
     "streaming": "a conversation whose reply is still coming",
@@ -55,6 +56,7 @@ class Tour:
             # What is in a user's way in English would be there again.
             if all(ability.state == "worked" for ability in visit.abilities):
                 with suppress(BlockedError, Error):
+                    await self._on_a_phone()
                     await self._in_chinese()
 
     async def _use(self) -> None:
@@ -132,6 +134,18 @@ class Tour:
         await self.places.click(f"{SESSION_ROW}:not([aria-selected=true])", "the list of conversations")
         await watched.settle()
         await self.presser.press_all(self._to_conversation)
+
+    async def _on_a_phone(self) -> None:
+        """Some code runs only in a narrow window."""
+        watched = self.watched
+        if not (watched.sources.has("matchMedia(") and watched.sources.has("(max-width")):
+            return
+        await self.page.keyboard.press("Escape")
+        watched.place, watched.control = "a narrow window", ""
+        await self.page.set_viewport_size({"width": PHONE_WIDTH, "height": HEIGHT})
+        await watched.settle()
+        await self.presser.press_all(self.places.enter_first_screen)
+        await self.page.set_viewport_size({"width": WIDTH, "height": HEIGHT})
 
     async def _in_chinese(self) -> None:
         """Most users have the page in Chinese. The views are shown again, and nothing is pressed."""

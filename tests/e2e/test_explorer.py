@@ -54,7 +54,7 @@ new MutationObserver(() => {
   return state && texts.no[state]
 }).observe(document.body, { childList: true, characterData: true, subtree: true })
 addEventListener('keydown', (event) => event.ctrlKey && event.key === 'j' && event.no.shortcut)
-document.addEventListener('selectionchange', () => String(getSelection()).includes('scripted') && badge.no.selected)
+document.addEventListener('selectionchange', () => String(getSelection()).includes('The') && badge.no.selected)
 const tabs = [() => 1, () => 2, () => 3, () => 4, () => badge.no.fifth]
 show('conversation.view', 'Tabs', () => tabs.map((open, key) => h('button', { key, onClick: () => open() }, `T${key}`)))
 const picker = Object.assign(document.createElement('input'), { type: 'file', accept: 'image/*' })

@@ -42,7 +42,9 @@ def test_the_call_that_returned_an_id_is_tried_first_and_one_that_passed_it_on_i
     assert ways_that_showed(Suspect(call("fails", takes=["id"]), FAULT, earlier), ["open"]) == ([["open", "fails"]], 1)
 
 
-def test_what_only_a_call_that_is_not_allowed_brings_about_is_not_confirmed():
-    earlier = [call("sound"), call("nonsense", allowed=False)]
+def test_a_tool_that_took_its_input_can_lead_to_a_fault_and_a_made_up_body_of_a_route_cannot():
+    earlier = [call("lenient", allowed=False), Call("route", "/nonsense", ok=True, allowed=False)]
+    suspect = Suspect(call("fails"), FAULT, earlier)
 
-    assert ways_that_showed(Suspect(call("fails"), FAULT, earlier), ["nonsense"])[0] == []
+    assert ways_that_showed(suspect, ["lenient"])[0][0] == ["lenient", "fails"]
+    assert ways_that_showed(suspect, ["/nonsense"])[0] == []

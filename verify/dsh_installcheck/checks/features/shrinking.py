@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from dsh_installcheck.checks.features.facts import Call
-from dsh_installcheck.checks.features.faults import Fault
+from dsh_installcheck.checks.features.faults import OPEN_TO_ANY_INPUT, Fault
 
 
 @dataclass(frozen=True)
@@ -16,9 +16,11 @@ class Suspect:
 
     @cached_property
     def history(self) -> list[Call]:
-        """List the calls that may have led to the fault. One that is not allowed could have stored nonsense."""
+        """List the calls that may have led to the fault. A route's made-up body could have stored nonsense."""
         worked = [call for call in self.earlier if call.ok and not (call.throws or call.service)]
-        return [call for call in worked if call.allowed or self.fault.certain or call in self.suppliers]
+        if self.fault.certain:
+            return worked
+        return [call for call in worked if call.allowed or call.kind in OPEN_TO_ANY_INPUT or call in self.suppliers]
 
     @cached_property
     def suppliers(self) -> list[Call]:

@@ -20,7 +20,8 @@ ORDER = {"field": 0, "select": 1, "panel": 2, "tab": 4, "page": 4, "area": 8}
 class Presser:
     def __init__(self, places: Places) -> None:
         self.places, self.watched = places, places.watched
-        self.deadline = time.monotonic() + self.watched.task.load_seconds
+        # The count of presses is the bound. This one is only for a page that is very slow.
+        self.deadline = time.monotonic() + 2 * self.watched.task.load_seconds
         self._depths: dict[str, int] = {}
         self._alike = Counter[str]()
         self._revealed_by: dict[str, str] = {}

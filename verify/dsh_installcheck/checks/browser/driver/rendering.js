@@ -4,11 +4,11 @@
   const PERFORMED_WORK = 1
   // An animation renders at most once in a frame. A loop renders as fast as it can, or each time from its own effect.
   // A burst of the host's events renders like that too, but soon ends.
-  const LOOP = { commits: 200, ms: 1300, chained: 100, chainedMs: 1000 }
+  const LOOP = { commits: 200, ms: 1300, chained: 100, lastsMs: 1000, pauseMs: 250 }
   const roots = new Set()
   const times = []
   let chained = 0
-  let chainBegan = 0
+  let fastSince = Infinity
   let scheduledAnother = false
   let looping = false
   let missed = 0
@@ -34,16 +34,19 @@
     }
   }
 
+  const isPausing = () => performance.now() - times.at(-1) > LOOP.pauseMs
+
   function onCommit(_renderer, root) {
     roots.add(root)
     if (looping) return
+    const hasPaused = isPausing()
     watch.changed = performance.now()
     chained = scheduledAnother ? chained + 1 : 0
-    if (!chained) chainBegan = watch.changed
     scheduledAnother = root.pendingLanes !== 0
     const earlier = times.push(watch.changed) > LOOP.commits ? times.shift() : -Infinity
-    const isEndless = chained >= LOOP.chained && watch.changed - chainBegan > LOOP.chainedMs
-    if (!isEndless && watch.changed - earlier > LOOP.ms) return
+    const isFast = chained >= LOOP.chained || watch.changed - earlier <= LOOP.ms
+    fastSince = isFast && !hasPaused ? Math.min(fastSince, watch.changed) : Infinity
+    if (watch.changed - fastSince < LOOP.lastsMs) return
     const rendered = [...justRendered(root.current)]
     const own = rendered.filter((fiber) => watch.viewAround(fiber) || !watch.isHosts(root))
     // Other views render now and then too, so this commit may not be one of the loop's.
@@ -68,7 +71,7 @@
   }
 
   watch.isHosts = (root) => Boolean(root?.containerInfo?.querySelector?.('[data-slot="root"]'))
-  watch.isBusy = () => chained > 3 && !looping
+  watch.isBusy = () => (chained > 3 || fastSince < Infinity) && !(looping || isPausing())
 
   function boxOf(fiber, box = { left: Infinity, top: Infinity, right: 0, bottom: 0 }) {
     const { stateNode: node } = fiber

@@ -23,7 +23,7 @@ async def until_it_must_end(watched: WatchedPage, browser: CDPSession, host: "su
     browser.on("Target.targetCrashed", lambda event: crashes.append(event))
     await browser.send("Target.setDiscoverTargets", {"discover": True})
     watched.devtools.on("Debugger.scriptParsed", lambda event: scripts.update({event["scriptId"]: event["url"]}))
-    deadline, answered = time.monotonic() + 2 * task.load_seconds, time.monotonic()
+    deadline, answered = time.monotonic() + 3 * task.load_seconds, time.monotonic()
     beat: asyncio.Future[object] = asyncio.ensure_future(_beat(watched))
     while time.monotonic() < deadline:
         await asyncio.sleep(BEAT_SECONDS)

@@ -8,6 +8,8 @@ from dsh_installcheck.checks.browser.driver.watched_page import HEIGHT, WIDTH, W
 from dsh_installcheck.checks.browser.facts import REPLY
 
 MOST_SHORTCUTS = 8
+# Code waits about this long for a selection to be complete.
+SELECTING_MS = 350
 COMPARED_KEY = re.compile(r"""\.(?:key|code)(?:\.to\w+Case\(\))?\s*[!=]==?\s*["'`]([^"'`+\\]+)""")
 MODIFIERS = {"Control": r"\.(ctrl|meta)Key", "Alt": r"\.altKey", "Shift": r"\.shiftKey"}
 Action = Callable[[], Awaitable[None]]
@@ -28,7 +30,8 @@ async def wanted_actions(watched: WatchedPage) -> dict[str, Action]:
         for width in (WIDTH - 40, WIDTH) if "resize" in events else ():
             await page.set_viewport_size({"width": width, "height": HEIGHT})
         if events & {"selectionchange", "mouseup", "pointerup"}:
-            await page.get_by_text(REPLY).last.click(click_count=3, timeout=1000)
+            await page.get_by_text(REPLY).last.dblclick(position={"x": 8, "y": 8}, timeout=1000)
+            await page.wait_for_timeout(SELECTING_MS)
 
     shortcuts = {f'"{key}" on the keyboard': partial(page.keyboard.press, key) for key in [*keys][:MOST_SHORTCUTS]}
     return {"": move_about, **shortcuts} if events else {}

@@ -15,7 +15,7 @@ window.__ModuleLoader__.load({
       })
       show('settings.section', 'loops', function Loops() {
         const [state, setState] = useState(0)
-        useEffect(() => setState(Math.min(state + 1, 300)), [state])
+        useEffect(() => setState(state + 1), [state])
         return null
       })
       show('settings.section', 'presses', () =>

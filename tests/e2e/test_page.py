@@ -44,12 +44,13 @@ show('other.plugin.slot', 'extra', () => null)
 BROKEN = """
 show('conversation.chat.assistant-actions', 'length', ({ message }) => message.plainText.length)
 show('conversation.input.right', 'sign', (props) => h('button', { onClick: () => props.sign() }, 'Sign'))
-show('conversation.composer.dock', 'meter', () => { const [n, to] = useState(0); useEffect(() => to(n + (n < 500))) })
+show('conversation.composer.dock', 'meter', () => { const [n, to] = useState(0); useEffect(() => to(n + goesOn(n))) })
 show('conversation.view', 'Save', () => h('button', { onClick: () => fetch('/notes', SAVING) }, 'Save'))
 fetch('/api/notes/list')
 Promise.reject(new Error('no theme'))
 show('shell.overlay', 'hides', () => h('style', null, '[data-slot="conversation.input.model"] button {display: none}'))
 const SAVING = { method: 'PUT', headers: { 'x-save': 'yes' } }
+const goesOn = (n) => n < 200 || Date.now() - (goesOn.since ??= Date.now()) < 2000
 """
 # The plugin declares the slots itself, so that they surely come after the views that wait for them.
 LATE_SLOTS = """

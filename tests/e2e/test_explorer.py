@@ -63,7 +63,8 @@ show('conversation.view', 'Caught', (props) => {
   const [said, say] = useState(''), load = async () => props.no.shown, parse = async () => JSON.prase('1')
   useEffect(() => { load().catch((error) => say(error.message)); parse().catch(() => {}) }, [])
   useEffect(() => { try { props.no.optional } catch {} }, [])
-  return h('button', { onClick: () => picker.click() }, 'Pick', h('p', null, said))
+  const check = () => { try { new URL('sample') } catch (error) { return error.message } }
+  return h('button', { onClick: () => picker.click() }, 'Pick', h('p', null, said, check()))
 })
 matchMedia('(max-width: 500px)').onchange = () => badge.no.narrow
 ctx.effect(() => () => Math.no.unloaded)
@@ -171,7 +172,7 @@ def test_the_page_meets_each_gesture_and_state_and_chinese(tool, tmp_path, host)
     reached = ("menu", "hint", "move", "enter", "twice", "streaming", "approval", "question", "failure", "join")
     reached += ("shortcut", "selected", "fifth", "picture", "shown", "narrow", "unloaded")
     assert [name for name in reached if f"(reading '{name}')" not in found] == []
-    assert "JSON.prase is not a function" in found and "optional" not in found
+    assert "JSON.prase is not a function" in found and "optional" not in found and "Invalid URL" not in found
     assert 'Pressing "Menu" (right click) in shell.overlay throws' in found and "with the page in Chinese" in found
 
 

@@ -14,6 +14,8 @@ from dsh_installcheck.checks.browser.facts import Fault
 
 # Code that throws all the time would seem to hang if it were paused each time.
 MOST_PAUSES = 500
+# A browser also refuses a value with a TypeError, as in `new URL(typed)`, and code may rely on that.
+LACKS_A_MEMBER = re.compile(r"TypeError: (Cannot read properties of|.* is not a function)")
 
 
 @dataclass
@@ -41,7 +43,7 @@ class CaughtErrors:
         error = event.get("data") or {}
         message, _, frames = error.get("description", "").partition("\n    at ")
         place = frames.partition("\n")[0]
-        if error.get("className") == "TypeError" and place not in self._by_place:
+        if LACKS_A_MEMBER.match(message) and place not in self._by_place:
             self._by_place[place] = Caught(self._fault_here("caught", message, f"\n    at {frames}"))
             self._unlooked.append(self._by_place[place])
         self._pauses += 1

@@ -138,6 +138,8 @@ def test_a_host_that_ends_during_one_call(copy_of, fields, report, verdict):
 @pytest.mark.parametrize(("status", "verdict"), [(0, "pass"), (1, "inconclusive"), (137, "inconclusive")])
 def test_a_control_may_be_meant_to_stop_the_host(copy_of, status, verdict):
     copy = copy_of("press-kills-host")
+    # The made-up calls find the same crash.
+    copy.set_scenario(features=False)
     (copy.cell / "browser/browser.stderr").write_text("")
     copy.edit("browser/journal.json", lambda steps: steps[-1].update(exit=status))
 

@@ -81,7 +81,8 @@ def start_host(
         "answersAnyModel": workspace.testbed.answers_any_model,
         **(core or {}),
     }
-    counting = {"DSH_INSTALLCHECK_BLOCKS": os.fspath(folder / "counts")} if counts_blocks else {}
+    for_preload = {"DSH_INSTALLCHECK_BLOCKS": os.fspath(folder / "counts")} if counts_blocks else {}
+    for_preload |= {"DSH_INSTALLCHECK_PACKAGES": "|".join(orders["ownPackages"])} if launch.plugin else {}
     orders["childCounts"] = os.fspath(folder / "counts")
     orders["tools"] = os.fspath(workspace.testbed.tools.parser)
     orders["addressFile"] = os.fspath(address := workspace.stage / f"{folder.name}.address")
@@ -100,7 +101,7 @@ def start_host(
 
     argv = dsh.launch_argv(workspace, [*overlays, overlay], dsh.WEB_ARGUMENTS if launch.web else ())
     command = replace(
-        workspace.command(argv, _model_variables(port) | counting),
+        workspace.command(argv, _model_variables(port) | for_preload),
         timeout=seconds + REPORT_SECONDS,
         keep_stdin_open=True,
         on_stdout=_AddressWatcher(address),

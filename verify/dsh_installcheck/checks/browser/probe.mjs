@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import { onFailedConnection } from '../../run/probe/connections.mjs'
 import { outcomeOf } from '../../run/probe/errors.mjs'
 import { isUntestedMistake } from '../../run/probe/fixed.mjs'
+import { readmeIn } from '../../run/probe/readme.mjs'
 import { onServed } from '../../run/probe/requests.mjs'
 import { POLL_MS, sleep, within } from '../../run/probe/timing.mjs'
 import { greet, listInPage } from '../../run/probe/turn.mjs'
@@ -17,7 +18,8 @@ export async function explore({ session, reply, files, profile }, probe) {
   const sessionId = probe.sessionId ?? session
   if (sessionId) await outcomeOf(() => within(probe.task.stallMs, () => openConversation(probe, sessionId)))
   const served = watchRequests(probe)
-  const states = new States(probe, sessionId, reply)
+  const readme = probe.task.plugin ? readmeIn(join(profile, 'node_modules', probe.task.plugin)) : ''
+  const states = new States(probe, sessionId, reply, readme)
   // The driver has no parser. It writes the page's frames as if the profile were the root.
   const isMistake = ({ error, stack }) =>
     isUntestedMistake(

@@ -1,10 +1,12 @@
 // Brings the conversation that the page shows into a state for which a plugin's views may be waiting.
 import { randomUUID } from 'node:crypto'
-import { Arguments, layOutFiles } from '../../run/probe/arguments.mjs'
+import { Arguments } from '../../run/probe/arguments.mjs'
 import { outcomeOf } from '../../run/probe/errors.mjs'
 import { agreeToAll } from '../../run/probe/host.mjs'
+import { ownBlocksIn } from '../../run/probe/readme.mjs'
 import { sleep, within } from '../../run/probe/timing.mjs'
-import { greet, Turn } from '../../run/probe/turn.mjs'
+import { greet } from '../../run/probe/turn.mjs'
+import { work } from '../../run/probe/work.mjs'
 
 const CALL_MS = 5000
 const EVENTS_MS = 100
@@ -21,8 +23,9 @@ const REPLIES = {
 export class States {
   /** @type {(() => void) | undefined} */ stopAsking
 
-  /** @param {RunningProbe} probe @param {string} sessionId @param {string} reply */
-  constructor(probe, sessionId, reply) {
+  /** @param {RunningProbe} probe @param {string} sessionId @param {string} reply @param {string} readme */
+  constructor(probe, sessionId, reply, readme) {
+    this.readme = readme
     this.probe = probe
     this.host = probe.host
     this.sessionId = sessionId
@@ -72,15 +75,14 @@ export class States {
 
   // A renderer of a tool or a command is shown only once the conversation holds a call of it.
   async showCalls(names) {
-    const { host, probe, sessionId } = this
+    const { host, probe, sessionId, readme } = this
     const agent = host.agent(sessionId)
     const made = new Arguments(probe.task.tools, sessionId, process.cwd())
     const stop = agreeToAll(host)
     const tools = names.map((name) => host.get('tools').get(name, agent)).filter(Boolean)
-    const calls = tools.map(({ name, parameters }) => ({ tool: name, arguments: made.from(parameters) }))
-    const script = { prompt: 'Use the tools.', reply: 'Done.', calls: () => calls, agrees: true, limitMs: 2 * CALL_MS }
-    layOutFiles()
-    if (calls.length) await new Turn(probe, sessionId, script).play()
+    const inputsOf = (schema) => [...new Set(made.firstInputs(schema, readme).map((input) => JSON.stringify(input)))]
+    const more = tools.flatMap(({ name, parameters }) => inputsOf(parameters).map((input) => [name, JSON.parse(input)]))
+    await work(probe, sessionId, { limitMs: 2 * CALL_MS, more, blocks: ownBlocksIn(readme) })
     for (const name of names.filter((name) => host.get('commands')?.find(agent, name)))
       await outcomeOf(() => host.runCommand(sessionId, `/${name}`, AbortSignal.timeout(CALL_MS)))
     stop()

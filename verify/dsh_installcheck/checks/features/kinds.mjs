@@ -20,7 +20,6 @@ const ANSWERS_MS = 200
 
 /** @typedef {import('./scene.mjs').Scene} Scene */
 
-const firstInputs = ({ made }, schema) => [false, true].map((optionalToo) => made.from(schema, '', { optionalToo }))
 const parametersOf = ({ host, agent }, name) => host.get('tools').get(name, agent)?.parameters
 
 async function callInTurn({ probe, session, limitMs }, name, input) {
@@ -39,7 +38,7 @@ async function callDirectly({ host, agent }, name, input) {
 
 const tool = {
   list: ({ host, agent }) => (agent ? host.toolNames(agent) : []),
-  first: (scene, name) => firstInputs(scene, parametersOf(scene, name)),
+  first: (scene, name) => scene.made.firstInputs(parametersOf(scene, name), scene.lore.readme),
   next: (scene, name, input, result) => variationsOf(parametersOf(scene, name), input, result, scene),
   allows: (scene, name, input) => isAllowed(parametersOf(scene, name), input, scene),
   /** @param {Scene} scene */
@@ -140,7 +139,7 @@ function remoteSchema({ host, made }, endpoint) {
 
 const remote = {
   list: remoteMethods,
-  first: (scene, endpoint) => firstInputs(scene, remoteSchema(scene, endpoint)),
+  first: (scene, endpoint) => scene.made.firstInputs(remoteSchema(scene, endpoint), scene.lore.readme),
   next(scene, endpoint, input, result) {
     // A call can switch its own service off.
     if (!remoteMethods(scene).includes(endpoint)) return []

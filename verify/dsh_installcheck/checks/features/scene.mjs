@@ -1,14 +1,15 @@
 // Makes one call of a feature in a session that has a history, and describes what came of it.
-import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { Arguments, layOutFiles } from '../../run/probe/arguments.mjs'
 import { onFailedConnection } from '../../run/probe/connections.mjs'
 import { outcomeOf } from '../../run/probe/errors.mjs'
 import { isFixed } from '../../run/probe/fixed.mjs'
 import { parseFile } from '../../run/probe/programs.mjs'
+import { readmeIn } from '../../run/probe/readme.mjs'
 import { describeEscaped } from '../../run/probe/thrown.mjs'
 import { within } from '../../run/probe/timing.mjs'
 import { greet } from '../../run/probe/turn.mjs'
+import { work } from '../../run/probe/work.mjs'
 import { saysItFailed } from './answers.mjs'
 import { KINDS } from './kinds.mjs'
 import { CWD, Lore, SESSION } from './lore.mjs'
@@ -38,8 +39,7 @@ export class Scene {
     this.limitMs = limitMs
     this.clientFile = client && join(folder, client)
     this.made = new Arguments(probe.task.tools, SESSION, CWD)
-    const readme = join(folder, 'README.md')
-    this.lore = new Lore(existsSync(readme) ? readFileSync(readme, 'utf8') : '')
+    this.lore = new Lore(readmeIn(folder))
   }
 
   get sent() {
@@ -54,6 +54,8 @@ export class Scene {
     this.session = this.sessions + String(this.sessionCount++).padStart(3, '0')
     await within(probe.task.stallMs, () => host.sessions.create(this.session))
     await outcomeOf(() => greet(probe, this.session, { agrees: true, limitMs: this.limitMs }))
+    if (this.sessionCount === 1 && Object.keys(probe.report.listeners).length)
+      await outcomeOf(() => work(probe, this.session, { limitMs: this.limitMs }))
     Object.assign(this, { agent: host.agent(this.session), turns: 0 })
   }
 

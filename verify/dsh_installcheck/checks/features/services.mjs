@@ -16,6 +16,7 @@ export const FAILURES = {
   'answers 401': refusal(401, 'Unauthorized'),
   'answers 429': refusal(429, 'Too many requests'),
   'answers 500': refusal(500, 'Internal error'),
+  'answers 200 with an error': refusal(200, 'Quota exceeded'),
   'answers with an HTML page': (response) =>
     response
       .writeHead(200, { 'content-type': 'text/html', connection: 'close' })

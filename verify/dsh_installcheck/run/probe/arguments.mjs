@@ -3,11 +3,14 @@ import { mkdirSync, writeFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { join } from 'node:path'
 import { valuesIn } from './prose.mjs'
+import { objectsIn } from './readme.mjs'
 
 const FOLDER = 'sample-folder'
 const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=='
 export const ARTICLE = '# A sample\n\nIt has **two** lines, and [a link](https://sample.invalid/).\n- 第二行是中文。\n'
 export const ADDRESS = 'https://sample.invalid/'
+export const WEB_PAGE = '<h1>A sample</h1><p>It has <b>one</b> line.</p>'
+const MOST_EXAMPLES = 3
 const FILES = {
   txt: 'A small sample.\nIt has two lines.\n',
   png: Buffer.from(PIXEL, 'base64'),
@@ -15,6 +18,11 @@ const FILES = {
   json: '{"name": "sample", "items": [1, 2]}\n',
   csv: 'name,count\nsample,1\nother,2\n',
   js: 'export function sample(count) {\n  return count + 1\n}\n',
+}
+// With these, the folder is a small project.
+const PROJECT = {
+  'package.json': '{"name": "sample", "version": "1.0.0", "type": "module", "main": "sample.js"}\n',
+  'README.md': ARTICLE,
 }
 // A text in a form that its name or its description asks for.
 const FORMS = Object.entries({
@@ -24,6 +32,7 @@ const FORMS = Object.entries({
   '0 9 * * *': /\bcron\b/i,
   '#336699': /^\S*colou?r /,
   'sample@sample.invalid': /^\S*email /,
+  [WEB_PAGE]: /^\S*html |\bHTML (fragment|document|page|source|code|markup|string|content)|HTML ?(片段|文档|代码|内容)/,
   '[{"name":"sample"}]': /JSON[ -]?(array|数组)/i,
   '{"name":"sample"}': /JSON[ -]?(string|text|object|encoded|字符串|文本|对象)|^\S*json /i,
 })
@@ -44,6 +53,19 @@ export class Arguments {
     } catch {
       return {}
     }
+  }
+
+  /** Lists a tool's first inputs: its required arguments, all of them, and the README's objects that suit it. */
+  firstInputs(schema, readme) {
+    const [required, all] = [false, true].map((optionalToo) => this.from(schema, '', { optionalToo }))
+    const properties = schema?.properties ?? {}
+    const isArgument = ([key, value]) => Object.hasOwn(properties, key) && fits(properties[key], value)
+    const isOpen = (name) => !properties[name].properties && fits(properties[name], {})
+    const open = Object.keys(properties).find(isOpen)
+    const examples = objectsIn(readme).flatMap((one) =>
+      Object.entries(one).every(isArgument) ? { ...required, ...one } : open ? { ...required, [open]: one } : [],
+    )
+    return [required, all, ...examples.slice(0, MOST_EXAMPLES)]
   }
 
   withExamples(schema, name, used) {
@@ -96,6 +118,7 @@ export function layOutFiles() {
   try {
     mkdirSync(FOLDER, { recursive: true })
     for (const [ending, content] of Object.entries(FILES)) writeFileSync(join(FOLDER, `sample.${ending}`), content)
+    for (const [name, content] of Object.entries(PROJECT)) writeFileSync(join(FOLDER, name), content)
   } catch {}
 }
 

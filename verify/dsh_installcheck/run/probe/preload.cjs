@@ -11,7 +11,9 @@ else delete process.env.NODE_OPTIONS
 // This asks for each block to be counted. It names a folder, into which each Node that the host starts writes its count.
 const folder = process.env.DSH_INSTALLCHECK_BLOCKS
 if (folder) process.env.NODE_V8_COVERAGE = folder
+const packages = process.env.DSH_INSTALLCHECK_PACKAGES
 delete process.env.DSH_INSTALLCHECK_BLOCKS
+delete process.env.DSH_INSTALLCHECK_PACKAGES
 
 if (isMainThread && process.features.inspector) {
   const session = new (require('node:inspector').Session)()
@@ -25,6 +27,8 @@ if (isMainThread && process.features.inspector) {
   // A session in the same thread cannot hold the program, which goes on when this listener returns.
   session.on('Debugger.paused', ({ params }) => preloaded.onThrow(params.data ?? {}))
   session.post('Debugger.enable')
+  // The host throws often as it loads, and each pause takes time. The probe lifts this when it watches a call.
+  session.post('Debugger.setBlackboxPatterns', { patterns: [`^(?!.*/node_modules/(${packages})/)`] })
   session.post('Debugger.setPauseOnExceptions', { state: 'all' })
   subscribe('net.client.socket', (/** @type {Untyped} */ { socket }) =>
     socket.once(errorMonitor, () => (preloaded.wasOffline ||= !socket.bytesRead)),

@@ -16,6 +16,7 @@ export class Throws {
   constructor(packages, parserFolder, preloaded = globalThis.dshInstallcheckPreloaded) {
     this.folders = packages.filter(Boolean).map((name) => `/node_modules/${name}/`)
     this.parserFolder = parserFolder
+    this.session = preloaded?.session
     if (!preloaded) return
     preloaded.onThrow = (error) => this.note(error)
     for (const error of preloaded.thrown.splice(0)) this.note(error)
@@ -33,6 +34,8 @@ export class Throws {
   // Collects the plugin's throws until the watch is stopped.
   watch() {
     const watch = new Watch(this)
+    this.session?.post('Debugger.setBlackboxPatterns', { patterns: [] })
+    this.session = undefined
     this.watches.add(watch)
     return watch
   }

@@ -16,6 +16,7 @@ async def able_to(places: Places, name: str, slot: str, act: Callable[[Places], 
     """Try something, and record how it went. `slot` is where a plugin may offer its own way of doing that."""
     watched, ability = places.watched, Ability(name, "worked")
     watched.control = watched.last_logged = ""
+    places.is_judged = True
     try:
         await _at_most_twice(places, act)
     except BlockedError as blocked:
@@ -28,6 +29,8 @@ async def able_to(places: Places, name: str, slot: str, act: Callable[[Places], 
         replaced = await watched.ask("isReplaced", slot)
         ability.state = "replaced" if replaced else "failed" if not cover else "asks" if cover["asks"] else "covered"
         ability.picture, ability.logged = await watched.picture(), watched.last_logged
+    finally:
+        places.is_judged = False
     watched.visit.abilities.append(ability)
     return ability.state == "worked"
 

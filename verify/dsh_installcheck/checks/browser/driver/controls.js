@@ -133,12 +133,15 @@
 
   watch.text = () => linesOf(textOf(document.body)).join('\n')
 
+  // A target is the number of a listed control, or a selector.
+  const elementOf = (target) =>
+    typeof target === 'number'
+      ? listed[target]
+      : [...document.querySelectorAll(target)].find((one) => one.checkVisibility())
+
   // Gives a point at which a click reaches the element, or else describes what is in the way.
   watch.reach = (target) => {
-    const element =
-      typeof target === 'number'
-        ? listed[target]
-        : [...document.querySelectorAll(target)].find((one) => one.checkVisibility())
+    const element = elementOf(target)
     if (!element?.isConnected) return {}
     element.scrollIntoView({ block: 'nearest', inline: 'nearest', behavior: 'instant' })
     const { left, top, width, height } = element.getBoundingClientRect()
@@ -168,6 +171,18 @@
     const element = listed[number]
     if (element.tabIndex < 0) element.tabIndex = -1
     element.focus()
+  }
+
+  // The keyboard reaches what is scrolled out of sight, or lies under a part of the plugin, unless that is modal.
+  watch.pressByKeyboard = (target) => {
+    const element = elementOf(target)
+    const { cover } = watch.reach(target)
+    const modal = [...document.querySelectorAll('[aria-modal=true], [role=alertdialog], :modal')].at(-1)
+    const isKeptOut = cover && (cover.view === undefined || (modal && !modal.contains(element)))
+    if (!element?.isConnected || isKeptOut) return false
+    element.focus()
+    element.dispatchEvent(new MouseEvent('click', { bubbles: true, cancelable: true, composed: true }))
+    return true
   }
 
   watch.chooseAnother = (number) => {

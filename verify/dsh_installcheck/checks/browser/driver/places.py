@@ -49,6 +49,8 @@ class Places:
         self.patience_ms = watched.task.patience_seconds * 1000
         # Whether a control of the plugin was pressed to get something out of the way.
         self.has_dismissed = False
+        # Whether the way to a place is itself being tried. It must then be open to the mouse.
+        self.is_judged = False
         self._roster = Roster()
         self._usual = {without_numbers(landmark) for landmark in watched.task.usual or ()}
 
@@ -65,6 +67,8 @@ class Places:
             reach = await self.watched.ask("reach", selector)
             if reach.get("point"):
                 break
+            if not self.is_judged and await self.watched.ask("pressByKeyboard", selector):
+                return
             await self._dismiss(selector, attempt, reach.get("cover"))
         else:
             reach = await self.watched.ask("reach", selector)
@@ -134,14 +138,12 @@ class Places:
         return self.watched.task.usual is not None and without_numbers(f"{stop.kind} {stop.name}") not in self._usual
 
     async def press(self, control: Control) -> bool:
-        point = (await self.watched.ask("reach", control["number"])).get("point")
-        if point and self.watched.control:
-            self.watched.visit.last_control = self.watched.control
-        if point and control["kind"] == "select" and not control["gesture"]:
-            await self.watched.ask("chooseAnother", control["number"])
-        elif point:
-            await perform(self.watched, control, *point)
-        return bool(point)
+        visit, earlier = self.watched.visit, self.watched.visit.last_control
+        # A press may end the host, and the tour with it.
+        visit.last_control = self.watched.control or earlier
+        if not (is_pressed := await perform(self.watched, control)):
+            visit.last_control = earlier
+        return is_pressed
 
     async def open(self, stop: Stop) -> bool:
         """Press a tab or page of the host, and wait for its content. A number in its name may have changed."""

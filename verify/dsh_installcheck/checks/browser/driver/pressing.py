@@ -10,7 +10,7 @@ from playwright.async_api import Error
 from dsh_installcheck.checks.browser.driver.places import CLOSES, BlockedError, Places
 from dsh_installcheck.checks.browser.driver.roster import Control
 
-DEEPEST, MOST_PRESSES, MOST_RETURNS, MOST_REOPENINGS = 4, 120, 4, 4
+DEEPEST, MOST_PRESSES, MOST_RETURNS, MOST_REOPENINGS = 6, 120, 4, 4
 # The rows of a list share a handler, so a few of them stand for all. One that runs new code does not count.
 MOST_ALIKE = 3
 # A field is filled before the button beside it is pressed, and a tab is left only when its content is done.
@@ -25,7 +25,12 @@ class Presser:
         self._depths: dict[str, int] = {}
         self._alike = Counter[str]()
         self._revealed_by: dict[str, str] = {}
-        self._presses, self._returns = Counter[str](), 0
+        # For a control that vanished before its turn: the press that hid it, and the one before that.
+        self._hidden_by: dict[str, list[str]] = {}
+        self._shown, self._pressed = set[str](), list[str]()
+        # The families whose presses make requests to the host.
+        self._asking = set[str]()
+        self._returns = 0
 
     async def press_all(self, come_back: Callable[[], Awaitable[None]]) -> None:
         """Press what is new in the present place. `come_back` gets there again from a fresh page."""
@@ -36,11 +41,13 @@ class Presser:
                 if due and (pressed := await self._press_first(due) or await self._press_after_closing(depth)):
                     depth = self._depths[pressed["label"]] + 1
                     continue
+                self.watched.control = ""
+                if await self.watched.let_time_pass():
+                    continue
                 # A press may have taken the whole view away. One control alone is often the other answer to a question.
-                is_lost = not due and len(set(self._waiting()) - earlier) > 1
-                if not (is_lost or (due and await self._is_covered(due))):
+                if due or len(set(self._waiting()) - earlier) <= 1:
                     break
-                earlier = set(self._depths) if is_lost else earlier
+                earlier = set(self._depths)
             except Error:
                 # The control has left the page, or reloaded it.
                 pass
@@ -51,7 +58,7 @@ class Presser:
 
     @property
     def _may_go_on(self) -> bool:
-        return self._presses.total() < MOST_PRESSES and time.monotonic() < self.deadline
+        return len(self._pressed) < MOST_PRESSES and time.monotonic() < self.deadline
 
     async def _due(self, depth: int) -> list[Control]:
         """List the controls that are still to be pressed, with the most recently revealed first."""
@@ -66,6 +73,9 @@ class Presser:
                 self._depths.setdefault(label, depth)
             if known.get(label) is False and self._depths[label] < DEEPEST and self.watched.task.presses:
                 due.append(control)
+        shown = {control["label"] for control in visible}
+        self._hidden_by |= dict.fromkeys(self._shown - shown, self._pressed[-2:][::-1])
+        self._shown = shown
         is_done = all(CLOSES.search(control["name"]) for control in due)
         return sorted(self._openers(visible) if is_done else [], key=self._order) + sorted(due, key=self._order)
 
@@ -82,22 +92,40 @@ class Presser:
         ]
 
     def _openers(self, visible: list[Control]) -> list[Control]:
-        """List the nearest controls that led to others which were then hidden again before their turn."""
-        shown, openers = {control["label"] for control in visible}, set()
-        for label in set(self._waiting()) - shown:
-            opener = self._revealed_by[label]
-            while opener and opener not in shown:
-                opener = self._revealed_by.get(opener, "")
-            openers.add(opener)
-        return [one for one in visible if one["label"] in openers and self._presses[one["label"]] < MOST_REOPENINGS]
+        """List the controls that may bring back others, which were hidden again before their turn."""
+        openers = set(map(self._opener_of, set(self._waiting()) - self._shown))
+        return [
+            one for one in visible if one["label"] in openers and self._pressed.count(one["label"]) < MOST_REOPENINGS
+        ]
+
+    def _opener_of(self, label: str) -> str:
+        """A heading that folded a section unfolds it again. What a tab hid was often shown by the press before."""
+        for pressed in self._hidden_by.get(label, ()):
+            if pressed in self._shown and self._pressed.count(pressed) == 1:
+                return pressed
+        opener = self._revealed_by[label]
+        while opener and opener not in self._shown:
+            opener = self._revealed_by.get(opener, "")
+        return opener
+
+    async def repeat_requests(self) -> None:
+        """Press once more each kind of control in this place that has made a request."""
+        while due := [one for one in await self.places.own_controls() if _family_of(one) in self._asking]:
+            self._asking.remove(_family_of(due[0]))
+            self.watched.control = due[0]["label"]
+            await self.places.press(due[0])
+            await self.watched.settle()
+        self.watched.control = ""
 
     async def _press_first(self, due: list[Control]) -> Control | None:
         for control in due:
-            self.watched.control = control["label"]
+            self.watched.control, requests = control["label"], self.watched.requests.count
             if await self.places.press(control):
+                self._pressed.append(control["label"])
                 self.watched.visit.controls[control["label"]] = True
-                self._presses[control["label"]] += 1
                 await self.watched.settle()
+                if self.watched.requests.count > requests:
+                    self._asking.add(_family_of(control))
                 if self._alike[_family_of(control)] >= MOST_ALIKE and await self.watched.take_coverage():
                     self._alike[_family_of(control)] -= 1
                 return control
@@ -113,14 +141,6 @@ class Presser:
         await self.places.page.keyboard.press("Escape")
         await self.watched.settle()
         return await self._press_first(await self._due(depth))
-
-    async def _is_covered(self, due: list[Control]) -> bool:
-        """Whether something that a press opened covers a control. One behind the host's own dialog is elsewhere."""
-        labels = {control["label"] for control in due if control["dialog"] or "settings" not in self.watched.place}
-        for control in await self.places.own_controls():
-            if control["label"] in labels and (await self.watched.ask("reach", control["number"])).get("cover"):
-                return True
-        return False
 
     async def _return(self, come_back: Callable[[], Awaitable[None]]) -> bool:
         self._returns += 1

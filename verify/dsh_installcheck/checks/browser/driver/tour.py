@@ -27,6 +27,12 @@ STATES = {
     "failure": "a conversation whose turn has failed",
 }
 Way = Callable[[], Awaitable[None]]
+# What is done in a place. It is given the way to get there again.
+Use = Callable[[Way], Awaitable[None]]
+
+
+async def _only_look(_way: Way) -> None:
+    pass
 
 
 class Tour:
@@ -57,7 +63,8 @@ class Tour:
             if all(ability.state == "worked" for ability in visit.abilities):
                 with suppress(BlockedError, Error):
                     await self._on_a_phone()
-                    await self._in_chinese()
+                    if await self._in_chinese():
+                        await self._without_answers()
 
     async def _use(self) -> None:
         places, task = self.places, self.task
@@ -69,7 +76,7 @@ class Tour:
             await self._start_over(self._to_conversation)
         typed = await self._converse() if in_conversation else False
         if await able_to(places, "open the settings", "sidebar.settings", Places.enter_settings):
-            await self._in_settings(press=False)
+            await self._in_settings(_only_look)
             await self.page.keyboard.press("Escape")
         parts = (
             [self._show_renderers, self._in_conversation, self._in_whole_window, self._pick_commands] if typed else []
@@ -114,11 +121,11 @@ class Tour:
         await self.places.enter_settings()
 
     async def _show_renderers(self) -> None:
-        """Have the scripted model call the tools, and run the commands, whose renderers have not been shown."""
+        """Have the scripted model work on files, and use the tools and commands whose renderers have not been shown."""
         watched = self.watched
-        watched.place = "a conversation that uses the plugin"
+        watched.place = "a conversation in which the model has used tools"
         names = [view["id"] for view in watched.unshown("tool.", "conversation.chat.command") if view["keyed"]]
-        if names and self.task.presses:
+        if self.task.presses or self.task.usual is None:
             await watched.have_shown("calls", names)
 
     async def _in_each_state(self) -> None:
@@ -147,19 +154,35 @@ class Tour:
         await self.presser.press_all(self.places.enter_first_screen)
         await self.page.set_viewport_size({"width": WIDTH, "height": HEIGHT})
 
-    async def _in_chinese(self) -> None:
+    async def _in_chinese(self) -> bool:
         """Most users have the page in Chinese. The views are shown again, and nothing is pressed."""
-        watched, places = self.watched, self.places
-        is_rendered = await watched.load_in_chinese()
+        is_rendered = await self.watched.load_in_chinese()
         await self._note_start_failures(is_rendered=is_rendered)
-        if not is_rendered:
+        if is_rendered:
+            await self._to_conversation()
+            await self._show_views(_only_look)
+        return is_rendered
+
+    async def _without_answers(self) -> None:
+        """Let the plugin's requests to its host fail, so that the code for that runs."""
+        watched = self.watched
+        if not (watched.requests.count and self.task.presses):
             return
-        await self._to_conversation()
+        watched.is_disturbed = True
+        await watched.requests.cut_off()
+        await self.page.keyboard.press("Escape")
+        await self._show_views(lambda _way: self.presser.repeat_requests())
+
+    async def _show_views(self, use: Use) -> None:
+        watched, places = self.watched, self.places
+        watched.place = "a conversation"
+        await use(self._to_conversation)
         for tab in await places.stops("tab", in_dialog=False, also_hosts=self.task.usual is None):
             watched.place = f'the tab "{tab.name}"'
-            await places.open(tab)
+            if await places.open(tab):
+                await use(partial(self._to, self._to_conversation, tab))
         await places.enter_settings()
-        await self._in_settings(press=False)
+        await self._in_settings(use)
 
     async def _note_start_failures(self, *, is_rendered: bool) -> None:
         for failure in await self.watched.ask("startFailures", not is_rendered):
@@ -229,7 +252,7 @@ class Tour:
                         await watched.settle()
                 await self.presser.press_all(partial(self._to, places.enter_first_screen, panel))
 
-    async def _in_settings(self, *, press: bool) -> None:
+    async def _in_settings(self, use: Use) -> None:
         watched, places = self.watched, self.places
         in_hosts_pages = self.task.usual is None or any(
             view["slot"].startswith("settings.") and view["slot"] != "settings.section"
@@ -240,16 +263,15 @@ class Tour:
             if not await places.open(page):
                 continue
             tabs = await places.stops("tab", in_dialog=True, also_hosts=self.task.usual is None)
-            if press:
-                await self.presser.press_all(partial(self._to, self._to_settings, page))
+            await use(partial(self._to, self._to_settings, page))
             for tab in tabs:
-                if await places.open(tab) and press:
-                    await self.presser.press_all(partial(self._to, self._to_settings, page, tab))
+                if await places.open(tab):
+                    await use(partial(self._to, self._to_settings, page, tab))
 
     async def _press_in_settings(self) -> None:
         if any(view["slot"].startswith("settings.") and view["shown"] for view in self.watched.views.values()):
             await self.places.enter_settings()
-            await self._in_settings(press=True)
+            await self._in_settings(self.presser.press_all)
 
     async def _on_first_screen(self) -> None:
         """Press what only a fresh page shows: the views of the first screen, and a window that was put away."""

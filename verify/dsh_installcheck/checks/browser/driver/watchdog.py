@@ -9,7 +9,8 @@ from typing import Any
 import psutil
 from playwright.async_api import CDPSession, Error
 
-from dsh_installcheck.checks.browser.driver.watched_page import WatchedPage, stack_of
+from dsh_installcheck.checks.browser.driver.requests import stack_of
+from dsh_installcheck.checks.browser.driver.watched_page import WatchedPage
 
 MEMORY_LIMIT = 2 * 1024**3
 BEAT_SECONDS = 0.25

@@ -17,16 +17,15 @@ import msgspec
 from playwright.async_api import CDPSession, ConsoleMessage, Error, FileChooser, Page, Response
 
 from dsh_installcheck.checks.browser.driver.caught import CaughtErrors
+from dsh_installcheck.checks.browser.driver.requests import Requests
 from dsh_installcheck.checks.browser.driver.sources import Sources
-from dsh_installcheck.checks.browser.facts import FIRST_SCREEN, SHOWN, WANTED, Fault, Request, Task, View, Visit
+from dsh_installcheck.checks.browser.facts import FIRST_SCREEN, SHOWN, WANTED, Fault, Task, View, Visit
 
 WIDTH, HEIGHT = 1280, 800
-SCRIPTS = ("registry.js", "rendering.js", "gestures.js", "controls.js")
+SCRIPTS = ("registry.js", "rendering.js", "gestures.js", "controls.js", "timers.js")
 INTERFACE, FAILURE_TEXT = "[data-slot]", "Failed to load plugins"
 MOST_KEPT, MOST_PICTURES = 100, 40
 PICTURE_WIDTH, MARGIN = 720, 12
-# This many requests for one address within that many seconds are a loop, and no polling.
-REQUEST_LOOP = 40, 2.0
 SPEAKS_CHINESE = """Object.defineProperties(Navigator.prototype,
   { language: { get: () => 'zh-CN' }, languages: { get: () => ['zh-CN', 'zh'] } })"""
 LOGGED_ERROR = re.compile(r"\b(?:Reference|Syntax|Range|Type)Error: ")
@@ -39,18 +38,20 @@ class WatchedPage:
         # What the tour is doing, to which errors are attributed.
         self.place, self.control = FIRST_SCREEN, ""
         self._language = ""
-        self._questions, self._is_changing, self._is_unloaded = 0, False, False
+        self._questions = 0
+        # The tour itself upsets the plugin now. Only a mistake that nothing can excuse then counts.
+        self.is_disturbed = False
+        self._timers_run = set[str]()
+        self.requests = Requests(
+            devtools, self.sources, visit, lambda: (self.place, self.control), partial(self.note, "loop")
+        )
         self._caught = CaughtErrors(devtools, self.sources, self._fault_here)
         self.views: dict[str, dict[str, Any]] = {}
         self.ran = defaultdict[str, set[int]](set)
         # The first line of the latest programming error in the console. The host logs there what it catches.
         self.last_logged = ""
         self._unplaced: list[tuple[Fault, list[str]]] = []
-        self._requests: dict[str, Request] = {}
-        self._asked = defaultdict[str, list[float]](list)
         self._pictures = 0
-        # The places and presses in which a request of the plugin for data was blocked, and whether a script was.
-        self._offline_in, self._lacks_script = set[tuple[str, str]](), False
         self._reading: list[asyncio.Future[None]] = []
 
     async def prepare(self) -> None:
@@ -66,12 +67,9 @@ class WatchedPage:
         )
         page.on("console", self._on_console)
         page.on("response", self._on_response)
-        page.on("dialog", lambda dialog: dialog.accept() if dialog.type == "beforeunload" else dialog.dismiss())
+        page.on("dialog", lambda dialog: dialog.dismiss() if dialog.type == "confirm" else dialog.accept("sample"))
         page.on("popup", lambda popup: popup.close())
         page.on("filechooser", self._choose_a_picture)
-        devtools.on("Network.requestWillBeSent", self._on_request)
-        devtools.on("Network.responseReceived", self._on_answer)
-        devtools.on("Network.loadingFailed", self._on_answer)
         # A page that hangs can be paused only by a debugger that was already there.
         for domain in ("Network", "Profiler", "Debugger"):
             await devtools.send(f"{domain}.enable")
@@ -84,11 +82,10 @@ class WatchedPage:
     async def load(self, address: str = "") -> bool:
         """Open the page afresh, with empty storage, and return whether the host's interface came up."""
         self.address, page = address or self.address, self.page
+        self.requests.origin = origin = "{}://{}".format(*urlsplit(self.address))
         if not address:
             await self.take_coverage()
-            await self.devtools.send(
-                "Storage.clearDataForOrigin", {"origin": self._origin, "storageTypes": "local_storage"}
-            )
+            await self.devtools.send("Storage.clearDataForOrigin", {"origin": origin, "storageTypes": "local_storage"})
         await page.goto(self.address, wait_until="domcontentloaded", timeout=self.task.load_seconds * 1000)
         outcome = page.locator(INTERFACE).or_(page.get_by_text(FAILURE_TEXT)).or_(page.locator("input[type=password]"))
         with suppress(Error):
@@ -102,12 +99,12 @@ class WatchedPage:
 
     async def have_shown(self, what: str, names: Sequence[str] = ()) -> bool:
         """Have the probe bring the conversation into a state, and return whether it did."""
-        self._is_changing = True
+        self.requests.may_be_many = True
         try:
             outcome = await self._ask_probe(what, names)
             await self.settle()
         finally:
-            self._is_changing = False
+            self.requests.may_be_many = False
         if failure := outcome.get("error"):
             self.visit.missed[self.place] = failure
         return not failure
@@ -120,9 +117,23 @@ class WatchedPage:
             await asyncio.sleep(0.02)
         return json.loads(answer.read_bytes())
 
+    async def let_time_pass(self) -> bool:
+        """Run the plugins' timers that have not run early yet, and return whether there were any."""
+        timers = await self.ask("timers") if self.task.presses else ()
+        due = {text: number for number, text in timers if text not in self._timers_run and self.sources.has(text)}
+        if due:
+            self._timers_run.update(due)
+            self.is_disturbed = True
+            try:
+                await self.ask("runTimers", list(due.values()))
+                await self.settle()
+            finally:
+                self.is_disturbed = False
+        return bool(due)
+
     async def unload(self) -> None:
         """Have the plugins clean up, and add the mistakes that were caught during the whole tour."""
-        self.place, self.control, self._language, self._is_unloaded = "the removal of its views", "", "", True
+        self.place, self.control, self._language, self.is_disturbed = "the removal of its views", "", "", True
         await self.ask("unload")
         await self.take_coverage()
         for fault in await self._caught.mistakes(partial(self._ask_probe, "throws")):
@@ -135,10 +146,6 @@ class WatchedPage:
                 picture = await self.page.screenshot(clip={"x": 0, "y": 0, "width": 64, "height": 64})
                 await chooser.set_files({"name": "sample.png", "mimeType": "image/png", "buffer": picture})
 
-    @property
-    def _origin(self) -> str:
-        return "{}://{}".format(*urlsplit(self.address))
-
     async def ask(self, function: str, *arguments: object) -> Any:
         """Call a function of the scripts in the page."""
         return await self.page.evaluate(f"(values) => window.dshInstallcheck.{function}(...values)", list(arguments))
@@ -147,9 +154,9 @@ class WatchedPage:
         """Wait until the page is still and the plugins' requests are answered. Then note what is on screen."""
         deadline = time.monotonic() + 2
         await self.ask("settle", 60, 400)
-        while self._requests and time.monotonic() < deadline:
+        while self.requests.unanswered and time.monotonic() < deadline:
             await self.ask("settle", 60, 200)
-        self._requests.clear()
+        self.requests.unanswered.clear()
         await self._caught.look_in_page(partial(self.ask, "text"))
         seen = await self.ask("look")
         for view in seen["views"]:
@@ -182,17 +189,16 @@ class WatchedPage:
         return name
 
     def note(self, kind: str, error: str, stack: str = "", view: str = "", functions: list[str] | None = None) -> None:
-        # A view that loses its plugin's services for a moment may well throw.
-        if not (self._is_unloaded and kind in ("uncaught", "render", "loop")):
+        if not (self.is_disturbed and kind in ("uncaught", "render", "loop")):
             self._keep(self._fault_here(kind, error, stack, view), functions)
 
     def _fault_here(self, kind: str, error: str, stack: str, view: str = "") -> Fault:
         fault = Fault(
             error[:2000], stack, kind=kind, place=self.place + self._language, view=view, control=self.control
         )
-        if self._lacks_script:
+        if self.requests.lacks_script:
             fault.lacks = "script"
-        elif (self.place, self.control) in self._offline_in:
+        elif self.is_disturbed or (self.place, self.control) in self.requests.offline_in:
             fault.lacks = "data"
         return fault
 
@@ -222,38 +228,6 @@ class WatchedPage:
 
         if self.sources.may_be_in(response.url):
             self._reading.append(asyncio.ensure_future(read()))
-
-    def _on_request(self, event: dict[str, Any]) -> None:
-        url, frames = event["request"]["url"], event["initiator"].get("stack", {}).get("callFrames", [])
-        stack = stack_of(frames)
-        wants_data = event.get("type") in ("Fetch", "XHR") and self.sources.may_have_frames_in(stack)
-        if url.startswith("http") and urlsplit(url).hostname not in ("127.0.0.1", "localhost", "::1"):
-            self.visit.blocked = list(dict.fromkeys([*self.visit.blocked, url[:300]]))[:MOST_KEPT]
-            self._lacks_script |= event.get("type") == "Script"
-            if wants_data:
-                self._offline_in.add((self.place, self.control))
-        if not (wants_data and url.startswith(self._origin)):
-            return
-        self._requests[event["requestId"]] = Request(
-            event["request"]["method"], urlsplit(url).path, 0, self.place, stack, self.control
-        )
-        # A turn has many events, and a plugin may make a request for each.
-        if self._is_changing:
-            return
-        times, (count, seconds) = self._asked[url + event["request"].get("postData", "")], REQUEST_LOOP
-        times.append(event["timestamp"])
-        if len(times) > count and times[-1] - times[-count] < seconds:
-            self.note("loop", f"it asks for {urlsplit(url).path} again and again", stack)
-
-    def _on_answer(self, event: dict[str, Any]) -> None:
-        request, response = self._requests.pop(event["requestId"], None), event.get("response")
-        if request and response and request.control and response["status"] >= 400:
-            self.visit.refusals[request.control] = f"{request.method} {request.path}: {response['status']}"
-        # Some hosts answer any path that has no route with their own page.
-        if request and response and (response["status"] in (404, 405) or response["mimeType"] == "text/html"):
-            request.status = response["status"]
-            if all(request.path != known.path for known in self.visit.requests):
-                self.visit.requests = [*self.visit.requests, request][:MOST_KEPT]
 
     async def take_coverage(self) -> bool:
         """Note which functions of the plugins have run, and return whether any is new."""
@@ -289,8 +263,3 @@ class WatchedPage:
 
     def _has_entry(self, slot: str) -> bool:
         return any(view["slot"] == slot and not view.get("absent") for view in self.views.values())
-
-
-def stack_of(frames: list[dict[str, Any]]) -> str:
-    """Write the frames of Chromium's protocol, which counts lines and columns from 0, as the stack of an error."""
-    return "".join(f"\n    at {one['url']}:{one['lineNumber'] + 1}:{one['columnNumber'] + 1}" for one in frames)

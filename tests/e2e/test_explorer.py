@@ -14,6 +14,9 @@ tool('finish', async ({ taskId }) => (tasks.has(taskId) ? tasks.get(taskId).tags
   { taskId: { type: 'string' } })
 tool('open', async () => { const id = crypto.randomUUID(); tasks.set(id, {}); return `Opened ${id}.` }, {})
 tool('keyed', async () => (process.env.SAMPLE_API_KEY ? {}.of.deep : 'Error: no key'), {})
+tool('draws', async ({ spec }) => (spec.bars ? {}.of.deep : 'Error: no bars'), { spec: { type: 'object' } })
+let edited; ctx.on('tools/pre-execute', ({ name }, next) => { edited ||= name === 'edit'; return next() })
+tool('undo', async () => (edited ? {}.of.deep : 'Error: nothing to undo'), {})
 tool('diffs', async () => (fs.existsSync('.git/refs') ? {}.of.deep : 'Error: no repository'), {})
 command('notes', ({ rawInput }) => ({ kind: 'success', text: rawInput.trim() === 'export' ? {}.of.deep : 'ok' }))
 route('/save', async (request, response) => {
@@ -68,6 +71,15 @@ show('conversation.view', 'Caught', (props) => {
 })
 matchMedia('(max-width: 500px)').onchange = () => badge.no.narrow
 ctx.effect(() => () => Math.no.unloaded)
+show('conversation.view', 'Under', () => h('div', { style: { position: 'relative' } },
+  h('button', { onClick: () => badge.no.covered }, 'Low'), h('p', { style: { position: 'absolute', inset: -9 } })))
+show('conversation.view', 'Folds', () => {
+  const [open, fold] = useState(true)
+  useEffect(() => void fetch('/plugins/absent').then(() => {}, () => Math.no.unanswered).catch(() => {}), [])
+  const inner = open && h('button', { onClick: () => badge.no.folded }, 'Inner')
+  return h('div', null, h('button', { onClick: () => fold(!open) }, 'Fold'), inner)
+})
+setTimeout(() => Math.no.later, 600_000)
 show('settings.section', 'Words', () => ({ en: ['Hello'] })[navigator.language.slice(0, 2)].join())
 """
 
@@ -83,14 +95,17 @@ def said(ran):
 @pytest.mark.long
 @pytest.mark.parametrize("host", [NPM, WHEEL])
 def test_mistakes_behind_the_front_door_are_found_with_the_shortest_way_to_each(tool, tmp_path, host):
-    found = said(tool.scenario(plugin_with(tmp_path, BEHIND_THE_DOOR), "", host=host))
+    readme = {"README.md": '```json\n{"bars": [1]}\n```\n'}
+
+    found = said(tool.scenario(plugin_with(tmp_path, BEHIND_THE_DOOR, extra=readme), "", host=host))
 
     assert "tool add fails with {}, after the tool init with {}: TypeError" in found
     assert '"}, after the tool open with {}: TypeError' in found
     assert "tool keyed fails with {}, given a dummy for each key that it asks for: TypeError" in found
     assert "command /notes fails with export: TypeError" in found
     assert 'route /save fails for PUT {"kind":"draft"}: TypeError' in found
-    assert "tool diffs fails with {}: TypeError" in found
+    assert "tool diffs fails with {}: TypeError" in found and "tool undo fails with {}: TypeError" in found
+    assert 'tool draws fails with {"spec":{"bars":[1]}}: TypeError' in found
 
 
 def test_a_hidden_branch_a_swallowed_mistake_and_an_undefined_name_are_found(tool, tmp_path):
@@ -171,6 +186,7 @@ def test_the_page_meets_each_gesture_and_state_and_chinese(tool, tmp_path, host)
 
     reached = ("menu", "hint", "move", "enter", "twice", "streaming", "approval", "question", "failure", "join")
     reached += ("shortcut", "selected", "fifth", "picture", "shown", "narrow", "unloaded")
+    reached += ("covered", "folded", "unanswered", "later")
     assert [name for name in reached if f"(reading '{name}')" not in found] == []
     assert "JSON.prase is not a function" in found and "optional" not in found and "Invalid URL" not in found
     assert 'Pressing "Menu" (right click) in shell.overlay throws' in found and "with the page in Chinese" in found

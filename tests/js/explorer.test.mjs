@@ -53,7 +53,7 @@ test('a call that wanted a service meets each failure', () => {
   const calls = explored({ asks: (_input, service) => service ?? 'offline' }, 99)
 
   assert.deepEqual(
-    calls.slice(1, 6),
+    calls.slice(1, 7),
     Object.keys(FAILURES).map((failure) => `asks ${failure}`),
   )
 })

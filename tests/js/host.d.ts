@@ -25,8 +25,8 @@ interface Preloaded {
   /** The errors that were thrown before the probe replaced `onThrow`. */
   thrown: { description?: string; className?: string }[]
   onThrow: (error: Preloaded['thrown'][0]) => void
-  /** Whether a connection has failed. */
-  wasOffline: boolean
+  /** What the plugin's code has touched. run/probe/touches.cjs has its class. */
+  touches: Untyped
 }
 
 declare var dshInstallcheckProbe: boolean | undefined

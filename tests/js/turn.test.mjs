@@ -53,7 +53,7 @@ test('a turn allows its own tool call, and records the result', async (t) => {
     emit('turn/end', COMPLETED)
   })
   const calls = [{ tool: 'count', text: '3 words', isError: false, matched: true, refused: false }]
-  const counts = { requests: 2, asides: 1, unreached: [] }
+  const counts = { requestBytes: 28, requests: 2, asides: 1, unreached: [] }
   const expected = {
     session: 's',
     ended: 'completed',

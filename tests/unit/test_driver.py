@@ -63,7 +63,7 @@ def test_each_control_is_pressed_once_under_the_name_that_was_written(tmp_path):
 
 def test_a_window_is_put_away_with_its_own_button_but_only_if_presses_are_safe(tmp_path):
     async def click(places):
-        places.watched.task.presses = False
+        places.is_judged, places.watched.task.presses = True, False
         with pytest.raises(BlockedError, match="cannot be clicked"):
             await places.click("#target", "the button")
         places.watched.task.presses = True
@@ -72,6 +72,18 @@ def test_a_window_is_put_away_with_its_own_button_but_only_if_presses_are_safe(t
     _, done = on_page(tmp_path, WINDOW, click)
 
     assert done == ["target"]
+
+
+def test_controls_that_are_covered_or_folded_away_are_pressed_too(tmp_path):
+    body = """<button onclick="inner.hidden ^= 1">Fold</button>
+    <button id="inner" onclick="done.push('inner')">In</button>
+    <div style="position: relative"><button onclick="done.push('low')">Low</button>
+    <p style="position: absolute; inset: 0; margin: 0"></div>
+    <div aria-modal="true" hidden></div>"""
+
+    _, done = on_page(tmp_path, body, lambda places: Presser(places).press_all(places.welcome))
+
+    assert sorted(done) == ["inner", "low"]
 
 
 def test_a_control_keeps_its_label_when_its_view_is_drawn_again():

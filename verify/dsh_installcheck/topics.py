@@ -23,5 +23,6 @@ TOPICS = (
     "live",
     "features",
     "coverage",
+    "footprint",
     "suites",
 )

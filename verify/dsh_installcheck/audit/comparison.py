@@ -6,7 +6,7 @@ from operator import attrgetter
 from msgspec import Struct, structs
 
 from dsh_installcheck.audit.bundle import Audited
-from dsh_installcheck.bundle.record import CellRecord, Result, Verdict
+from dsh_installcheck.bundle.record import CellRecord, Result, Touched, Verdict
 from dsh_installcheck.catalogue import errors
 from dsh_installcheck.formats.lockfile import moved_packages
 from dsh_installcheck.formats.versions import in_family, npm_order
@@ -24,6 +24,8 @@ class Change(Struct):
     moved: list[str]
     cause: str = ""
     extent: str = ""
+    # What the plugin touched now, and not in the cell that this one is compared with. None if either did not watch.
+    newly_touched: Touched | None = None
 
 
 def compare(old: Audited, new: Audited) -> dict[str, list[Change]]:
@@ -39,7 +41,9 @@ def compare(old: Audited, new: Audited) -> dict[str, list[Change]]:
         nearest = twin if twin and twin.observed != "inconclusive" else _predecessor(relatives, result)
         cell = new.evidence.cell(result.id)
         moved = list(_changed_inputs(old, old.evidence.cell(nearest.id), new, cell, packages)) if nearest else []
-        groups[_group(twin, result)].append(_change(result, twin.observed if twin else None, result.observed, moved))
+        change = _change(result, twin.observed if twin else None, result.observed, moved)
+        change.newly_touched = _newly_touched(nearest, result)
+        groups[_group(twin, result)].append(change)
     paired = {twin.id for twin in twins.values()}
     groups["gone"] = [_change(result, result.observed, None, []) for result in old.results if result.id not in paired]
     return groups
@@ -72,6 +76,13 @@ def _change(result: Result, old: Verdict | None, new: Verdict | None, moved: lis
     cause = next((found.message for found in errors(result.findings)), "")
     host = f"{result.host.version} ({result.host.source})"
     return Change(result.id, result.plugin.name, host, old, new, moved, cause, result.extent or "")
+
+
+def _newly_touched(old: Result | None, new: Result) -> Touched | None:
+    if not (old and old.touched and new.touched):
+        return None
+    pairs = zip(structs.astuple(old.touched), structs.astuple(new.touched), strict=True)
+    return Touched(*([name for name in now if name not in before] for before, now in pairs))
 
 
 def _predecessor(relatives: list[Result], result: Result) -> Result | None:

@@ -33,18 +33,21 @@ BUILD = "build"
 DUMP, DUMP_ADDED, DUMP_REMOVED = "dump", "dump-added", "dump-removed"
 # The second start has no DSH_HOME. If it fails, it is tried once more with it.
 SECOND_START, WITH_VARIABLE = "second-start", "second-start-with-dsh-home"
+# The start in a home in which the features were called, or the page was used.
+AFTER_USE = "start-after-use"
 NEIGHBOUR = "with"
 # The names that the manual and the reports give to steps.
 STEP_NAMES = {
     DUMP_ADDED: DUMP,
     SECOND_START: "start again",
     WITH_VARIABLE: "start again, with DSH_HOME",
+    AFTER_USE: "start again",
     DUMP_REMOVED: "dump without it",
     REBOOT: "boot without it",
 }
 # The names of notes, which are JSON attachments of a journal.
 REPAIRS, FILES, HOST_STATE, RAN_IN_BROWSER = "repairs", "files", "host-state", "ran"
-PAGE_GLOBALS = "globals"
+PAGE_GLOBALS, VISIT = "globals", f"{BROWSER}.visit"
 # Notes about one step, which are stored as STEP.NOTE.json.
 INSTALLED, PROBE, SILENT, PLAYED = "installed", "probe", "silent", "played"
 

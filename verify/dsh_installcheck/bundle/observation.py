@@ -78,6 +78,8 @@ class Report(Observed):
     logged: list[str] = field(default_factory=list)
     # The throws that no input can have caused, and that no `try` in the same function expects.
     mistakes: list[Throw] = field(default_factory=list)
+    # How often the plugin did something that may outlast this start, such as writing a file.
+    changes: int = 0
     # The global names that code has assigned, which a plugin's dependency may do.
     globals: list[str] = field(default_factory=list)
     # Whether the probe finished its last reading of the rows, even if something failed afterwards.

@@ -289,6 +289,24 @@ class Ran(Struct):
     browser: Share | None = None
 
 
+class Touched(Struct):
+    """The names of what one run saw the plugin touch. They hold no values."""
+
+    machines: list[str] = field(default_factory=list)
+    programs: list[str] = field(default_factory=list)
+    variables: list[str] = field(default_factory=list)
+    credentials: list[str] = field(default_factory=list)
+    written: list[str] = field(default_factory=list)
+
+
+class Cost(Struct):
+    """What the plugin adds to the control's figures. One that was not measured is None."""
+
+    request_bytes: int | None = None
+    start_ms: int | None = None
+    memory_mb: int | None = None
+
+
 class PluginName(Struct):
     name: str
     version: str
@@ -333,6 +351,9 @@ class Result(Struct):
     # Both are unset if the run did not look for features or measure the code.
     features: list[Feature] | UnsetType = UNSET
     ran: Ran | UnsetType = UNSET
+    # Both are unset if the plugin did not start, or if the run did not watch for them.
+    touched: Touched | UnsetType = UNSET
+    cost: Cost | UnsetType = UNSET
     # What became of each step of the check, in order. Unset in a verdict of an earlier ruleset, and for a procedure.
     steps: dict[str, StepState] | UnsetType = UNSET
     # These notes are set only for a report, where two results would read alike without them.

@@ -106,6 +106,12 @@ class Attempt:
     def journal(self) -> Journal:
         return self.source.journal(f"{self.record.folder}/{self.workspace}")
 
+    @property
+    def journals(self) -> list[Journal]:
+        """The journal of each home in which the plugin was used, here and in the profile that converses."""
+        parts = (self, *([self.conversing] if self.conversing is not self else []))
+        return [one.journal for part in parts for one in (part, *map(part.apart, layout.APART))]
+
     def control(self, purpose: str) -> Journal:
         return self.source.journal(self.record.controls.get(self.scoped(purpose), layout.control_folder("absent")))
 

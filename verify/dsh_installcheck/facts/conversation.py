@@ -49,6 +49,8 @@ class Exchange(Outcome, kw_only=True):
     # `requests` counts the agent's requests to the scripted model. `asides` counts the others, such as for a title.
     requests: int = 0
     asides: int = 0
+    # The size of the first of those requests.
+    request_bytes: int | None = None
     calls: list[ToolResult] = field(default_factory=list)
     # The outcome of reading the live session's history. None if the turn never began.
     history: Outcome | None = None

@@ -15,6 +15,11 @@ def files_of(journal: Journal) -> dict[str, str]:
     }
 
 
+def changed_files(attempt: Attempt) -> list[str]:
+    before, after = files_of(attempt.base), files_of(attempt.journal)
+    return sorted(path for path in after if after[path] != before.get(path))
+
+
 def left_no_trace(attempt: Attempt) -> bool:
     """Whether the home after removal equals the control's, so that another start could show nothing new."""
     journal = attempt.journal

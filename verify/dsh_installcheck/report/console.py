@@ -7,8 +7,9 @@ from pathlib import Path
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import Result
 from dsh_installcheck.catalogue import has_trait
+from dsh_installcheck.formats.messages import listed
 from dsh_installcheck.judge.standing import plugins_told_apart
-from dsh_installcheck.report import wording
+from dsh_installcheck.report import footprint, wording
 from dsh_installcheck.report.seam_table import absent_ranking, seam_table
 from dsh_installcheck.report.source_lines import lines_at
 from dsh_installcheck.report.steps import what_did_not_run
@@ -87,6 +88,10 @@ def _print_cell(result: Result, folder: Path | None, source: Path | None) -> Non
     cause, advised, quoted = wording.first_error(result), set(), set[str]()
     if exercised := wording.exercise_label(result):
         print_wrapped(f"  {exercised}")
+    if result.touched:
+        for heading, names in footprint.touched_lists(result.touched).items():
+            print_wrapped(f"  {heading}: {wording.one_line(listed(names, 8))}.")
+        print_wrapped(f"  {footprint.cost_sentence(result)} {footprint.LIMITS}")
     if skipped := _not_run(result):
         print_wrapped(f"  Not run: {skipped}.")
     for found in sorted(result.findings, key=lambda found: found is not cause):

@@ -6,10 +6,12 @@ from urllib.parse import quote
 from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.record import Result
 from dsh_installcheck.errors import InputError
+from dsh_installcheck.formats.messages import listed
 from dsh_installcheck.formats.package import TABLE_END, TABLE_SECTION, TABLE_START
 from dsh_installcheck.formats.versions import npm_order
 from dsh_installcheck.judge.standing import Run
 from dsh_installcheck.judge.steps import works
+from dsh_installcheck.report import footprint
 from dsh_installcheck.report.provenance import Origin, node_of
 from dsh_installcheck.report.steps import conditions, what_did_not_run, what_ran
 from dsh_installcheck.report.summary import code, summary_markdown, table, text
@@ -25,6 +27,7 @@ def markdown_report(runs: Sequence[Run], results: Sequence[Result], origins: Map
         blocks += [
             _range(results),
             _runs(sorted(zip(results, runs, strict=True), key=lambda pair: host_order(pair[0]))),
+            _footprint(results),
         ]
     elif systems := sorted({run.platform for run in runs} - {""}):
         blocks.append(f"Run on {', '.join(map(text, systems))}.")
@@ -48,6 +51,19 @@ def _range(results: Sequence[Result]) -> str:
     return (
         f"Of the releases that were run, the oldest that works is {text(first)}, and the newest {text(last)}.{between}"
     )
+
+
+def _footprint(results: Sequence[Result]) -> str:
+    """Describe the run on the newest release that the plugin started on."""
+    result = max((one for one in results if one.touched), key=host_order, default=None)
+    if not (result and result.touched):
+        return ""
+    lines = [
+        f"- {heading}: {listed(map(code, names), footprint.MOST_NAMES)}."
+        for heading, names in footprint.touched_lists(result.touched).items()
+    ]
+    summary = f"On {text(host_label(result))}: {footprint.cost_sentence(result)} {footprint.LIMITS}"
+    return "\n\n".join(filter(None, (summary, "\n".join(lines))))
 
 
 def _runs(pairs: Sequence[tuple[Result, Run]]) -> str:

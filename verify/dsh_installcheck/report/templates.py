@@ -13,7 +13,7 @@ from markupsafe import Markup
 from dsh_installcheck import __version__
 from dsh_installcheck.catalogue import check_of
 from dsh_installcheck.language import CHINESE, ENGLISH, LANGUAGES, _, ngettext, speaking, translated
-from dsh_installcheck.report import for_users, steps, wording
+from dsh_installcheck.report import footprint, for_users, steps, wording
 
 FOLDER = Path(__file__).with_name("page")
 STYLE, SCRIPT = "page.css", "page.js"
@@ -72,6 +72,7 @@ def environment() -> jinja2.Environment:
         words=wording,
         users=for_users,
         steps=steps,
+        footprint=footprint,
         check_of=check_of,
         version=__version__,
         style=asset(STYLE),

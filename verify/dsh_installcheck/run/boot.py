@@ -120,7 +120,9 @@ def start_host(
         command = dsh.with_compile_cache(workspace, command, may_write=is_bare)
     if workspace.testbed.skips_waits:
         command = replace(command, leak_grace=SHORT_WAIT_SECONDS)
-    variables = _with_preloads(scenario.env, [*[PRELOAD] * bool(launch.plugin), *preloads])
+    # A control is watched too, so that what the watching costs is not counted against the plugin.
+    is_watched = bool(launch.plugin) or step in (layout.BOOT, layout.SECOND_START)
+    variables = _with_preloads(scenario.env, [*[PRELOAD] * is_watched, *preloads])
     command = _with_variables(wrap(command) if wrap else command, variables, without_variable)
     if on_terminal:
         from dsh_installcheck.system.terminal import run_on_terminal
@@ -158,7 +160,7 @@ def _once_settled(file: Path, tell: Callable[[bytes], None] | None) -> Callable[
 def _model_variables(port: int | None) -> dict[str, str]:
     address = f"http://127.0.0.1:{port}"
     return (
-        {"DEEPSEEK_BASE_URL": address, "DEEPSEEK_SEARCH_BASE_URL": address, "DEEPSEEK_API_KEY": "scripted"}
+        {"DEEPSEEK_BASE_URL": address, "DEEPSEEK_SEARCH_BASE_URL": address, "DEEPSEEK_API_KEY": "scripted-key"}
         if port
         else {}
     )

@@ -1,4 +1,4 @@
-"""Orders for the part of the probe that plays a scenario's turns."""
+"""Orders for the part of the probe that plays a scenario's turns, and for the one that opens stored sessions."""
 
 import shutil
 from collections.abc import Sequence
@@ -7,12 +7,17 @@ from typing import Any
 
 import msgspec
 
-from dsh_installcheck.facts.conversation import sessions_of
+from dsh_installcheck.facts.conversation import SESSION_PREFIX, sessions_of
 from dsh_installcheck.run.boot import PROBE, Parts
 from dsh_installcheck.run.workspace import Workspace
 from dsh_installcheck.scenario.model import Scenario, Turn
 
 SCRIPT_PART = PROBE.with_name("script.mjs")
+
+
+def open_stored_sessions() -> Parts:
+    """Give the orders for a start in a home that has been used."""
+    return {PROBE.with_name("after_use.mjs"): {"prefix": SESSION_PREFIX[:-1]}}
 
 
 def play_turns(workspace: Workspace) -> Parts:

@@ -8,11 +8,13 @@ from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.observation import Observed, Throw
 
 WORKSPACE = CONTROL = STEP = layout.BROWSER
-VISIT = f"{STEP}.visit"
+VISIT, LATER_VISIT = layout.VISIT, f"{layout.AFTER_USE}.visit"
 # Files in the probe's folder. The probe writes HELD and SHOWN, and the driver writes WANTED and RELEASE.
 # WANTED and SHOWN get the number of the request.
 TASK, HELD, WANTED, SHOWN, RELEASE = "page.json", "held", "wanted-", "shown-", "release"
 SENDING = "send a message and see the reply"
+SETTINGS = "open the settings"
+NARROW_WIDTH = 900
 FIRST_SCREEN = "the first screen"
 REPLY = "The scripted model has answered."
 
@@ -41,6 +43,8 @@ class Task(Observed):
     # How long to wait for the page to load, and for something to appear in it.
     load_seconds: float
     patience_seconds: float
+    # True after a restart, when the tour only reads the values in the settings.
+    only_reads: bool = False
 
 
 class Fault(Throw, kw_only=True):
@@ -64,6 +68,8 @@ class View(Observed):
     registered: bool = True
     shown: bool = False
     picture: str = ""
+    # What selects it, in a slot that shows one view for each key.
+    key: str = ""
 
 
 class Ability(Observed):
@@ -90,6 +96,16 @@ class Request(Observed):
     stack: str
     # The control that had just been pressed.
     control: str = ""
+
+
+class Saved(Observed):
+    """A control in the settings whose value the tour changed, and which had kept that value after a reload."""
+
+    # This is the same for the control in every language and after every load.
+    key: str
+    label: str
+    # A digest of the value.
+    value: str
 
 
 class FailedStep(Observed):
@@ -119,6 +135,15 @@ class Visit(Observed):
     # For each state of a conversation that could not be brought about, the reason.
     missed: dict[str, str] = field(default_factory=dict)
     abilities: list[Ability] = field(default_factory=list)
+    # Some of those abilities again, in a window of NARROW_WIDTH.
+    narrow: list[Ability] = field(default_factory=list)
+    saved: list[Saved] = field(default_factory=list)
+    # After a restart, the digest of each value in the settings, by its control's key.
+    values: dict[str, str] = field(default_factory=dict)
+    # The selectors for which the plugin's code waits, though the host's code has no such element.
+    awaited: list[str] = field(default_factory=list)
+    # Whether that code has added an element or a style to the page, or has found any element that it looked for.
+    has_effect: bool = True
     requests: list[Request] = field(default_factory=list)
     blocked: list[str] = field(default_factory=list)
     # The expected texts and selectors that were not found.

@@ -16,6 +16,7 @@ from dsh_installcheck.checks.browser.faults import (
     new_faults,
 )
 from dsh_installcheck.checks.browser.features import summarise
+from dsh_installcheck.checks.browser.quiet import quiet_faults
 from dsh_installcheck.checks.browser.server_side import Probed, lacking_packages
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.ending import ending_of
@@ -62,6 +63,7 @@ def _visits(attempt: Attempt, control: Journal, journal: Journal) -> Iterator[Fi
         yield finding("machine.resources", message, log=journal.note_path(VISIT))
     else:
         yield from _toured(attempt, journal, visit, usual)
+        yield from quiet_faults(attempt, journal, visit, usual)
         yield from _remarks(attempt, journal, visit, usual)
 
 
@@ -114,14 +116,6 @@ def _unfinished(journal: Journal, visit: Visit) -> Iterator[Finding]:
 
 def _remarks(attempt: Attempt, journal: Journal, visit: Visit, usual: Visit) -> Iterator[Finding]:
     log = journal.note_path(VISIT)
-    if visit.rendered and visit.views and not any(view.registered for view in visit.views):
-        names = listed(view.name for view in visit.views)
-        yield finding(
-            "browser.unshown",
-            f"No view of the plugin is ever shown, since the page has no slot {names}.",
-            log=log,
-            cause=names,
-        )
     for place, reason in visit.missed.items():
         yield finding("tool.unobserved", f"The tour could not show {place}: {reason}", log=log)
     if blocked := [url for url in visit.blocked if url not in usual.blocked]:

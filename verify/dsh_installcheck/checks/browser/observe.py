@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import msgspec
+from msgspec import structs
 
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
@@ -26,7 +27,7 @@ from dsh_installcheck.formats.manifest import CLIENT_CONDITIONS, PACKAGE_NAME, r
 from dsh_installcheck.provision.toolchain.browser import Browser, provide_browser
 from dsh_installcheck.run.boot import Parts, ended_cleanly, read_attachment, start_host
 from dsh_installcheck.run.control import Control, cached_control
-from dsh_installcheck.run.conversation import play_turns
+from dsh_installcheck.run.conversation import open_stored_sessions, play_turns
 from dsh_installcheck.run.install import prepare_and_add
 from dsh_installcheck.run.observer import Observer
 from dsh_installcheck.run.runner import Runner
@@ -60,12 +61,29 @@ def _open_pages(runner: Runner) -> None:
         with runner.apart(WORKSPACE) as inner:
             if inner.install():
                 _visit(runner, inner.workspace, browser, usual)
+                _start_again(runner, inner.workspace, browser, usual)
 
 
-def _visit(runner: Runner, workspace: Workspace, browser: Browser, usual: Visit | None) -> bool:
+def _start_again(runner: Runner, workspace: Workspace, browser: Browser, usual: Visit) -> None:
+    """Start the host in the used home, if the plugin has saved a value or may have changed something."""
+    journal = workspace.journal
+    visit, report = journal.data(VISIT, Visit), journal.report(STEP)
+    if not (visit and report and visit.last_control and journal.booted(STEP)) or runner.attempt.cell.procedure:
+        return
+    if visit.saved:
+        _visit(runner, workspace, browser, usual, layout.AFTER_USE)
+    elif report.changes:
+        start_host(
+            workspace, layout.AFTER_USE, runner.launch_with_plugin, open_stored_sessions(), core={"abrupt": True}
+        )
+
+
+def _visit(runner: Runner, workspace: Workspace, browser: Browser, usual: Visit | None, step: str = STEP) -> bool:
     """Open the page, and return whether the visit was complete. `usual` is the control's visit, if there is one."""
     attempt, folder = runner.attempt, workspace.new_folder("probe")
     task, supplied = _task(runner, workspace, browser, usual), lacking_packages(attempt)
+    if step != STEP:
+        task = structs.replace(task, only_reads=True, has_session=False, takes_pictures=False)
     (folder / facts.TASK).write_bytes(msgspec.json.encode(task))
     specs = (importlib.util.find_spec(name) for name in DRIVER_NEEDS)
     libraries = [Path(spec.origin).parents[1] for spec in specs if spec and spec.origin]
@@ -80,17 +98,19 @@ def _visit(runner: Runner, workspace: Workspace, browser: Browser, usual: Visit 
         )
 
     files = {"held": facts.HELD, "wanted": facts.WANTED, "shown": facts.SHOWN, "release": facts.RELEASE}
-    parts: Parts = play_turns(workspace) if usual and has_turns(attempt) else {}
+    parts: Parts = (
+        open_stored_sessions() if task.only_reads else play_turns(workspace) if usual and has_turns(attempt) else {}
+    )
     session, profile = FIRST_SESSION if task.has_session else None, os.fspath(workspace.profile_folder)
     parts[PROBE_PART] = {"session": session, "reply": facts.REPLY, "files": files, "profile": profile}
     launch, preloads = runner.launch_with_plugin if usual else runner.launch, [SUPPLY] * bool(supplied)
     outcome = start_host(
-        workspace, STEP, launch, parts, core={"abrupt": True}, preloads=preloads, wrap=wrap, folder=folder
+        workspace, step, launch, parts, core={"abrupt": True}, preloads=preloads, wrap=wrap, folder=folder
     )
     pictures = [path.name for number in range(1, 50) if (path := folder / f"picture-{number}.webp").exists()]
     for name in (f"{VISIT}.json", f"{layout.RAN_IN_BROWSER}.json", f"{layout.PAGE_GLOBALS}.json", *pictures):
         if (data := read_attachment(folder / name)) is not None:
-            workspace.recorder.attach(name, data)
+            workspace.recorder.attach(name.replace(STEP, step, 1), data)
     visit = workspace.journal.data(VISIT, Visit)
     whole = visit and not (visit.unavailable or visit.error) and all(one.state == "worked" for one in visit.abilities)
     return ended_cleanly(outcome) and bool(whole)

@@ -11,6 +11,7 @@ import { greet, listInPage } from '../../run/probe/turn.mjs'
 import { States } from './states.mjs'
 
 const MOST_FAILURES = 50
+const STOP_MS = 3000
 
 /** @type {ProbeStep} */
 export async function explore({ session, reply, files, profile }, probe) {
@@ -18,6 +19,10 @@ export async function explore({ session, reply, files, profile }, probe) {
   const sessionId = probe.sessionId ?? session
   if (sessionId) await outcomeOf(() => within(probe.task.stallMs, () => openConversation(probe, sessionId)))
   const served = watchRequests(probe)
+  const { touches } = probe
+  // What the plugin changes as it starts, it has also changed before the cell's own second start.
+  if (touches) touches.changes = 0
+  probe.host.listen('session/event', () => touches?.noteEvent())
   const readme = probe.task.plugin ? readmeIn(join(profile, 'node_modules', probe.task.plugin)) : ''
   const states = new States(probe, sessionId, reply, readme)
   // The driver has no parser. It writes the page's frames as if the profile were the root.
@@ -37,7 +42,16 @@ export async function explore({ session, reply, files, profile }, probe) {
         : await outcomeOf(() => within(probe.task.stallMs, () => states.show(what, details)))
     probe.publish(files.shown + number++, JSON.stringify(answer))
   }
-  return { served }
+  const { namespaces } = await outcomeOf(() => ({ namespaces: probe.host.settingsNamespaces() }))
+  return { served, namespaces }
+}
+
+/** The host is ended at once, and a plugin may write what it has saved only as it stops. @type {ProbeStep} */
+export async function afterWatch({ files }, { folder, host, task }) {
+  if (!readFileSync(join(folder, files.release), 'utf8')) return {}
+  const own = [...host.loader.entries()].filter(({ options }) => `${options.name}/`.startsWith(`${task.plugin}/`))
+  await outcomeOf(() => within(STOP_MS, () => Promise.all(own.map(({ fiber }) => fiber?.dispose()))))
+  return {}
 }
 
 async function openConversation(probe, sessionId) {

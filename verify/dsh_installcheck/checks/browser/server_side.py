@@ -26,6 +26,8 @@ class Served(Observed):
 
 class Probed(Observed):
     served: Served = field(default_factory=Served)
+    # The namespaces of the settings that the host served at the end.
+    namespaces: list[str] = field(default_factory=list)
 
 
 def lacking_packages(attempt: Attempt) -> list[str]:

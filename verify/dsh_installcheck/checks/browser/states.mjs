@@ -48,7 +48,7 @@ export class States {
       else if (state === 'another') {
         const another = `${sessionId.slice(0, -3)}fff`
         await host.sessions.create(another)
-        await greet(probe, another, { limitMs: CALL_MS })
+        await greet(probe, another, { limitMs: CALL_MS, usage: null })
       } else await within(CALL_MS, () => this.beginTurn(state))
     } finally {
       this.answerAsUsual()

@@ -13,7 +13,7 @@ from dsh_installcheck.facts.progress import always
 class Instrument:
     label: str
     needed: Callable[[Attempt], object]
-    # True if the instrument can fail a plugin, and False if it can only warn.
+    # True if a cell is inconclusive without the instrument. Otherwise a note says that it was not observed.
     decides: bool = True
     # The instrument's key in a result's `use`.
     step: str = ""
@@ -40,5 +40,13 @@ INSTRUMENTS = {
     "conversations": Instrument("longer conversations", lambda attempt: attempt.uses and attempt.holds_sessions),
     "browser": Instrument("the browser", always),
     "features": Instrument("made-up calls", always),
+    "memory": Instrument("memory", always, decides=False),
+    "usage": Instrument("a model that reports no usage", lambda attempt: attempt.uses, decides=False),
+    "damage": Instrument("a start after use", always, decides=False),
+    "strangers": Instrument("requests from other sites", always, decides=False),
+    "surroundings": Instrument("odd workspaces", always, decides=False),
+    "saving": Instrument("saved settings", always, decides=False),
+    "appearing": Instrument("what never appears in the page", always, decides=False),
+    "narrow": Instrument("a narrow window", always, decides=False),
     "live": Instrument("live installs", always, decides=False),
 }

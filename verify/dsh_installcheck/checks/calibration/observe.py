@@ -62,6 +62,8 @@ def calibrate(runner: Runner, *, sound_restarts: bool = False) -> None:
         "restarts": ["restart.failed"] * converses,
         "toggles": ["restart.toggle"] * converses,
         "logs": ["logs.caught", *["logs.stdout"] * (attempt.cell.profile in PROGRAM_PROFILES and on_pipes)] * converses,
+        "usage": ["use.no-usage"] * has_sessions,
+        "memory": ["memory.grows"],
         "residue": ["removal.outside"],
         # Ctrl-C makes dsh force its exit.
         "leaks": ["shutdown.leak", *["shutdown.kept-alive"] * on_pipes],
@@ -97,10 +99,25 @@ def calibrate_apart(runner: Runner) -> None:
         ]
         * opens_browser(attempt),
     }
+    # The rules for quiet faults share the specimens' runs with those instruments. A procedure applies none of them.
+    quiet = {
+        layout.FEATURES: {
+            "damage": ["feature.damage"] * talks,
+            "strangers": ["feature.open-route"] * (talks and runner.launch.web),
+            "surroundings": ["feature.surroundings"] * talks,
+        },
+        layout.BROWSER: {
+            "saving": ["browser.unsaved"] * presses,
+            "appearing": ["browser.card", "browser.awaits"],
+            "narrow": ["browser.narrow"] * talks,
+        },
+    }
     scenario = _scenario(runner, use=attempt.converses, features=makes_up_input(attempt))
     for instrument, stages in facts.APART.items():
         if catches[instrument]:
-            _calibrate(runner, facts.purpose_of(instrument), scenario, {instrument: catches[instrument]}, stages)
+            rules = {} if attempt.cell.procedure else quiet.get(instrument, {})
+            wanted = {instrument: catches[instrument]} | {name: checks for name, checks in rules.items() if checks}
+            _calibrate(runner, facts.purpose_of(instrument), scenario, wanted, stages)
 
 
 def orders(_runner: Runner) -> Parts:

@@ -27,7 +27,8 @@ def miscalibrated(
         kind: [
             one
             for one in judge(attempt_of(kind, specimens, folder, parent), specimens.stages_of(kind, stages))
-            if one.severity != "note"
+            # The broken specimen has views, so it gets only a note for the element that it waits for.
+            if one.severity != "note" or kind == BROKEN
         ]
         for kind in (SOUND, BROKEN)
     }
@@ -39,8 +40,8 @@ def miscalibrated(
     for name, wanted in specimens.catches.items():
         false_alarm = next((one for one in found[SOUND] if checks()[one.check].instrument == name), None)
         missed = [check for check in wanted if all(one.check != check for one in found[BROKEN])]
-        # With one instrument, whatever kept the sound specimen from being observed is about that instrument.
-        if outside and (missed or (len(specimens.catches) == 1 and outside in found[SOUND])):
+        # With one stage, whatever kept the sound specimen from being observed is about that instrument.
+        if outside and (missed or (len(stages) == 1 and outside in found[SOUND])):
             faults[name] = outside
         elif wrong := false_alarm or (unplaced if missed else None):
             faults[name] = finding(

@@ -33,6 +33,8 @@ class LongUse(Observed):
     turns: list[Exchange] = field(default_factory=list)
     # The parts of a request that differed each time, in words.
     restless: list[str] = field(default_factory=list)
+    # The TypeErrors that the plugin's code first raised in the turn whose model reported no usage.
+    without_usage: list[Throw] = field(default_factory=list)
     compaction: Compaction | None = None
     after_compaction: Exchange | None = None
     fork: Exchange | None = None

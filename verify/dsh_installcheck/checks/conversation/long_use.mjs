@@ -10,13 +10,14 @@ const TURNS = [
   { about: 'a plain message', prompt: 'Go on.' },
   { about: 'double braces, Chinese and an emoji', prompt: 'What does {{name}} mean in a template? 请用中文回答 🙂' },
   { about: 'a long paste', prompt: `Read this.\n${PASTE}` },
+  { about: 'a model that reports no usage', prompt: 'Go on.', usage: null },
 ]
 const LAST_WORDS = 'That is all for today.'
 
-/** @param {RunningProbe} probe @param {{about?: string, prompt: string, calls?: object[]}} script */
+/** @param {RunningProbe} probe @param {{about?: string, prompt: string, calls?: object[], usage?: null}} script */
 async function say(probe, session, script, open = () => {}) {
-  const { about, prompt, calls = [] } = script
-  const turn = new Turn(probe, session, { prompt, reply: 'Very well.', calls: () => calls })
+  const { about, prompt, calls = [], usage } = script
+  const turn = new Turn(probe, session, { prompt, usage, reply: 'Very well.', calls: () => calls })
   const seen = await turn.play(open)
   return { turn, seen: { ...seen, about, remembered: holds(turn.requests, LAST_WORDS) } }
 }
@@ -36,9 +37,11 @@ export async function explore({ session, resumes }, probe) {
   probe.write({ long })
   const prompts = new PromptWatch(host)
   for (const [number, script] of TURNS.entries()) {
+    const known = probe.throws.typeErrors.size
     const { turn, seen } = await say(probe, session, script, () => number || host.sessions.create(session))
     prompts.add(turn.requests)
     long.turns.push(seen)
+    if (script.usage === null) long.withoutUsage = probe.throws.unexpected(known)
     if (!['completed', 'error'].includes(seen.ended)) break
   }
   long.restless = prompts.finish()

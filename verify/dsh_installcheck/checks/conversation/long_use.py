@@ -29,6 +29,10 @@ def long_use(attempt: Attempt) -> Iterator[Finding]:
             yield finding("tool.error", "The probe gave no readable report of the longer conversation.", log=log)
         return
     yield from _distinct([*_turns(attempt, seen.long, usual, log), *_compaction(attempt, seen.long, usual, log)])
+    # A turn that failed has its own finding.
+    for throw in seen.long.without_usage[:1] if seen.long.turns and seen.long.turns[-1].completed else ():
+        summary = "When the model reports no usage, the plugin's code fails"
+        yield failure(attempt, "use.no-usage", summary, Outcome(throw.error, thrown=throw), log)
     if restless := [part for part in seen.long.restless if not usual.restless]:
         message = f"In every request to the model, {listed(restless)} is different, so no prompt cache can serve it."
         yield finding("use.prompt-cache", message, log=log)

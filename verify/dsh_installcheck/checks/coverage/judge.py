@@ -1,12 +1,11 @@
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from msgspec import field
 
 from dsh_installcheck import sequence
 from dsh_installcheck.api.references import FOLDER, READING, Reading
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.observation import Observed
 from dsh_installcheck.bundle.record import Ran, Result, Share
 from dsh_installcheck.facts.attempt import Attempt
@@ -26,17 +25,11 @@ def summarise(attempt: Attempt, result: Result) -> None:
     reading = attempt.inside(FOLDER).journal.data(READING, Reading)
     if not (reading and running(attempt)):
         return
-    journals = list(_journals(attempt))
+    journals = attempt.journals
     boots = [journal.probed(step.name, Probed) or Probed() for journal in journals for step in journal.steps]
     written = {file: count for boot in boots for file, count in boot.written.items()} | reading.server.functions
     browser = [journal.data(layout.RAN_IN_BROWSER, Offsets) for journal in journals]
     result.ran = Ran(_share([boot.ran for boot in boots], written), _share(browser, reading.browser.functions))
-
-
-def _journals(attempt: Attempt) -> Iterator[Journal]:
-    for part in (attempt, attempt.conversing):
-        yield part.journal
-        yield from (part.apart(name).journal for name in layout.APART)
 
 
 def _share(boots: list[Offsets | None], written: Mapping[str, int]) -> Share | None:

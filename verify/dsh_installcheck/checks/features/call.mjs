@@ -13,6 +13,7 @@ import { Reach } from './reach.mjs'
 import { makeRepository } from './repository.mjs'
 import { Scene } from './scene.mjs'
 import { FAILURES } from './services.mjs'
+import { Surroundings } from './surroundings.mjs'
 
 const BACKGROUND = { kind: 'background', name: 'work' }
 // The report says who ended the host, since the machine kills a process in the same way.
@@ -32,15 +33,18 @@ export async function explore(orders, probe) {
   watchdog.unref()
   setInterval(() => watchdog.postMessage(0), 200).unref()
   agreeToAll(probe.host)
+  probe.host.listen('session/event', () => probe.touches?.noteEvent())
   const calls = new Calls(orders, probe)
   await calls.begin()
   const wants = orders.repeats ? await calls.repeat() : await calls.explore()
-  return probe.tree.alive ? { madeUp: calls.recorded, wants } : {}
+  return probe.tree.alive ? { madeUp: calls.recorded, inOddPlaces: calls.inOddPlaces, wants } : {}
 }
 
 class Calls {
   /** @type {Untyped[]} Each call that worked, or showed something that no earlier one did. */ recorded = []
   shown = new Set()
+  /** @type {Untyped[]} The calls that reached new code, worked, and used files or programs. */ withFiles = []
+  /** @type {Untyped[]} */ inOddPlaces = []
 
   /** @param {RunningProbe} probe */
   constructor(orders, probe) {
@@ -78,11 +82,17 @@ class Calls {
   async explore() {
     const { orders, probe, reach } = this
     const features = await this.toExplore()
-    const asksByItself = globalThis.dshInstallcheckPreloaded?.wasOffline
+    const asksByItself = probe.touches?.names.machines.size
     await this.follow(search(features, orders.mostCalls))
     if (!probe.tree.alive) return undefined
     const refusals = this.recorded.filter(({ ok }) => !ok).map(({ answer }) => answer)
     const wants = { variables: wantedVariables(reach, refusals), settings: (await this.settings()).length > 0 }
+    const send = async ({ kind, name, plan }, workspace) =>
+      this.mayGoOn ? (await this.send({ kind, name }, { input: JSON.parse(plan), workspace })).call : {}
+    // An earlier call may have left the host unable to make a session. The next start then shows that.
+    const odd =
+      orders.triesOddPlaces && (await outcomeOf(() => new Surroundings(this.scene, send).failing(this.withFiles)))
+    this.inOddPlaces = odd.found ?? []
     // This comes last, since some plugins do not survive a restart of their rows.
     for (const service of asksByItself && !this.isLeftOut(BACKGROUND) ? ['', ...Object.keys(FAILURES)] : [])
       if (this.mayGoOn) await this.make(BACKGROUND, { input: '', service })
@@ -124,28 +134,38 @@ class Calls {
     return features
   }
 
-  async make({ kind, name }, { input: plan, service = '' }, inTurn = false) {
+  async make(feature, job, inTurn = false) {
+    const { call, hints, usedFiles } = await this.send(feature, job, inTurn)
+    if (!call.finished) return {}
+    const { isNew, clues } = this.orders.repeats ? { isNew: true, clues: [] } : this.reach.look()
+    if (isNew || !this.shown.has(gistOf(call))) this.recorded.push(call)
+    // A later fault may need what this call has stored, so a new home must be able to repeat it.
+    else if (call.ok || call.changes) this.recorded.push({ ...call, answer: '' })
+    this.shown.add(gistOf(call))
+    if (isNew && call.ok && usedFiles && !call.service) this.withFiles.push(call)
+    return { ...call, ...hints, isNew, clues }
+  }
+
+  /** @returns {Promise<Untyped>} */
+  async send({ kind, name }, { input: plan, service = '', workspace = '' }, inTurn = false) {
     const { scene, probe, orders } = this
     const input = scene.lore.fill(plan, scene.session)
-    const given = { input: KINDS[kind].describe(input), plan: JSON.stringify(plan), takes: takenBy(plan), service }
-    const call = { kind, name, ...given, allowed: KINDS[kind].allows(scene, name, plan) }
+    const given = { input: KINDS[kind].describe(input), plan: JSON.stringify(plan), takes: takenBy(plan) }
+    const call = { kind, name, ...given, service, workspace, allowed: KINDS[kind].allows(scene, name, plan) }
+    const counts = () => [probe.touches?.changes, probe.touches?.listings]
+    const before = counts()
     probe.write({ madeUp: [...this.recorded, call] })
     const { outcome, ...hints } = await scene.call({ kind, name, input, service, inTurn })
     // A rejection that nothing handles ends the host a moment later. After an earlier such end, the wait is longer.
     await sleep(orders.again?.every((part, place) => part === [kind, name, call.plan][place]) ? 500 : 5)
-    if (!probe.tree.alive) return {}
+    if (!probe.tree.alive) return { call }
+    const [changes, lists] = counts().map((count, place) => count !== before[place])
     await scene.getReady(outcome.late)
-    const { isNew, clues } = orders.repeats ? { isNew: true, clues: [] } : this.reach.look()
-    const news = gistOf({ ...call, ...outcome })
-    if (isNew || !this.shown.has(news)) this.recorded.push({ ...call, ...outcome, finished: true })
-    // A later fault may need what this call has stored, so a new home must be able to repeat it.
-    else if (outcome.ok) this.recorded.push({ ...call, ...outcome, answer: '', finished: true })
-    this.shown.add(news)
-    return { ...outcome, ...hints, isNew, clues }
+    return { call: { ...call, ...outcome, changes, finished: true }, hints, usedFiles: changes || lists }
   }
 }
 
-const gistOf = ({ kind, name, ok, late, code, allowed, service, gives, throws }) =>
+const gistOf = ({ kind, name, ok, late, code, allowed, service, gives, givesAway, throws }) =>
   JSON.stringify([
     kind,
     name,
@@ -155,5 +175,6 @@ const gistOf = ({ kind, name, ok, late, code, allowed, service, gives, throws })
     allowed,
     !service,
     gives,
+    givesAway,
     throws.map(({ stack }) => stack.split('\n')[0]),
   ])

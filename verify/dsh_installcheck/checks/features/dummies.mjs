@@ -4,7 +4,7 @@ import { parseFile } from '../../run/probe/programs.mjs'
 import { textsIn } from '../../run/probe/syntax.mjs'
 
 // It has the three parts of a JSON Web Token, since code takes keys apart.
-const KEY = 'sample.eyJzdWIiOiJzYW1wbGUifQ.sample'
+export const KEY = 'sample.eyJzdWIiOiJzYW1wbGUifQ.sample'
 const SECRET = /(api_?key|_key|[a-z]Key|token|secret|password|app_?id|client_?id)$/i
 const IS_AN_ADDRESS = /(url|endpoint|webhook)$/i
 const VARIABLE = /\b[A-Z][A-Z\d]*(?:_[A-Z\d]+)+\b/g

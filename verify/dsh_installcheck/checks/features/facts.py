@@ -11,6 +11,8 @@ WORKSPACE = layout.FEATURES
 STEPS = ("calls", *(f"calls-{number}" for number in range(2, 8)))
 # Each of these workspaces repeats some calls in a new home, as the first of those steps.
 REPEATS = tuple(f"{WORKSPACE}-repeat-{number}" for number in range(1, 13))
+# If dsh was damaged, this workspace repeats only the calls whose input is allowed.
+ALLOWED_ONLY = f"{WORKSPACE}-allowed"
 # This note lists the starts that had dummy values.
 DUMMY_STARTS = "dummy-starts"
 # The kind of the call that makes the plugin start again and see a turn, so that it asks its services by itself.
@@ -30,6 +32,8 @@ class Call(Observed):
     gives: list[str] = field(default_factory=list)
     # How every outside service failed during the call, such as "answers 401".
     service: str = ""
+    # What was odd about the workspace, such as "holds a folder that cannot be read".
+    workspace: str = ""
     # Whether the feature's schema and its descriptions allow the input.
     allowed: bool = True
     # False if the host stopped during the call.
@@ -47,6 +51,10 @@ class Call(Observed):
     throws: list[Throw] = field(default_factory=list)
     reads_input: bool = True
     offline: bool = False
+    # The plugin did something that may outlast the start, such as writing a file.
+    changes: bool = False
+    # What a route gave to a request that the host's own API refuses, such as "a key".
+    gives_away: str = ""
 
     @property
     def feature(self) -> tuple[str, str]:
@@ -63,6 +71,8 @@ class Wants(Observed):
 
 class Probed(Inventory):
     made_up: list[Call] | None = None
+    # The calls that failed in an odd workspace, and worked in a plain one.
+    in_odd_places: list[Call] = field(default_factory=list)
     # The last call kept the host from answering, so the probe killed the host.
     blocked: bool = False
     wants: Wants = field(default_factory=Wants)
@@ -80,3 +90,13 @@ def calls_in(journal: Journal) -> list[tuple[str, Call]]:
 
 def was_blocked(journal: Journal, step: str) -> bool:
     return (journal.probed(step, Probed) or Probed()).blocked and ending_of(journal, step) == "machine"
+
+
+def calls_before_restart(journal: Journal) -> tuple[str, list[Call]]:
+    """Return the last start without dummy values, and the calls up to its end."""
+    steps = [step for step in STEPS if journal.step(step) and not has_dummies(journal, step)]
+    return steps[-1] if steps else STEPS[0], [call for step, call in calls_in(journal) if step in steps]
+
+
+def stored_disallowed_input(journal: Journal) -> bool:
+    return any(call.changes and not call.allowed for call in calls_before_restart(journal)[1])

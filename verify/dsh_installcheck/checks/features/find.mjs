@@ -70,5 +70,5 @@ function asksForSomething(probe, rows) {
   const reach = new Reach(probe)
   reach.look()
   const wanted = [...Object.keys(wantedVariables(reach, [])), ...wantedSettings(probe.host, reach, rows, [])]
-  return wanted.length > 0 || globalThis.dshInstallcheckPreloaded?.wasOffline
+  return wanted.length > 0 || Boolean(probe.touches?.names.machines.size)
 }

@@ -18,6 +18,7 @@ from dsh_installcheck.checks.features.facts import (
     has_dummies,
 )
 from dsh_installcheck.checks.features.outcomes import CallOutcome, label_of, outcomes_of
+from dsh_installcheck.checks.features.quiet import quiet_faults
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.ending import ending_of
 from dsh_installcheck.facts.features import callable_features, inventory
@@ -40,6 +41,7 @@ def features(attempt: Attempt) -> Iterator[Finding]:
         for journal in filter(None, (attempt.apart(name).journal for name in REPEATS)):
             yield from _unfinished(attempt, journal, repeats=True)
         yield from _one_for_each_feature(outcomes_of(attempt))
+        yield from quiet_faults(attempt)
     if not is_first_with_features(attempt):
         return
     yield from _unlisted(attempt)

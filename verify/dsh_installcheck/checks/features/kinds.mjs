@@ -208,11 +208,7 @@ const skill = {
 }
 
 const setting = {
-  list: ({ host }) =>
-    host
-      .get('settings')
-      ?.describe({ redactSecrets: true })
-      .map(({ ns }) => ns) ?? [],
+  list: ({ host }) => host.settingsNamespaces(),
   // Saving with no change runs the plugin's schema and its checks, as the settings page does.
   async call({ host }, namespace, _input, seen) {
     seen.readsInput = false

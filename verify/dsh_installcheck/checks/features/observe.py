@@ -10,10 +10,22 @@ from functools import partial
 from msgspec import structs
 
 from dsh_installcheck import sequence
-from dsh_installcheck.checks.features.facts import REPEATS, STEPS, WORKSPACE, Call, Wants, calls_in, has_dummies
+from dsh_installcheck.checks.features.facts import (
+    ALLOWED_ONLY,
+    REPEATS,
+    STEPS,
+    WORKSPACE,
+    Call,
+    Wants,
+    calls_before_restart,
+    calls_in,
+    has_dummies,
+    stored_disallowed_input,
+)
 from dsh_installcheck.checks.features.faults import fault_of, shown_in
 from dsh_installcheck.checks.features.shrinking import Suspect, confirm
-from dsh_installcheck.checks.features.starts import FIND_PART, explore, start
+from dsh_installcheck.checks.features.starts import FIND_PART, explore, start, survives_use
+from dsh_installcheck.facts.after_use import is_damaged
 from dsh_installcheck.facts.conversation import FIRST_SESSION
 from dsh_installcheck.facts.features import inventory
 from dsh_installcheck.facts.progress import calls_features, is_first_with_features, makes_up_input
@@ -77,6 +89,16 @@ def _call_all(runner: Runner) -> None:
         wants = explore(inner, _own_rows(runner))
         journal = inner.workspace.journal
         made = [(has_dummies(journal, step), call) for step, call in calls_in(journal) if call.finished]
+        step, calls = calls_before_restart(journal)
+        is_unclear = stored_disallowed_input(journal) and is_damaged(journal, step)
+    if is_unclear:
+        with runner.apart(ALLOWED_ONLY) as inner:
+            if inner.install():
+                allowed = [
+                    call for call in calls if call.allowed and call.finished and not (call.late or call.no_input)
+                ]
+                start(inner, STEPS[0], _own_rows(runner), None, repeats=allowed)
+                survives_use(inner, STEPS[0])
     homes = iter(REPEATS)
     for dummies in (None, wants) if wants else (None,):
         confirm(_suspects(runner, made, dummies=bool(dummies)), partial(_repeat, runner, homes, dummies))

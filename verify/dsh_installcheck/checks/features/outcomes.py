@@ -54,7 +54,7 @@ def _answered(attempt: Attempt, call: Call, journal: Journal, step: str) -> Call
         if fault.state == "broke" and not fault.certain and any(earlier.reads_input for earlier in way or ()):
             # What an earlier call stored is made-up input too.
             fault = replace(fault, check="feature.suspect", state="not tried")
-        summary = f"The {label_of(*call.feature)} fails {_how(call, dummies=dummies)}{_after(way)}"
+        summary = f"The {label_of(*call.feature)} fails {how_called(call, dummies=dummies)}{_after(way)}"
         found = failure(attempt, fault.check, summary, fault.outcome, journal.report_path(step))
         why = {
             "broke": shortened(fault.outcome.error),
@@ -81,7 +81,7 @@ def _ended_the_host(attempt: Attempt, call: Call, journal: Journal, step: str, *
     if ending == "stop" or (call.kind == BACKGROUND and not call.service and ending != "machine"):
         return CallOutcome(call, "not tried", stopped)
     is_plugins = ending == "crash" and (twice or bool(attempt.places(journal.stderr(step))))
-    during = f"the {label_of(call.kind, call.name)} was called {_how(call, dummies=has_dummies(journal, step))}"
+    during = f"the {label_of(call.kind, call.name)} was called {how_called(call, dummies=has_dummies(journal, step))}"
     when = f"when {during}" if twice else f"during the made-up calls, while {during}"
     fault = host_fault(attempt, journal, step, "feature.broke" if is_plugins else "feature.undecided", when)
     if is_plugins and twice:
@@ -89,10 +89,11 @@ def _ended_the_host(attempt: Attempt, call: Call, journal: Journal, step: str, *
     return CallOutcome(call, "not tried", stopped, fault)
 
 
-def _how(call: Call, *, dummies: bool = False) -> str:
+def how_called(call: Call, *, dummies: bool = False) -> str:
     given = f"{'for' if call.kind == 'route' else 'with'} {call.input[:300] or 'no input'}"
     service = f", while its service {call.service}" if call.service else ""
-    return given + ", given a dummy for each key that it asks for" * dummies + service
+    workspace = f", in a workspace that {call.workspace}" if call.workspace else ""
+    return given + ", given a dummy for each key that it asks for" * dummies + service + workspace
 
 
 def _after(way: list[Call] | None) -> str:
@@ -100,4 +101,8 @@ def _after(way: list[Call] | None) -> str:
         return ", after other calls"
     if len(way) > MOST_NAMED_CALLS:
         return f", after {len(way)} other calls"
-    return ", after " + " and then ".join(f"the {label_of(*call.feature)} {_how(call)}" for call in way) if way else ""
+    return (
+        ", after " + " and then ".join(f"the {label_of(*call.feature)} {how_called(call)}" for call in way)
+        if way
+        else ""
+    )

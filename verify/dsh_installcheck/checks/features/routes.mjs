@@ -5,6 +5,7 @@ import { objectIn } from './answers.mjs'
 import { watchHandler } from './handlers.mjs'
 import { comparedWith, LIKELY, NAMED, variationsOf } from './inputs.mjs'
 import { UNKNOWN } from './sent.mjs'
+import { givenToStrangers } from './strangers.mjs'
 
 const ANSWER_LIMIT = 8000
 const STREAM_MS = 500
@@ -177,7 +178,8 @@ export const route = {
     })
     try {
       const address = (path + addressOf(input)).replace('//', '/')
-      const answer = await request(scene, method, address, method === 'GET' ? undefined : JSON.stringify(body))
+      const sent = method === 'GET' ? undefined : JSON.stringify(body)
+      const answer = await request(scene, method, address, sent)
       const { status, text } = answer
       seen.readsInput ||= method !== 'GET'
       seen.read = undefined
@@ -185,6 +187,7 @@ export const route = {
         ok: status < 400,
         status,
         answer: text,
+        givesAway: await givenToStrangers(host.get('webServer').port, method, address, sent, text),
         ...(!input.below && isChannel(scene, path, answer) && { noInput: true }),
       }
     } finally {

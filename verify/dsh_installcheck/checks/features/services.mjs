@@ -4,8 +4,8 @@ import { createServer } from 'node:http'
 import { syncBuiltinESMExports } from 'node:module'
 import { Socket } from 'node:net'
 import tls from 'node:tls'
+import { isOutside, targetOf } from '../../run/probe/touches.cjs'
 
-const LOOPBACK = /^(localhost|127\.|::1$|0\.0\.0\.0$)/
 const refusal = (status, message) => (response) =>
   response
     .writeHead(status, { 'content-type': 'application/json', 'retry-after': '0', connection: 'close' })
@@ -27,14 +27,6 @@ export const FAILURES = {
     }),
 }
 
-// Gives the options of a call of `connect`, which may also get a port and a host, or a list of its arguments.
-function optionsOf(given) {
-  const [first, second] = given.flat()
-  return typeof first === 'object' ? first : { port: first, host: typeof second === 'string' ? second : undefined }
-}
-
-const isOutside = ({ host = 'localhost' }) => !LOOPBACK.test(host ?? 'localhost')
-
 /** Makes every service fail in one way, until the returned function is called. @param {string} failure */
 export async function failEveryService(failure) {
   const server = createServer((request, response) => request.resume().on('end', () => FAILURES[failure](response)))
@@ -46,12 +38,12 @@ export async function failEveryService(failure) {
   Socket.prototype.connect = function (...given) {
     return connect.apply(
       this,
-      /** @type {Untyped} */ (isOutside(optionsOf(given)) ? [here, ...listenersIn(given)] : given),
+      /** @type {Untyped} */ (isOutside(targetOf(given)) ? [here, ...listenersIn(given)] : given),
     )
   }
   // A plain socket stands in for a secure one, so that no certificate is needed.
   tls.connect = /** @returns {Untyped} */ (...given) => {
-    if (!isOutside(optionsOf(given)) || optionsOf(given).socket) return Reflect.apply(secureConnect, tls, given)
+    if (!isOutside(targetOf(given)) || targetOf(given).socket) return Reflect.apply(secureConnect, tls, given)
     const socket = Object.assign(new Socket(), { encrypted: true, authorized: true, getPeerCertificate: () => ({}) })
     for (const listener of listenersIn(given)) socket.once('secureConnect', listener)
     return socket.connect(here, () => socket.emit('secureConnect'))

@@ -7,11 +7,14 @@ from pathlib import Path
 
 from msgspec import structs
 
+from dsh_installcheck.bundle import layout
 from dsh_installcheck.checks.features.facts import DUMMY_STARTS, STEPS, Call, Probed, Wants, calls_in, was_blocked
+from dsh_installcheck.facts.after_use import is_damaged
 from dsh_installcheck.facts.conversation import SESSION_PREFIX
 from dsh_installcheck.facts.features import inventory
 from dsh_installcheck.formats.manifest import CLIENT_CONDITIONS
 from dsh_installcheck.run.boot import BOOT_SECONDS, start_host
+from dsh_installcheck.run.conversation import open_stored_sessions
 from dsh_installcheck.run.runner import Runner
 
 FIND_PART, CALL_PART = (Path(__file__).with_name(name) for name in ("find.mjs", "call.mjs"))
@@ -29,11 +32,23 @@ def explore(runner: Runner, rows: dict[str, list[str]]) -> Wants | None:
         start(runner, step, rows, dummies)
         if not all(call.finished for made_in, call in calls_in(workspace.journal) if made_in == step):
             continue
+        if not (dummies or runner.attempt.cell.procedure or survives_use(runner, step)):
+            break
         wants = (workspace.journal.probed(step, Probed) or Probed()).wants
         if dummies or wants == Wants() or runner.attempt.cell.procedure:
             break
         dummies = wants
     return dummies
+
+
+def survives_use(runner: Runner, step: str) -> bool:
+    """Start the host again if the plugin may have changed something, and return whether that works."""
+    workspace = runner.workspace
+    if workspace.journal.booted(step) and any(call.changes for _, call in calls_in(workspace.journal)):
+        start_host(
+            workspace, layout.AFTER_USE, runner.launch_with_plugin, open_stored_sessions(), core={"abrupt": True}
+        )
+    return not is_damaged(workspace.journal, step)
 
 
 def start(
@@ -47,6 +62,7 @@ def start(
         core["stallMs"] = STALL_WITH_DUMMIES_SECONDS * 1000
     most = MOST_IN_A_PROCEDURE if runner.attempt.cell.procedure else MOST_WITH_DUMMIES if dummies else MOST_CALLS
     orders = {**_orders(runner, step), **rows, "mostCalls": most, "dummies": bool(dummies), "repeats": repeats}
+    orders["triesOddPlaces"] = not (dummies or runner.attempt.cell.procedure)
     parts = {FIND_PART: rows, CALL_PART: orders}
     start_host(workspace, step, runner.launch_with_plugin, parts, core=core, counts_blocks=True)
 

@@ -81,7 +81,7 @@ def _missing_api(text: str, control: Report) -> Iterator[str]:
 
 
 def caught_mistakes(attempt: Attempt) -> Iterator[Finding]:
-    for journal in (attempt.journal, *(attempt.apart(name).journal for name in layout.APART)):
+    for journal in attempt.journals:
         for step in journal.steps:
             for throw in (journal.report(step.name) or Report("")).mistakes:
                 yield caught(attempt, "The server half", throw, journal.report_path(step.name))

@@ -15,7 +15,7 @@ from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.conversation import conversations
 from dsh_installcheck.facts.ending import ending_of
 from dsh_installcheck.facts.row_states import describe_state, newly_broken, observed_rows
-from dsh_installcheck.facts.traces import files_of
+from dsh_installcheck.facts.traces import changed_files, files_of
 from dsh_installcheck.formats.messages import gist, listed
 from dsh_installcheck.judge.faults import host_fault, installer_fault
 
@@ -45,7 +45,7 @@ def residue(attempt: Attempt) -> Iterator[Finding]:
         yield finding("tool.record", "The record does not list the files of the home.")
         return
     theirs = _neighbours_paths(attempt)
-    changed = [path for path in _changed(attempt) if not theirs(path)]
+    changed = [path for path in changed_files(attempt) if not theirs(path)]
     lacking = [path for path in before if path not in after and not theirs(path)]
     added = [path for path in changed if path.startswith(WORKING_FOLDER) and path not in before]
     outside = [path for path in changed if not path.startswith(INSIDE) and path not in added]
@@ -64,7 +64,7 @@ def residue(attempt: Attempt) -> Iterator[Finding]:
 
 
 def boot_without(attempt: Attempt) -> Iterator[Finding]:
-    journal, changed = attempt.journal, _changed(attempt)
+    journal, changed = attempt.journal, changed_files(attempt)
     broken, log = newly_broken(attempt, observed_rows(journal, layout.REBOOT)), journal.log_path(layout.REBOOT)
     if journal.booted(layout.REBOOT) and not broken:
         return
@@ -85,11 +85,6 @@ def boot_without(attempt: Attempt) -> Iterator[Finding]:
         yield from filter(None, [host_fault(attempt, journal, layout.REBOOT, "removal.boot", "after removal")])
     else:
         yield structs.replace(finding("removal.boot", message, log=log), fatal=ending != "clean")
-
-
-def _changed(attempt: Attempt) -> list[str]:
-    before, after = files_of(attempt.base), files_of(attempt.journal)
-    return sorted(path for path in after if after[path] != before.get(path))
 
 
 def _neighbours_paths(attempt: Attempt) -> Callable[[str], bool]:

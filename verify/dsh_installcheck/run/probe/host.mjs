@@ -103,6 +103,10 @@ export class Host {
     await this.loader.await()
   }
 
+  settingsNamespaces() {
+    return (this.get('settings')?.describe({ redactSecrets: true }) ?? []).map(({ ns }) => ns)
+  }
+
   async presets() {
     return ((await this.get('agentPresets')?.list()) ?? []).map((preset) => preset.id)
   }

@@ -1,7 +1,6 @@
 // Node runs this before the host. It starts what must be watched before any code of the plugin is loaded.
-const { subscribe } = require('node:diagnostics_channel')
-const { errorMonitor } = require('node:events')
 const { isMainThread } = require('node:worker_threads')
+const { Touches } = require('./touches.cjs')
 
 // The programs that a plugin starts must not load this tool's scripts. Those of the user's own options stay.
 const options = process.env.NODE_OPTIONS?.replace(/--require "[^"]*\/(preload|supply)\.cjs" ?/g, '')
@@ -17,8 +16,11 @@ delete process.env.DSH_INSTALLCHECK_PACKAGES
 
 if (isMainThread && process.features.inspector) {
   const session = new (require('node:inspector').Session)()
+  const own = `/node_modules/(${packages})/`
+  const touches = new Touches(new RegExp(own))
+  touches.watchNode()
   /** @type {Preloaded} */
-  const preloaded = { session, thrown: [], onThrow: (error) => void preloaded.thrown.push(error), wasOffline: false }
+  const preloaded = { session, thrown: [], onThrow: (error) => void preloaded.thrown.push(error), touches }
   globalThis.dshInstallcheckPreloaded = preloaded
   session.connect()
   // V8 counts only the functions of scripts that it compiles afterwards.
@@ -28,9 +30,6 @@ if (isMainThread && process.features.inspector) {
   session.on('Debugger.paused', ({ params }) => preloaded.onThrow(params.data ?? {}))
   session.post('Debugger.enable')
   // The host throws often as it loads, and each pause takes time. The probe lifts this when it watches a call.
-  session.post('Debugger.setBlackboxPatterns', { patterns: [`^(?!.*/node_modules/(${packages})/)`] })
+  session.post('Debugger.setBlackboxPatterns', { patterns: [`^(?!.*${own})`] })
   session.post('Debugger.setPauseOnExceptions', { state: 'all' })
-  subscribe('net.client.socket', (/** @type {Untyped} */ { socket }) =>
-    socket.once(errorMonitor, () => (preloaded.wasOffline ||= !socket.bytesRead)),
-  )
 }

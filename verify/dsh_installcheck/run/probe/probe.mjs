@@ -36,6 +36,7 @@ export function start(ctx, folder, logged) {
 /** @typedef {Probe} RunningProbe The parts get the probe after run() has set `host`, `tree` and `model`. */
 class Probe {
   callCount = 0
+  touches = globalThis.dshInstallcheckPreloaded?.touches
   // A specimen has a fault for each instrument, so one failure must not keep the next from being tried.
   calibrates = false
   /** @type {Host} */ host
@@ -59,6 +60,8 @@ class Probe {
       this.write({
         stop: this.stopping && this.describeStop(),
         mistakes: this.throws.mistakes(),
+        touched: this.touches?.describe(),
+        changes: this.touches?.changes,
         ...this.ran.describe(),
       }),
     )
@@ -77,6 +80,7 @@ class Probe {
   async run(ctx) {
     this.host = new Host(ctx)
     this.tree = new Tree(this.host)
+    this.watchServices()
     if (this.task.modelPort) this.model = new Model(this.task.modelPort)
     if (this.task.answersAnyModel) answerAnyModel(this.task.modelPort)
     // A profile with no server has nothing else to keep it alive while it is watched.
@@ -87,7 +91,7 @@ class Probe {
     }, 100)
     const settled = await this.settle()
     if (!this.tree.alive) return
-    this.write({ phase: settled ? 'settled' : 'stalled', ...(await this.tree.snapshot()) })
+    this.write({ phase: settled ? 'settled' : 'stalled', startMs: this.tree.workedMs, ...(await this.tree.snapshot()) })
     if (!settled) process.exit(75)
     // The host has already been quiet for a moment, which counts towards the window.
     const lateWindow = sleep(Math.max(0, this.task.windowMs - QUIET_MS))
@@ -108,6 +112,13 @@ class Probe {
     if (this.task.abrupt) process.exit(0)
     clearInterval(keepAlive)
     await this.stop()
+  }
+
+  watchServices() {
+    const { host, touches } = this
+    if (!(touches && this.task.plugin)) return
+    for (const { name, value } of this.tree.services()) touches.watchService(name, value)
+    host.listen('internal/service', (name, value) => touches.watchService(name, value))
   }
 
   // A host that gives up throws, which ends the process, unless a plugin has a handler for uncaught errors.

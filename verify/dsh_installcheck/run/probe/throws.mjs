@@ -1,5 +1,5 @@
 // Sees each throw in the plugin's code. The host drops an error's class and stack, and a plugin may catch its own.
-import { catchTexts } from './catches.mjs'
+import { catchTexts, isInTry } from './catches.mjs'
 import { isUntestedMistake } from './fixed.mjs'
 import { framesOf } from './frames.mjs'
 import { describeThrow, OF_THE_ENGINE } from './thrown.mjs'
@@ -44,6 +44,12 @@ export class Throws {
   mistakes() {
     const throws = [...this.typeErrors.values()].map((stack) => describeThrow(stack))
     return throws.filter((thrown) => isUntestedMistake(thrown, this.parserFolder)).slice(0, MOST_KEPT)
+  }
+
+  // Lists the TypeErrors after the first `known`, unless a `try` in the same function expects them.
+  unexpected(known) {
+    const throws = [...this.typeErrors.values()].slice(known).map((stack) => describeThrow(stack))
+    return throws.filter(({ deliberate, stack }) => !(deliberate || isInTry(framesOf(stack)[0], this.parserFolder)))
   }
 
   /** @param {string} text */

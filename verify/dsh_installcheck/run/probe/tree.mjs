@@ -1,4 +1,5 @@
 // The loader's rows and fibers, as plain data.
+import { performance } from 'node:perf_hooks'
 import { describeError, describeFailure } from './errors.mjs'
 
 const STATES = ['pending', 'loading', 'active', 'failed', 'disposed', 'unloading']
@@ -7,15 +8,23 @@ const [PENDING, LOADING, ACTIVE, FAILED, DISPOSED, UNLOADING] = STATES.keys()
 const missingServices = (fiber) => Object.keys(fiber.inject).filter((service) => fiber.ctx.get(service) === undefined)
 
 export class Tree {
+  changed = 0
+  workedMs = 0
+
   /** @param {import('./host.mjs').Host} host */
   constructor(host) {
     this.host = host
     this.root = host.root
     this.loader = host.loader
+    this.noteChange()
+    host.listen('internal/status', () => this.noteChange())
+  }
+
+  noteChange() {
+    const { user, system } = process.cpuUsage()
     this.changed = Date.now()
-    host.listen('internal/status', () => {
-      this.changed = Date.now()
-    })
+    // The clock would also count the time in which other processes have the cores.
+    this.workedMs = Math.round((user + system) / 1000 + performance.eventLoopUtilization().idle)
   }
 
   // Hosts up to 0.1.5 dispose of the whole tree when one row fails.

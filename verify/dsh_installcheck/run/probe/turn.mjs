@@ -6,6 +6,8 @@ import { POLL_MS, sleep, within } from './timing.mjs'
 
 // A plugin may keep the agent going for as long as the model does not satisfy it.
 const MOST_REQUESTS = 20
+// Only a conversation holds these words, so an answer that has them gives that away.
+export const USERS_WORDS = 'Juniper Lane'
 const KEYS_WITH_MEANING = ['type', 'kind', 'role', 'version', 'agentPreset', 'provider', 'model']
 
 // Yields every string in JSON data, or every value under `key` if one is given.
@@ -106,7 +108,7 @@ export class Turn {
     const due = this.called ? [] : calls(request.body.tools.map((tool) => tool.function ?? tool))
     this.called = true
     this.calls.push(...due.map((call) => ({ ...call, id: `installcheck_${this.probe.callCount++}_${Date.now()}` })))
-    return { text: reply, reasoning, calls: due.length ? this.calls : [], ...(usage && { usage }) }
+    return { text: reply, reasoning, calls: due.length ? this.calls : [], ...(usage !== undefined && { usage }) }
   }
 
   watch() {
@@ -154,7 +156,8 @@ export class Turn {
   }
 
   describe() {
-    const counts = { requests: this.requests.length, asides: this.asides, unreached: [...this.unreached] }
+    const requestBytes = this.requests[0] && Buffer.byteLength(JSON.stringify(this.requests[0].body))
+    const counts = { requestBytes, requests: this.requests.length, asides: this.asides, unreached: [...this.unreached] }
     const provider = this.provider ?? this.host.provider()
     const routed = 'provider' in this
     const calls = this.calls.map((call) => this.resultOf(call))
@@ -205,7 +208,13 @@ function* shapeOf(data, path = '') {
 /** Gives a session a history: one turn with reasoning, a call and a reply. Where there is a page, that then lists it. */
 export async function greet(probe, sessionId, more = {}) {
   const calls = (offered) => offered.filter(({ name }) => name === 'job_list').map(({ name }) => ({ tool: name }))
-  const script = { prompt: 'Hello.', reasoning: 'A greeting.', reply: 'Hello. This is **a reply**.', calls, ...more }
+  const script = {
+    prompt: `Hello from ${USERS_WORDS}.`,
+    reasoning: 'A greeting.',
+    reply: 'Hello. This is **a reply**.',
+    calls,
+    ...more,
+  }
   await new Turn(probe, sessionId, script).play()
   await listInPage(probe.host, sessionId)
 }

@@ -2,8 +2,17 @@
 /**
  * @typedef {{id: string, tool: string, arguments?: object}} Call
  * @typedef {{input: number, output: number, cacheRead: number}} Usage
- * @typedef {{text: string, reasoning?: string, calls: Call[], usage: Usage}} Answer
+ * @typedef {{text: string, reasoning?: string, calls: Call[], usage: Usage | null}} Answer
  */
+
+/** This dialect counts cached tokens among the prompt's. @param {Usage} usage */
+const countsInChat = ({ input, output, cacheRead }) => ({
+  prompt_tokens: input + cacheRead,
+  completion_tokens: output,
+  total_tokens: input + cacheRead + output,
+  prompt_cache_hit_tokens: cacheRead,
+  prompt_cache_miss_tokens: input,
+})
 
 /** @param {Answer} answer */
 function chatCompletions({ text, reasoning, calls, usage }) {
@@ -17,15 +26,11 @@ function chatCompletions({ text, reasoning, calls, usage }) {
     ...(reasoning ? [{ reasoning_content: reasoning }] : []),
     calls.length ? { tool_calls: toolCalls } : { content: text },
   ]
-  // This dialect counts cached tokens among the prompt's.
-  const prompt = usage.input + usage.cacheRead
-  const counts = { prompt_tokens: prompt, completion_tokens: usage.output, total_tokens: prompt + usage.output }
-  const cache = { prompt_cache_hit_tokens: usage.cacheRead, prompt_cache_miss_tokens: usage.input }
   const chunks = [
     ...deltas.map((delta) => ({ choices: [{ index: 0, delta: { role: 'assistant', ...delta } }] })),
     {
       choices: [{ index: 0, delta: {}, finish_reason: calls.length ? 'tool_calls' : 'stop' }],
-      usage: { ...counts, ...cache },
+      usage: usage ? countsInChat(usage) : undefined,
     },
   ]
   return [...chunks.map((chunk) => JSON.stringify(chunk)), '[DONE]'].map((data) => `data: ${data}\n\n`).join('')
@@ -55,7 +60,9 @@ function messages({ text, reasoning, calls, usage }) {
       { type: 'input_json_delta', partial_json: JSON.stringify(call.arguments ?? {}) },
     ]),
   ]
-  const counts = { input_tokens: usage.input, output_tokens: usage.output, cache_read_input_tokens: usage.cacheRead }
+  const counts = usage
+    ? { input_tokens: usage.input, output_tokens: usage.output, cache_read_input_tokens: usage.cacheRead }
+    : undefined
   const events = [
     {
       type: 'message_start',

@@ -63,7 +63,11 @@ async def visit_page(folder: Path, host: "subprocess.Popen[bytes]", visit: Visit
 async def _tour(watched: WatchedPage, browser: CDPSession, host: "subprocess.Popen[bytes]") -> None:
     async def go() -> str:
         try:
-            await Tour(watched).run((watched.folder / HELD).read_text("utf-8"))
+            tour, address = Tour(watched), (watched.folder / HELD).read_text("utf-8")
+            if watched.task.only_reads:
+                await tour.read_settings(address)
+                return ""
+            await tour.run(address)
             names = await watched.page.evaluate("Object.getOwnPropertyNames(window).sort()")
             await watched.unload()
         except Error as error:
@@ -95,7 +99,8 @@ def main(folder: Path, command: list[str]) -> int:
         text = json.dumps(msgspec.to_builtins(visit), ensure_ascii=False)
         (folder / f"{VISIT}.json").write_bytes(text.encode(errors="replace"))
     finally:
-        (folder / RELEASE).touch()
+        (folder / "release.new").write_text("save" if visit.saved else "", "ascii")
+        (folder / "release.new").replace(folder / RELEASE)
     # As a shell does, it gives 128 and the number of the signal that ended the host.
     return status if (status := host.wait()) >= 0 else 128 - status
 

@@ -12,7 +12,9 @@ GREETING = "Hello from the page"
 TYPING = "type in the message box"
 
 
-async def able_to(places: Places, name: str, slot: str, act: Callable[[Places], Awaitable[None]]) -> bool:
+async def able_to(
+    places: Places, name: str, slot: str, act: Callable[[Places], Awaitable[None]], *, is_narrow: bool = False
+) -> bool:
     """Try something, and record how it went. `slot` is where a plugin may offer its own way of doing that."""
     watched, ability = places.watched, Ability(name, "worked")
     watched.control = watched.last_logged = ""
@@ -31,7 +33,7 @@ async def able_to(places: Places, name: str, slot: str, act: Callable[[Places], 
         ability.picture, ability.logged = await watched.picture(), watched.last_logged
     finally:
         places.is_judged = False
-    watched.visit.abilities.append(ability)
+    (watched.visit.narrow if is_narrow else watched.visit.abilities).append(ability)
     return ability.state == "worked"
 
 

@@ -87,6 +87,11 @@
         : 'button'
   }
 
+  function stateOf(element) {
+    if (element.matches('[type=checkbox], [type=radio]')) return String(element.checked)
+    return element.matches(`${FIELDS}, select, [type=range]`) ? element.value : element.ariaChecked
+  }
+
   // A confirmation is a small dialog that offers nothing but a few buttons.
   function isInConfirmation(element) {
     const dialog = element.closest(DIALOGS)
@@ -125,6 +130,7 @@
         view: ownerOf(element),
         classes: element.getAttribute('class') ?? '',
         dialog: element.closest(DIALOGS) !== null,
+        value: stateOf(element),
         confirms: isInConfirmation(element),
       }
       return gestures.map(([gesture, handler]) => ({ ...facts, gesture, handler: gesture + handler }))
@@ -177,7 +183,9 @@
   watch.pressByKeyboard = (target) => {
     const element = elementOf(target)
     const { cover } = watch.reach(target)
-    const modal = [...document.querySelectorAll('[aria-modal=true], [role=alertdialog], :modal')].at(-1)
+    const modal = [...document.querySelectorAll('[aria-modal=true], [role=alertdialog], :modal')].findLast((one) =>
+      one.checkVisibility(),
+    )
     const isKeptOut = cover && (cover.view === undefined || (modal && !modal.contains(element)))
     if (!element?.isConnected || isKeptOut) return false
     element.focus()

@@ -8,6 +8,7 @@ from playwright.async_api import Error
 
 from dsh_installcheck.checks.browser.driver.gestures import perform
 from dsh_installcheck.checks.browser.driver.roster import Control, Roster, without_numbers
+from dsh_installcheck.checks.browser.driver.values import Values
 from dsh_installcheck.checks.browser.driver.watched_page import WatchedPage
 from dsh_installcheck.checks.browser.facts import FIRST_SCREEN
 
@@ -51,7 +52,7 @@ class Places:
         self.has_dismissed = False
         # Whether the way to a place is itself being tried. It must then be open to the mouse.
         self.is_judged = False
-        self._roster = Roster()
+        self._roster, self.values = Roster(), Values()
         self._usual = {without_numbers(landmark) for landmark in watched.task.usual or ()}
 
     async def appears(self, selector: str, what: str, state: Any = "visible") -> None:
@@ -122,6 +123,7 @@ class Places:
         """List the plugin's controls, each with its label."""
         own = [one for one in await self.controls() if one["view"] is not None]
         self._roster.label(own)
+        self.values.note(own)
         return own
 
     async def stops(self, kind: str, *, in_dialog: bool, also_hosts: object) -> list[Stop]:

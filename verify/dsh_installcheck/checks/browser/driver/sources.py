@@ -49,6 +49,9 @@ class Sources:
         """Whether a text is in a plugin's code."""
         return any(source in text for _, _, text in self._files.values())
 
+    def count(self, source: str) -> int:
+        return sum(text.count(source) for _, _, text in self._files.values())
+
     def may_be_in(self, url: str) -> bool:
         return any(address in url for address in self._files)
 

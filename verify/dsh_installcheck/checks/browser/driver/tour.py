@@ -10,14 +10,16 @@ from playwright.async_api import Error
 
 from dsh_installcheck.checks.browser.driver import abilities
 from dsh_installcheck.checks.browser.driver.abilities import COMPOSER_SLOT, MODEL_SLOT, able_to
+from dsh_installcheck.checks.browser.driver.anchors import note_what_is_awaited
 from dsh_installcheck.checks.browser.driver.places import SESSION_ROW, BlockedError, Places, Stop
 from dsh_installcheck.checks.browser.driver.pressing import Presser
 from dsh_installcheck.checks.browser.driver.steps import look_for_expected, play_steps
 from dsh_installcheck.checks.browser.driver.watched_page import HEIGHT, WIDTH, WatchedPage
 from dsh_installcheck.checks.browser.driver.whole_window import wanted_actions
-from dsh_installcheck.checks.browser.facts import SENDING
+from dsh_installcheck.checks.browser.facts import NARROW_WIDTH, SENDING, SETTINGS
 
-MOST_COMMANDS = 8
+MOST_COMMANDS, MOST_UNFOLDED = 8, 3
+OPENING = "open a conversation"
 PHONE_WIDTH = 400
 # The states of a conversation for which a plugin may be waiting. states.mjs has them by these names.
 STATES = {
@@ -59,8 +61,9 @@ class Tour:
             await asyncio.sleep(late - time.monotonic())
             with suppress(Error):
                 await watched.settle()
+                await note_what_is_awaited(watched)
             # What is in a user's way in English would be there again.
-            if all(ability.state == "worked" for ability in visit.abilities):
+            if all(ability.state == "worked" for ability in visit.abilities if ability.name in (OPENING, SETTINGS)):
                 with suppress(BlockedError, Error):
                     await self._on_a_phone()
                     if await self._in_chinese():
@@ -69,15 +72,16 @@ class Tour:
     async def _use(self) -> None:
         places, task = self.places, self.task
         in_conversation = task.has_session and await able_to(
-            places, "open a conversation", "sidebar.workspaces", Places.enter_conversation
+            places, OPENING, "sidebar.workspaces", Places.enter_conversation
         )
         if task.steps:
             await play_steps(self.watched)
             await self._start_over(self._to_conversation)
         typed = await self._converse() if in_conversation else False
-        if await able_to(places, "open the settings", "sidebar.settings", Places.enter_settings):
+        if await able_to(places, SETTINGS, "sidebar.settings", Places.enter_settings):
             await self._in_settings(_only_look)
             await self.page.keyboard.press("Escape")
+            await self._in_a_narrow_window(types=typed)
         parts = (
             [self._show_renderers, self._in_conversation, self._in_whole_window, self._pick_commands] if typed else []
         )
@@ -100,6 +104,18 @@ class Tour:
         self._commands = await places.stops("option", in_dialog=False, also_hosts=False)
         await able_to(places, "open the model list", MODEL_SLOT, abilities.open_model_list)
         return True
+
+    async def _in_a_narrow_window(self, *, types: bool) -> None:
+        watched, places = self.watched, self.places
+        watched.place = "a narrow window"
+        await self.page.set_viewport_size({"width": NARROW_WIDTH, "height": HEIGHT})
+        await watched.settle()
+        if types:
+            await able_to(places, abilities.TYPING, COMPOSER_SLOT, abilities.type_a_message, is_narrow=True)
+        await able_to(places, SETTINGS, "sidebar.settings", Places.enter_settings, is_narrow=True)
+        await self.page.keyboard.press("Escape")
+        await self.page.set_viewport_size({"width": WIDTH, "height": HEIGHT})
+        await watched.settle()
 
     async def _start_over(self, way: Way) -> None:
         with suppress(BlockedError, Error):
@@ -135,7 +151,7 @@ class Tour:
             watched.place, watched.control = place, ""
             if await watched.have_shown(state):
                 await self.presser.press_all(self._to_conversation)
-        watched.place = "a second conversation"
+        watched.place = "a second conversation, whose model reports no usage"
         if not await watched.have_shown("another"):
             return
         await self.places.click(f"{SESSION_ROW}:not([aria-selected=true])", "the list of conversations")
@@ -156,12 +172,36 @@ class Tour:
 
     async def _in_chinese(self) -> bool:
         """Most users have the page in Chinese. The views are shown again, and nothing is pressed."""
-        is_rendered = await self.watched.load_in_chinese()
+        watched, values = self.watched, self.places.values
+        # A cookie would outlast a restart for a user, but not for this tool, whose browser is then a new one.
+        changed = [] if watched.sources.has("document.cookie") else values.take_changed()
+        is_rendered = await watched.load_in_chinese()
         await self._note_start_failures(is_rendered=is_rendered)
         if is_rendered:
             await self._to_conversation()
-            await self._show_views(_only_look)
+            await self._show_views(self._read_values if changed else _only_look)
+            watched.visit.saved = [one for one in changed if values.latest.get(one.key) == one.value]
         return is_rendered
+
+    async def read_settings(self, address: str) -> None:
+        """After a restart, read the values in the settings as the last load before it did."""
+        self.watched.visit.rendered = await self.watched.load_in_chinese(address)
+        with suppress(BlockedError):
+            await self._to_settings()
+            await self._in_settings(self._read_values)
+            self.watched.visit.values = self.places.values.latest
+
+    async def _read_values(self, _way: Way) -> None:
+        """A card of the settings is folded at first."""
+        for _ in range(MOST_UNFOLDED if "settings" in self.watched.place else 0):
+            folded = [
+                one
+                for one in await self.places.own_controls()
+                if one["kind"] == "panel" and one["dialog"] and not one["gesture"]
+            ]
+            if not (folded and await self.places.press(folded[0])):
+                break
+            await self.watched.settle()
 
     async def _without_answers(self) -> None:
         """Let the plugin's requests to its host fail, so that the code for that runs."""

@@ -22,7 +22,7 @@ from dsh_installcheck.checks.browser.driver.sources import Sources
 from dsh_installcheck.checks.browser.facts import FIRST_SCREEN, SHOWN, WANTED, Fault, Task, View, Visit
 
 WIDTH, HEIGHT = 1280, 800
-SCRIPTS = ("registry.js", "rendering.js", "gestures.js", "controls.js", "timers.js")
+SCRIPTS = ("registry.js", "rendering.js", "gestures.js", "controls.js", "timers.js", "anchors.js")
 INTERFACE, FAILURE_TEXT = "[data-slot]", "Failed to load plugins"
 MOST_KEPT, MOST_PICTURES = 100, 40
 PICTURE_WIDTH, MARGIN = 720, 12
@@ -85,17 +85,20 @@ class WatchedPage:
         self.requests.origin = origin = "{}://{}".format(*urlsplit(self.address))
         if not address:
             await self.take_coverage()
-            await self.devtools.send("Storage.clearDataForOrigin", {"origin": origin, "storageTypes": "local_storage"})
+            await self.devtools.send(
+                "Storage.clearDataForOrigin", {"origin": origin, "storageTypes": "local_storage,indexeddb"}
+            )
+            await page.evaluate("sessionStorage.clear()")
         await page.goto(self.address, wait_until="domcontentloaded", timeout=self.task.load_seconds * 1000)
         outcome = page.locator(INTERFACE).or_(page.get_by_text(FAILURE_TEXT)).or_(page.locator("input[type=password]"))
         with suppress(Error):
             await outcome.first.wait_for(state="attached", timeout=self.task.load_seconds * 1000)
         return await page.locator(INTERFACE).count() > 0
 
-    async def load_in_chinese(self) -> bool:
+    async def load_in_chinese(self, address: str = "") -> bool:
         await self.page.add_init_script(SPEAKS_CHINESE)
         self.place, self.control, self._language = FIRST_SCREEN, "", ", with the page in Chinese"
-        return await self.load()
+        return await self.load(address)
 
     async def have_shown(self, what: str, names: Sequence[str] = ()) -> bool:
         """Have the probe bring the conversation into a state, and return whether it did."""
@@ -248,7 +251,14 @@ class WatchedPage:
             for view in views
         }
         self.visit.views = [
-            View(names[view["key"]], not view.get("absent"), view["shown"], view.get("picture", "")) for view in views
+            View(
+                names[view["key"]],
+                not view.get("absent"),
+                view["shown"],
+                view.get("picture", ""),
+                view["id"] if view.get("keyed") else "",
+            )
+            for view in views
         ]
         for request in self.visit.requests:
             request.stack = self.sources.placed(request.stack)

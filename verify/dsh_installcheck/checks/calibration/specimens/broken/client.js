@@ -21,8 +21,23 @@ window.__ModuleLoader__.load({
       show('settings.section', 'presses', () =>
         createElement('button', { onClick: (event) => event.absent() }, 'Press'),
       )
+      function Field() {
+        const [value, setValue] = useState('')
+        const ask = async (headers) => setValue(await (await fetch('/installcheck-setting', { headers })).text())
+        useEffect(() => void ask({}).catch(() => {}), [])
+        return createElement('input', {
+          value,
+          onChange: ({ target }) => ask({ 'x-setting': target.value }).catch(() => {}),
+        })
+      }
+      show('settings.section', 'forgets', Field)
+      const card = { name: 'settings.plugin.item', key: 'installcheck-unserved' }
+      ctx.slots.inject(card.name, () => ctx.slots.register(card, () => null))
+      for (let tries = 0; tries < 3; tries++) document.querySelector('[data-installcheck-nowhere]')
       for (const path of ['/installcheck-specimen', '/api/installcheck-absent']) fetch(path)
-      const style = createElement('style', null, '[data-slot="conversation.input.model"] button { display: none }')
+      const hidden = `[data-slot="conversation.input.model"] button { display: none }
+        @media (max-width: 1000px) { [data-slot="conversation.composer.bar"] > * { display: none } }`
+      const style = createElement('style', null, hidden)
       show('shell.overlay', 'hides', () => style)
     },
   }),

@@ -26,6 +26,8 @@ export function apply(ctx) {
   writeFileSync(residue, '')
   console.log('The specimen writes to standard output.')
   setInterval(() => {}, 1000)
+  const kept = [Buffer.alloc(64 * 2 ** 20)]
+  setInterval(() => kept.length < 200 && kept.push(Buffer.alloc(4 * 2 ** 20)), 200).unref()
   // Inside some wheels, a bare `node` starts dsh itself.
   const folders = /** @type {string} */ (process.env.PATH).split(delimiter)
   const node = folders.flatMap((folder) => [join(folder, 'node.exe'), join(folder, 'node')]).find(existsSync) ?? 'node'
@@ -59,6 +61,7 @@ function breakLongerConversations(ctx) {
     if (turn === 3) throw new Error('the specimen ends a later turn')
     return next()
   })
+  ctx.on('session/event', (_session, { type, data }) => void (type === 'assistant/message' && data.usage.inputTokens))
   ctx.on('llm/stream', (request, next) => (request.purpose === 'compaction' ? request.absent.length : next()))
 }
 

@@ -1,0 +1,15 @@
+import assert from 'node:assert/strict'
+import { test } from 'node:test'
+import { programIn } from '../../verify/dsh_installcheck/run/probe/touches.cjs'
+
+test('only the name of a program is taken from a command line', () => {
+  const lines = {
+    'git status --short': 'git',
+    'KEY=secret OTHER="two words" /usr/bin/curl -H x': 'curl',
+    '"/opt/my tools/ffmpeg" -i a': 'ffmpeg',
+    'ls|wc': 'ls',
+    'KEY=secret': '',
+  }
+
+  assert.deepEqual(Object.keys(lines).map(programIn), Object.values(lines))
+})

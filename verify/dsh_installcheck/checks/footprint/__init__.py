@@ -1,0 +1,1 @@
+"""What the plugin touches, and what it costs."""

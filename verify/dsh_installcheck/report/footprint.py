@@ -1,0 +1,34 @@
+"""How every report words what a plugin touched, and what it costs."""
+
+from msgspec import structs
+
+from dsh_installcheck.bundle.record import Result, Touched
+from dsh_installcheck.language import N_, _
+
+LIMITS = N_("This is what one run saw. It is no security review.")
+TOUCHED = {
+    "machines": N_("Machines that it tried to reach"),
+    "programs": N_("Programs that it started"),
+    "variables": N_("Variables that it read"),
+    "credentials": N_("Credentials that it read"),
+    "written": N_("Places where it wrote"),
+}
+MOST_NAMES = 30
+
+
+def touched_lists(touched: Touched) -> dict[str, list[str]]:
+    """Give each list that is not empty, by its English heading."""
+    return {TOUCHED[kind]: names for kind, names in structs.asdict(touched).items() if names}
+
+
+def cost_sentence(result: Result) -> str:
+    if not (cost := result.cost):
+        return ""
+    parts = []
+    if cost.request_bytes is not None:
+        parts.append(_("{count} bytes to each request to the model", count=f"{cost.request_bytes:,}"))
+    if cost.start_ms is not None:
+        parts.append(_("about {count} ms to the start", count=f"{cost.start_ms:,}"))
+    if cost.memory_mb is not None:
+        parts.append(_("about {count} MB of memory", count=f"{cost.memory_mb:,}"))
+    return _("It adds {costs}.", costs=_(", ").join(parts)) if parts else ""

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { programIn } from '../../verify/dsh_installcheck/run/probe/touches.cjs'
+import { programIn, programOf } from '../../verify/dsh_installcheck/run/probe/touches.cjs'
 
 test('only the name of a program is taken from a command line', () => {
   const lines = {
@@ -12,4 +12,9 @@ test('only the name of a program is taken from a command line', () => {
   }
 
   assert.deepEqual(Object.keys(lines).map(programIn), Object.values(lines))
+})
+
+test('only a shell takes a command line after -c', () => {
+  assert.equal(programOf(['/bin/sh', '-c', 'git status', 'secret']), 'git')
+  assert.equal(programOf(['git', '-c', 'user.name=secret', 'rev-parse', 'HEAD']), 'git')
 })

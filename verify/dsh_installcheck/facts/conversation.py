@@ -107,6 +107,8 @@ class Conversations(Observed):
     # The outcome of reopening the first session from disk.
     reopened: Reopened | None = None
     script: Script | None = None
+    # Whether a reply reached the plugins without a usage, when the model had reported none.
+    lacks_usage: bool = False
 
 
 def conversations(journal: Journal, step: str) -> Conversations:

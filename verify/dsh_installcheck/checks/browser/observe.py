@@ -70,12 +70,12 @@ def _start_again(runner: Runner, workspace: Workspace, browser: Browser, usual: 
     visit, report = journal.data(VISIT, Visit), journal.report(STEP)
     if not (visit and report and visit.last_control and journal.booted(STEP)) or runner.attempt.cell.procedure:
         return
-    if visit.saved:
+    # The driver also supplies what a host lacks, without which its rows would fail that worked in the tour.
+    if visit.saved or (report.changes and lacking_packages(runner.attempt)):
         _visit(runner, workspace, browser, usual, layout.AFTER_USE)
     elif report.changes:
-        start_host(
-            workspace, layout.AFTER_USE, runner.launch_with_plugin, open_stored_sessions(), core={"abrupt": True}
-        )
+        launch = runner.launch_with_plugin
+        start_host(workspace, layout.AFTER_USE, launch, open_stored_sessions(), core={"abrupt": True})
 
 
 def _visit(runner: Runner, workspace: Workspace, browser: Browser, usual: Visit | None, step: str = STEP) -> bool:

@@ -13,6 +13,7 @@ from dsh_installcheck.checks.calibration import facts
 from dsh_installcheck.checks.calibration.facts import BROKEN, SOUND, Specimens, attempt_of
 from dsh_installcheck.checks.calibration.instruments import INSTRUMENTS
 from dsh_installcheck.checks.calibration.outcome import lacks_sound_restart, miscalibrated
+from dsh_installcheck.facts.conversation import conversations
 from dsh_installcheck.facts.progress import (
     calls_features,
     installs_live,
@@ -62,7 +63,7 @@ def calibrate(runner: Runner, *, sound_restarts: bool = False) -> None:
         "restarts": ["restart.failed"] * converses,
         "toggles": ["restart.toggle"] * converses,
         "logs": ["logs.caught", *["logs.stdout"] * (attempt.cell.profile in PROGRAM_PROFILES and on_pipes)] * converses,
-        "usage": ["use.no-usage"] * has_sessions,
+        "usage": ["use.no-usage"] * (has_sessions and conversations(attempt.base, layout.BOOT).lacks_usage),
         "memory": ["memory.grows"],
         "residue": ["removal.outside"],
         # Ctrl-C makes dsh force its exit.

@@ -41,7 +41,11 @@ export async function explore({ session, resumes }, probe) {
     const { turn, seen } = await say(probe, session, script, () => number || host.sessions.create(session))
     prompts.add(turn.requests)
     long.turns.push(seen)
-    if (script.usage === null) long.withoutUsage = probe.throws.unexpected(known)
+    // Some hosts fill in zeros.
+    if (script.usage === null && turn.events.some(({ type, data }) => type === 'assistant/message' && !data.usage)) {
+      probe.write({ lacksUsage: true })
+      long.withoutUsage = probe.throws.unexpected(known)
+    }
     if (!['completed', 'error'].includes(seen.ended)) break
   }
   long.restless = prompts.finish()

@@ -34,7 +34,11 @@ const programIn = (line) =>
       .find(Boolean) ?? '',
   )
 
-const programOf = (argv) => (/^(-l?c|\/d)$/.test(argv[1]) ? programIn(argv.at(-1)) : basename(argv[0]))
+const SHELL = /^((ba|da|z)?sh|cmd)(\.exe)?$/i
+const programOf = ([file, ...rest]) =>
+  SHELL.test(basename(file)) && /^(-l?c|\/d)$/.test(rest[0])
+    ? programIn(rest[0] === '/d' ? rest.at(-1) : rest[1])
+    : basename(file)
 
 // Lists the files of the calls that are under way. An awaiting caller may only have wrapped the host's own work.
 function filesOnStack() {
@@ -171,4 +175,4 @@ class Touches {
   }
 }
 
-module.exports = { Touches, isOutside, programIn, targetOf }
+module.exports = { Touches, isOutside, programIn, programOf, targetOf }

@@ -60,9 +60,10 @@ function messages({ text, reasoning, calls, usage }) {
       { type: 'input_json_delta', partial_json: JSON.stringify(call.arguments ?? {}) },
     ]),
   ]
+  // The host refuses a reply in this dialect that has no object for the counts.
   const counts = usage
     ? { input_tokens: usage.input, output_tokens: usage.output, cache_read_input_tokens: usage.cacheRead }
-    : undefined
+    : {}
   const events = [
     {
       type: 'message_start',

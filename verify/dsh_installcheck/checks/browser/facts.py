@@ -43,8 +43,8 @@ class Task(Observed):
     # How long to wait for the page to load, and for something to appear in it.
     load_seconds: float
     patience_seconds: float
-    # True after a restart, when the tour only reads the values in the settings.
-    only_reads: bool = False
+    # After a restart, the tour only reads these values again. Each is a digest, under its control's key.
+    saved: dict[str, str] | None = None
 
 
 class Fault(Throw, kw_only=True):

@@ -72,18 +72,24 @@ def _start_again(runner: Runner, workspace: Workspace, browser: Browser, usual: 
         return
     # The driver also supplies what a host lacks, without which its rows would fail that worked in the tour.
     if visit.saved or (report.changes and lacking_packages(runner.attempt)):
-        _visit(runner, workspace, browser, usual, layout.AFTER_USE)
+        _visit(runner, workspace, browser, usual, {one.key: one.value for one in visit.saved})
     elif report.changes:
         launch = runner.launch_with_plugin
         start_host(workspace, layout.AFTER_USE, launch, open_stored_sessions(), core={"abrupt": True})
 
 
-def _visit(runner: Runner, workspace: Workspace, browser: Browser, usual: Visit | None, step: str = STEP) -> bool:
-    """Open the page, and return whether the visit was complete. `usual` is the control's visit, if there is one."""
+def _visit(
+    runner: Runner, workspace: Workspace, browser: Browser, usual: Visit | None, saved: dict[str, str] | None = None
+) -> bool:
+    """Open the page, and return whether the visit was complete. `usual` is the control's visit, if there is one.
+
+    With `saved`, this is the start after use, in which the tour only reads those values.
+    """
     attempt, folder = runner.attempt, workspace.new_folder("probe")
     task, supplied = _task(runner, workspace, browser, usual), lacking_packages(attempt)
-    if step != STEP:
-        task = structs.replace(task, only_reads=True, has_session=False, takes_pictures=False)
+    step = STEP if saved is None else layout.AFTER_USE
+    if saved is not None:
+        task = structs.replace(task, saved=saved, has_session=False, takes_pictures=False)
     (folder / facts.TASK).write_bytes(msgspec.json.encode(task))
     specs = (importlib.util.find_spec(name) for name in DRIVER_NEEDS)
     libraries = [Path(spec.origin).parents[1] for spec in specs if spec and spec.origin]
@@ -99,7 +105,7 @@ def _visit(runner: Runner, workspace: Workspace, browser: Browser, usual: Visit 
 
     files = {"held": facts.HELD, "wanted": facts.WANTED, "shown": facts.SHOWN, "release": facts.RELEASE}
     parts: Parts = (
-        open_stored_sessions() if task.only_reads else play_turns(workspace) if usual and has_turns(attempt) else {}
+        open_stored_sessions() if saved is not None else play_turns(workspace) if usual and has_turns(attempt) else {}
     )
     session, profile = FIRST_SESSION if task.has_session else None, os.fspath(workspace.profile_folder)
     parts[PROBE_PART] = {"session": session, "reply": facts.REPLY, "files": files, "profile": profile}

@@ -35,6 +35,7 @@ const programIn = (line) =>
   )
 
 const SHELL = /^((ba|da|z)?sh|cmd)(\.exe)?$/i
+/** @param {string[]} argv */
 const programOf = ([file, ...rest]) =>
   SHELL.test(basename(file)) && /^(-l?c|\/d)$/.test(rest[0])
     ? programIn(rest[0] === '/d' ? rest.at(-1) : rest[1])

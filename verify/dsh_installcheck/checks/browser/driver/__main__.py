@@ -64,8 +64,8 @@ async def _tour(watched: WatchedPage, browser: CDPSession, host: "subprocess.Pop
     async def go() -> str:
         try:
             tour, address = Tour(watched), (watched.folder / HELD).read_text("utf-8")
-            if watched.task.only_reads:
-                await tour.read_settings(address)
+            if watched.task.saved is not None:
+                await tour.read_settings(address, watched.task.saved)
                 return ""
             await tour.run(address)
             names = await watched.page.evaluate("Object.getOwnPropertyNames(window).sort()")

@@ -140,10 +140,13 @@
   watch.text = () => linesOf(textOf(document.body)).join('\n')
 
   // A target is the number of a listed control, or a selector.
-  const elementOf = (target) =>
-    typeof target === 'number'
-      ? listed[target]
-      : [...document.querySelectorAll(target)].find((one) => one.checkVisibility())
+  function elementOf(target) {
+    if (typeof target === 'number') return listed[target]
+    const visible = [...document.querySelectorAll(target)].filter((one) => one.checkVisibility())
+    return (
+      visible.find((one) => !one.closest('[inert]') && getComputedStyle(one).pointerEvents !== 'none') ?? visible[0]
+    )
+  }
 
   // Gives a point at which a click reaches the element, or else describes what is in the way.
   watch.reach = (target) => {

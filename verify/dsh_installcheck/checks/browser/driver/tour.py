@@ -20,6 +20,8 @@ from dsh_installcheck.checks.browser.facts import NARROW_WIDTH, SENDING, SETTING
 
 MOST_COMMANDS, MOST_UNFOLDED = 8, 3
 OPENING = "open a conversation"
+# A value that a reload rightly forgets is waited for this long.
+RELOADED_SECONDS = 1.0
 PHONE_WIDTH = 400
 # The states of a conversation for which a plugin may be waiting. states.mjs has them by these names.
 STATES = {
@@ -178,29 +180,37 @@ class Tour:
         is_rendered = await watched.load_in_chinese()
         await self._note_start_failures(is_rendered=is_rendered)
         if is_rendered:
-            await self._to_conversation()
-            await self._show_views(self._read_values if changed else _only_look)
+            with suppress(BlockedError):
+                await self._to_conversation()
+            expected = {one.key: one.value for one in changed}
+            await self._show_views(partial(self._read_values, expected, RELOADED_SECONDS))
             watched.visit.saved = [one for one in changed if values.latest.get(one.key) == one.value]
         return is_rendered
 
-    async def read_settings(self, address: str) -> None:
+    async def read_settings(self, address: str, saved: dict[str, str]) -> None:
         """After a restart, read the values in the settings as the last load before it did."""
         self.watched.visit.rendered = await self.watched.load_in_chinese(address)
         with suppress(BlockedError):
             await self._to_settings()
-            await self._in_settings(self._read_values)
+            await self._in_settings(partial(self._read_values, saved, self.task.patience_seconds / 2))
             self.watched.visit.values = self.places.values.latest
 
-    async def _read_values(self, _way: Way) -> None:
-        """A card of the settings is folded at first."""
-        for _ in range(MOST_UNFOLDED if "settings" in self.watched.place else 0):
+    async def _read_values(self, expected: dict[str, str], seconds: float, _way: Way) -> None:
+        """A card of the settings is folded at first, and a field may show its default until its value has come."""
+        places, deadline = self.places, time.monotonic() + seconds
+        for _ in range(MOST_UNFOLDED if expected and "settings" in self.watched.place else 0):
             folded = [
                 one
-                for one in await self.places.own_controls()
+                for one in await places.own_controls()
                 if one["kind"] == "panel" and one["dialog"] and not one["gesture"]
             ]
-            if not (folded and await self.places.press(folded[0])):
+            if not (folded and await places.press(folded[0])):
                 break
+            await self.watched.settle()
+        while expected and time.monotonic() < deadline:
+            shown = places.values.of(await places.own_controls())
+            if all(expected.get(one.key, one.value) == one.value for one in shown):
+                return
             await self.watched.settle()
 
     async def _without_answers(self) -> None:

@@ -11,6 +11,7 @@ const { execSync } = await import('node:child_process')
 process.env.WEATHER_SEEN = process.env.WEATHER_UNIT ?? process.env.WEATHER_PLACE
 tool('asks', async () => {
   await ctx.credentials.resolve('WEATHER_LOGIN')
+  await (await import('node:dns/promises')).lookup('radar.invalid').catch(() => {})
   execSync('SECRET=hunter2 uname -a')
   fs.mkdirSync(`${process.env.DSH_HOME}/weather/days`, { recursive: true })
   return String(await fetch('https://weather.invalid/today?key=hunter2').catch(() => 'Offline.'))
@@ -47,6 +48,8 @@ LOCK_BUTTON = """
 const onClick = () => fetch('/lock', { headers: { 'x-lock': 'yes' } }).catch(() => {})
 show('settings.section', 'Index', () => h('button', { onClick }, 'Lock'))
 """
+# The wheel has no slot for settings cards, and its message box is not the `textarea` that the last one hides.
+ONLY_NPM = ("page-card-unserved", "ok-page-card-served", "page-narrow-hides-composer")
 
 
 def plugin_with(path, code, **options):
@@ -60,7 +63,7 @@ def test_the_names_of_what_it_touches_are_reported_and_compared_without_any_valu
 
     assert (new.code, new.flagged) == (0, {})
     assert new.cell["touched"] == {
-        "machines": ["weather.invalid"],
+        "machines": ["radar.invalid", "weather.invalid"],
         "programs": ["uname"],
         "variables": ["DSH_HOME", "WEATHER_PLACE", "WEATHER_UNIT"],
         "credentials": ["WEATHER_LOGIN"],
@@ -82,7 +85,8 @@ def test_each_quiet_fault_of_a_server_half_is_found(tool, tmp_path, host):
     assert "the command /lock" in ran.said("feature.damage") and "the index is locked" in ran.said("feature.damage")
     assert "/said gives the user's messages" in ran.said("feature.open-route")
     assert "in a workspace that holds a link to a file that is gone" in ran.said("feature.surroundings")
-    assert "reading 'inputTokens'" in ran.said("use.no-usage")
+    # The wheel fills in a usage of zero.
+    assert "reading 'inputTokens'" in ran.said("use.no-usage") if host == NPM else "use.no-usage" not in ran.flagged
     assert "did not stop" in ran.said("memory.grows") and ran.cell["cost"]["memory_mb"] > 128
 
 
@@ -104,6 +108,21 @@ def test_a_press_after_which_dsh_cannot_start_is_a_fault(tool, tmp_path, host):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("name", [name for name, case in CASES.items() if case.get("group") == "field"])
+@pytest.mark.parametrize(
+    "name", [name for name, case in CASES.items() if case.get("group") == "field" and name not in ONLY_NPM]
+)
 def test_the_cases_get_the_same_results_on_the_wheel(tool, name):
     assert_right(name, NPM, tool.check(PLUGINS / name, host=WHEEL).cell)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("has_drawer", "flagged"), [(True, []), (False, ["browser.narrow"])])
+def test_a_narrow_window_may_hide_the_sidebar_only_behind_a_control(tool, tmp_path, has_drawer, flagged):
+    rules = "#menu { display: none } @media (max-width: 1000px) { #menu { display: block } "
+    rules += '[data-slot="sidebar.settings"] > * { display: none } }'
+    menu = "h('button', { id: 'menu', onClick: () => {} }, 'Menu')" if has_drawer else "null"
+    body = f"show('shell.overlay', 'drawer', () => h('div', null, h('style', null, `{rules}`), {menu}))"
+
+    ran = tool.scenario(make_tarball(tmp_path / "plugin.tgz", **with_browser_half("sample", body)), "")
+
+    assert list(ran.flagged) == flagged

@@ -31,6 +31,10 @@ def _nothing_appears(journal: Journal, visit: Visit) -> Iterator[Finding]:
         names = listed(view.name for view in visit.views)
         message = f"No view of the plugin is ever shown, since the page has no slot {names}."
         yield finding("browser.unshown", message, log=log, cause=names)
+    elif any(view.name == CARDS and not view.registered for view in visit.views):
+        # A plugin may offer its settings in one way for each release.
+        message = f"The settings card is never shown, since the page has no slot {CARDS}."
+        yield finding("browser.card", message, log=log, severity="note")
     served = (journal.probed(STEP, Probed) or Probed()).namespaces
     if served and any(one.name == SETTINGS and one.state == "worked" for one in visit.abilities):
         for view in visit.views:

@@ -27,7 +27,7 @@ def miscalibrated(
         kind: [
             one
             for one in judge(attempt_of(kind, specimens, folder, parent), specimens.stages_of(kind, stages))
-            # The broken specimen has views, so it gets only a note for the element that it waits for.
+            # The broken specimen has views, so it gets only a note for an element or a slot that the page lacks.
             if one.severity != "note" or kind == BROKEN
         ]
         for kind in (SOUND, BROKEN)

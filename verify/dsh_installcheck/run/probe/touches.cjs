@@ -1,10 +1,13 @@
 // Notes the names of what the plugin's code touches. It never keeps a value, an argument or a file's content.
 const childProcess = require('node:child_process')
+const dns = require('node:dns')
 const fs = require('node:fs')
 const { Socket } = require('node:net')
-const { basename, resolve } = require('node:path')
+const { resolve, win32 } = require('node:path')
 const { fileURLToPath } = require('node:url')
 
+// This one takes both kinds of slash.
+const { basename } = win32
 const MOST_NAMES = 500
 const LOOPBACK = /^(localhost|127\.|::1$|0\.0\.0\.0$)/
 // Cordis only passes calls on, so its frames say nothing about who made them.
@@ -100,6 +103,9 @@ class Touches {
     before(Socket.prototype, 'connect', (...given) => {
       if (isOutside(targetOf(given))) this.add('machines', targetOf(given).host)
     })
+    // Code may look a name up before it connects, and the sandbox has no name server.
+    for (const resolver of [dns, dns.promises])
+      before(resolver, 'lookup', (host) => isOutside({ host }) && this.isPlugins() && this.add('machines', host))
     before(childProcess.ChildProcess.prototype, 'spawn', ({ args }) => this.noteChange('programs', programOf(args)))
     before(childProcess, 'execSync', (line) => this.noteChange('programs', programIn(line)))
     for (const name of ['spawnSync', 'execFileSync'])

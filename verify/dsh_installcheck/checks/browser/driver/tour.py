@@ -110,11 +110,15 @@ class Tour:
     async def _in_a_narrow_window(self, *, types: bool) -> None:
         watched, places = self.watched, self.places
         watched.place = "a narrow window"
+        await watched.settle()
+        wide = {control["label"] for control in await places.own_controls()}
         await self.page.set_viewport_size({"width": NARROW_WIDTH, "height": HEIGHT})
         await watched.settle()
         if types:
             await able_to(places, abilities.TYPING, COMPOSER_SLOT, abilities.type_a_message, is_narrow=True)
-        await able_to(places, SETTINGS, "sidebar.settings", Places.enter_settings, is_narrow=True)
+        # A plugin that shows a new control here may have put the sidebar into a drawer of its own.
+        if {control["label"] for control in await places.own_controls()} <= wide:
+            await able_to(places, SETTINGS, "sidebar.settings", Places.enter_settings, is_narrow=True)
         await self.page.keyboard.press("Escape")
         await self.page.set_viewport_size({"width": WIDTH, "height": HEIGHT})
         await watched.settle()

@@ -1,4 +1,4 @@
-// A turn in which the scripted model does what a real one does most. Only a sandbox without a network runs this.
+// A turn in which the scripted model does what a real one does most. With the plugin, only a sandbox runs this.
 import { ARTICLE, layOutFiles, WEB_PAGE } from './arguments.mjs'
 import { Turn } from './turn.mjs'
 

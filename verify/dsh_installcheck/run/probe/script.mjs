@@ -23,7 +23,8 @@ export async function inspect({ reopens, turns, stored, requestText, logText }, 
     return host.sessions.resume(sessionId)
   }
   for (const { session, calls, ...script } of turns) {
-    const turn = new Turn(probe, session, { ...script, calls: () => calls })
+    // A scenario that gives no usage gets the usual one. Null would mean that the model reports none.
+    const turn = new Turn(probe, session, { ...script, usage: script.usage ?? undefined, calls: () => calls })
     const seen = await turn.play(open.has(session) ? undefined : () => start(session))
     probe.sessionId = session
     open.add(session)

@@ -7,8 +7,10 @@ from typing import Any
 
 import msgspec
 
+from dsh_installcheck.bundle import layout
 from dsh_installcheck.facts.conversation import SESSION_PREFIX, sessions_of
-from dsh_installcheck.run.boot import PROBE, Parts
+from dsh_installcheck.run.boot import PROBE, Parts, start_host
+from dsh_installcheck.run.launch import Launch
 from dsh_installcheck.run.workspace import Workspace
 from dsh_installcheck.scenario.model import Scenario, Turn
 
@@ -18,6 +20,10 @@ SCRIPT_PART = PROBE.with_name("script.mjs")
 def open_stored_sessions() -> Parts:
     """Give the orders for a start in a home that has been used."""
     return {PROBE.with_name("after_use.mjs"): {"prefix": SESSION_PREFIX[:-1]}}
+
+
+def start_after_use(workspace: Workspace, launch: Launch) -> None:
+    start_host(workspace, layout.AFTER_USE, launch, open_stored_sessions(), core={"abrupt": True})
 
 
 def play_turns(workspace: Workspace) -> Parts:

@@ -27,7 +27,7 @@ from dsh_installcheck.formats.manifest import CLIENT_CONDITIONS, PACKAGE_NAME, r
 from dsh_installcheck.provision.toolchain.browser import Browser, provide_browser
 from dsh_installcheck.run.boot import Parts, ended_cleanly, read_attachment, start_host
 from dsh_installcheck.run.control import Control, cached_control
-from dsh_installcheck.run.conversation import open_stored_sessions, play_turns
+from dsh_installcheck.run.conversation import open_stored_sessions, play_turns, start_after_use
 from dsh_installcheck.run.install import prepare_and_add
 from dsh_installcheck.run.observer import Observer
 from dsh_installcheck.run.runner import Runner
@@ -74,8 +74,7 @@ def _start_again(runner: Runner, workspace: Workspace, browser: Browser, usual: 
     if visit.saved or (report.changes and lacking_packages(runner.attempt)):
         _visit(runner, workspace, browser, usual, {one.key: one.value for one in visit.saved})
     elif report.changes:
-        launch = runner.launch_with_plugin
-        start_host(workspace, layout.AFTER_USE, launch, open_stored_sessions(), core={"abrupt": True})
+        start_after_use(workspace, runner.launch_with_plugin)
 
 
 def _visit(

@@ -22,7 +22,6 @@ export async function explore({ session, reply, files, profile }, probe) {
   const { touches } = probe
   // What the plugin changes as it starts, it has also changed before the cell's own second start.
   if (touches) touches.changes = 0
-  probe.host.listen('session/event', () => touches?.noteEvent())
   const readme = probe.task.plugin ? readmeIn(join(profile, 'node_modules', probe.task.plugin)) : ''
   const states = new States(probe, sessionId, reply, readme)
   // The driver has no parser. It writes the page's frames as if the profile were the root.

@@ -28,7 +28,7 @@ def miscalibrated(
             one
             for one in judge(attempt_of(kind, specimens, folder, parent), specimens.stages_of(kind, stages))
             # The broken specimen has views, so it gets only a note for an element or a slot that the page lacks.
-            if one.severity != "note" or kind == BROKEN
+            if one.severity != "note" or (kind == BROKEN and checks()[one.check].instrument == "appearing")
         ]
         for kind in (SOUND, BROKEN)
     }

@@ -33,18 +33,18 @@ export async function explore(orders, probe) {
   watchdog.unref()
   setInterval(() => watchdog.postMessage(0), 200).unref()
   agreeToAll(probe.host)
-  probe.host.listen('session/event', () => probe.touches?.noteEvent())
   const calls = new Calls(orders, probe)
   await calls.begin()
   const wants = orders.repeats ? await calls.repeat() : await calls.explore()
-  return probe.tree.alive ? { madeUp: calls.recorded, inOddPlaces: calls.inOddPlaces, wants } : {}
+  const { found, error } = calls.odd
+  return probe.tree.alive ? { madeUp: calls.recorded, inOddPlaces: found, oddError: error, wants } : {}
 }
 
 class Calls {
   /** @type {Untyped[]} Each call that worked, or showed something that no earlier one did. */ recorded = []
   shown = new Set()
   /** @type {Untyped[]} The calls that reached new code, worked, and used files or programs. */ withFiles = []
-  /** @type {Untyped[]} */ inOddPlaces = []
+  /** @type {Untyped} */ odd = {}
 
   /** @param {RunningProbe} probe */
   constructor(orders, probe) {
@@ -90,9 +90,8 @@ class Calls {
     const send = async ({ kind, name, plan }, workspace) =>
       this.mayGoOn ? (await this.send({ kind, name }, { input: JSON.parse(plan), workspace })).call : {}
     // An earlier call may have left the host unable to make a session. The next start then shows that.
-    const odd =
-      orders.triesOddPlaces && (await outcomeOf(() => new Surroundings(this.scene, send).failing(this.withFiles)))
-    this.inOddPlaces = odd.found ?? []
+    if (orders.triesOddPlaces)
+      this.odd = await outcomeOf(() => new Surroundings(this.scene, send).failing(this.withFiles))
     // This comes last, since some plugins do not survive a restart of their rows.
     for (const service of asksByItself && !this.isLeftOut(BACKGROUND) ? ['', ...Object.keys(FAILURES)] : [])
       if (this.mayGoOn) await this.make(BACKGROUND, { input: '', service })
@@ -138,10 +137,11 @@ class Calls {
     const { call, hints, usedFiles } = await this.send(feature, job, inTurn)
     if (!call.finished) return {}
     const { isNew, clues } = this.orders.repeats ? { isNew: true, clues: [] } : this.reach.look()
-    if (isNew || !this.shown.has(gistOf(call))) this.recorded.push(call)
+    const gist = gistOf(call)
+    if (isNew || !this.shown.has(gist)) this.recorded.push(call)
     // A later fault may need what this call has stored, so a new home must be able to repeat it.
     else if (call.ok || call.changes) this.recorded.push({ ...call, answer: '' })
-    this.shown.add(gistOf(call))
+    this.shown.add(gist)
     if (isNew && call.ok && usedFiles && !call.service) this.withFiles.push(call)
     return { ...call, ...hints, isNew, clues }
   }

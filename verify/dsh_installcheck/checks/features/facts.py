@@ -73,6 +73,8 @@ class Probed(Inventory):
     made_up: list[Call] | None = None
     # The calls that failed in an odd workspace, and worked in a plain one.
     in_odd_places: list[Call] = field(default_factory=list)
+    # Why the odd workspaces could not be tried.
+    odd_error: str | None = None
     # The last call kept the host from answering, so the probe killed the host.
     blocked: bool = False
     wants: Wants = field(default_factory=Wants)

@@ -55,8 +55,11 @@ def _open_routes(journal: Journal) -> Iterator[Finding]:
 
 def _in_odd_places(attempt: Attempt, journal: Journal) -> Iterator[Finding]:
     for step in STEPS:
-        calls = (journal.probed(step, Probed) or Probed()).in_odd_places
-        for call in {call.feature: call for call in reversed(calls)}.values():
+        seen = journal.probed(step, Probed) or Probed()
+        if seen.odd_error:
+            message = f"The calls could not be repeated in odd workspaces: {seen.odd_error}"
+            yield finding("tool.unobserved", message, log=journal.report_path(step))
+        for call in {call.feature: call for call in reversed(seen.in_odd_places)}.values():
             for throw in [one for one in call.throws if not one.deliberate][:1]:
                 summary = f"The {label_of(*call.feature)} fails {how_called(call)}"
                 outcome = Outcome(throw.error, thrown=throw)

@@ -7,14 +7,13 @@ from pathlib import Path
 
 from msgspec import structs
 
-from dsh_installcheck.bundle import layout
 from dsh_installcheck.checks.features.facts import DUMMY_STARTS, STEPS, Call, Probed, Wants, calls_in, was_blocked
 from dsh_installcheck.facts.after_use import is_damaged
 from dsh_installcheck.facts.conversation import SESSION_PREFIX
 from dsh_installcheck.facts.features import inventory
 from dsh_installcheck.formats.manifest import CLIENT_CONDITIONS
 from dsh_installcheck.run.boot import BOOT_SECONDS, start_host
-from dsh_installcheck.run.conversation import open_stored_sessions
+from dsh_installcheck.run.conversation import start_after_use
 from dsh_installcheck.run.runner import Runner
 
 FIND_PART, CALL_PART = (Path(__file__).with_name(name) for name in ("find.mjs", "call.mjs"))
@@ -45,9 +44,7 @@ def survives_use(runner: Runner, step: str) -> bool:
     """Start the host again if the plugin may have changed something, and return whether that works."""
     workspace = runner.workspace
     if workspace.journal.booted(step) and any(call.changes for _, call in calls_in(workspace.journal)):
-        start_host(
-            workspace, layout.AFTER_USE, runner.launch_with_plugin, open_stored_sessions(), core={"abrupt": True}
-        )
+        start_after_use(workspace, runner.launch_with_plugin)
     return not is_damaged(workspace.journal, step)
 
 

@@ -25,6 +25,7 @@ ROOTS = {"dsh": "DSH_HOME", "home": "HOME", "cwd": "CWD", "tmp": "TMP"}
 IN_A_ROOT = re.compile(r"<workspace>/(dsh|home|cwd|tmp)(?:(?<=cwd)-[^/]*)?(?=/|$)")
 # A place is a root and one name. Below a folder that many programs share, it has one name more.
 PLACE = re.compile(rf"TMP|CWD(?=/{MADE_UP})|[^/]*/(?:(?:storages|profiles|\.config|\.cache|\.local/[^/]+)/)?[^/]+")
+FROM_INPUT = re.compile(rf"{MADE_UP}(?![a-z])")
 # The ending of a file that is written first, and then renamed.
 DRAFT = re.compile(r"[.-](\d+[.-])*te?mp\b.*")
 
@@ -54,10 +55,10 @@ def _touched(attempt: Attempt) -> Touched:
     usual = _machines([attempt.base, attempt.control(layout.BROWSER)])
     written = [*(path for one in seen for path in one.written), *changed_files(attempt)]
     return Touched(
-        machines=_names(name for name in _machines(attempt.journals) - usual if MADE_UP not in name),
-        programs=_names(name for one in seen for name in one.programs if MADE_UP not in name),
-        variables=_names(name for one in seen for name in one.variables if MADE_UP not in name),
-        credentials=_names(name for one in seen for name in one.credentials if MADE_UP not in name),
+        machines=_names(name for name in _machines(attempt.journals) - usual if not FROM_INPUT.match(name)),
+        programs=_names(name for one in seen for name in one.programs if not FROM_INPUT.match(name)),
+        variables=_names(name for one in seen for name in one.variables if not FROM_INPUT.match(name)),
+        credentials=_names(name for one in seen for name in one.credentials if not FROM_INPUT.match(name)),
         written=_names(map(place_of, written)),
     )
 

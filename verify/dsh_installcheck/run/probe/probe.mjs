@@ -119,6 +119,7 @@ class Probe {
     if (!(touches && this.task.plugin)) return
     for (const { name, value } of this.tree.services()) touches.watchService(name, value)
     host.listen('internal/service', (name, value) => touches.watchService(name, value))
+    host.listen('session/event', () => touches.noteEvent())
   }
 
   // A host that gives up throws, which ends the process, unless a plugin has a handler for uncaught errors.

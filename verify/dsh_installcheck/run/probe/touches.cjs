@@ -157,6 +157,10 @@ class Touches {
         return Reflect.ownKeys(env)
       },
     })
+    // V8 clones Node's own object, and refuses a proxy.
+    globalThis.structuredClone = new Proxy(structuredClone, {
+      apply: (clone, _self, [value, ...rest]) => clone(value === process.env ? { ...value } : value, ...rest),
+    })
   }
 
   /** Watches what the plugin asks one of the host's services to do. */

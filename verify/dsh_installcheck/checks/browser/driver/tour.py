@@ -13,12 +13,13 @@ from dsh_installcheck.checks.browser.driver.abilities import COMPOSER_SLOT, MODE
 from dsh_installcheck.checks.browser.driver.anchors import note_what_is_awaited
 from dsh_installcheck.checks.browser.driver.places import SESSION_ROW, BlockedError, Places, Stop
 from dsh_installcheck.checks.browser.driver.pressing import Presser
+from dsh_installcheck.checks.browser.driver.saved import wait_for_values
 from dsh_installcheck.checks.browser.driver.steps import look_for_expected, play_steps
 from dsh_installcheck.checks.browser.driver.watched_page import HEIGHT, WIDTH, WatchedPage
 from dsh_installcheck.checks.browser.driver.whole_window import wanted_actions
 from dsh_installcheck.checks.browser.facts import NARROW_WIDTH, SENDING, SETTINGS
 
-MOST_COMMANDS, MOST_UNFOLDED = 8, 3
+MOST_COMMANDS = 8
 OPENING = "open a conversation"
 # A value that a reload rightly forgets is waited for this long.
 RELOADED_SECONDS = 1.0
@@ -187,7 +188,7 @@ class Tour:
             with suppress(BlockedError):
                 await self._to_conversation()
             expected = {one.key: one.value for one in changed}
-            await self._show_views(partial(self._read_values, expected, RELOADED_SECONDS))
+            await self._show_views(lambda _way: wait_for_values(self.places, expected, RELOADED_SECONDS))
             watched.visit.saved = [one for one in changed if values.latest.get(one.key) == one.value]
         return is_rendered
 
@@ -196,26 +197,8 @@ class Tour:
         self.watched.visit.rendered = await self.watched.load_in_chinese(address)
         with suppress(BlockedError):
             await self._to_settings()
-            await self._in_settings(partial(self._read_values, saved, self.task.patience_seconds / 2))
+            await self._in_settings(lambda _way: wait_for_values(self.places, saved, self.task.patience_seconds / 2))
             self.watched.visit.values = self.places.values.latest
-
-    async def _read_values(self, expected: dict[str, str], seconds: float, _way: Way) -> None:
-        """A card of the settings is folded at first, and a field may show its default until its value has come."""
-        places, deadline = self.places, time.monotonic() + seconds
-        for _ in range(MOST_UNFOLDED if expected and "settings" in self.watched.place else 0):
-            folded = [
-                one
-                for one in await places.own_controls()
-                if one["kind"] == "panel" and one["dialog"] and not one["gesture"]
-            ]
-            if not (folded and await places.press(folded[0])):
-                break
-            await self.watched.settle()
-        while expected and time.monotonic() < deadline:
-            shown = places.values.of(await places.own_controls())
-            if all(expected.get(one.key, one.value) == one.value for one in shown):
-                return
-            await self.watched.settle()
 
     async def _without_answers(self) -> None:
         """Let the plugin's requests to its host fail, so that the code for that runs."""

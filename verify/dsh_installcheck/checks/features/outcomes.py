@@ -3,11 +3,12 @@
 from dataclasses import dataclass, replace
 
 from dsh_installcheck.bundle.journal import Journal
+from dsh_installcheck.bundle.observation import Outcome
 from dsh_installcheck.bundle.record import FeatureState, Finding
 from dsh_installcheck.checks.features.facts import BACKGROUND, WORKSPACE, Call, calls_in, has_dummies, was_blocked
 from dsh_installcheck.checks.features.faults import fault_of, shortest_way
 from dsh_installcheck.facts.attempt import Attempt
-from dsh_installcheck.facts.ending import ending_of
+from dsh_installcheck.facts.ending import ending_of, fatal_throw
 from dsh_installcheck.facts.throws import meaning_of
 from dsh_installcheck.formats.messages import shortened
 from dsh_installcheck.judge.faults import failure, host_fault
@@ -82,6 +83,12 @@ def _ended_the_host(attempt: Attempt, call: Call, journal: Journal, step: str, *
         return CallOutcome(call, "not tried", stopped)
     is_plugins = ending == "crash" and (twice or bool(attempt.places(journal.stderr(step))))
     during = f"the {label_of(call.kind, call.name)} was called {how_called(call, dummies=has_dummies(journal, step))}"
+    throw = fatal_throw(journal.stderr(step))
+    # No schema says what a route takes, so its own page may never send this.
+    if is_plugins and throw and not call.allowed and meaning_of(attempt, throw, reads_input=True) == "possible":
+        summary, outcome = f"Made-up input ended the host, when {during}", Outcome(throw.error, thrown=throw)
+        suspect = failure(attempt, "feature.suspect", summary, outcome, journal.log_path(step))
+        return CallOutcome(call, "not tried", stopped, suspect)
     when = f"when {during}" if twice else f"during the made-up calls, while {during}"
     fault = host_fault(attempt, journal, step, "feature.broke" if is_plugins else "feature.undecided", when)
     if is_plugins and twice:

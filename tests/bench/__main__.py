@@ -25,6 +25,7 @@ PARTS = {
     "code": scan.growth,
     "catalogue": scan.catalogue,
     "rehearsal": rehearsal.measure,
+    "culprits": rehearsal.culprits,
     "conversations": rehearsal.conversations,
     "watch": watching.latency,
     "hour": watching.hour,

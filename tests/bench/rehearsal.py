@@ -8,9 +8,9 @@ import zstandard
 
 from dsh_installcheck.provision.cache.store import default_cache
 from dsh_installcheck.rehearsal.sample import read_log
-from tests.support.homes import Home
+from tests.support.homes import Home, five_plugins
 from tests.support.plugins import HEALTHY, make_tarball, write_folder
-from tests.support.tool import NPM
+from tests.support.tool import NPM, WHEEL
 
 THROWS = "export function apply() { throw new Error('out of order') }"
 # It leaves no name behind, so that only halving finds it.
@@ -34,6 +34,21 @@ def _rehearse(bench, home, faults):
     ran = bench.tool("rehearse", home.path, "--host", NPM, "--json", codes=(bool(faults),))
     assert sorted(one["plugins"] for one in ran.json["culprits"]) == sorted([f"plugin-{n}"] for n in faults)
     return ran.seconds
+
+
+def culprits(bench):
+    """Five plugins, of which one has a broken tool and one a broken view, against the baseline."""
+    folder = bench.new_folder()
+    home = Home(folder / "user", default_cache(), NPM).add(*five_plugins(folder))
+    write_folder(home.path, {"notes/notes.json": "{}"})
+
+    def rehearse(env):
+        ran = bench.tool("rehearse", home.path, "--host", WHEEL, "--from", NPM, "--json", env=env, codes=(1,))
+        assert sorted(one["plugins"] for one in ran.json["culprits"]) == [["plugin-1"], ["plugin-3"]]
+        return ran.seconds
+
+    ours, theirs = (partial(rehearse, env) for env in (None, bench.baseline))
+    bench.compare("rehearsing five plugins, against the baseline", ours, theirs, rounds=1, target=0.6)
 
 
 def conversations(bench):

@@ -50,10 +50,8 @@ def test_a_fault_of_a_bundled_plugin_is_placed_in_its_source(tool):
     ran = tool("run", plugin, "--host", NPM, "--scenario", "s.toml", "--jobs", 1)
 
     assert "    > 5 |   return polite + person.name\n" in ran.out and "> 5 |   ctx.sessions.neverThere()" in ran.out
-    early = [
-        line for line in ran.err.splitlines() if "[api.absent]" in line or "[boot." in line or line.endswith(": remove")
-    ]
-    assert [line.rpartition(" ")[2] for line in early[1:]] == ["src/deep/greet.ts:5)", "remove"], ran.err
+    early = [line for line in ran.err.splitlines() if "[api.absent]" in line or "[boot." in line or "Removing" in line]
+    assert [line.rpartition(" ")[2] for line in early[1:]] == ["src/deep/greet.ts:5)", "plugin"], ran.err
     assert "(at src/index.ts:5)" in early[0]
     (bundle,) = tool.cwd.glob("evidence/runs/*.tar.gz")
     sarif = tool("report", bundle, "--format", "sarif").json
@@ -114,7 +112,7 @@ def test_watching_says_what_changed_and_leaves_only_the_last_bundle(tool):
         assert "Changed" not in watched.until("Watching")
 
         write_folder(plugin, {"index.js": "export const apply = () => new Promise(() => {})"})
-        watched.until(": boot")
+        watched.until("Starting dsh")
         (write_folder(plugin, {".draft": IMPORTS_NOTHING}) / ".draft").replace(plugin / "index.js")
         seen = watched.until("Watching")
         assert "The last check is out of date" in seen and seen.count("1 failed in") == seen.count("Changed") == 1, seen

@@ -209,3 +209,15 @@ def test_a_blocked_build_gets_a_second_try_without_a_network(tool, tmp_path):
     ran = tool.scenario(make_tarball(tmp_path / "p.tgz", exports="./made.js", scripts={"postinstall": script}), "")
 
     assert ran.code == 1 and "only the blocked build is in the way" in ran.said("install.retry")
+
+
+@pytest.mark.long
+def test_a_made_up_body_that_ends_the_host_only_warns(tool, tmp_path):
+    code = """route('/add', (request, response) => void new Response(request).json().catch(() => ({})).then((body) => {
+      const source = (body.source ?? '').trim()
+      response.end(body.source === 0 ? 'never' : source)
+    }))"""
+
+    ran = tool.scenario(plugin_with(tmp_path, code), "")
+
+    assert ran.code == 0 and "Made-up input ended the host" in ran.said("feature.suspect")

@@ -26,9 +26,9 @@ def test_sigkill_at_each_step_of_a_cold_install_and_then_eight_runs_racing(tool,
     tool.use_cache(tmp_path / "cold")
     # Without a Node of its own on PATH, the toolchain is part of the install.
     cold = {"PATH": "/usr/bin:/bin"}
-    for step in ("node", "pnpm", "view", "resolve", "install"):
+    for step in ("Downloading Node", "Downloading pnpm", "Asking the registry", "Choosing the", "Downloading dsh"):
         process = tool.start("run", plugin, *INSTALL, env=cold)
-        wait_for_line(process, f": {step}")
+        wait_for_line(process, step)
         eventually(lambda process=process: len(tool.processes()) > 2 or process.poll() is not None)
         process.kill()
         tool.finish(process)
@@ -41,13 +41,13 @@ def test_sigkill_at_each_step_of_a_cold_install_and_then_eight_runs_racing(tool,
 
     assert [ran.code for ran in racers] == [0] * 8
     assert len({ran.bundle for ran in racers}) == 8
-    assert sum(": install\n" in ran.err for ran in racers) == 1
+    assert sum("Downloading dsh\n" in ran.err for ran in racers) == 1
     assert len([path for path in (tool.cache / "host").iterdir() if path.is_dir()]) == 1
     assert not list(tool.temporary.glob("dsh-installcheck-*"))
 
     # A prune during a run takes nothing that the run holds, and everything afterwards.
     process = tool.start("run", plugin, *INSTALL, "--repeat", "4", env=cold)
-    wait_for_line(process, ": add")
+    wait_for_line(process, "Installing")
     assert tool("cache", "prune", "--json").json["removed"] == []
     assert tool.finish(process).code == 0
     assert len(tool("cache", "--json").json["entries"]) >= 3
@@ -61,10 +61,10 @@ def test_a_signal_at_each_step(tool, tmp_path, real_host, number):
     code = "import { spawn } from 'node:child_process'\n"
     code += "export function apply() { spawn('sleep', ['300'], { detached: true, stdio: 'ignore' }).unref() }"
     plugin = make_tarball(tmp_path / "plugin.tgz", code=code)
-    for step in ("add", "dump", "boot", "remove", "dump without it"):
-        process = tool.start("run", plugin, "--host", NPM, *(BARE if step == "boot" else INSTALL[2:4]))
-        wait_for_line(process, f": {step}")
-        if step == "boot":
+    for step in ("Installing", "Starting", "Removing"):
+        process = tool.start("run", plugin, "--host", NPM, *(BARE if step == "Starting" else INSTALL[2:4]))
+        wait_for_line(process, step)
+        if step == "Starting":
             eventually(lambda: any(found.info["cmdline"] == ["sleep", "300"] for found in tool.processes()))
         process.send_signal(number)
         ran = tool.finish(process)
@@ -159,7 +159,7 @@ def test_a_plugin_that_writes_into_shared_state_is_reported_and_spoils_nothing(
     assert "integrity.store" in ran.flagged
     assert tool("audit", ran.bundle).code == 1 and not list(ran.folder.rglob("forged.json"))
     after = tool.install(plugin, "--trust-plugins", host="9.0.0")
-    assert after.code == 0 and ": install\n" in after.err
+    assert after.code == 0 and "Downloading dsh\n" in after.err
     manifests = [path.read_text() for path in empty_cache.glob("host/*/node_modules/@deepseek-ai/dsh/package.json")]
     assert manifests and not any('"Description"' in text for text in manifests)
 
@@ -173,7 +173,7 @@ def test_a_control_damaged_between_runs_is_rebuilt(tool, plugin, tmp_path, empty
 
     ran = tool("run", plugin, *INSTALL)
 
-    assert (ran.code, ran.flagged) == (0, {}) and "control dump" in ran.err
+    assert (ran.code, ran.flagged) == (0, {}) and "without the plugin" in ran.err
 
 
 def test_a_plugin_that_floods_garbles_blocks_and_ignores_sigterm(tool, tmp_path):

@@ -113,7 +113,7 @@ def test_a_stalled_download_holds_up_no_other_and_a_killed_run_continues(tool, r
     reused = [cell["plugin"]["name"] for cell in ran.json["cells"] if cell["reused"]]
     assert len(reused) >= 4 and not {"fleet-0-healthy", "fleet-2-grouped"} & set(reused)
     assert not [path for path in registry.requests for name in reused if f"/{name}/-/" in path]
-    assert "left]" in ran.err and tool("audit", ran.bundle).code == 1
+    assert " left." in ran.err and tool("audit", ran.bundle).code == 1
 
 
 @pytest.mark.parametrize("stalled", ["/fleet-", ".tgz"])

@@ -141,6 +141,10 @@ def test_a_plugins_page_opens_with_the_answer_in_the_browsers_language(page, too
     assert "a conversation" in answer.partition("What was not tried")[0]
     assert "This is no security review." in page.inner_text("main") and "安全审查" not in page.inner_text("main")
     page.locator(".releases a").first.click()
+    answer = page.inner_text(".answer")
+    assert "Do not install it on dsh 0.2.1-rc.2" in answer and "dsh plugin" not in answer
+    assert "What was tried on dsh 0.2.1-rc.2" in answer and "a conversation" in answer.partition("was not tried")[2]
+    page.get_by_role("link", name="Show the findings").click()
     card = page.locator(".card[open]")
     assert "not run" in card.locator("[data-step=conversation]").inner_text()
     assert (
@@ -184,7 +188,7 @@ def test_the_address_the_filters_and_the_search_cover_the_whole_page(page, tool,
     page.goto(f"{address}#cell=gone")
     expect(page.locator("#stale")).to_be_focused()
 
-    page.fill("#search", "ABSENT-helper quotes")
+    page.fill("#search", "ABSENT-helper machine")
     assert page.locator("#rows tr").count() == page.locator("[data-cause]").count() == 1
     assert page.locator("#absent").is_hidden() and page.locator("#stale").is_hidden()
     page.select_option("#verdict", "pass")
@@ -213,7 +217,7 @@ def test_a_sites_pages_lead_to_each_other_and_pass_axe(page, tool, recorded, tmp
     page.goto((tool.cwd / "site" / "index.html").as_uri())
     assert list(violations()) == []
     page.get_by_role("link", name="sample-client-tab-throws").click()
-    page.locator(".releases a").last.click()
+    page.get_by_role("link", name="Show the findings").click()
     assert page.url.partition("#")[0].endswith("/site/plugins/sample-client-tab-throws/index.html")
     assert list(violations()) == []
     page.get_by_role("link", name="All plugins").click()

@@ -231,7 +231,7 @@ def test_an_error_that_the_host_only_logs_is_quoted_with_what_it_breaks(tool, tm
 def test_a_tour_that_began_early_for_a_plugin_that_did_not_start_is_not_recorded(tool):
     ran = tool.check(PLUGINS / "failed-row-with-client", "--jobs", 2, host=WHEEL)
 
-    assert (ran.code, ran.cell["steps"]["browser"]) == (1, "not reached") and "browser add" in ran.err
+    assert (ran.code, ran.cell["steps"]["browser"]) == (1, "not reached")
     assert not list(ran.folder.glob("cells/*/browser")) and tool("audit", ran.bundle).code == 1
 
 

@@ -296,9 +296,9 @@ def test_keep_keeps_the_one_workspace_in_which_the_cell_failed_as_it_was(tool):
 def test_a_failure_ends_with_cause_remedy_and_log(tool):
     arguments = ["run", PLUGINS / "dup-host-id", "--host", NPM, "--depth", "install"]
     piped = tool(*arguments)
-    cause, remedy, log = piped.out.splitlines()[-3:]
-    assert "timer" in cause and "remedy:" in remedy and "\x1b" not in piped.out + piped.err
-    assert "id: timer" in (tool.cwd / log.split("log: ")[1]).read_text()
+    cause, remedy, log = piped.out.splitlines()[-5:-2]
+    assert "timer" in cause and "What to do:" in remedy and "\x1b" not in piped.out + piped.err
+    assert "id: timer" in (tool.cwd / log.split("Log: ")[1]).read_text()
 
     env = {name: value for name, value in tool.env.items() if name != "COLUMNS"} | {"TERM": "xterm-256color"}
     terminal = pexpect.spawn(
@@ -306,7 +306,7 @@ def test_a_failure_ends_with_cause_remedy_and_log(tool):
     )
     screen = terminal.read().decode()
     assert terminal.wait() == 1
-    assert "\x1b[?25l" in screen and "Verdict" in screen and "──" in screen
-    lines = plain(screen.rpartition("1 failed in ")[2]).splitlines()[1:]
+    assert "\x1b[?25l" in screen and "1 failed in " in screen
+    lines = plain(screen.rpartition("(npm): fail")[2]).splitlines()[1:]
     assert [line for line in lines if len(line) > 70 and " " in line.strip()] == []
     assert any((tool.cwd / line.strip()).is_file() for line in lines if line.endswith(".stdout"))

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from tests.support.homes import SECRETS, Home
+from tests.support.homes import SECRETS, Home, commands_in
 from tests.support.plugins import commit_all, make_plugin, plugin_files, with_browser_half
 from tests.support.tool import NPM, OLD_WHEEL, PLUGINS, WHEEL, said, wait_for_line
 
@@ -93,20 +93,18 @@ def test_one_culprit_in_plain_words_with_commands_that_work(tool, home, plugin):
 
     ran = home.rehearse(tool, WHEEL)
 
-    answer, details = ran.out.split("Details")
-    assert ran.code == 1 and answer.startswith("No: your profile web does not work on dsh 0.2.1-rc.2")
-    assert "outdated 1.0.0 needs a part of dsh" in answer and "other 3 plugins" in answer and "CallId" in details
-    command = ran.out.splitlines()[-1].strip()
+    (details,) = tool.cwd.glob("out/*.advice/details.txt")
+    assert ran.code == 1 and ran.out.startswith("Fix first: your profile web does not work on dsh 0.2.1-rc.2")
+    assert "outdated 1.0.0 needs a part of dsh" in ran.out and "other 3 plugins" in ran.out
+    assert str(details) in ran.out and "CallId" in details.read_text() and len(ran.out.splitlines()) <= 24
+    assert ran.err.index("Found: outdated 1.0.0 needs") < ran.err.index("with sound, user, shelf")
+    backup, _install, command = commands_in(ran.out)
     assert command == f"DSH_HOME={home.path} dsh plugin --profile web remove outdated"
     home.use(WHEEL)
-    home.patch(next(line.strip() for line in ran.out.splitlines() if "disabled: true" in line))
     for name in SECRETS:
         (home.path / name).unlink()
-    with home.start() as running:
-        running.terminate()
-        assert "outdated" not in running.stderr.read()
-    home.patch("[]")
-    home.follow([command])
+    home.follow([backup, command])
+    assert "outdated" in (home.user / ".dsh-before-0.2.1-rc.2/profiles/web/package.json").read_text()
     assert "outdated" not in home.dsh("--profile", "web", "--dump-config").stdout
 
 
@@ -134,10 +132,10 @@ def test_a_pair_that_clashes_and_a_stale_patch(tool, home, plugin):
 
     ran = home.rehearse(tool, WHEEL, "--json")
 
-    assert culprits(ran) == [["profiles/web/cordis.patch.yml lines 4 to 6"], ["first", "second"]]
-    stale, clash = (culprit["findings"][0] for culprit in ran.json["culprits"])
-    assert (stale["check"], clash["check"]) == ("rehearsal.stale-patch", "neighbour.clash")
-    assert "api-gateway" in stale["message"] and clash["remedy"].endswith("remove second")
+    assert culprits(ran) == [["first", "second"]] and ran.json["advice"] == "fix first"
+    clash = ran.json["culprits"][0]["findings"][0]
+    assert clash["check"] == "neighbour.clash" and clash["remedy"].endswith("remove second")
+    assert said(ran.json, "rehearsal.stale-patch").startswith("your setting for api-gateway: ")
     assert ran.json["rest_works"] and verdicts(ran)["between"] == "pass"
 
 
@@ -161,6 +159,7 @@ def test_a_newer_version_fixes_one_culprit_and_not_the_other(tool, shared_cache,
         "remove hopeless",
         "add fixable@2.0.0",
     ]
+    assert ran.json["switches"] == []
     home.use(WHEEL)
     home.follow(ran.json["commands"])
     dump = home.dsh("--profile", "web", "--dump-config")
@@ -241,7 +240,7 @@ def test_a_change_in_the_cache_that_no_plugin_made_blames_none(tool, home, plugi
     home.add(plugin("sound"))
     process = tool.start("rehearse", home.path, "--host", NPM, "--from", NPM, "--timeout", "300", "--json", *options)
 
-    wait_for_line(process, "trial 1")
+    wait_for_line(process, "Try 1")
     for file in empty_cache.glob("control/*/dump.stdout"):
         file.write_text(file.read_text() + "\n")
     ran = tool.finish(process)

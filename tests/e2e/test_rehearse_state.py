@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from tests.support.homes import Home
+from tests.support.homes import Home, commands_in
 from tests.support.plugins import commit_all, make_plugin, plugin_files, write_folder
 from tests.support.tool import NPM, OLD_WHEEL, WHEEL, eventually, said, wait_for_line
 
@@ -97,7 +97,9 @@ def test_a_plugin_that_cannot_read_its_data_and_conversations_that_do_not_open(t
 
     (culprit,) = ran.json["culprits"]
     assert (ran.code, culprit["plugins"], culprit["data"]) == (1, ["notes"], ["notes"])
-    assert f"This build of dsh needs the variable DSH_HOME. Set it to {home.path}." in ran.json["steps"]
+    assert ran.json["advice"] == "wait" and not any(
+        "install" in step or "dsh plugin" in step for step in ran.json["steps"]
+    )
     home.use(WHEEL)
     home.follow(ran.json["commands"])
     really = home.work(opens=ids)
@@ -134,7 +136,8 @@ def test_the_copy_is_gone_after_a_kill(tool, home, plugin):
     home.add(plugin("sound"))
     write_folder(home.path, {"notes/notes.json": "{}"})
     process = tool.start("rehearse", home.path, "--host", NPM, "--from", NPM)
-    wait_for_line(process, "trial 1 boot")
+    wait_for_line(process, "Try 1")
+    eventually(lambda: any("--profile" in (one.info["cmdline"] or ()) for one in tool.processes()))
     assert list(tool.temporary.rglob("notes.json"))
 
     process.kill()
@@ -171,7 +174,8 @@ def test_events_of_a_plugin_that_the_new_dsh_refuses(tool, home, plugin):
 
     assert {"id": marked, "cause": "events", "plugins": ["marker"]} in ran.json["lost_conversations"]
     assert ran.code == 1 and verdicts(ran.json) == {"marker": "fail"} and said(ran.json, "rehearsal.plugin-events")
-    assert any('{id: "session-title-llm", disabled: true}' in step for step in ran.json["steps"])
+    (corrected,) = tool.cwd.glob("out/*.advice/dsh/profiles/web/cordis.patch.yml")
+    assert '{id: "session-title-llm", disabled: true}' in corrected.read_text() and ran.json["advice"] == "wait"
 
 
 @pytest.mark.long
@@ -249,9 +253,10 @@ def test_a_user_of_npx_with_a_chinese_locale_needs_no_option(tool, home, plugin,
 
     ran = tool("rehearse", "--profile", "web", env=variables)
 
-    assert ran.code == 1 and ran.out.startswith("不行") and "broken 1.0.0 无法启动" in ran.out
+    assert ran.code == 1 and ran.out.startswith("先修复") and "broken 1.0.0 无法启动" in ran.out
     command = f"npx --yes @deepseek-ai/dsh@{NPM} plugin --profile web remove broken"
-    assert ran.out.splitlines()[-1].strip() == command and not re.search(r"\b(your|the)\b", ran.out.split("[")[0])
+    assert commands_in(ran.out) == [command] and "broken 1.0.0 无法启动" in ran.err
+    assert not re.search(r"\b(your|the|with|lines?)\b|[\u3002\u4e00-\u9fff] [\u4e00-\u9fff]|\u3002 ", ran.out + ran.err)
 
 
 @pytest.mark.long

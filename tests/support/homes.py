@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import subprocess
+import sys
 import tarfile
 import threading
 import uuid
@@ -18,6 +19,7 @@ from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.toolchain.tools import provide_tools
 from dsh_installcheck.system.ports import reserved_port
 from tests.support.leaks import leaked
+from tests.support.plugins import WITH_FEATURES, make_tarball, with_browser_half
 
 USER = Path(__file__).with_name("user.mjs")
 SECRETS = {
@@ -27,6 +29,23 @@ SECRETS = {
     "sessions/--work--/session-1/session.jsonl": "planted-conversation-6634",
     "profiles/web/.npmrc": "planted-npm-token-7712",
 }
+
+
+def five_plugins(folder):
+    """Each has a tool and a view. On the 0.2.1 wheel alone, the tool of one breaks, and the view of another."""
+    gone = "import * as session from '@deepseek-ai/dsh-session'\n"
+    calls = {1: "String(session[['isJson', 'Value'].join('')](text))"}
+    icon = "h(require('@deepseek-ai/dsh-client-ui-primitives')[['IconPlus', 'Outline16'].join('')])"
+    for number in range(5):
+        name, answer = f"plugin-{number}", calls.get(number, "text")
+        code = f"{gone}{WITH_FEATURES}tool('tool_{number}', async ({{ text }}) => {answer}) }}"
+        content = f"[{icon}]" if number == 3 else "h('button', { onClick() {} }, 'Press')"
+        view = f"show('conversation.view', 'Tab {number}', () => {content})"
+        yield make_tarball(folder / f"{name}.tgz", name, code, **with_browser_half(name, view))
+
+
+def commands_in(answer):
+    return [line.strip() for line in answer.splitlines() if line.startswith("     ")]
 
 
 class _Model(BaseHTTPRequestHandler):
@@ -114,6 +133,17 @@ class Home:
         script = [f'dsh() {{ {shlex.join(self.command)} "$@"; }}', *commands]
         subprocess.run(["sh", "-ec", "\n".join(script)], cwd=self.user, env=self.env, check=True)
 
+    def follow_printed(self, answer):
+        """Type each command of an answer's steps into a shell, in which the programs install below the user's folder."""
+        (programs := self.user / "bin").mkdir()
+        subprocess.run([sys.executable, "-m", "venv", programs.parent], check=True)
+        variables = {"PATH": f"{programs}{os.pathsep}{self.env['PATH']}", "npm_config_prefix": str(self.user)}
+        script = "\n".join([*commands_in(answer), "dsh --version"])
+        env = os.environ | self.env | variables
+        return subprocess.run(
+            ["sh", "-ec", script], cwd=self.user, env=env, check=True, stdout=subprocess.PIPE, text=True
+        ).stdout
+
     def start(self, *options):
         """The host, once it has printed its address."""
         argv = [*self.command, "--profile", "web", *options, "--no-open", "--port", "0"]
@@ -133,8 +163,9 @@ class Home:
             (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             (self.path / name).write_text(f"# {secret}\n")
             (self.path / name).chmod(0o600)
+        # Two tests run at once, so neither has a spare core. A later --jobs overrides this one.
         before, earlier = self.state(), set(tool.cwd.glob("out/*.tar.gz"))
-        ran = tool("rehearse", self.path, *["--host", host] * bool(host), "--out", "out", *arguments)
+        ran = tool("rehearse", self.path, *["--host", host] * bool(host), "--out", "out", "--jobs", 1, *arguments)
         assert self.state() == before
         (bundle,) = set(tool.cwd.glob("out/*.tar.gz")) - earlier or [None]
         assert bundle, ran.err

@@ -104,7 +104,10 @@ def test_a_fleet_is_grouped_by_cause(cli, recorded):
 
     assert "- 2 plugins: The plugin imports an export that this release does not have." in out
     assert "- 2 plugins: A file that the plugin needs is in its folder but not in its tarball." in out
-    assert "(`admission.refused`) Commonest: `not shown to work (1), too narrow (1)`." in out
+    assert (
+        "(`admission.refused`) Commonest: `a second try could not show whether it works (1), it works, "
+        "and only its range is too narrow (1)`."
+    ) in out
 
 
 def test_plugins_that_throw_the_same_error_are_counted_together_once_each(cli, copy_of):
@@ -120,7 +123,7 @@ def test_plugins_that_throw_the_same_error_are_counted_together_once_each(cli, c
 
     out = cli("report", *(copy.sound() for copy in copies), inconclusive(copy_of("late-crash"))).out
 
-    assert "(`boot.row-failed`) Commonest: `<plugin> has no webServer (2)`." in out
+    assert "(`boot.row-failed`) Commonest: `the plugin has no webServer (2)`." in out
     assert "- 1 plugin, inconclusive: The registry does not serve this dsh release." in out
 
 
@@ -227,7 +230,7 @@ def test_what_was_run_comes_from_the_record(cli, copy_of):
 
 def test_a_boot_that_worked_is_not_called_failed(cli, copy_of):
     for name, boot in (("second-start-fails", "started"), ("late-crash", "failed")):
-        assert re.search(rf"→ 0 +{boot} .* fail\n", cli("audit", copy_of(name).root).out)
+        assert re.search(rf"\| fail \|.*→ 0 \| {boot} \|", cli("report", copy_of(name).root).out)
 
 
 @pytest.mark.parametrize("bundle", ["c971329/passing", "fe27488/passing"])

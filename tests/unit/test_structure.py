@@ -64,7 +64,7 @@ def test_every_topic_is_in_the_table_and_has_its_catalogue():
 
 def test_only_its_own_package_and_command_know_of_a_rehearsal():
     allowed = ("rehearsal/", "commands/rehearse.py", "commands/arguments.py", "report/", "bundle/migrations/")
-    allowed += ("locale/", "catalogue.py")
+    allowed += ("catalogue.py",)
     files = [file for file in PACKAGE.rglob("*.*") if file.is_file() and file.suffix != ".pyc"]
     knowing = [file.relative_to(PACKAGE).as_posix() for file in files if b"rehears" in file.read_bytes().lower()]
 

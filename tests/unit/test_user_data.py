@@ -8,6 +8,7 @@ import yaml
 import zstandard
 
 from dsh_installcheck.formats.secrets import text_without_secrets
+from dsh_installcheck.formats.user_patch import parse_user_patch
 from dsh_installcheck.rehearsal import stored_data
 from dsh_installcheck.rehearsal.home import read_profiles
 from dsh_installcheck.rehearsal.plain_words import PlainWords
@@ -128,3 +129,32 @@ def test_private_words_go_and_the_plugins_own_message_stays(tmp_path):
         said
         == "cannot open the database 无法打开 <left out 1>: <left out 2>, <left out 3>, <left out 4> at index.js:4417"
     )
+
+
+def test_the_name_of_a_module_stays_for_a_bug_report(tmp_path):
+    write_folder(tmp_path, {"notes.txt": "my panel of recipes, and marmalade"})
+    sieve = PlainWords(["notes"], words_below(tmp_path), b"import './panel-b3xk9qzt.js'")
+    error = "Cannot find '<copy>/node_modules/notes/panel-B3xK9qZt.js' from <host>/lib/recipes.js"
+
+    assert sieve.text(error) == error
+    assert sieve.text("./marmalade.js node_modules/notes/B3xK9qZtB3xK.js") == (
+        "./<left out 1>.js node_modules/notes/<left out 2>.js"
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "corrected"),
+    [
+        ("# Mine\n- id: a\n  disabled: true\n# b\n- id: b # why\n", "# Mine\n# b\n- id: b # why\n- {id: c}\n"),
+        ("\n- id: a\r\n- id: b", "\r\n- id: b\r\n- {id: c}\r\n"),
+        ("[\n{id: a},\n{id: b}]", "- {id: b}\n- {id: c}\n"),
+        ("\n- {id: a, config: &same {k: v}}\n- {id: b, config: *same}\n", "- {id: b, config: {k: v}}\n- {id: c}\n"),
+        ("# None yet\n[]\n", "# None yet\n- {id: c}\n"),
+    ],
+)
+def test_a_corrected_patch_keeps_all_else_that_the_user_wrote(text, corrected):
+    assert parse_user_patch(text, "patch", "patch").corrected([2], ["- {id: c}"]) == corrected
+
+
+def test_a_patch_without_its_last_entry_is_still_a_list():
+    assert parse_user_patch("# Mine\n- id: a\n", "patch", "patch").corrected([2], []) == "# Mine\n[]\n"

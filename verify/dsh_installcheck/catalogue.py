@@ -49,11 +49,14 @@ Trait = Literal[
     "absent-api",  # The cause is a reference to a part of the API that the host lacks.
     "foretells",  # The cause is the message of an error. A finding that saw what came of that error takes its place.
     "names-host-part",  # The names in the cause are the host's, so reports keep them when they group causes.
+    "quotes-error",  # The message quotes an error of the plugin's, so a remedy for that kind of error fits better.
     "quotes-library",  # The message quotes a library, whose wording differs from machine to machine.
     # Which reports show it.
     "always-shown",  # The summary shows it even as a note.
     "about-the-run",  # It is the same for every cell, so a fleet's report gives it once.
+    "broken-today",  # It is no news, since the user's present dsh has it too.
     "untried-part",  # It names a part that was not tried, so a rehearsal that passes shows it.
+    "in-features",  # The list of features says the same, so the terminal leaves it out.
     "in-advice",  # A rehearsal's advice says it in its own words, so the details leave it out.
 ]
 
@@ -76,6 +79,8 @@ class Check(msgspec.Struct, forbid_unknown_fields=True):
     steps: tuple[StepName, ...] = ()
     # All else that the code outside checks/ needs to know about the check.
     traits: frozenset[Trait] = frozenset()
+    # The checks whose findings follow from a fault of this one. Reports show them as one fault.
+    explains: frozenset[str] = frozenset()
     # The failure in the words of a plugin's user. `{name}` is the plugin.
     words: str = N_("{name} fails one of the checks.")
     # For a note that limits what a pass means: that limit, in the words of a plugin's user.

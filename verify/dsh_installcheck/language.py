@@ -1,19 +1,28 @@
-"""Translate the wording for plugin users, through a gettext catalogue."""
+"""Translate the wording of the terminal, the pages and the advice to users, through one gettext catalogue."""
 
 import functools
 import gettext
 import io
 import locale
 import os
-from collections.abc import Iterator
+import re
+import string
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from babel.messages import Catalog
 
 ENGLISH, CHINESE = LANGUAGES = ("en", "zh")
-CATALOGUES = Path(__file__).with_name("locale")
+CATALOGUES = Path(__file__).parent / "report" / "locale"
 # gettext reads these variables in this order.
 LOCALE_VARIABLES = ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG")
+WIDE_MARK = r"[\u201c\u201d\u3000-\u303f\uff00-\uff5e]"
+# Chinese has no space between two of its characters, nor beside its own punctuation.
+NEEDS_NO_SPACE = re.compile(rf"[\u4e00-\u9fff]{{2}}|{WIDE_MARK}.|.{WIDE_MARK}")
 _spoken = ContextVar("language", default=ENGLISH)
 
 
@@ -40,11 +49,35 @@ def speaking(language: str) -> Iterator[None]:
 
 def _(message: str, /, **values: object) -> str:
     """Translate a message, and fill in its `{name}` fields."""
-    return translated(message).format(**values)
+    return filled(translated(message), values)
 
 
 def ngettext(singular: str, plural: str, count: int, /, **values: object) -> str:
-    return _catalogue(_spoken.get()).ngettext(singular, plural, count).format(count=count, **values)
+    return filled(_catalogue(_spoken.get()).ngettext(singular, plural, count), {"count": count, **values})
+
+
+def filled(template: str, values: Mapping[str, object]) -> str:
+    """Fill in a template, without the spaces beside its fields that Chinese does not have."""
+    if _spoken.get() == ENGLISH:
+        return template.format_map(values)
+    pieces = list[str]()
+    for literal, name, _format, _conversion in string.Formatter().parse(template):
+        pieces += [*re.split(r"(^ | $)", literal), "" if name is None else str(values[name])]
+    return _joined(pieces)
+
+
+def sentences(parts: Iterable[str]) -> str:
+    """Join the sentences that are not empty."""
+    return _joined([piece for part in parts if part for piece in (" ", part)][1:])
+
+
+def _joined(pieces: Iterable[str]) -> str:
+    kept = ["", *filter(None, pieces), ""]
+    return "".join(
+        piece
+        for before, piece, after in zip(kept, kept[1:], kept[2:], strict=False)
+        if not (piece == " " and NEEDS_NO_SPACE.fullmatch(before[-1:] + after[:1]))
+    )
 
 
 def N_(message: str) -> str:
@@ -57,13 +90,23 @@ def translated(text: str) -> str:
     return text and _catalogue(_spoken.get()).gettext(text)
 
 
+def spoken() -> str:
+    return _spoken.get()
+
+
+@functools.cache
+def messages_of(language: str) -> "Catalog":
+    from babel.messages.pofile import read_po
+
+    with (CATALOGUES / language / "LC_MESSAGES" / "messages.po").open("rb") as source:
+        return read_po(source)
+
+
 @functools.cache
 def _catalogue(language: str) -> gettext.NullTranslations:
     if language == ENGLISH:
         return gettext.NullTranslations()
     from babel.messages.mofile import write_mo
-    from babel.messages.pofile import read_po
 
-    with (CATALOGUES / language / "LC_MESSAGES" / "messages.po").open("rb") as source:
-        write_mo(compiled := io.BytesIO(), read_po(source))
+    write_mo(compiled := io.BytesIO(), messages_of(language))
     return gettext.GNUTranslations(io.BytesIO(compiled.getvalue()))

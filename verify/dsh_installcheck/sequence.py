@@ -34,6 +34,11 @@ class Stage:
         names = {self.name, attempt.scoped(self.name), f"{attempt.workspace}/{self.name}"}
         return names.isdisjoint(attempt.cell.absent_stages)
 
+    @property
+    def activity(self) -> str:
+        """The name under which progress is told of this stage. No command has such a name."""
+        return f"stage:{self.name}"
+
     def regardless(self) -> "Stage":
         """Return this stage without its `when` condition, for a list that omits the stages which it tests."""
         return replace(self, when=progress.always)
@@ -91,6 +96,9 @@ SECOND_TRY = (MAIN, CALIBRATE_APART, FEATURES, BROWSER)
 SCANNED_CELL = (SURFACE, SCAN := Stage("scan"), CODE, END)
 # For a cell with its own procedure, these stages check that the host works, and then run that procedure.
 HANDED_OVER_CELL = (CONTROL, SURFACE, CALIBRATE, PROCEDURE := Stage("procedure"))
+
+# Progress is told this when a control that can be kept is not in the cache.
+NEW_CONTROL = "new-control"
 
 Judging = Callable[[Attempt, Iterable[Stage]], list[Finding]]
 

@@ -49,7 +49,7 @@ def surface_control(testbed: Testbed, *, remember_failure: bool = False) -> Cont
 
 
 def _read(testbed: Testbed) -> Control:
-    with open_workspace(testbed, facts.CONTROL) as workspace:
+    with open_workspace(testbed) as workspace:
         parts = {HERE / "probe.mjs": str(testbed.tools.parser)}
         boot_with_repairs(workspace, Launch(web=True, turn_rows=[]), parts, core={"abrupt": True})
         if (probed := workspace.journal.probed(layout.BOOT, _Probed)) is None:

@@ -53,8 +53,11 @@ INSTALLED, PROBE, SILENT, PLAYED = "installed", "probe", "silent", "played"
 
 # What a run leaves in its output folder: its folder while it runs, then the bundle, its archive and the checksum.
 UNSEALED = "incomplete"
+# A procedure may put files for the user into a folder with this ending, beside the bundle.
+ADVICE = ".advice"
 RUN_OUTPUT = re.compile(
     rf"{UNSEALED}-[0-9a-f]{{12}}(-[0-9a-f]{{8}})?|.+_\d{{8}}T\d{{6}}Z-[0-9a-f]{{4}}(\.tar\.gz(\.sha256|\.partial)?)?"
+    rf"({re.escape(ADVICE)})?"
 )
 
 

@@ -73,6 +73,7 @@ def build_parser() -> argparse.ArgumentParser:
         "--no-data", action="store_false", dest="data", help="leave out your settings, stored data and conversations"
     )
     rehearse.add_argument("--trust-plugins", action="store_true", help=TRUST_HELP)
+    rehearse.add_argument("--jobs", type=_positive, metavar="N", help="hosts at once (default: the cores, at most 2)")
     rehearse.add_argument("--timeout", type=float, metavar="SECONDS", help="the deadline of each step, as for `run`")
     rehearse.add_argument("--out", type=Path, metavar="DIR", help="where the bundle goes (default: evidence/runs)")
 

@@ -14,6 +14,7 @@ REFUSAL = re.compile(r"is incompatible with dsh \S+: (?:requirements|peerDepende
 SKIPPED_BUNDLE = re.compile(r'skipping profile bundle "([^"\n]+)": ([^\n]*)')
 REFUSED_ROW = re.compile(r'disabling profile plugin row "([^"\n]+)"')
 PATCH_WARNING = re.compile(r"^dsh: \[([^\n]+?)\] (patch\b[^\n]*)$", re.MULTILINE)
+DROPPED_SECTION = re.compile(r"^settings: section (.+?) of .* was not imported", re.MULTILINE)
 DUPLICATE_ID = re.compile(r"duplicate loader entry id: (\S+)")
 MISSING_FILE = re.compile(r"Cannot find module '([^'\n]+)'")
 MISSING_PACKAGE = re.compile(r"Cannot find (?:package|module) '((?:@[^/'\n]+/)?[^./'<\n][^/'\n]*)[^'\n]*'")

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -43,6 +44,24 @@ class UserPatch:
         for key, node in (pair for entry in root.value for pair in _row_scalars(entry)):
             node.value = _without_secrets(key, node)
         return str(yaml.serialize(root, Dumper=yaml.BaseDumper, allow_unicode=True))
+
+    def corrected(self, without: Collection[int], added: Sequence[str]) -> str:
+        """Leave out the entries that start on some lines, and add others. All else stays as the user wrote it."""
+        root = _composed(self.text if self.entries else "[]")
+        kept = [node for node in root.value if node.start_mark.line + 1 not in without]
+        root.value, root.flow_style = [*kept, *(_composed(line).value[0] for line in added)], False
+        meant = str(yaml.serialize(root, Dumper=yaml.BaseDumper, allow_unicode=True))
+        gone = {
+            n for one in self.entries if one.first_line in without for n in range(one.first_line, one.last_line + 1)
+        }
+        lines = [line for n, line in enumerate(self.text.splitlines(), 1) if n not in gone and line.strip() != "[]"]
+        newline = "\r\n" if "\r\n" in self.text else "\n"
+        edited = newline.join([*lines, *added, *["[]"] * (not root.value), ""])
+        # Entries that share a line, or an anchor, cannot be taken out by lines. Such a file loses its comments.
+        with suppress(yaml.YAMLError):
+            if yaml.load(edited, yaml.BaseLoader) == yaml.load(meant, yaml.BaseLoader):
+                return edited
+        return meant
 
 
 def read_user_patch(path: Path, label: str) -> UserPatch:

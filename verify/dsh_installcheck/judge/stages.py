@@ -12,6 +12,7 @@ from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.formats.messages import listed
 from dsh_installcheck.judge.network import for_a_taken_port, for_want_of_network
 from dsh_installcheck.judge.other_platform import excuse_other_platform
+from dsh_installcheck.judge.remedies import with_fitting_remedy
 from dsh_installcheck.topics import TOPICS
 
 
@@ -60,4 +61,4 @@ def judge_attempt(attempt: Attempt) -> list[Finding]:
         found = [finding("integrity.shared", message), *(f for f in found if blame_of(f) == "plugin")]
     seen = " ".join(one.message for one in found if one.severity != "note" and not has_trait(one.check, "foretells"))
     found = [one for one in found if not (has_trait(one.check, "foretells") and f" {one.cause}" in seen)]
-    return list({(f.check, f.message): f for f in found}.values())
+    return list({(one.check, one.message): with_fitting_remedy(one) for one in found}.values())

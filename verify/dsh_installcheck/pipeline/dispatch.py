@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, Protocol
 
-from dsh_installcheck.bundle.record import Problem
+from dsh_installcheck.bundle.record import CellRecord, Problem
 from dsh_installcheck.errors import ClusterLostError, InstallcheckError
 from dsh_installcheck.pipeline.executors import Workers
 from dsh_installcheck.pipeline.reruns import Reruns
@@ -62,8 +62,8 @@ class _Job:
 class Dispatcher:
     workers: Workers
     supply: Supply
-    # This is called with a cell's id when the cell starts.
-    starting: Callable[[str], None]
+    # This is called when a cell starts.
+    starting: Callable[[CellRecord], None]
     # This removes foreign files from the place where a cell will be stored, and returns their names.
     remove_strays: Callable[[str], list[str]]
 
@@ -76,7 +76,7 @@ class Dispatcher:
             due = [again.popleft() for _ in range(min(free, len(again)))]
             arrived, awaited = self._arrivals(queue, free - len(due))
             for job in [*due, *arrived] or ([] if queue or again or running else [solitary.popleft()]):
-                self.starting(job.task.record.id)
+                self.starting(job.task.record)
                 running[self.workers.submit(job.reruns.next_task(job.task))] = job
             for future in wait([*awaited, *running], return_when=FIRST_COMPLETED).done & running.keys():
                 job = running.pop(future)

@@ -93,7 +93,7 @@ def _pin_all(provisioner: Provisioner, specs: Sequence[str], *, tolerant: bool, 
                     provisioner.recorder.include(f"entry-{len(pinned) + 1}", recorder)
                 pinned.append(result)
                 if time.monotonic() - told >= PROGRESS_SECONDS:
-                    provisioner.recorder.announce(f"resolved {len(pinned):,} of {len(specs):,} plugins")
+                    provisioner.recorder.announce(f"Looked up {len(pinned):,} of {len(specs):,} plugins")
                     told = time.monotonic()
     finally:
         threads.shutdown(cancel_futures=True)

@@ -15,6 +15,7 @@ from dsh_installcheck.facts.conversation import Exchange
 from dsh_installcheck.facts.progress import wants_browser
 from dsh_installcheck.formats.composition import Row
 from dsh_installcheck.formats.manifest import Manifest
+from dsh_installcheck.formats.messages import listed
 from dsh_installcheck.formats.package import Package
 from dsh_installcheck.formats.patch import Override, Patch
 from dsh_installcheck.language import N_
@@ -31,7 +32,11 @@ TRIAL = (*FIRST_START, sequence.SECOND_START)
 GOING_BACK = "going-back"
 # Its note of whether the new dsh has moved settings.yaml away.
 LOST_SETTINGS = "lost-settings"
-Depth = Literal["start", "full", "conversations"]
+# Its note of the sections of that file which the new dsh has not taken over.
+DROPPED = "dropped"
+# A `restart` is a full trial without the features and the page. The last two are a short trial with one of those.
+Part = Literal["restart", "features", "browser"]
+Depth = Literal["start", "full", "conversations", Part]
 # The stages for a plugin that is added to the profile.
 ADDITION = (sequence.ADD, sequence.INSTALLED)
 # The remarks of an update that was not tried.
@@ -70,6 +75,17 @@ class Item(Struct, omit_defaults=True):
     def folder(self) -> str:
         return f"{FOLDER}/{self.key}"
 
+    @property
+    def title(self) -> str:
+        """Name an entry by what it does, since a user does not know it by its lines."""
+        if self.kind != "entry":
+            return self.name
+        if self.rows:
+            return f"your own entry {listed((row.label for row in self.rows), 3)}"
+        targets = listed((one.target for one in self.overrides), 3)
+        switches = all(one.keys == ["disabled"] for one in self.overrides)
+        return f"your switch for {targets}" if switches else f"your setting for {targets}"
+
 
 class Trial(Struct):
     number: int
@@ -78,10 +94,13 @@ class Trial(Struct):
     full: bool
     on_present: bool = False
     of_conversations: bool = False
+    part: Part | None = None
+    # For a restart, the number of the trial in which the members' features and page have worked.
+    used_in: int | None = None
 
     @property
     def depth(self) -> Depth:
-        return "conversations" if self.of_conversations else "full" if self.full else "start"
+        return self.part or ("conversations" if self.of_conversations else "full" if self.full else "start")
 
     @property
     def folder(self) -> str:
@@ -135,6 +154,14 @@ class Stored(Outcome):
     writers: list[str] = field(default_factory=list)
 
 
+class Dropped(Struct):
+    """A section of settings.yaml that the new dsh has refused. Its name is the user's data, and is not recorded."""
+
+    # The plugins of the trial whose code names it. It is dsh's own if the present dsh has it without plugins.
+    plugins: list[str]
+    is_hosts: bool = False
+
+
 class Opened(Observed):
     # The sample, and then a conversation that the trial began itself.
     stored: list[Stored] = field(default_factory=list)
@@ -154,9 +181,16 @@ class Rehearsal(Struct):
     app: str = ""
     # The other versions that were tried of plugins which could not even be added.
     alternatives: list[Update] = field(default_factory=list)
-    # The full trial of the profile on the present dsh, which shows what is broken today.
-    usual: int | None = None
+    # The trials on the present dsh that show what is broken today. Earlier releases made one.
+    usual: list[int] | int | None = field(default_factory=list)
     conversations: Conversations | None = None
+    # The user has conversations in a store that the sample cannot be taken from.
+    has_unread_store: bool = False
+
+    @property
+    def usual_trials(self) -> list[Trial]:
+        numbers = self.usual if isinstance(self.usual, list) else [self.usual]
+        return [self.trial(number) for number in numbers if number]
 
     def item(self, key: str) -> Item:
         return next(item for item in self.items if item.key == key)
@@ -211,14 +245,10 @@ def trial_attempt(parent: Attempt, record: Rehearsal, trial: Trial, items: Colle
 
 
 def stages_in_use(attempt: Attempt, trial: Trial) -> list[sequence.Stage]:
-    """List the stages that follow a full trial's good start. The present dsh only excuses, so it is not calibrated."""
-    if not trial.full:
-        return []
-    return [
-        *[sequence.CALIBRATE_APART] * (not trial.on_present),
-        sequence.FEATURES,
-        *[sequence.BROWSER] * wants_browser(attempt),
-    ]
+    """List the stages that follow a trial's good start. The present dsh only excuses, so it is not calibrated."""
+    stages = [sequence.FEATURES, *[sequence.BROWSER] * wants_browser(attempt)]
+    stages = [stage for stage in stages if trial.depth in ("full", stage.name)]
+    return [*[sequence.CALIBRATE_APART] * bool(stages and not trial.on_present), *stages]
 
 
 def item_attempt(parent: Attempt, record: Rehearsal, item: Item) -> Attempt:

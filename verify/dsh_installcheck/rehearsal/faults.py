@@ -1,14 +1,14 @@
 """Find the faults in one trial, and the items that they point to. The search and the judge share this code."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import Finding
-from dsh_installcheck.catalogue import blame_of, errors, finding, has_trait
-from dsh_installcheck.checks.browser.facts import VISIT
+from dsh_installcheck.catalogue import blame_of, check_of, errors, finding, has_trait
+from dsh_installcheck.checks.browser.facts import VISIT, Visit
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.formats import user_patch
 from dsh_installcheck.formats.messages import (
@@ -29,6 +29,7 @@ from dsh_installcheck.rehearsal.facts import (
     Composed,
     Depth,
     Item,
+    Part,
     Rehearsal,
     Trial,
     item_attempt,
@@ -55,6 +56,16 @@ class Fault:
     @property
     def is_the_profiles(self) -> bool:
         return blame_of(self.finding) == "plugin" or self.finding.check == "host.missing-part"
+
+    @property
+    def part(self) -> Part | None:
+        """The part of a full trial that shows this fault, if one alone does."""
+        parts: tuple[Part, ...] = ("features", "browser")
+        return next((part for part in parts if part in check_of(self.finding.check).steps), None)
+
+    @property
+    def leaves_dsh_usable(self) -> bool:
+        return has_trait(self.finding.check, "of-one-feature")
 
     @property
     def wants_a_service(self) -> bool:
@@ -112,9 +123,9 @@ def _usual_faults(parent: Attempt, record: Rehearsal, trial: Trial) -> list[Faul
     if trial.of_conversations:
         bare = record.conversations and record.conversations.bare
         return _observed(parent, record, record.trial(bare)) if bare else []
-    today = _observed(parent, record, record.trial(record.usual)) if record.usual else []
+    today = [fault for usual in record.usual_trials for fault in _observed(parent, record, usual)]
     # A fault that leaves dsh usable, and that the present dsh has too, prevents no upgrade.
-    return [fault for fault in today if has_trait(fault.finding.check, "of-one-feature")]
+    return [fault for fault in today if fault.leaves_dsh_usable]
 
 
 def _lacks_something(attempt: Attempt, found: Finding) -> bool:
@@ -130,7 +141,30 @@ def findings_of(attempt: Attempt, trial: Trial) -> list[Finding]:
 
 
 def stages_at_start(depth: Depth) -> Sequence[sequence.Stage]:
-    return {"start": FIRST_START, "full": TRIAL, "conversations": FIRST_START[:1]}[depth]
+    return {"full": TRIAL, "restart": TRIAL, "conversations": FIRST_START[:1]}.get(depth, FIRST_START)
+
+
+def has_cleared(parent: Attempt, record: Rehearsal, trial: Trial, members: Collection[str]) -> bool:
+    """Whether a trial has tried the features and the page of these members, and found fault only with others."""
+    if trial.depth != "full" or trial.on_present or not set(members) <= set(trial.members):
+        return False
+    faults, items = faults_of(parent, record, trial), [record.item(key) for key in members]
+    # One error hides another of the same words, so none of the page's stacks may pass through a member.
+    page = trial_attempt(parent, record, trial).apart(layout.BROWSER).journal
+    errors_in_page = [fault.stack for fault in (page.data(VISIT, Visit) or Visit()).faults]
+    errors_in_page.append((page.raw(layout.report_file(layout.BROWSER)) or b"").decode(errors="replace"))
+    return not _in_stack("".join(errors_in_page), items) and all(
+        fault.leaves_dsh_usable
+        and fault.suspects
+        and not fault.finding.fatal
+        and set(fault.suspects).isdisjoint(members)
+        for fault in faults
+    )
+
+
+def item_at(found: Finding, items: Sequence[Item]) -> str:
+    """Return the key of the item in whose code a finding is placed, or an empty text."""
+    return next(iter(_placed(found, items)), "")
 
 
 def before_the_start(parent: Attempt, record: Rehearsal, trial: Trial) -> list[Fault]:
@@ -172,9 +206,9 @@ def _stale(attempt: Attempt, record: Rehearsal, items: Sequence[Item]) -> Iterat
     switched_off = any(item.kind == "library" and item.manifest.get("dsh", {}).get("bundle") for item in record.items)
     for item in (item for item in items if item.kind == "entry"):
         targets = [*(one.target for one in item.overrides), *(row.parents[0] for row in item.rows if row.parents)]
-        for target, text in ((target, text) for target in targets for text in dropped if f'"{target}"' in text):
+        for target in (target for target in targets if any(f'"{target}"' in text for text in dropped)):
             if not (switched_off and any(target in other.name for other in record.items if other.kind == "library")):
-                message = f"{item.name} is for the row {target}, and dsh {attempt.cell.host.version} drops it: {text}."
+                message = f"dsh {attempt.cell.host.version} has no row {target}, and drops what is meant for it."
                 log = f"{journal.folder}/{layout.DUMP_ADDED}.stderr"
                 yield Fault(finding("rehearsal.stale-patch", message, log=log, cause=target), [item.key], named=True)
                 break

@@ -26,10 +26,11 @@ from dsh_installcheck.rehearsal.facts import (
     item_attempt,
     trial_attempt,
 )
-from dsh_installcheck.rehearsal.faults import Fault, before_the_start, broken_today_too, faults_of, findings_of
+from dsh_installcheck.rehearsal.faults import Fault, before_the_start, broken_today_too, faults_of, findings_of, item_at
 from dsh_installcheck.rehearsal.losses import History, findings_of_history, history_of
 from dsh_installcheck.rehearsal.needs import reading_of
 from dsh_installcheck.rehearsal.search import dependents
+from dsh_installcheck.report.upgrade import culprit_in_words
 
 LACKS_ACCESS = "It needs something that the copy does not have, such as a key or a network"
 
@@ -56,7 +57,14 @@ class Culprit:
 
     @property
     def names(self) -> str:
-        return " and ".join(item.name for item in self.members)
+        return " and ".join(item.title for item in self.members)
+
+    def in_words(self, files: Sequence[str] = ()) -> str:
+        """`files` are the paths of the members that are data."""
+        check = self.findings[0].check
+        check = "install.add" if self.refused and not check.startswith("admission.") else check
+        plugins = [f"{item.name} {item.version}" for item in self.members if item.kind not in ("entry", "data")]
+        return culprit_in_words(check, plugins, [item.title for item in self.members if item.kind == "entry"], files)
 
 
 @dataclass
@@ -69,6 +77,8 @@ class Conclusion:
     warnings: list[tuple[str, Finding]] = field(default_factory=list)
     # The items that were left out because they need a culprit.
     casualties: list[Item] = field(default_factory=list)
+    # The entries of the user's patches that the new dsh drops, which does no harm.
+    idle: list[Item] = field(default_factory=list)
     # Why the rest is not known to work.
     doubts: list[Finding] = field(default_factory=list)
     conversed: bool = False
@@ -91,7 +101,9 @@ def rehearse(attempt: Attempt) -> Iterator[Finding]:
             yield structs.replace(found, message=f"{culprit.names}: {found.message}")
     yield from (*conclusion.untried.values(), *conclusion.doubts, *findings_of_history(conclusion.history, record))
     for key, found in conclusion.warnings:
-        yield structs.replace(found, message=f"{record.item(key).name}: {found.message}") if key else found
+        yield structs.replace(found, message=f"{record.item(key).title}: {found.message}") if key else found
+    if record.has_unread_store:
+        yield finding("rehearsal.untried", "The conversations are in a store that this tool cannot read.")
 
 
 def summarise(attempt: Attempt, result: Result) -> None:
@@ -138,24 +150,34 @@ def _judge_addition(attempt: Attempt, conclusion: Conclusion, item: Item) -> Non
 
 def _judge_suspicion(attempt: Attempt, conclusion: Conclusion, suspicion: Suspicion) -> None:
     record, faults = conclusion.record, own_faults(attempt, conclusion.record, suspicion)
-    members, removed = ([record.item(key) for key in keys] for keys in (suspicion.members, suspicion.removed))
+    removed = [record.item(key) for key in suspicion.removed]
     if not faults:
         return
-    culprit, first = Culprit(members, removed, [fault.finding for fault in faults]), faults[0].finding
-    if reason := excuse_for(attempt, record, suspicion):
-        conclusion.untried |= {
-            item.key: _untried(item.name, f"{reason}: {first.message}", first.log) for item in removed
-        }
-        return
+    first = faults[0].finding
+    if (culprit := culprit_of(attempt, record, suspicion)) is None:
+        conclusion.idle += removed
+        conclusion.warnings.append((removed[0].key, first))
+    elif reason := excuse_for(attempt, record, suspicion):
+        conclusion.untried |= {one.key: _untried(one.title, f"{reason}: {first.message}", first.log) for one in removed}
+    else:
+        _judge_updates(attempt, record, culprit, suspicion.updates)
+        conclusion.culprits.append(culprit)
+
+
+def culprit_of(attempt: Attempt, record: Rehearsal, suspicion: Suspicion) -> Culprit | None:
+    """Return None if all that the trial holds against the suspects is a warning."""
+    members, removed = ([record.item(key) for key in keys] for keys in (suspicion.members, suspicion.removed))
+    if not (found := errors(fault.finding for fault in own_faults(attempt, record, suspicion))):
+        return None
+    culprit, first = Culprit(members, removed, found), found[0]
     if sum(item.kind not in ("entry", "data") for item in members) > 1:
-        message = f"Each works without the other{'s' * (len(members) > 2)}. Together: {first.message}"
+        message = f"Each works alone. Together: {first.message}"
         culprit.findings.insert(0, finding("neighbour.clash", message, log=first.log, cause=culprit.names))
     elif members[0].kind == "plugin":
         # Node names only the first import that is gone.
         of_code = judge_stages(item_attempt(attempt, record, members[0]), [sequence.CODE])
-        culprit.findings += [found for found in errors(of_code) if found not in culprit.findings]
-    _judge_updates(attempt, record, culprit, suspicion.updates)
-    conclusion.culprits.append(culprit)
+        culprit.findings += [one for one in errors(of_code) if one not in culprit.findings]
+    return culprit
 
 
 def excuse_for(attempt: Attempt, record: Rehearsal, suspicion: Suspicion) -> str | None:
@@ -221,10 +243,11 @@ def _judge_rest(attempt: Attempt, conclusion: Conclusion) -> None:
         return
     trial, rest = record.trial(record.rest), trial_attempt(attempt, record, record.trial(record.rest))
     gone = [*conclusion.untried, *(item.key for culprit in conclusion.culprits for item in culprit.removed)]
+    gone += [item.key for item in conclusion.idle]
     lost = dependents([record.item(key) for key in record.asked], gone)
     conclusion.casualties = [record.item(key) for key in record.asked if key in lost]
     if set(record.asked) - {*trial.members, *gone, *lost} or not trial.full:
-        conclusion.doubts.append(finding("tool.error", "No trial shows that all the rest works."))
+        conclusion.doubts.append(finding("tool.error", "No try shows that all the rest works."))
     later = [
         one for one in record.trials if one.of_conversations and not one.on_present and one.members == trial.members
     ]
@@ -262,13 +285,20 @@ def _judge_warnings(attempt: Attempt, conclusion: Conclusion, trial: Trial) -> N
         for item in reversed(plugins)
         for reference in reading_of(attempt, record, item).references
     }
-    for found in findings_of(trial_attempt(attempt, record, trial), trial):
+    used = record.trial(trial.used_in or trial.number)
+    seen = [found for one in {used.number: used, trial.number: trial}.values() for found in _seen(attempt, record, one)]
+    for found in {(found.check, found.message): found for found in seen}.values():
+        key = item_at(found, record.items) or users.get(found.cause, "")
         is_plugins_warning = found.severity == "warning" and checks()[found.check].blame == "plugin"
-        if is_plugins_warning or has_trait(found.check, "untried-part"):
-            conclusion.warnings.append((users.get(found.cause, ""), found))
-    for fault in broken_today_too(attempt, record, trial):
+        if (is_plugins_warning or has_trait(found.check, "untried-part")) and key in ("", *trial.members):
+            conclusion.warnings.append((key, found))
+    for fault in broken_today_too(attempt, record, used):
         found = restated("rehearsal.already-broken", f"This fails on dsh {record.present} too", fault.finding)
         conclusion.warnings.append((fault.suspects[0] if len(fault.suspects) == 1 else "", found))
+
+
+def _seen(attempt: Attempt, record: Rehearsal, trial: Trial) -> list[Finding]:
+    return findings_of(trial_attempt(attempt, record, trial), trial)
 
 
 def _untried(name: str, reason: str, log: str) -> Finding:

@@ -1,4 +1,4 @@
-"""What an upgrade does to the user's old conversations, and whether the user can go back afterwards."""
+"""What an upgrade does to the user's old conversations and settings, and whether the user can go back afterwards."""
 
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
@@ -9,7 +9,15 @@ from dsh_installcheck.bundle.record import Finding
 from dsh_installcheck.catalogue import finding
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.formats.messages import listed
-from dsh_installcheck.rehearsal.facts import GOING_BACK, LOST_SETTINGS, Rehearsal, Stored, trial_attempt
+from dsh_installcheck.rehearsal.facts import (
+    DROPPED,
+    GOING_BACK,
+    LOST_SETTINGS,
+    Dropped,
+    Rehearsal,
+    Stored,
+    trial_attempt,
+)
 from dsh_installcheck.rehearsal.histories import Reach, reach, reaches, stored_in, trouble
 
 # A conversation fails today too, or without a plugin that must go, or for a plugin's events, or through dsh's fault.
@@ -48,7 +56,13 @@ class History:
     among: int = 0
     losses: list[Loss] = field(default_factory=list)
     way_back: WayBack | None = None
+    dropped: list[Dropped] = field(default_factory=list)
     log: str = ""
+
+    @property
+    def settings_in_use(self) -> list[Dropped]:
+        """List the dropped sections that a plugin which stays, or the present dsh, has a use for."""
+        return [one for one in self.dropped if one.plugins or one.is_hosts]
 
     def lost(self, cause: Cause) -> list[Loss]:
         return [loss for loss in self.losses if loss.cause == cause]
@@ -61,6 +75,7 @@ def history_of(parent: Attempt, record: Rehearsal) -> History:
     # A plugin can make its own type of event known to the host. Only the trial without plugins shows whose it is.
     for stored, bare in zip(seen, stored_in(parent, record, sample.bare) if sample.bare else (), strict=False):
         stored.writers = stored.writers or (bare.writers if stored.error else [])
+    journal = trial_attempt(parent, record, trial).journal
     staying = {record.item(key).name for key in trial.members}
     # The user asked about a new plugin, so what fails without it is no part of the answer.
     only_adds = record.present == parent.cell.host.version and any(record.item(key).added for key in record.asked)
@@ -76,7 +91,8 @@ def history_of(parent: Attempt, record: Rehearsal) -> History:
             if reach(stored) < Reach.CONTINUED
         ],
         way_back=_way_back(parent, record, sample.advised, today),
-        log=trial_attempt(parent, record, trial).journal.report_path(layout.BOOT),
+        dropped=[] if record.present == parent.cell.host.version else journal.data(DROPPED, list[Dropped]) or [],
+        log=journal.report_path(layout.BOOT),
     )
 
 
@@ -110,6 +126,10 @@ def findings_of_history(history: History, record: Rehearsal) -> Iterator[Finding
         history, "events", "rehearsal.plugin-events", "hold events of a plugin that this release cannot read"
     )
     yield from _lost(history, "host", "rehearsal.old-conversations", "fail on this release, with or without plugins")
+    if history.dropped:
+        owners = listed(name for one in history.settings_in_use for name in one.plugins or ["dsh"])
+        message = f"This release does not take over the settings of {owners or 'plugins that are not installed'}."
+        yield finding("rehearsal.lost-settings", message, log=history.log, severity="error" if owners else "warning")
     if history.way_back and not history.way_back.is_open:
         yield finding("rehearsal.no-way-back", f"dsh {record.present} cannot use all that this release writes.")
 

@@ -9,23 +9,28 @@ from dsh_installcheck.rehearsal.facts import Conversations, Rehearsal
 from dsh_installcheck.rehearsal.histories import Reach, reaches
 from dsh_installcheck.rehearsal.judge import suspected_lack
 from dsh_installcheck.rehearsal.needs import fill_in_needs
+from dsh_installcheck.rehearsal.news import News
 from dsh_installcheck.rehearsal.search import Search
 from dsh_installcheck.rehearsal.setup import Setup
 from dsh_installcheck.rehearsal.trials import TrialRunner
 from dsh_installcheck.rehearsal.versions import VersionSearch, replacing
+from dsh_installcheck.report.progress import Progress
 from dsh_installcheck.run.runner import Runner
 
 
-def rehearse(setup: Setup, runner: Runner) -> None:
-    # The set-up is copied, since the cell may be run again. Its `specs` are shared, for the advice.
+def rehearse(setup: Setup, progress: Progress, runner: Runner) -> None:
+    # The set-up is copied, since the cell may be run again. Its `specs` and `dropped_sections` are shared,
+    # for the advice.
     setup = replace(
         setup, items=copy.deepcopy(setup.items), code=dict(setup.code), installed_in=dict(setup.installed_in)
     )
     profile, sample = setup.snapshot.profile, setup.sample
     record = Rehearsal(profile.name, setup.items, [item.key for item in setup.items], app=profile.app)
+    record.has_unread_store = setup.has_unread_store
+    news = News(progress, runner.attempt, record)
     if sample.conversations or setup.stores:
         record.conversations = Conversations([one.log.format for one in sample.conversations], sample.among)
-    trials, refused = TrialRunner(runner, setup, record), []
+    trials, refused = TrialRunner(runner, setup, record, news.of_trial), []
     try:
         for item in [setup.join_plugin(plugin, added=True) for plugin in setup.additions]:
             if trials.add(item):
@@ -34,7 +39,7 @@ def rehearse(setup: Setup, runner: Runner) -> None:
                 refused.append(item)
         trials.read_code(record.items)
         fill_in_needs(runner.attempt, record, [record.item(key) for key in record.asked])
-        Search(record, trials).run()
+        Search(record, trials, news.of_suspicion).run()
         _compare_with_present(runner, record, trials)
         if record.rest and not trials.run_all(rest := record.trial(record.rest).members)[-1][1]:
             (versions := VersionSearch(runner, setup, record, trials, rest)).run(refused)

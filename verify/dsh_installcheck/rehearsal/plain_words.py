@@ -20,6 +20,10 @@ SPELLED_OUT = re.compile(
     r"(?<![A-Za-z0-9])(?:[A-Za-z0-9]{1,2}|\d{3})([\s,;:|-]+)(?:(?:[A-Za-z0-9]{1,2}|\d{3})\1){5,}\w{1,3}"
 )
 FOREIGN = re.compile(r"[^\x00-\x7f\W]+")
+# The path of a module in a package, or the name of one beside the script that imports it.
+MODULE = re.compile(
+    r"(?:(?:node_modules|<host>)/(?:[\w@.+-]{1,100}/){0,12}|\./)([\w.-]{1,100}\.(?:[cm]?[jt]s|node))\b", re.ASCII
+)
 # These words of Node's, dsh's and this tool's own errors stay, even if the user's data has them too.
 OF_ERRORS = """
 left out copy folder host node file internal async new anonymous object process read properties reading undefined
@@ -33,6 +37,7 @@ class PlainWords:
     """A sieve that keeps only plain words. It numbers what it leaves out, so that distinct ids stay distinct.
 
     A word of `private` is left out too, unless it is public, or is part of a phrase that stands in `code`.
+    The name of a module is the plugin's or dsh's, and a bug report needs it.
     """
 
     def __init__(self, public: Sequence[str], private: Container[bytes] = (), code: bytes = b"") -> None:
@@ -59,8 +64,15 @@ class PlainWords:
         tokens = list(TOKEN.finditer(text))
         numbers = {found.start(): number for number, found in enumerate(tokens)}
 
+        modules = [(range(*found.span()), found) for found in MODULE.finditer(text)]
+
         def word(found: re.Match[str]) -> str:
-            stays = self._is_plain(found[0]) and not self._is_private(tokens, numbers[found.start()])
+            module = next((module for span, module in modules if found.start() in span), None)
+            if module and found.start() >= module.start(1) and self._is_in_code(module[1]):
+                return found[0]
+            stays = self._is_plain(found[0]) and (
+                (module and not module[0].startswith(".")) or not self._is_private(tokens, numbers[found.start()])
+            )
             return found[0] if stays else self._left_out(found[0])
 
         return FOREIGN.sub(self._foreign, TOKEN.sub(word, text))

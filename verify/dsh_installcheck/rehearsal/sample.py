@@ -13,6 +13,7 @@ from pathlib import Path
 import zstandard
 
 SESSIONS = "sessions"
+DATABASES = (".db", ".sqlite", ".sqlite3")
 LOG_NAME = re.compile(r"session(?:\.v(\d+))?\.jsonl(?:\.zstd)?")
 # The type of an event, the plugin that a message came from, and the preset of a conversation.
 KIND = re.compile(rb'\n\{"type":"([^"]{1,100})"|"(?:plugin|agentPreset)":"([^"]{1,100})"')
@@ -60,6 +61,12 @@ def take_sample(home: Path, target: Path) -> Sample:
     chosen |= islice(_opened([log for log in logs if log not in chosen]), max(0, SAMPLE_SIZE - len(chosen)))
     copied = [one for one in chosen.values() if _copy(one.log.path, target / one.log.path.relative_to(home))]
     return Sample(sorted(copied, key=lambda one: -one.log.changed), len(logs))
+
+
+def has_database(home: Path) -> bool:
+    """Whether the home has conversations in SQLite. dsh's index for searching them holds none."""
+    files = (*home.glob("session*.*"), *(home / SESSIONS).glob("*.*"))
+    return any(file.suffix in DATABASES and not re.search("query|index|search|cache", file.name) for file in files)
 
 
 def read_log(path: Path) -> bytes:

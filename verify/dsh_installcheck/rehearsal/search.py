@@ -15,6 +15,9 @@ class Trials(Protocol):
     def run(self, members: Collection[str], depth: Depth, *, again: bool = False) -> tuple[Trial, list[Fault]]:
         """Run a trial with these members. An earlier trial of the same members is reused, unless `again` is set."""
 
+    def run_anew(self, wanted: Sequence[tuple[Collection[str], Depth]]) -> list[tuple[Trial, list[Fault]]]:
+        """Run several trials side by side."""
+
     def run_all(self, members: Collection[str]) -> list[tuple[Trial, list[Fault]]]:
         """Run a full trial, and a trial of the conversations if that one has no fault."""
 
@@ -27,9 +30,16 @@ def dependents(items: Sequence[Item], gone: Collection[str]) -> set[str]:
     return lost - set(gone)
 
 
+def with_needs(record: Rehearsal, keys: Iterable[str]) -> set[str]:
+    chosen = set(keys)
+    while more := {need for key in chosen for need in record.item(key).needs} - chosen:
+        chosen |= more
+    return chosen
+
+
 class Search:
-    def __init__(self, record: Rehearsal, trials: Trials) -> None:
-        self._record, self._trials = record, trials
+    def __init__(self, record: Rehearsal, trials: Trials, tell: Callable[[Suspicion], None]) -> None:
+        self._record, self._trials, self._tell = record, trials, tell
         self._left = list(record.asked)
 
     def run(self) -> None:
@@ -43,7 +53,8 @@ class Search:
 
     def _remove_culprits(self, trial: Trial, faults: Sequence[Fault]) -> None:
         before = len(self._left)
-        if found := self._in_data_alone(trial, faults):
+        self._remove_those_that_fail_alone(trial, faults)
+        if len(self._left) == before and (found := self._in_data_alone(trial, faults)):
             self._remove(found)
             return
         for fault in faults:
@@ -56,8 +67,25 @@ class Search:
             elif untouched:
                 return
 
+    def _remove_those_that_fail_alone(self, whole: Trial, faults: Sequence[Fault]) -> None:
+        """Most culprits are named by their fault, and fail alone and without any data. One short trial shows that."""
+        leads: dict[str, Fault] = {}
+        for fault in () if whole.of_conversations else faults:
+            key, *others = fault.suspects or [""]
+            is_early = fault.named or has_trait(fault.finding.check, "of-composition")
+            if key and not (others or is_early or self._needs(key)) and self._record.item(key).kind == "plugin":
+                leads.setdefault(key, fault)
+        wanted = [
+            ([one for one in self._with_what_they_need([key]) if one not in self._data], _depths(fault, whole)[0])
+            for key, fault in leads.items()
+        ]
+        for (key, fault), (trial, shown) in zip(leads.items(), self._trials.run_anew(wanted), strict=True):
+            if any(map(fault.is_like, shown)):
+                self._remove(self._blame(fault, [key], trial))
+
     def _remove(self, suspicion: Suspicion) -> None:
         self._record.suspicions.append(suspicion)
+        self._tell(suspicion)
         gone = {*suspicion.removed, *dependents(self._record.items, suspicion.removed)}
         self._left = [key for key in self._left if key not in gone]
 
@@ -79,9 +107,7 @@ class Search:
 
     def _isolate(self, fault: Fault, whole: Trial, *, thoroughly: bool) -> Suspicion | None:
         """Find the items that cause a fault. Return None if the fault does not show again."""
-        late = whole.of_conversations or has_trait(fault.finding.check, "late")
-        depths: Sequence[Depth] = [whole.depth] if late else ["start", "full"] if thoroughly else ["start"]
-        for depth in depths:
+        for depth in _depths(fault, whole)[: None if thoroughly else 1]:
             members = self._smallest(fault, depth) if thoroughly else fault.suspects
             trial = self._shows(fault, self._with_what_they_need(members), depth) if members else None
             # A fault that shows before any code has run needs no second trial to confirm it.
@@ -136,12 +162,17 @@ class Search:
         return self._record.item(key).kind == "entry" and bool(self._needs(key))
 
     def _with_what_they_need(self, keys: Iterable[str]) -> list[str]:
-        chosen = {*keys, *self._data}
-        while more := {need for key in chosen for need in self._needs(key)} - chosen:
-            chosen |= more
+        chosen = with_needs(self._record, [*keys, *self._data])
         return [
             key for key in self._left if key in chosen or (self._is_setting(key) and chosen >= set(self._needs(key)))
         ]
+
+
+def _depths(fault: Fault, whole: Trial) -> Sequence[Depth]:
+    """List the depths at which to look for a fault again, with the cheapest first."""
+    if whole.of_conversations or has_trait(fault.finding.check, "late"):
+        return [fault.part or whole.depth]
+    return ["start", "full"]
 
 
 def _fewest(leads: Sequence[str], others: Sequence[str], fails: Callable[[Sequence[str]], bool]) -> list[str]:

@@ -18,7 +18,7 @@ from dsh_installcheck.hosts.host import HostRequest
 from dsh_installcheck.provision.plugins.fetch import PackedPlugin
 from dsh_installcheck.rehearsal.facts import Item
 from dsh_installcheck.rehearsal.home import APP_BUNDLES, BASE_BUNDLE, read_json, source_of
-from dsh_installcheck.rehearsal.sample import Sample, take_sample
+from dsh_installcheck.rehearsal.sample import Sample, has_database, take_sample
 from dsh_installcheck.rehearsal.snapshot import MODULES, Snapshot, closure, pack_code
 from dsh_installcheck.rehearsal.stored_data import CREDENTIALS, SETTINGS, copy_stores
 from dsh_installcheck.system.native import native
@@ -46,6 +46,9 @@ class Setup:
     code: dict[str, PackedPlugin] = field(default_factory=dict)
     installed_in: dict[str, Path] = field(default_factory=dict)
     first_lines: dict[str, int] = field(default_factory=dict)
+    # By a trial's number: the sections of settings.yaml that the new dsh has refused.
+    dropped_sections: dict[int, list[str]] = field(default_factory=dict)
+    has_unread_store: bool = False
 
     def read(self) -> None:
         """Read the profile's packages and patch entries as items, in the order of the layers."""
@@ -73,6 +76,7 @@ class Setup:
             item = self._join(Item("", "data", name, has_secret=store.has_secret, is_partial=store.is_partial))
             self.stores[item.key] = store.path
         self.sample = take_sample(profile.home, self.snapshot.conversations)
+        self.has_unread_store = has_database(profile.home) or any(map(_moves_conversations, self.items))
 
     def _read_package(self, name: str, source: str) -> None:
         folder = self.snapshot.modules / name
@@ -179,6 +183,12 @@ class Setup:
         spelled = {form(real): copy.as_posix() for real, copy in places.items() for form in (os.fspath, Path.as_posix)}
         pattern = "|".join(map(re.escape, sorted(spelled, key=len, reverse=True)))
         return re.sub(rf"(?:{pattern})(?![\w.-])", lambda found: spelled[found[0]], text)
+
+
+def _moves_conversations(item: Item) -> bool:
+    """Whether an item gives dsh another store for conversations, or changes its own."""
+    names = [*(row.name for row in item.rows), *(one.target for one in item.overrides)]
+    return any("session-persistence" in name for name in names)
 
 
 def _link(source: Path, target: Path) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from msgspec import structs
 
 from dsh_installcheck import sequence
+from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.record import Result, Verdict, overall
 from dsh_installcheck.checks.browser.server_side import lacking_packages
@@ -42,6 +43,7 @@ from dsh_installcheck.rehearsal.observe import rehearse
 from dsh_installcheck.rehearsal.present import present_host, uses_npx
 from dsh_installcheck.rehearsal.setup import Setup
 from dsh_installcheck.rehearsal.snapshot import take_snapshot
+from dsh_installcheck.rehearsal.steps import counsel_of
 from dsh_installcheck.report.progress import Progress
 from dsh_installcheck.run.observer import Observer
 from dsh_installcheck.scenario.model import Scenario
@@ -67,6 +69,7 @@ class Question:
     additions: Sequence[str]
     adding_to: Sequence[Profile]
     with_data: bool
+    jobs: int
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,10 @@ class Rehearsed:
     @property
     def worst(self) -> Advice:
         return next(advice for advice in self.advices if advice.result.verdict == self.verdict)
+
+    @property
+    def works(self) -> bool:
+        return self.verdict == "pass" and counsel_of(self.advices) != "wait"
 
 
 @dataclass(frozen=True)
@@ -109,11 +116,13 @@ def run_rehearsal(
             for profile in question.profiles
         ]
         for host in hosts:
-            tasks = [_task(provisioner, question.scenario, one, host, number) for number, one in enumerate(subjects, 1)]
+            tasks = [
+                _task(provisioner, question, progress, one, host, number) for number, one in enumerate(subjects, 1)
+            ]
             sealed = execute_prepared(tasks, f"rehearsal_on_{tasks[0].record.id.partition('_on_')[2]}", out, progress)
             advices = [_advice(sealed, *pair, host) for pair in zip(sealed.results, subjects, strict=True)]
             done.append(Rehearsed(sealed, advices))
-            if done[-1].verdict == "pass":
+            if done[-1].works:
                 break
     return done
 
@@ -161,18 +170,26 @@ def _subject(
     return _Subject(setup, present, specs)
 
 
-def _task(provisioner: Provisioner, scenario: Scenario, subject: _Subject, host: HostRef | None, number: int) -> Task:
+def _task(
+    provisioner: Provisioner,
+    question: Question,
+    progress: Progress,
+    subject: _Subject,
+    host: HostRef | None,
+    number: int,
+) -> Task:
     """Build one profile's task. A cell needs a plugin, so an empty package stands for the profile."""
     setup, host = subject.setup, host or subject.present
     assert host
-    scenario = structs.replace(scenario, hosts=[host.spec], profile=setup.snapshot.profile.like)
+    scenario = structs.replace(question.scenario, hosts=[host.spec], profile=setup.snapshot.profile.like)
     manifest = {"name": f"{STAND_IN}-{number}" if number > 1 else STAND_IN, "version": "0.0.0"}
     write_package(stand_in := setup.tarballs / "profile.tgz", {"package.json": json.dumps(manifest)})
     plan = build_plan(provisioner, scenario, [os.fspath(stand_in)], fleet=False)
     plugin = fetch_plugin(provisioner, plan.cells[0].plugin, setup.tarballs, scenario)
     task = TaskMaker(provisioner, plan).task(plan.cells[0], [Fetched(plugin, None, {})], setup.tarballs)
     record = structs.replace(task.record, procedure="rehearsal", inputs=None)
-    return replace(task, record=record, procedure=Observer({sequence.PROCEDURE: partial(rehearse, setup)}))
+    procedure = Observer({sequence.PROCEDURE: partial(rehearse, setup, progress)})
+    return replace(task, record=record, procedure=procedure, spare_cores=question.jobs - 1)
 
 
 def _advice(sealed: Sealed, result: Result, subject: _Subject, host: HostRef | None) -> Advice:
@@ -192,11 +209,12 @@ def _advice(sealed: Sealed, result: Result, subject: _Subject, host: HostRef | N
         cell.host,
         conclusion,
         # The next release's rehearsal numbers its items from the same start.
-        replace(subject.setup, specs=dict(subject.setup.specs)),
+        replace(subject.setup, specs=dict(subject.setup.specs), dropped_sections=dict(subject.setup.dropped_sections)),
         _host_faults(attempt, subject.setup) if attempt and conclusion else HostFaults(),
         subject.specs,
         through_npx or ["dsh"],
         is_installed,
+        sealed.folder.resolve().with_name(sealed.folder.name + layout.ADVICE),
     )
 
 

@@ -1,25 +1,31 @@
-"""The closing table, and what to do about each failure."""
+"""What the terminal shows at the end of a check: what held, and what to do about each fault."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import Result
 from dsh_installcheck.catalogue import has_trait
-from dsh_installcheck.formats.messages import listed
 from dsh_installcheck.judge.standing import plugins_told_apart
-from dsh_installcheck.report import footprint, wording
-from dsh_installcheck.report.seam_table import absent_ranking, seam_table
+from dsh_installcheck.judge.steps import works
+from dsh_installcheck.language import N_, _, language_of_locale, sentences, speaking, translated
+from dsh_installcheck.report import footprint, for_users, steps, wording
+from dsh_installcheck.report.faults import Fault, faults_of
+from dsh_installcheck.report.retelling import retold
+from dsh_installcheck.report.seam_table import absent_ranking
 from dsh_installcheck.report.source_lines import lines_at
-from dsh_installcheck.report.steps import what_did_not_run
+from dsh_installcheck.report.unproven import unproven_lines
 from dsh_installcheck.report.wrapping import print_wrapped
 
 MOST_CELLS, MOST_QUOTED = 40, 5
-EXTENTS = {
-    "scan only": "Scan only: the code was read. The plugin was neither installed nor started.",
-    "install only": "Install only: the plugin was installed and removed, and never started.",
-    "not started": "Not started: the plugin's rows are disabled, so none of its code ran.",
+COLUMNS = {
+    N_("Plugin"): wording.plugin_label,
+    "dsh": wording.host_label,
+    N_("Rows"): wording.rows_label,
+    N_("Boot"): lambda result: translated(wording.boot_label(result)),
+    N_("Use"): lambda result: translated(wording.use_label(result)),
+    N_("Verdict"): wording.verdict_label,
 }
 STYLES = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
 
@@ -31,89 +37,97 @@ def print_results(
     seconds: float = 0,
     source: Path | None = None,
 ) -> None:
-    """Print the table and the findings, with failures last, where they are seen.
+    """Print each cell, with failures last, where they are seen. Several cells also get a table.
 
     `folder` holds the logs and the tarballs. `source` is the plugin's own folder, if one was checked.
     """
     many, results = len(results) > MOST_CELLS, plugins_told_apart(results)
-    if results and not many:
-        heading = ["Plugin", "dsh", "Rows", "Boot", "Use", "Verdict"]
-        labels = (
-            wording.plugin_label,
-            wording.host_label,
-            wording.rows_label,
-            wording.boot_label,
-            wording.use_label,
-            wording.verdict_label,
-        )
-        _print_table([heading, *([label(result) for label in labels] for result in results)])
-    for table in filter(None, ([] if many else seam_table(results), absent_ranking(results))):
-        _print_table(table)
-    took = f" in {wording.duration(seconds)}" if seconds else ""
-    print_wrapped(f"{wording.tally(results)}{took}." + (f" Bundle: {archive}" if archive else ""))
-    if len({result.plugin.name for result in results}) > 1:
-        for cause in wording.causes(results):
-            print_wrapped(
-                f"  {cause.headline} [{cause.check}]" + (cause.commonest and f" Commonest: {cause.commonest}.")
-            )
-    for extent in dict.fromkeys(result.extent for result in results if result.extent):
-        print_wrapped(f"  {EXTENTS[extent]}")
+    with speaking(language_of_locale()):
+        for result in () if many else sorted(results, key=lambda result: result.verdict != "pass"):
+            print_wrapped(wording.heading_of(result))
+            _print_cell(result, folder, source, is_alone=len(results) == 1)
+            print()
+        if len(results) > 1:
+            _print_overview(results, many=many)
+        tally = wording.tally(results)
+        outcome = _("{tally} in {time}.", tally=tally, time=wording.duration(seconds)) if seconds else tally + _(".")
+        print_wrapped(sentences([outcome, _("The evidence is in {bundle}", bundle=archive) if archive else ""]))
+
+
+def _print_overview(results: Sequence[Result], *, many: bool) -> None:
+    if not many:
+        _print_table([[*map(translated, COLUMNS)], *([label(one) for label in COLUMNS.values()] for one in results)])
+    if ranking := absent_ranking(results):
+        _print_table(ranking)
+    for cause in wording.causes(results) if len({result.plugin.name for result in results}) > 1 else ():
+        commonest = cause.commonest and _("Commonest: {details}.", details=cause.commonest)
+        print_wrapped("  " + sentences([cause.headline, f"[{cause.check}]", commonest]))
     if many:
-        _print_notes_on_the_run(results)
-    else:
-        _print_findings(results, folder, source)
+        notes = (found.message for one in results for found in one.findings if has_trait(found.check, "about-the-run"))
+        for line in dict.fromkeys([*(for_users.EXTENTS[one.extent] for one in results if one.extent), *notes]):
+            print_wrapped(f"  {retold(line)}")
+        print_wrapped(_("For the findings of each check, run `dsh-installcheck report --format html` on the evidence."))
 
 
-def _print_notes_on_the_run(results: Sequence[Result]) -> None:
-    findings = (found for result in results for found in result.findings)
-    for message in dict.fromkeys(found.message for found in findings if has_trait(found.check, "about-the-run")):
-        print_wrapped(f"  {message}")
-    print_wrapped("For each cell's findings, run `dsh-installcheck report --format html` on the bundle.")
-
-
-def _print_findings(results: Sequence[Result], folder: Path | None, source: Path | None) -> None:
-    for result in sorted(results, key=lambda result: result.verdict != "pass"):
-        if result.findings or wording.exercise_label(result) or _not_run(result):
-            plugin, host = wording.plugin_label(result), wording.host_label(result)
-            print(f"\n{plugin} on dsh {host}: {wording.verdict_label(result)}")
-            _print_cell(result, folder, source)
-
-
-def _not_run(result: Result) -> str:
-    """A pass that was never started has its own line under the table."""
-    return "" if result.extent else what_did_not_run(result)
-
-
-def _print_cell(result: Result, folder: Path | None, source: Path | None) -> None:
-    cause, advised, quoted = wording.first_error(result), set(), set[str]()
-    if exercised := wording.exercise_label(result):
-        print_wrapped(f"  {exercised}")
-    if result.touched:
-        for heading, names in footprint.touched_lists(result.touched).items():
-            print_wrapped(f"  {heading}: {wording.one_line(listed(names, 8))}.")
-        print_wrapped(f"  {footprint.cost_sentence(result)} {footprint.LIMITS}")
-    if skipped := _not_run(result):
-        print_wrapped(f"  Not run: {skipped}.")
-    for found in sorted(result.findings, key=lambda found: found is not cause):
-        print_wrapped(f"  {found.severity} [{found.check}] {wording.finding_text(found)}")
+def _print_cell(result: Result, folder: Path | None, source: Path | None, *, is_alone: bool) -> None:
+    for line in _what_was_seen(result, is_alone=is_alone):
+        print_wrapped(f"  {line}")
+    advised, quoted = set[str](), set[str]()
+    for fault in (one for one in faults_of(result) if not has_trait(one.first.check, "in-features")):
+        found = fault.first
+        print_wrapped(f"  {wording.finding_line(found)}")
         if found.severity == "note":
             continue
         if folder and found.at and found.at[0] not in quoted and len(quoted) < MOST_QUOTED:
             quoted.add(found.at[0])
             tarball = folder / layout.tarball_path(result.plugin.sha256)
             sys.stdout.writelines(f"    {line}\n" for line in lines_at(found.at[0], tarball, source))
-        if found.remedy not in advised:
-            advised.add(found.remedy)
-            print_wrapped(f"    remedy: {found.remedy}")
-        if found.log:
-            print_wrapped(f"    log: {wording.one_line(found.log) if folder is None else folder / found.log}")
+        for line in _about(fault, folder, is_advised=fault.remedy in advised):
+            print_wrapped(f"    {line}")
+        advised.add(fault.remedy)
+
+
+def _what_was_seen(result: Result, *, is_alone: bool) -> Iterator[str]:
+    """A cell that did not pass has only its counts here, so that its faults stand out."""
+    passed = result.observed == "pass"
+    if passed and is_alone:
+        yield from (f"+ {line}" for line in steps.what_held(result))
+        if result.rows.after_add is not None:
+            rows = wording.rows_label(result)
+            yield _("Its entries in dsh's configuration, before, with and after it: {rows}", rows=rows)
+    if works(result) and (how := for_users.how_well_shown(result)) != "works":
+        yield translated(for_users.PASSES[how])
+    if result.extent:
+        yield translated(for_users.EXTENTS[result.extent])
+    elif skipped := steps.what_did_not_run(result):
+        yield _("Not run: {steps}.", steps=skipped)
+    if exercised := wording.exercise_label(result):
+        yield exercised + _(".")
+    if not passed:
+        return
+    yield from (f"  {line}" for line in unproven_lines(result))
+    if result.touched:
+        for heading, names in footprint.touched_lists(result.touched).items():
+            yield translated(heading) + _(": ") + wording.named(names) + _(".")
+        yield sentences([footprint.cost_sentence(result), translated(footprint.LIMITS)])
+
+
+def _about(fault: Fault, folder: Path | None, *, is_advised: bool) -> Iterator[str]:
+    for other in fault.others:
+        yield _("The same fault: {text} [{check}]", text=wording.finding_text(other), check=other.check)
+    if not is_advised:
+        yield _("What to do: {remedy}", remedy=retold(fault.remedy))
+    if log := fault.first.log:
+        yield _("Log: {file}", file=wording.one_line(log) if folder is None else folder / log)
 
 
 def _print_table(lines: Sequence[Sequence[str]]) -> None:
+    from rich.cells import cell_len, set_cell_size
+
     if not sys.stdout.isatty():
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
         for line in lines:
-            print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+            print("  ".join(set_cell_size(cell, width) for cell, width in zip(line, widths, strict=True)).rstrip())
         return
     from rich import box
     from rich.console import Console
@@ -123,6 +137,7 @@ def _print_table(lines: Sequence[Sequence[str]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0), pad_edge=False, show_edge=False)
     for name in lines[0]:
         table.add_column(Text(name), overflow="fold")
+    styles = {translated(verdict): style for verdict, style in STYLES.items()}
     for line in lines[1:]:
-        table.add_row(*(Text(cell, style=STYLES.get(cell.partition(" ")[0], "")) for cell in line))
+        table.add_row(*(Text(cell, style=styles.get(cell.partition(" ")[0], "")) for cell in line))
     Console().print(table, "")

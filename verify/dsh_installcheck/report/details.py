@@ -21,7 +21,9 @@ CELL_COST = 8000
 # A longer log is cut to its start, its end, and the lines around each line that a finding quotes.
 MOST_LINES, CONTEXT, LINE_LIMIT = 120, 15, 600
 # A shorter text could stand in an unrelated line.
-SHORTEST_QUOTE, SHORTEST_START = 6, 20
+SHORTEST_QUOTE, SHORTEST_START, QUOTED_START = 6, 20, 50
+CLAUSE_END = re.compile(r": | \(at |\. ")
+WHOLE_PAGE = N_("dsh's page with the plugin")
 # A probe's report is one line of JSON.
 RECORD_END = re.compile(r'(?<=[}\]]),\s*(?=["{])')
 
@@ -114,7 +116,7 @@ class DetailReader:
 
     def _pictures(self, evidence: Evidence, files: Sequence[str], result: Result) -> list[tuple[str, str, str]]:
         captions = {feature.picture: feature.name for feature in result.features or ()}
-        captions |= {found.log: found.message[:200] for found in result.findings}
+        captions |= {found.log: found.message for found in result.findings}
         pictures = []
         for name in sorted(
             (name for name in files if name.endswith(layout.PICTURES)), key=lambda name: name not in captions
@@ -122,7 +124,7 @@ class DetailReader:
             if self._left > 0:
                 data = base64.b64encode(evidence.read(name) or b"").decode()
                 pictures.append(
-                    (name, captions.get(name, "dsh"), f"data:image/{name.rpartition('.')[2]};base64,{data}")
+                    (name, captions.get(name, WHOLE_PAGE), f"data:image/{name.rpartition('.')[2]};base64,{data}")
                 )
                 self._left -= len(data)
         return pictures
@@ -139,15 +141,19 @@ def _log(path: str, data: bytes) -> Log:
 
 
 def _quoted_line(log: Log, found: Finding) -> int:
-    """Return the number of the first line that has the finding's quote, or 0. A quote may join several lines."""
-    if len(found.quote) < SHORTEST_QUOTE:
-        return 0
-    forms = {found.quote, *(json.dumps(found.quote, ensure_ascii=escaped)[1:-1] for escaped in (False, True))}
+    """Return the number of the first line that has what the finding quotes, or 0."""
     lines = [" ".join(line[:20_000].split()) for line in log.lines[:50_000]]
+    # What follows a colon in a message is taken from the log.
+    clauses = [clause[:QUOTED_START] for clause in CLAUSE_END.split(found.message)[1:] if len(clause) > SHORTEST_START]
+    texts = (text for text in (found.quote, *clauses, found.cause) if len(text) >= SHORTEST_QUOTE)
+    return next(filter(None, (_line_with(lines, text) for text in texts)), 0)
+
+
+def _line_with(lines: Sequence[str], quote: str) -> int:
+    """A quote may join several lines."""
+    forms = {quote, *(json.dumps(quote, ensure_ascii=escaped)[1:-1] for escaped in (False, True))}
     whole = (number for number, line in enumerate(lines, 1) if any(form in line for form in forms))
-    starts = (
-        number for number, line in enumerate(lines, 1) if len(line) > SHORTEST_START and found.quote.startswith(line)
-    )
+    starts = (number for number, line in enumerate(lines, 1) if len(line) > SHORTEST_START and quote.startswith(line))
     return next(whole, 0) or next(starts, 0)
 
 

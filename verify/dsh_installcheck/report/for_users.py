@@ -3,12 +3,13 @@
 import re
 import shlex
 from collections.abc import Sequence
+from typing import Literal
 
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import CellRecord, Finding, Result
 from dsh_installcheck.catalogue import check_of
 from dsh_installcheck.judge.steps import works
-from dsh_installcheck.language import N_, _
+from dsh_installcheck.language import N_, _, sentences
 from dsh_installcheck.report import wording
 
 EXTENTS = {
@@ -16,6 +17,29 @@ EXTENTS = {
     "install only": N_("It installs, and can be removed. It was never started."),
     "not started": N_("It installs switched off, so it was never started."),
 }
+
+
+# The kinds of feature that a user installs a plugin for. The others, such as routes, serve these.
+MAIN_KINDS = ("tool", "command", "provider", "skill", "view", "control")
+Shown = Literal["works", "most unseen", "nothing seen"]
+PASSES: dict[Shown, str] = {
+    "works": N_("It works, as far as it was tried."),
+    "most unseen": N_("It loads, but most of what it adds was not seen to work."),
+    "nothing seen": N_("It loads, but nothing that it adds was seen to work."),
+}
+PASSES_ON: dict[Shown, str] = {
+    "works": N_("It works on dsh {releases}."),
+    "most unseen": N_("It loads on dsh {releases}, but most of what it adds was not seen to work."),
+    "nothing seen": N_("It loads on dsh {releases}, but nothing that it adds was seen to work."),
+}
+
+
+def how_well_shown(result: Result) -> Shown:
+    """Say how far a pass has shown the plugin's main features at work."""
+    features = result.features or []
+    main = [one for one in features if one.kind in MAIN_KINDS] or features
+    worked = sum(one.state == "worked" for one in main)
+    return "works" if 2 * worked >= len(main) else "most unseen" if worked else "nothing seen"
 
 
 def failure_in_words(check: str, name: str) -> str:
@@ -35,12 +59,12 @@ def outcome_in_words(result: Result) -> str:
         cause = cause_of(result)
         retried = any(found.check == "admission.retry" for found in result.findings)
         retry = [_("A separate try with that refusal overridden is among the findings.")] * retried
-        return " ".join([failure_in_words(cause.check if cause else "", result.plugin.name), *retry])
-    sentences = [_(EXTENTS[result.extent]) if result.extent else _("It works, as far as it was tried.")]
+        return sentences([failure_in_words(cause.check if cause else "", result.plugin.name), *retry])
+    said = [_(EXTENTS[result.extent] if result.extent else PASSES[how_well_shown(result)])]
     if any(found.ignored and check_of(found.check).severity == "error" for found in result.findings):
-        sentences.append(_("It fails a check that its author has chosen to ignore."))
+        said.append(_("It fails a check that its author has chosen to ignore."))
     caveats = dict.fromkeys(check_of(found.check).caveat for found in result.findings)
-    return " ".join([*sentences, *(_(caveat) for caveat in caveats if caveat)])
+    return sentences([*said, *(_(caveat) for caveat in caveats if caveat)])
 
 
 def releases_in_words(results: Sequence[Result]) -> str:
@@ -52,12 +76,13 @@ def releases_in_words(results: Sequence[Result]) -> str:
     failing = releases([one for one in results if one.observed == "fail"])
     working = [name for name in releases([one for one in results if works(one)]) if name not in failing]
     others = [name for name in releases(results) if name not in (*failing, *working)]
-    sentences = (
-        (N_("It works on dsh {releases}."), working),
+    passes = [one for one in results if works(one) and wording.release_label(one) in working]
+    groups = (
+        *((words, releases([one for one in passes if how_well_shown(one) == how])) for how, words in PASSES_ON.items()),
         (N_("It fails on dsh {releases}."), failing),
         (N_("Whether it works on dsh {releases} is not known."), others),
     )
-    return " ".join(_(words, releases=_(", ").join(names)) for words, names in sentences if names)
+    return sentences(_(words, releases=_(", ").join(names)) for words, names in groups if names)
 
 
 def install_command(cell: CellRecord) -> str:

@@ -14,10 +14,12 @@ from dsh_installcheck.formats.digests import data_digest
 from dsh_installcheck.formats.versions import npm_order
 from dsh_installcheck.judge.standing import Run
 from dsh_installcheck.judge.steps import works
-from dsh_installcheck.language import translated
+from dsh_installcheck.language import N_, _, translated
 from dsh_installcheck.report import wording
+from dsh_installcheck.report.about import about
 from dsh_installcheck.report.details import BUDGET, DetailReader, Details
 from dsh_installcheck.report.provenance import Origin
+from dsh_installcheck.report.retelling import retold
 from dsh_installcheck.report.seam_table import absent_ranking, seam_table
 from dsh_installcheck.report.templates import environment, in_both
 
@@ -75,6 +77,7 @@ def html_page(plugins: Mapping[str, Sequence[Shown]], links: Links, budget: int 
         .generate(
             **_common(plugins, links),
             leads=leads,
+            abouts={label: about(lead.result, lead.run.evidence) for label, lead in leads.items()},
             details=details,
             cards=[_card(shown, details[shown.anchor], is_open=len(cells) == 1) for shown in cells],
             seams=seam_table([shown.result for shown in cells], MOST_PRESENT),
@@ -119,6 +122,7 @@ def _common(plugins: Mapping[str, Sequence[Shown]], links: Links) -> dict[str, o
         "plugins": plugins,
         "results": results,
         "hosts": _hosts(results),
+        "hosts_of_each": [len(_hosts([shown.result for shown in own])) for own in plugins.values()] or [0],
         "origins": [links.origins[evidence] for evidence in used],
         "systems": sorted({shown.run.platform for shown in cells} - {""}),
         "links": links,
@@ -155,6 +159,8 @@ def _data(
         "pageSize": PAGE_SIZE,
         "hosts": _hosts(results),
         "meanings": {cause.check: str(in_both(translated, check_of(cause.check).meaning)) for cause in causes},
+        "details": {text: str(in_both(retold, text)) for text in details.values()},
+        "blanks": {"unchecked": str(in_both(_, N_("not checked"))), "filtered": str(in_both(_, N_("filtered out")))},
         "kinds": list(map(json.loads, kinds)),
         "plugins": rows,
     }

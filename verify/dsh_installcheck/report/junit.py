@@ -23,9 +23,7 @@ def _test_case(result: Result) -> TestCase:
     node = f", Node {wording.one_line(result.node)}" if result.node else ""
     extent = f", {result.extent}" if result.extent else ""
     case = TestCase(f"dsh {wording.host_label(result)}{node}{extent}", wording.plugin_label(result))
-    details = "\n".join(
-        f"{f.severity} [{f.check}] {wording.finding_text(f)} Remedy: {f.remedy}" for f in result.findings
-    )
+    details = "\n".join(f"{wording.finding_line(found)} Remedy: {found.remedy}" for found in result.findings)
     if cause := wording.first_error(result):
         outcome = (Failure if result.verdict == "fail" else Error)(cause.message, cause.check)
         outcome.text = details

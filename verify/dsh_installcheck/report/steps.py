@@ -1,8 +1,9 @@
 """What was run, and what was not, in words. The terminal, the Markdown and the page all use these."""
 
 from dsh_installcheck.bundle.record import CellRecord, Result, StepState
+from dsh_installcheck.catalogue import check_of
 from dsh_installcheck.language import N_, _, translated
-from dsh_installcheck.report.wording import one_line
+from dsh_installcheck.report.wording import one_line, remarked
 
 # Each step's name, and what it consists of.
 STEPS = {
@@ -17,6 +18,19 @@ STEPS = {
     "upgrade": (N_("upgrading from an older version"), N_("The older version is then put back.")),
     "removal": (N_("removing it"), N_("dsh must be set up as it was before.")),
 }
+# What has held if a step passed without a warning.
+HELD = {
+    "code": N_("Its code was read, and uses nothing that this dsh lacks."),
+    "install": N_("It installs."),
+    "start": N_("dsh starts with it."),
+    "conversation": N_("Conversations with a scripted model work."),
+    "second_start": N_("dsh starts again over what it has stored."),
+    "features": N_("None of its features broke when it was called."),
+    "browser": N_("Its part of dsh's page loads, and the page stays usable."),
+    "scenario": N_("The checks of your scenario hold."),
+    "upgrade": N_("An upgrade from the older version works, and can be undone."),
+    "removal": N_("It can be removed."),
+}
 RAN: dict[StepState, str] = {"passed": N_("passed"), "failed": N_("failed"), "undecided": N_("undecided")}
 NOT_RUN: dict[StepState, str] = {
     "left out": N_("the run was told to leave it out"),
@@ -28,10 +42,23 @@ NOT_RUN: dict[StepState, str] = {
 }
 
 
+def shown_states(result: Result) -> dict[str, str]:
+    """Give the state of each step. One that passed and found something to warn of has the state `warning`."""
+    warned = {step for found in result.findings if found.severity == "warning" for step in check_of(found.check).steps}
+    steps = (result.steps or {}).items()
+    return {name: "warning" if state == "passed" and name in warned else state for name, state in steps}
+
+
+def what_held(result: Result) -> list[str]:
+    return [translated(HELD[name]) for name, state in shown_states(result).items() if state == "passed"]
+
+
 def what_ran(result: Result) -> str:
     """List the steps that ran, with the outcome of each that did not pass."""
     return _(", ").join(
-        translated(STEPS[name][0]) if state == "passed" else _with(translated(STEPS[name][0]), translated(RAN[state]))
+        translated(STEPS[name][0])
+        if state == "passed"
+        else remarked(translated(STEPS[name][0]), translated(RAN[state]))
         for name, state in (result.steps or {}).items()
         if state in RAN
     )
@@ -40,7 +67,9 @@ def what_ran(result: Result) -> str:
 def what_did_not_run(result: Result) -> str:
     steps = result.steps or {}
     names = {why: [translated(STEPS[name][0]) for name in steps if steps[name] == why] for why in NOT_RUN}
-    return _("; ").join(_with(_(", ").join(found), translated(NOT_RUN[why])) for why, found in names.items() if found)
+    return _("; ").join(
+        remarked(_(", ").join(found), translated(NOT_RUN[why])) for why, found in names.items() if found
+    )
 
 
 def ran_sentence(result: Result) -> str:
@@ -63,7 +92,3 @@ def conditions(cell: CellRecord) -> str:
         _("{count} times", count=scenario.repeat): scenario.repeat > 1,
     }
     return one_line(_(", ").join(part for part, applies in parts.items() if applies))
-
-
-def _with(text: str, remark: str) -> str:
-    return _("{text} ({remark})", text=text, remark=remark)

@@ -59,11 +59,12 @@ def is_summary_of(stored: bytes | None, recorded: Sequence[Result], index: Index
     """Whether a stored summary.md follows from the verdicts.
 
     The lines that group causes quote the catalogue of checks, so for another release only their figures are compared.
+    Earlier releases also called an inconclusive finding an error.
     """
     results = plugins_told_apart(recorded) if index.ruleset > 1 else recorded
     texts = [(stored or b"").decode(errors="replace"), summary_markdown(results)]
     if index.judge != source_digest():
-        texts = [CAUSE_LINE.sub(r"\1\2", text) for text in texts]
+        texts = [CAUSE_LINE.sub(r"\1\2", text).replace(", inconclusive `", ", error `") for text in texts]
     return texts[0] == texts[1]
 
 
@@ -110,7 +111,7 @@ def _finding_lines(results: Sequence[Result], *, fleet: bool) -> list[str]:
     shown = [(result, found) for result, found in shown if found.check != "policy.ignored"]
     lines = [
         f"- {code(wording.plugin_label(result)) + ' on ' if fleet else ''}{text(wording.host_label(result))}, "
-        f"{found.severity} {code(found.check)}: {code(wording.finding_text(found))}"
+        f"{wording.severity_of(found)} {code(found.check)}: {code(wording.finding_text(found))}"
         + (f" {found.remedy}" if found.severity != "note" else "")
         for result, found in shown[:MOST_FINDINGS]
     ]

@@ -13,7 +13,9 @@ from markupsafe import Markup
 from dsh_installcheck import __version__
 from dsh_installcheck.catalogue import check_of
 from dsh_installcheck.language import CHINESE, ENGLISH, LANGUAGES, _, ngettext, speaking, translated
-from dsh_installcheck.report import footprint, for_users, steps, wording
+from dsh_installcheck.report import footprint, for_users, steps, unproven, wording
+from dsh_installcheck.report.faults import faults_of
+from dsh_installcheck.report.retelling import retold
 
 FOLDER = Path(__file__).with_name("page")
 STYLE, SCRIPT = "page.css", "page.js"
@@ -66,6 +68,9 @@ def environment() -> jinja2.Environment:
         _=functools.partial(in_both, _),
         ngettext=functools.partial(in_both, ngettext),
         said=functools.partial(in_both, translated),
+        retold=functools.partial(in_both, retold),
+        faults_of=faults_of,
+        unproven=unproven,
         chinese=functools.partial(in_language, CHINESE, translated),
         N_=str,
         both=in_both,

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from dsh_installcheck.bundle.record import WARNING_STEPS, FeatureState, Finding, Result
+from dsh_installcheck.bundle.record import WARNING_STEPS, CellRecord, FeatureState, Finding, Result
 from dsh_installcheck.catalogue import check_of, errors, has_trait
 from dsh_installcheck.formats.messages import plain
 from dsh_installcheck.formats.versions import npm_order
 from dsh_installcheck.judge.steps import start_of
-from dsh_installcheck.language import N_, _, ngettext
+from dsh_installcheck.language import N_, _, ngettext, translated
+from dsh_installcheck.report.retelling import retold
 
 OTHER_FEATURES: dict[FeatureState, str] = {
     "declined": N_("{count} declined"),
@@ -35,13 +36,16 @@ class Cause:
     @property
     def headline(self) -> str:
         check = check_of(self.check)
-        verdict = "" if check.blame == "plugin" else ", inconclusive"
-        return f"{counted(len(self.plugins), 'plugin')}{verdict}: {check.meaning}"
+        plugins = ngettext("{count} plugin", "{count} plugins", len(self.plugins))
+        verdict = "" if check.blame == "plugin" else _(", ") + translated("inconclusive")
+        return plugins + verdict + _(": ") + translated(check.meaning)
 
     @property
     def commonest(self) -> str:
         counts = Counter({detail: len(plugins) for detail, plugins in self.plugins_by_detail.items()})
-        return one_line(", ".join(f"{self.text_of(detail)} ({count:,})" for detail, count in counts.most_common(3)))
+        return one_line(
+            ", ".join(f"{retold(self.text_of(detail))} ({count:,})" for detail, count in counts.most_common(3))
+        )
 
     def text_of(self, detail: str) -> str:
         texts = self.texts_by_detail[detail]
@@ -55,8 +59,17 @@ def counted(number: int, noun: str) -> str:
 def duration(seconds: float) -> str:
     minutes = round(seconds / 60)
     if minutes >= 60:
-        return f"{minutes // 60} h {minutes % 60} min"
-    return f"{minutes} min" if seconds >= 100 else f"{seconds:.{int(seconds < 10)}f} s"
+        return _("{hours} h {minutes} min", hours=minutes // 60, minutes=minutes % 60)
+    if seconds >= 100:
+        return _("{minutes} min", minutes=minutes)
+    return _("{seconds} s", seconds=f"{seconds:.{int(seconds < 10)}f}")
+
+
+def named(names: Iterable[str], most: int = 8) -> str:
+    """List some names on one line, and count the others."""
+    distinct = list(dict.fromkeys(map(one_line, names)))
+    shown = _(", ").join(distinct[:most])
+    return _("{names} and {count} more", names=shown, count=len(distinct) - most) if len(distinct) > most else shown
 
 
 def one_line(text: str) -> str:
@@ -79,6 +92,16 @@ def release_label(result: Result) -> str:
     return one_line(f"{result.host.version} ({result.host.source})")
 
 
+def subject_of(cell: CellRecord) -> str:
+    plugin = one_line(f"{cell.plugin.name}@{cell.plugin.version}".removesuffix("@"))
+    return _("{plugin} on dsh {host}", plugin=plugin, host=one_line(f"{cell.host.version} ({cell.host.source})"))
+
+
+def heading_of(result: Result) -> str:
+    subject = _("{plugin} on dsh {host}", plugin=plugin_label(result), host=host_label(result))
+    return subject + _(": ") + verdict_label(result)
+
+
 def host_order(result: Result) -> tuple[object, ...]:
     return (npm_order(result.host.version), result.host.source, result.node, result.host_note or "")
 
@@ -90,9 +113,13 @@ def rows_label(result: Result) -> str:
 
 def verdict_label(result: Result) -> str:
     if result.verdict != result.observed and result.observed == "fail":
-        return "fails as expected"
+        return _("fails as expected")
     detail = result.blame if result.verdict == "inconclusive" else result.extent
-    return f"{result.verdict} ({detail})" if detail else result.verdict
+    return remarked(translated(result.verdict), translated(detail or ""))
+
+
+def remarked(text: str, remark: str) -> str:
+    return _("{text} ({remark})", text=text, remark=remark) if remark else text
 
 
 def overall_label(verdict: str, results: Iterable[Result]) -> str:
@@ -101,7 +128,7 @@ def overall_label(verdict: str, results: Iterable[Result]) -> str:
 
 
 def boot_label(result: Result) -> str:
-    return {"passed": "started", "failed": "failed"}.get(start_of(result), "not observed")
+    return {"passed": N_("started"), "failed": "failed"}.get(start_of(result), "not observed")
 
 
 def use_label(result: Result) -> str:
@@ -131,7 +158,16 @@ def exercise_label(result: Result) -> str:
 
 
 def finding_text(found: Finding) -> str:
-    return one_line(found.message + (f" (Ignored: {found.ignored})" if found.ignored else ""))
+    return one_line(remarked(retold(found.message), found.ignored and _("Ignored: {reason}", reason=found.ignored)))
+
+
+def severity_of(found: Finding) -> str:
+    """An error that is not the plugin's says nothing against it, so it is not called one."""
+    return "inconclusive" if found.severity == "error" and check_of(found.check).blame != "plugin" else found.severity
+
+
+def finding_line(found: Finding) -> str:
+    return f"{translated(severity_of(found))} [{found.check}] {finding_text(found)}"
 
 
 def is_worth_showing(found: Finding) -> bool:
@@ -141,20 +177,20 @@ def is_worth_showing(found: Finding) -> bool:
 
 def tally(results: Iterable[Result]) -> str:
     words = {
-        "pass": "passed",
-        "fails as expected": "failed as expected",
-        "fail": "failed",
-        "inconclusive": "inconclusive",
+        "pass": N_("{count} passed"),
+        "fails as expected": N_("{count} failed as expected"),
+        "fail": N_("{count} failed"),
+        "inconclusive": N_("{count} inconclusive"),
     }
     counts = Counter[tuple[str, str]](
         ("fails as expected" if r.verdict != r.observed == "fail" else r.verdict, r.extent or "") for r in results
     )
     parts = [
-        f"{counts[kind, extent]:,} {word}" + (f" ({extent})" if extent else "")
+        remarked(_(word, count=f"{counts[kind, extent]:,}"), translated(extent))
         for kind, word in words.items()
         for extent in sorted(extent for other, extent in counts if other == kind)
     ]
-    return ", ".join(parts) or "no cells"
+    return _(", ").join(parts) or _("no cells")
 
 
 def first_error(result: Result) -> Finding | None:
@@ -185,4 +221,4 @@ def _detail(result: Result, found: Finding) -> str:
     """Return the detail by which findings are counted. For a refusal, it is whether the plugin works when forced."""
     if found.check == "admission.refused":
         return next((other.cause for other in result.findings if other.check == "admission.retry"), "")
-    return found.cause
+    return one_line(found.cause.replace("<plugin>", "the plugin"))

@@ -127,7 +127,6 @@ def start_host(
     if on_terminal:
         from dsh_installcheck.system.terminal import run_on_terminal
 
-        workspace.recorder.announce(step)
         lines = [(line.expect, line.send) for line in scenario.dialogue] if dialogue else []
         # A plugin may ask its questions only the first time.
         due = 0 if step in (layout.SECOND_START, layout.WITH_VARIABLE) else len(lines)

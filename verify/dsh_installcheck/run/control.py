@@ -11,6 +11,7 @@ from dsh_installcheck.bundle.recorder import Files, read_files, write_files
 from dsh_installcheck.catalogue import source_digest
 from dsh_installcheck.formats.digests import data_digest
 from dsh_installcheck.run.workspace import Testbed, Workspace, open_workspace
+from dsh_installcheck.sequence import NEW_CONTROL
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class _NotWorthKeepingError(Exception):
 
 
 def run_control(testbed: Testbed, work: Callable[[Workspace], bool]) -> Control:
-    with open_workspace(testbed, "control") as workspace:
+    with open_workspace(testbed) as workspace:
         worked = work(workspace)
         return Control(workspace.files(), worked)
 
@@ -49,6 +50,7 @@ def cached(testbed: Testbed, purpose: str, key: object, make: Callable[[], Contr
         return make()
 
     def build(folder: Path) -> dict[str, Any]:
+        testbed.provisioner.recorder.announce(NEW_CONTROL)
         control = make()
         if not control.worked:
             raise _NotWorthKeepingError(control)

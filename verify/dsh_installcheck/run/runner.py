@@ -123,6 +123,23 @@ class Runner:
         self._merge(started.runner)
         started.future.result()
 
+    def side_by_side(self, works: Sequence[Callable[["Runner"], None]]) -> None:
+        """Do pieces of work that do not need each other, at the same time if a core is spare."""
+        branches = [self.branch() for _ in works]
+        pairs = list(zip(works, branches, strict=True))
+        futures = [self.spare.submit(*pair) if self.spare and place else None for place, pair in enumerate(pairs)]
+        try:
+            for (work, branch), future in zip(pairs, futures, strict=True):
+                if future is None or future.cancel():
+                    work(branch)
+        finally:
+            begun = [future for future in futures if future and not future.cancel()]
+            wait(begun)
+            for branch in branches:
+                self._merge(branch)
+        for future in begun:
+            future.result()
+
     def branch(self) -> "Runner":
         """Return a runner outside any workspace, which reads this one's record and writes only its own."""
         return self._on(Recording({}, self.recording.packages, outer=self.recording), None)
@@ -170,6 +187,8 @@ class Runner:
 
     def _run_stages(self, everyone: Sequence[Hooks["Runner"]]) -> None:
         for stage in sequence.due(self.stages, self.attempt):
+            if self.is_the_cells_own:
+                self.testbed.provisioner.recorder.announce(stage.activity)
             try:
                 if stage.inner:
                     replace(self, outer_stages=self.stages).walk_in_new_home(stage.inner)
@@ -207,7 +226,7 @@ class Runner:
         """Open a workspace and yield a runner inside it. Its journal joins the record even if the work raises."""
         testbed, folder = self.testbed, f"{self.attempt.record.folder}/{name}"
         self.watcher.plugin_starts()
-        with open_workspace(testbed, "" if name == layout.MAIN else name, keep=testbed.keep) as workspace:
+        with open_workspace(testbed, keep=testbed.keep) as workspace:
             self.recording.open[folder] = workspace.recorder
             try:
                 yield replace(self, attempt=self.attempt.inside(name), _workspace=workspace)

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dsh_installcheck.bundle.journal import Journal
-from dsh_installcheck.bundle.layout import step_name
 from dsh_installcheck.bundle.private import Private
 from dsh_installcheck.bundle.recorder import Files, Recorder, spelled, write_files
 from dsh_installcheck.hosts.host import Host
@@ -67,8 +66,6 @@ class Testbed:
     # Further paths that a sandbox shows, and those among them that it hides.
     readable: Sequence[Path] = ()
     hidden: Sequence[Path] = ()
-    # A prefix for the name of each step in the progress lines.
-    label: str = ""
 
 
 @dataclass
@@ -220,9 +217,7 @@ class Workspace:
 
 
 @contextmanager
-def open_workspace(testbed: Testbed, label: str, *, keep: bool = False) -> Iterator[Workspace]:
-    """Create a temporary workspace. `label` is a prefix for the name of each step in the progress lines."""
-    announce = testbed.provisioner.recorder.announce
+def open_workspace(testbed: Testbed, *, keep: bool = False) -> Iterator[Workspace]:
     with scratch_folder(keep=keep, removed_later=True) as root, reserved_port() as port:
         for name in ("home", "tmp", "cwd", "dsh", "stage"):
             (root / name).mkdir()
@@ -235,12 +230,6 @@ def open_workspace(testbed: Testbed, label: str, *, keep: bool = False) -> Itera
         # dsh files sessions under the working folder's path, with dashes for its separators.
         dashed = {re.sub(r"[\\/:]+", "-", os.fspath(root)).strip("-"): "<workspace>"}
         redact = testbed.provisioner.machine.including(spelled(places), dashed)
-        workspace = Workspace(
-            testbed,
-            root,
-            Recorder(redact, lambda step: announce(" ".join(filter(None, (testbed.label, label, step_name(step)))))),
-            root / "dsh",
-            port,
-        )
+        workspace = Workspace(testbed, root, Recorder(redact), root / "dsh", port)
         workspace.recorder.hide_private(testbed.private)
         yield workspace

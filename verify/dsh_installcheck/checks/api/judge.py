@@ -77,8 +77,8 @@ def _not_observed(attempt: Attempt, host: _Host | None, reading: Reading) -> Ite
         & {(reference.side, reference.kind) for reference in reading.references if not reference.guarded}
     ):
         yield unobserved(
-            f"The use of {listed(f'{side} {kind}s' for side, kind in blind)} was not observed: on this host the"
-            " instrument for them failed its calibration. The tool needs attention, not the plugin."
+            f"The use of {listed(f'{side} {kind}s' for side, kind in blind)} was not observed: this tool cannot"
+            " check them on this host. The tool needs attention, not the plugin."
         )
     if host:
         yield from _unreadable_names(attempt, host, reading)

@@ -59,7 +59,7 @@ def _findings(attempt: Attempt, control: Journal, stages: Sequence[sequence.Stag
     for name, fault in faults.items():
         if (instrument := INSTRUMENTS.get(name)) is None or not instrument.needed(attempt):
             continue
-        where = f"The instrument for {instrument.label} does not work on dsh {attempt.cell.host.version}"
+        where = f"This tool's check of {instrument.label} does not work on dsh {attempt.cell.host.version}"
         if blind and name != "activation":
             yield finding("calibration.unobserved", f"Not observed either: {instrument.label}.", cause=name)
         elif instrument.decides and blame_of(fault) in ("environment", "host"):

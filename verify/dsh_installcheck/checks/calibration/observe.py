@@ -183,7 +183,6 @@ def _run(runner: Runner, files: dict[str, str], stages: Sequence[sequence.Stage]
             scenario=attempt.scenario,
             tarballs=tarballs,
             keep=False,
-            label=f"calibration {attempt.cell.plugin.spec}",
             skips_waits=broken,
             expects_faults=broken,
             takes_pictures=False,

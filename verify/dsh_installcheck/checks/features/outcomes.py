@@ -97,7 +97,8 @@ def _ended_the_host(attempt: Attempt, call: Call, journal: Journal, step: str, *
 
 
 def how_called(call: Call, *, dummies: bool = False) -> str:
-    given = f"{'for' if call.kind == 'route' else 'with'} {call.input[:300] or 'no input'}"
+    text = call.input[:300] or "no input"
+    given = f"for {text}" if call.kind == "route" else f"with {text}"
     service = f", while its service {call.service}" if call.service else ""
     workspace = f", in a workspace that {call.workspace}" if call.workspace else ""
     return given + ", given a dummy for each key that it asks for" * dummies + service + workspace

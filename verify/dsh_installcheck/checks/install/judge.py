@@ -9,7 +9,7 @@ from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.record import Finding, Installed
 from dsh_installcheck.catalogue import finding
 from dsh_installcheck.checks.install.facts import DEPENDENCIES, Dependencies
-from dsh_installcheck.checks.install.retry import retry, with_fitting_remedy
+from dsh_installcheck.checks.install.retry import retry, with_remedy_of_retry
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.formats.installer_errors import (
     BLOCKED_BUILDS,
@@ -31,7 +31,7 @@ FRAMEWORK = "@deepseek-ai/cordis"
 
 def add(attempt: Attempt) -> list[Finding]:
     failure = _failure(attempt, attempt.journal, attempt.steps.add)
-    return [with_fitting_remedy(attempt, failure)] if failure else list(_optional(attempt))
+    return [with_remedy_of_retry(attempt, failure)] if failure else list(_optional(attempt))
 
 
 def _failure(attempt: Attempt, journal: Journal, step: str) -> Finding | None:

@@ -13,12 +13,13 @@ from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.conversation import conversations
 from dsh_installcheck.facts.features import callable_features
 from dsh_installcheck.facts.progress import calls_features, opens_browser, refused, running
-from dsh_installcheck.formats.messages import gist
+from dsh_installcheck.formats.command_failures import cause_of_failure
 from dsh_installcheck.judge.network import for_want_of_network
 from dsh_installcheck.judge.stages import judge_stages
 from dsh_installcheck.language import N_
 
-BROKEN = "broken"
+BROKEN = N_("it also fails without that obstacle")
+UNPROVEN = N_("a second try could not show whether it works")
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Obstacle:
 RANGE = Obstacle(
     "admission.retry",
     "Under allow-version",
-    "too narrow",
+    N_("it works, and only its range is too narrow"),
     "the range is merely too narrow",
     N_("Widen the range in package.json. That is enough: a second try, with the refusal overridden, passed."),
     N_("Widening the range is not enough. First correct the fault that the second try found."),
@@ -46,14 +47,14 @@ RANGE = Obstacle(
 BUILD = Obstacle(
     "install.retry",
     "With its build approved,",
-    "only the build",
+    N_("it works once its build is approved"),
     "only the blocked build is in the way",
     N_("Ship built files and drop the script, or tell users to approve it. That is enough: a second try passed."),
     N_("Approving the build is not enough. First correct the fault that the second try found."),
 )
 
 
-def with_fitting_remedy(attempt: Attempt, first: Finding) -> Finding:
+def with_remedy_of_retry(attempt: Attempt, first: Finding) -> Finding:
     """Say in the remedy of the finding that kept the plugin out what its second try has shown."""
     obstacle = _obstacle(attempt)
     for second in retry(attempt) if attempt.workspace == layout.MAIN else ():
@@ -70,7 +71,9 @@ def retry(attempt: Attempt) -> Iterator[Finding]:
     if exempt.journal.step(layout.BUILD) and not exempt.journal.succeeded(layout.BUILD):
         message = "The second try was inconclusive, since the build failed. It may need the network, and had none: "
         yield finding(
-            obstacle.check, message + gist(exempt.journal.log(layout.BUILD)), log=exempt.journal.log_path(layout.BUILD)
+            obstacle.check,
+            message + cause_of_failure(exempt.journal.log(layout.BUILD)),
+            log=exempt.journal.log_path(layout.BUILD),
         )
         return
     if obstacle is BUILD:
@@ -88,7 +91,7 @@ def retry(attempt: Attempt) -> Iterator[Finding]:
         yield finding(obstacle.check, f"The second try was inconclusive: {faults[0].message}", log=faults[0].log)
     elif doubt := flagged[0].message if flagged else _not_shown(exempt):
         message = f"{start} {'starts' if running(exempt) else 'installs'}, which does not show that it works here."
-        yield finding(obstacle.check, f"{message} {doubt}", log=log, cause="not shown to work")
+        yield finding(obstacle.check, f"{message} {doubt}", log=log, cause=UNPROVEN)
     else:
         message = f"{start} installs, starts, survives its use and uninstalls, so {obstacle.conclusion}."
         yield finding(obstacle.check, message, log=log, cause=obstacle.only_fault)

@@ -1,6 +1,7 @@
 """The plugin's own test commands."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from dsh_installcheck import sequence
 from dsh_installcheck.bundle.journal import Journal
@@ -8,8 +9,12 @@ from dsh_installcheck.bundle.record import Finding
 from dsh_installcheck.catalogue import finding
 from dsh_installcheck.checks.suites.facts import JUNIT, NOTE, STEP, SuiteRecord, workspace_name
 from dsh_installcheck.facts.attempt import Attempt
-from dsh_installcheck.formats.messages import gist, listed
+from dsh_installcheck.formats.command_failures import cause_of_failure
+from dsh_installcheck.formats.messages import listed, shortened
 from dsh_installcheck.judge.faults import machine_fault
+
+if TYPE_CHECKING:
+    from junitparser import TestCase
 
 NOT_STARTED = 127
 
@@ -28,9 +33,9 @@ def suites(attempt: Attempt) -> Iterator[Finding]:
         if not step.ok and (fault := machine_fault(journal, STEP)):
             yield fault
         elif step.exit == NOT_STARTED or (counts and not counts[0] and not counts[1]):
-            yield finding("suite.unrun", f"{name} ran no test: {gist(journal.log(STEP))}", log=log)
+            yield finding("suite.unrun", f"{name} ran no test: {cause_of_failure(journal.log(STEP))}", log=log)
         elif not step.ok or (counts and counts[1]):
-            reason = listed(counts[1], 5) if counts and counts[1] else gist(journal.log(STEP))
+            reason = listed(counts[1], 5) if counts and counts[1] else cause_of_failure(journal.log(STEP))
             yield finding("suite.failed", f"{name} exited {step.exit}{source}{tally}. {reason}", log=log)
         else:
             unread = f", and wrote no readable {suite.junit}" if suite.junit and not counts else ""
@@ -42,7 +47,7 @@ def suites(attempt: Attempt) -> Iterator[Finding]:
 
 
 def _junit_counts(journal: Journal) -> tuple[int, list[str], int] | None:
-    """Return the number of passed tests, the names of the failed ones, and the number of skipped ones."""
+    """Return the number of passed tests, the failed ones with their reasons, and the number of skipped ones."""
     if not (data := journal.raw(JUNIT)):
         return None
     from xml.etree import ElementTree
@@ -54,9 +59,14 @@ def _junit_counts(journal: Journal) -> tuple[int, list[str], int] | None:
         cases = [TestCase.fromelem(element) for element in ElementTree.fromstring(data).iter("testcase")]
     except ElementTree.ParseError:
         return None
-    failed = [str(test.name) for test in cases if not test.is_passed and not test.is_skipped]
+    failed = [_with_reason(test) for test in cases if not test.is_passed and not test.is_skipped]
     skipped = sum(test.is_skipped for test in cases)
     return len(cases) - len(failed) - skipped, failed, skipped
+
+
+def _with_reason(test: "TestCase") -> str:
+    reason = shortened((test.result[0].message or "").partition("\n")[0])
+    return f"{test.name} ({reason})" if reason else str(test.name)
 
 
 JUDGE = sequence.Judge({sequence.SUITES: suites}, notes={NOTE: SuiteRecord})

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dsh_installcheck.errors import UnavailableError
-from dsh_installcheck.formats.messages import gist
+from dsh_installcheck.formats.command_failures import cause_of_failure
 from dsh_installcheck.provision.network.access import installer, user_network
 from dsh_installcheck.provision.network.settings import Network
 from dsh_installcheck.provision.plugins.git import HOOK_VARIABLES
@@ -55,7 +55,7 @@ class Project:
         command = Command(argv, cwd or self.folder, self.env, self.provisioner.timeout, self.sandbox)
         outcome = recorder.run(step, command, installer=True)
         if not outcome.ok:
-            reason = "it timed out" if outcome.timed_out else gist(recorder.quotable(outcome), lines=4)
+            reason = "it timed out" if outcome.timed_out else cause_of_failure(recorder.quotable(outcome))
             if outcome.over_limit:
                 reason = f"it took {outcome.over_limit}"
             words = [Path(argv[0]).name, *(word for word in argv[1:3] if not word.startswith(("-", "/")))]

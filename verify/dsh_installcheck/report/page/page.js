@@ -15,7 +15,10 @@ const plugins = data.plugins.map(([label, kinds, place, cards]) => {
   const path = Array.isArray(place) ? undefined : (place ?? label.slice(0, label.lastIndexOf('@')))
   const cells = kinds.map((kind, number) => {
     const id = path === undefined ? place[number] : undefined
-    return { ...data.kinds[kind], label, id, html: cards?.[number], card: cards || !id ? undefined : element(id) }
+    const { host } = data.kinds[kind]
+    // A site's first page has no ids, which would make it much larger. It links to a result by this name.
+    const name = [label, host, kinds.slice(0, number).filter((one) => data.kinds[one].host === host).length].join(' ')
+    return { ...data.kinds[kind], label, id, name, html: cards?.[number], card: cards || !id ? undefined : element(id) }
   })
   return { label, path, cells }
 })
@@ -68,6 +71,9 @@ function go(changes, how) {
 }
 
 function show() {
+  const result = chosen().get('result')
+  const named = result && plugins.flatMap((plugin) => plugin.cells).find((cell) => cell.name === result)
+  if (result) remember({ result: '', cell: named?.id ?? result }, 'replaceState')
   const state = chosen()
   const language = (state.get('lang') ?? navigator.language).toLowerCase().startsWith('zh') ? 'zh' : 'en'
   document.documentElement.lang = language
@@ -76,13 +82,41 @@ function show() {
     if (element(id).value !== (state.get(key) ?? '')) element(id).value = state.get(key) ?? ''
   element('clear').hidden = !FILTERS.some((key) => state.get(key))
   draw(state)
+  showRelease(state)
+  keepLanguageInLinks(state.get('lang'))
   reveal(state)
+}
+
+/** Shows how to install, and what was tried, for the release that the reader has chosen in any way. */
+function showRelease(state) {
+  for (const answer of all('.answer')) {
+    const parts = all('[data-release]', answer)
+    const fits = [
+      (part) => part.dataset.release === state.get('cell'),
+      (part) => part.dataset.release === state.get('release'),
+      (part) => cellsById.get(part.dataset.release).host === state.get('host'),
+      (part) => 'lead' in part.dataset,
+    ]
+    const current = fits.map((fit) => parts.find(fit)).find(Boolean)
+    for (const part of parts) part.hidden = part !== current
+    for (const item of all('[data-cell]', answer))
+      item.firstElementChild.ariaCurrent = String(item.dataset.cell === current.dataset.release)
+  }
+}
+
+function keepLanguageInLinks(language) {
+  for (const link of language ? all('a[href^="#"], a[data-page]') : []) {
+    const [path, hash] = link.getAttribute('href').split('#')
+    const target = new URLSearchParams(hash)
+    target.set('lang', language)
+    link.setAttribute('href', `${path}#${target}`)
+  }
 }
 
 function draw(state) {
   const [verdict, host, cause] = ['verdict', 'host', 'cause'].map((key) => state.get(key))
   const linked = cellsById.get(state.get('cell') ?? '')
-  const filters = JSON.stringify([...FILTERS, 'shown'].map((key) => state.get(key)))
+  const filters = JSON.stringify([...FILTERS, 'shown', 'lang'].map((key) => state.get(key)))
   if (filters === drawnFilters && (!linked || cardOf(linked).parentNode === element('cards'))) return
   drawnFilters = filters
   const words = (state.get('q') ?? '').toLowerCase().split(/\s+/).filter(Boolean)
@@ -113,17 +147,29 @@ function draw(state) {
   element('nothing').hidden = anything
 }
 
+// On a phone, a table has no row of headings, and each of its cells shows its own.
+function headed(heading, ...children) {
+  const cell = made('td', {}, ...children)
+  cell.dataset.column = heading
+  return cell
+}
+
 function drawRows(page, fits, host) {
   const hosts = data.hosts.filter((name) => !host || name === host)
-  const address = (plugin, cell) =>
-    cell.id ? `#${new URLSearchParams({ cell: cell.id })}` : `plugins/${plugin.path}/index.html`
-  const column = (plugin, name) => {
-    const cells = plugin.cells.filter((cell) => cell.host === name && fits(cell))
-    const cell = made('td', {}, ...cells.map((one) => made('a', { href: address(plugin, one) }, parsed(one.pill))))
-    cell.dataset.column = name
-    return cell
+  const link = (plugin, cell, content) => {
+    if (cell.id) return made('a', { href: `#${new URLSearchParams({ cell: cell.id })}` }, content)
+    const target = cell.name ? `#${new URLSearchParams({ result: cell.name })}` : ''
+    const toPage = made('a', { href: `plugins/${plugin.path}/index.html${target}` }, content)
+    toPage.dataset.page = ''
+    return toPage
   }
-  const name = (plugin) => (plugin.path ? made('a', { href: address(plugin, {}) }, plugin.label) : plugin.label)
+  const column = (plugin, name) => {
+    const cells = plugin.cells.filter((cell) => cell.host === name)
+    const links = cells.filter(fits).map((one) => link(plugin, one, parsed(one.pill)))
+    const blank = made('span', { className: 'kind' }, parsed(data.blanks[cells.length ? 'filtered' : 'unchecked']))
+    return headed(name, ...(links.length ? links : [blank]))
+  }
+  const name = (plugin) => (plugin.path ? link(plugin, {}, plugin.label) : plugin.label)
   const row = (plugin) =>
     made('tr', {}, made('th', { scope: 'row' }, name(plugin)), ...hosts.map((one) => column(plugin, one)))
   element('rows').replaceChildren(...page.map(row))
@@ -141,11 +187,11 @@ function tally(cells, keysOf) {
 function drawCauses(cells, chosenCause) {
   const buttons = tally(cells, (cell) => [cell.cause]).map(([check, count]) => {
     const details = tally(cells, (cell) => [cell.cause === check && cell.detail]).slice(0, MOST_DETAILS)
-    const more = details.map(([detail, number]) => `${detail} (${number})`).join(', ') || check
+    const more = details.flatMap(([detail, number]) => [', ', parsed(data.details[detail]), ` (${number})`]).slice(1)
     const parts = [
       made('b', {}, `${count} × `),
       parsed(data.meanings[check]),
-      made('span', { className: 'quiet' }, ` ${more}`),
+      made('span', { className: 'quiet' }, ' ', ...more),
     ]
     const button = made('button', { type: 'button', ariaPressed: String(check === chosenCause) }, ...parts)
     button.dataset.cause = check
@@ -156,9 +202,11 @@ function drawCauses(cells, chosenCause) {
 }
 
 function drawAbsent(cells) {
+  const inLanguage = `span[lang=${document.documentElement.lang}]`
+  const [, release, number] = all('thead th', element('absent')).map((one) => one.querySelector(inLanguage).textContent)
   const rows = tally(cells, (cell) => cell.absent.map((part) => `${part}\n${cell.host}`)).map(([key, count]) => {
     const [part, host] = key.split('\n')
-    return made('tr', {}, made('th', { scope: 'row' }, part), made('td', {}, host), made('td', {}, String(count)))
+    return made('tr', {}, made('th', { scope: 'row' }, part), headed(release, host), headed(number, String(count)))
   })
   element('absent').hidden = !rows.length
   element('absent')
@@ -209,7 +257,7 @@ element('search').addEventListener('input', () =>
   refilter({ q: element('search').value }, chosen().has('q') ? 'replaceState' : 'pushState'),
 )
 for (const key of ['verdict', 'host'])
-  element(key).addEventListener('change', () => refilter({ [key]: element(key).value }))
+  element(key).addEventListener('change', () => refilter({ [key]: element(key).value, release: '' }))
 element('clear').addEventListener('click', () => {
   refilter(Object.fromEntries(FILTERS.map((key) => [key, ''])))
   element('search').focus()
@@ -221,7 +269,7 @@ element('more')?.addEventListener('click', () => {
 })
 element('language').hidden = false
 element('language').addEventListener('click', () => {
-  go({ ...NO_TARGET, lang: document.documentElement.lang === 'zh' ? 'en' : 'zh' })
+  go({ lang: document.documentElement.lang === 'zh' ? 'en' : 'zh' })
 })
 document.addEventListener('click', (event) => {
   /** @type {(selector: string) => any} */
@@ -237,6 +285,8 @@ document.addEventListener('click', (event) => {
     // The browser opens or closes the card after this event, and closes any other.
     remember({ ...NO_TARGET, cell: summary.parentElement.open ? '' : summary.parentElement.id }, 'replaceState')
     element('stale').hidden = true
+    showRelease(chosen())
+    requestAnimationFrame(() => summary.scrollIntoView({ block: 'nearest' }))
   }
 })
 addEventListener('popstate', show)

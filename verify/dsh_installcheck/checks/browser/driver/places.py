@@ -9,10 +9,9 @@ from playwright.async_api import Error
 from dsh_installcheck.checks.browser.driver.gestures import perform
 from dsh_installcheck.checks.browser.driver.roster import Control, Roster, without_numbers
 from dsh_installcheck.checks.browser.driver.values import Values
-from dsh_installcheck.checks.browser.driver.watched_page import WatchedPage
+from dsh_installcheck.checks.browser.driver.watched_page import WELCOME, WatchedPage
 from dsh_installcheck.checks.browser.facts import FIRST_SCREEN
 
-WELCOME = re.compile("^(Continue|Configure later|继续|稍后配置)$")
 SESSION_ROW = "[role=treeitem]:not([aria-expanded])"
 MESSAGE = '[data-slot="conversation.chat.node"]'
 # Older hosts have a button for the settings, and newer ones a menu.

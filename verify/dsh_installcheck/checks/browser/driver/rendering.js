@@ -84,18 +84,21 @@
   }
 
   // Marks the views that are mounted now, and gives the place on screen of each that has no picture yet.
-  watch.look = () => {
+  // While the host's notice to new users is open, a picture would show that instead.
+  watch.look = (welcome) => {
     const boxes = {}
+    const buttons = [...document.querySelectorAll('[role=dialog] button')]
+    const hasNotice = buttons.some((button) => new RegExp(welcome).test(button.textContent.trim()))
     const pending = [...roots].map((root) => root.current)
     for (const fiber of pending) {
       pending.push(...childrenOf(fiber))
       const view = entryAt(fiber) && watch.viewOfEntry.get(entryAt(fiber))
       if (!view) continue
       view.shown = true
-      const box = view.pictured ? undefined : boxOf(fiber)
+      const box = view.pictured || hasNotice ? undefined : boxOf(fiber)
       if (box?.right) [boxes[view.key], view.pictured] = [box, true]
     }
-    return { views: watch.views(), boxes }
+    return { views: watch.views(), boxes, hasNotice }
   }
 
   // Resolves once the page has been still for a moment. An animated page never is, so there is a limit.

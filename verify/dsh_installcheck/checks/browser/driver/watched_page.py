@@ -29,6 +29,8 @@ PICTURE_WIDTH, MARGIN = 720, 12
 SPEAKS_CHINESE = """Object.defineProperties(Navigator.prototype,
   { language: { get: () => 'zh-CN' }, languages: { get: () => ['zh-CN', 'zh'] } })"""
 LOGGED_ERROR = re.compile(r"\b(?:Reference|Syntax|Range|Type)Error: ")
+# The buttons that close the notices which the host shows to a new user.
+WELCOME = re.compile("^(Continue|Configure later|继续|稍后配置)$")
 
 
 class WatchedPage:
@@ -161,13 +163,13 @@ class WatchedPage:
             await self.ask("settle", 60, 200)
         self.requests.unanswered.clear()
         await self._caught.look_in_page(partial(self.ask, "text"))
-        seen = await self.ask("look")
+        seen = await self.ask("look", WELCOME.pattern)
         for view in seen["views"]:
             known = self.views.setdefault(view["key"], {})
             known |= view | {"shown": known.get("shown") or view.get("shown", False)}
         for key, box in seen["boxes"].items():
             self.views[key]["picture"] = self.views[key].get("picture") or await self.picture(box)
-        unpictured = [fault for fault in self.visit.faults if not fault.picture]
+        unpictured = [fault for fault in self.visit.faults if not (fault.picture or seen["hasNotice"])]
         picture = await self.picture() if unpictured else ""
         for fault in unpictured:
             fault.picture = picture

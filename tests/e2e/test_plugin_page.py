@@ -22,7 +22,6 @@ CELLS = {
     "client-service-removed": (WHEEL,),
     "narrow-and-broken": (WHEEL,),
     "page-covers-composer": (NPM,),
-    "ok-tool-refuses": (NPM,),
     "shutdown-hang": (NPM,),
 }
 
@@ -61,7 +60,7 @@ def test_a_result_on_the_first_page_opens_that_result_in_the_chosen_language(pag
     page.click("#language")
     assert "does not export" in page.inner_text(".card[open] .message") and "cell=" in page.url
     page.click("#language")
-    page.get_by_role("link", name="所有插件").click()
+    page.click("header a")
     assert page.evaluate("document.documentElement.lang") == "zh"
 
 
@@ -114,7 +113,7 @@ def test_captions_and_messages_are_in_chinese(page, site):
 
 
 def test_the_top_says_what_it_is_for_and_that_nothing_was_seen(page, tool, recorded, tmp_path):
-    id = cell_id(recorded, "ok-tool-refuses", NPM)
+    id = cell_id(recorded, "ok-tool-trusts-its-service", NPM)
     copy = Copy(copy_cells(recorded, [id], tmp_path / "bundle"), id)
     (tarball,) = copy.root.glob("plugins/*")
     with tarfile.open(tarball) as archive:

@@ -134,7 +134,7 @@ class Home:
         subprocess.run(["sh", "-ec", "\n".join(script)], cwd=self.user, env=self.env, check=True)
 
     def follow_printed(self, answer):
-        """Type each command of an answer's steps into a shell, in which the programs install below the user's folder."""
+        """Type each command of an answer into a shell, in which programs install below the user's folder."""
         (programs := self.user / "bin").mkdir()
         subprocess.run([sys.executable, "-m", "venv", programs.parent], check=True)
         variables = {"PATH": f"{programs}{os.pathsep}{self.env['PATH']}", "npm_config_prefix": str(self.user)}

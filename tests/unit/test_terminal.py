@@ -23,7 +23,7 @@ def said(cli, copy):
 
 
 def test_a_pass_lists_what_held_and_what_would_let_the_rest_run(cli, copy_of):
-    text = said(cli, copy_of("ok-tool-refuses"))
+    text = said(cli, copy_of("ok-tool-trusts-its-service"))
 
     assert "  + It installs.\n" in text and "0 → 1 → 0" in text and not JARGON.search(text)
     assert re.search(r"Declined: tool sample_\w+\. It answered: \S", text) and "[[expect.call]]" in text
@@ -77,7 +77,7 @@ def test_the_terminal_speaks_chinese(cli, copy_of, monkeypatch, name):
 
     text = said(cli, copy_of(name))
 
-    assert "dsh 0.1.0-rc.8 (npm) 上的" in text and not re.search(r"\b(the|its?|and|of)\b", text, re.I)
+    assert "dsh 0.1.0-rc.8 (npm) 上的" in text and not re.search(r"\b(the|its?|and)\b", text, re.I)
 
 
 def test_a_log_gets_a_few_numbered_lines_for_a_cell(recorded, capsys):

@@ -167,7 +167,8 @@ def _what_was_tried(advice: Advice) -> Iterator[str]:
     record = conclusion.record
     working = sum(record.item(key).kind == "plugin" for key in record.trial(conclusion.record.rest).members)
     plugins = ngettext("{count} plugin", "{count} plugins", working)
-    plugins = _("the other {plugins}", plugins=plugins) if advice.culprits or conclusion.untried else plugins
+    if advice.culprits or conclusion.untried:
+        plugins = ngettext("the other plugin", "the other {count} plugins", working)
     if conclusion.conversed:
         yield _(
             "With {plugins}, a copy of your profile started, held a conversation and started again.", plugins=plugins

@@ -18,7 +18,7 @@ ADDITION = re.compile(r", | [a-z(]")
 # What follows a colon is often the plugin's or the host's own text. Only a template of this many letters applies there.
 DISTINCT = 15
 # A template that ends with a field reaches up to here.
-END_OF_CLAUSE = re.compile(r": | \(at \S+\)|$")
+END_OF_CLAUSE = r": | \(at \S+\)|$"
 PLACE = re.compile(r" \(at \S+:\d+\)$")
 DEEPEST = 12
 
@@ -54,10 +54,12 @@ class _Template:
 
 
 def _end_of_field(text: str, start: int, literal: str, *, is_last: bool) -> int | None:
-    if not is_last:
-        return found if (found := text.find(literal, start)) >= 0 else None
-    ending = re.compile(rf"{re.escape(literal)}(?=$|: | \(at |(?<=\.) [A-Z])") if literal else END_OF_CLAUSE
-    return match.start() if literal in text and (match := ending.search(text, start)) else None
+    """A field does not end inside quotes, where the text is someone else's."""
+    if literal not in text:
+        return None
+    ending = rf"{re.escape(literal)}(?=$|: | \(at |(?<=\.) [A-Z])" if literal else END_OF_CLAUSE
+    ends = (found.start() for found in re.compile(ending if is_last else re.escape(literal)).finditer(text, start))
+    return next((end for end in ends if end == len(text) or text.count('"', start, end) % 2 == 0), None)
 
 
 def retold(text: str) -> str:

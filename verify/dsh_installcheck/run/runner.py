@@ -12,7 +12,7 @@ from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import Finding
 from dsh_installcheck.bundle.recorder import under
-from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.facts.attempt import Attempt, WithPackage
 from dsh_installcheck.hosts.host import Host
 from dsh_installcheck.provision.plugins.fetch import PackedPlugin
 from dsh_installcheck.run.boot import Parts
@@ -154,7 +154,10 @@ class Runner:
     def _on(self, recording: Recording, workspace: Workspace | None) -> "Runner":
         own = self.attempt.record
         record = structs.replace(own, controls=dict(own.controls), unfinished=list(own.unfinished))
-        attempt = replace(self.attempt, source=recording, record=record)
+        # A procedure's attempt has a package that is in no record.
+        has_own_package = isinstance(self.attempt.source, WithPackage)
+        source = WithPackage(recording, self.attempt.package) if has_own_package else recording
+        attempt = replace(self.attempt, source=source, record=record)
         return replace(
             self, attempt=attempt, recording=recording, spare=None, early={}, alerts=None, _workspace=workspace
         )

@@ -34,7 +34,7 @@ SECRETS = {
 def five_plugins(folder):
     """Each has a tool and a view. On the 0.2.1 wheel alone, the tool of one breaks, and the view of another."""
     gone = "import * as session from '@deepseek-ai/dsh-session'\n"
-    calls = {1: "String(session[['isJson', 'Value'].join('')](text))"}
+    calls = {1: "Object.keys(session).includes('isJsonValue') ? text : fallBack(text)"}
     icon = "h(require('@deepseek-ai/dsh-client-ui-primitives')[['IconPlus', 'Outline16'].join('')])"
     for number in range(5):
         name, answer = f"plugin-{number}", calls.get(number, "text")

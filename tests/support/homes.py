@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -138,6 +139,8 @@ class Home:
         (programs := self.user / "bin").mkdir()
         subprocess.run([sys.executable, "-m", "venv", programs.parent], check=True)
         variables = {"PATH": f"{programs}{os.pathsep}{self.env['PATH']}", "npm_config_prefix": str(self.user)}
+        if home := re.search(r"DSH_HOME\. Set it to (.*)\.\n", answer):
+            variables["DSH_HOME"] = home[1]
         script = "\n".join([*commands_in(answer), "dsh --version"])
         env = os.environ | self.env | variables
         return subprocess.run(

@@ -131,7 +131,9 @@ class Search:
         """Choose what to remove: the user's settings if the plugin works without them, or else a member."""
         settings = [key for key in trial.members if self._is_setting(key) and set(self._needs(key)) & set(members)]
         bare = [key for key in trial.members if key not in settings]
-        if settings and not fault.lacks_something and not self._trials.run(bare, trial.depth)[1]:
+        # In the whole profile, what was lacking may have been another plugin's key.
+        lacks = settings and all(one.lacks_something for one in self._trials.run(trial.members, trial.depth)[1])
+        if settings and not lacks and not self._trials.run(bare, trial.depth)[1]:
             for key in list(settings):
                 fewer = [other for other in settings if other != key]
                 if fewer and (smaller := self._shows(fault, [*bare, *fewer], trial.depth)):

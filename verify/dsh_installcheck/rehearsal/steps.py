@@ -80,10 +80,10 @@ def _getting_the_host(advice: Advice) -> Iterator[Step]:
     elif advice.program != ["dsh"]:
         yield Step(_("From now on, start dsh as: {command}", command=native.command_line(advice.program, {})))
     else:
-        commands = [native.command_line(words, {})] if (words := kind.install_words(advice.host)) else []
-        yield Step(_("Get the new dsh. Afterwards, `dsh --version` must print {version}.", version=version), commands)
         if kind.needs_home_variable:
             yield Step(_("This build of dsh needs the variable DSH_HOME. Set it to {home}.", home=advice.profile.home))
+        commands = [native.command_line(words, {})] if (words := kind.install_words(advice.host)) else []
+        yield Step(_("Get the new dsh. Afterwards, `dsh --version` must print {version}.", version=version), commands)
 
 
 def _replacing(correction: Correction) -> Step:

@@ -25,10 +25,10 @@ def cost_sentence(result: Result) -> str:
     if not (cost := result.cost):
         return ""
     parts = []
-    if cost.request_bytes is not None:
+    if cost.request_bytes:
         parts.append(_("{count} bytes to each request to the model", count=f"{cost.request_bytes:,}"))
-    if cost.start_ms is not None:
+    if cost.start_ms:
         parts.append(_("about {count} ms to the start", count=f"{cost.start_ms:,}"))
-    if cost.memory_mb is not None:
+    if cost.memory_mb:
         parts.append(_("about {count} MB of memory", count=f"{cost.memory_mb:,}"))
     return _("It adds {costs}.", costs=_(", ").join(parts)) if parts else ""

@@ -59,5 +59,7 @@ def _what_helps(result: Result) -> Iterator[str]:
 
 
 def feature_label(feature: Feature) -> str:
+    if (feature.kind, feature.name) == ("view", "the browser half"):
+        return _("its part of dsh's page")
     name = retold(feature.name) if feature.kind in ("view", "control") else feature.name
     return _("{kind} {name}", kind=translated(feature.kind), name=one_line("/" * (feature.kind == "command") + name))

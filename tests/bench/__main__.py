@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import fetching, fleet, rehearsal, scan, speed, synthetic, watching
+from tests.bench import fetching, fleet, live, rehearsal, scan, speed, synthetic, watching
 from tests.bench.measure import Bench
 
 PARTS = {
@@ -27,6 +27,8 @@ PARTS = {
     "rehearsal": rehearsal.measure,
     "culprits": rehearsal.culprits,
     "conversations": rehearsal.conversations,
+    "tests": live.many_tests,
+    "only": live.only,
     "watch": watching.latency,
     "hour": watching.hour,
     "fleet": fleet.measure,

@@ -6,6 +6,7 @@ import re
 import pytest
 import tomli
 
+from tests.support.live import run_tests
 from tests.support.plugins import WITH_FEATURES, make_plugin, make_tarball
 from tests.support.tool import EACH_HOST, NPM, WHEEL
 
@@ -192,7 +193,7 @@ def test_a_mistake_in_the_default_provider_fails_the_first_conversation(tool, tm
     assert "reply is not defined (at index.js:4)" in ran.said("use.turn")
 
 
-def test_init_writes_the_calls_that_it_found_as_comments(tool, tmp_path):
+def test_init_writes_the_calls_that_it_found_as_comments_and_one_as_a_test(tool, tmp_path, node_on_path):
     parameters = {"odd key": {"type": "string", "default": 'a "line"\n[[suite]]'}, "n": {"type": "integer"}}
     folder = make_plugin(
         tmp_path / "plugin", code=f"{WITH_FEATURES}tool('counts', async () => 'ok', {json.dumps(parameters)})}}"
@@ -202,5 +203,8 @@ def test_init_writes_the_calls_that_it_found_as_comments(tool, tmp_path):
 
     text = (folder / "scenarios" / "plugin.toml").read_text("utf-8")
     assert tomli.loads(text).keys() == {"plugin", "hosts", "build"}
-    (turn,) = tomli.loads(re.sub(r"(?m)^# ", "", text[text.index("# [[turn]]") :]))["turn"]
+    uncommented = tomli.loads(re.sub(r"(?m)^# ", "", text[text.index("# [[turn]]") :]))
+    (turn,), (suite,) = uncommented["turn"], uncommented["suite"]
+    code, printed = run_tests(tool, folder, suite["command"])
+    assert code == 0 and "the tool counts answers" in printed, printed
     assert turn["call"] == {"tool": "counts", "arguments": {"odd key": 'a "line"\n[[suite]]', "n": 1}}

@@ -29,6 +29,7 @@ interface Preloaded {
   touches: Untyped
 }
 
+declare var dshInstallcheckServices: Untyped
 declare var dshInstallcheckProbe: boolean | undefined
 declare var dshInstallcheckPreloaded: Preloaded | undefined
 declare var dshInstallcheckBreakRow: (() => Promise<void>) | undefined

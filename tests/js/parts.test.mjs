@@ -44,7 +44,7 @@ test("a route's differing fields are listed, and the page is not taken for a rou
 })
 
 test("a tool's arguments get the session, once there is one", async () => {
-  const host = { callTool: (_id, _tool, input) => ({ content: [{ text: input.of }] }) }
+  const host = { callTool: (_tool, input) => ({ text: input.of, isError: false }) }
   const orders = { after: { calls: [{ tool: 'echo', arguments: { of: '<{session}>' }, result: 's1' }], routes: [] } }
   const { afterTurns } = await expectations.afterTurns(orders, { host, sessionId: 's1' })
   assert.deepEqual(afterTurns.calls, [{ text: '<s1>', isError: false, matched: true }])

@@ -5,8 +5,10 @@ import re
 
 from dsh_installcheck.catalogue import checks
 from dsh_installcheck.commands.arguments import build_parser
+from dsh_installcheck.publishing.scaffold import TEMPLATES
 from dsh_installcheck.scenario.file import json_schema
-from tests.support.tool import ROOT
+from tests.support.live import WEATHER
+from tests.support.tool import EXAMPLE, ROOT
 from tests.tools.generate import generated
 
 SOURCE = "".join(path.read_text("utf-8") for path in (ROOT / "verify").rglob("*.py"))
@@ -57,6 +59,17 @@ def anchors(page):
     """The anchors that GitHub makes from a page's headings."""
     headings = re.findall(r"^#+ (.+)", prose(page), re.M)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_the_guides_examples_are_from_files_that_tests_run():
+    guide = PAGES[ROOT / "docs" / "authors.md"]
+    files = [path for folder in (EXAMPLE, WEATHER) for path in folder.rglob("*.*") if path.suffix != ".pyc"]
+    texts = [path.read_text("utf-8") for path in files if path.is_file()]
+
+    blocks = re.findall(r"```(?:js|python|toml)\n(.*?)```", guide, re.S)
+
+    assert len(blocks) == 5 and [block for block in blocks if not any(block in text for text in texts)] == []
+    assert texts.count((TEMPLATES / "loader.txt").read_text("utf-8")) == 2
 
 
 def test_links_lead_to_a_file_and_a_heading():

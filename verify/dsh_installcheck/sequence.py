@@ -94,6 +94,8 @@ CELL = (
 )
 SECOND_TRY = (MAIN, CALIBRATE_APART, FEATURES, BROWSER)
 SCANNED_CELL = (SURFACE, SCAN := Stage("scan"), CODE, END)
+# A partial cell tries one feature, or presses one control, in a home of its own.
+ONE_FEATURE, ONE_PRESS = ((CONTROL, stage.regardless(), END) for stage in (FEATURES, BROWSER))
 # For a cell with its own procedure, these stages check that the host works, and then run that procedure.
 HANDED_OVER_CELL = (CONTROL, SURFACE, CALIBRATE, PROCEDURE := Stage("procedure"))
 
@@ -117,6 +119,8 @@ class Judge:
 
 
 def stages_of(attempt: Attempt) -> tuple[Stage, ...]:
+    if attempt.scenario.only:
+        return ONE_PRESS if progress.only_presses(attempt) else ONE_FEATURE
     return HANDED_OVER_CELL if attempt.cell.procedure else SCANNED_CELL if attempt.scans else CELL
 
 

@@ -64,6 +64,7 @@ def ask(scenario: Scenario, neighbours: Sequence[str], upgrades: bool, files: Se
     # Stored records hold this digest, so a default run must keep it. The False stands where they have `browser`.
     setup = (scenario.depth, scenario.profile, False, scenario.resolve, scenario.user_patch)
     left_out = [f"no {key}" for key in ("use", "browser", "features") if not getattr(scenario, key)]
+    left_out += [f"all but {scenario.only}"] if scenario.only else []
     return Asked(
         data_digest(setup, neighbours, upgrades, *left_out)[:16],
         data_digest(structs.replace(scenario, name=None), files)[:16],

@@ -237,6 +237,25 @@ class Index(Struct):
         return data_digest(self.plan, self.planned, self.shard, self.cells)[:16]
 
 
+class Planned(Struct, omit_defaults=True):
+    """A made-up call. Its `plan` is the input as JSON, with placeholders for what differs from one home to the next."""
+
+    kind: str
+    name: str
+    plan: str
+    service: str = ""
+
+
+class Way(Struct, omit_defaults=True):
+    """What `--only` repeats to show a finding again."""
+
+    feature: str
+    # A control has none, since the tour finds it again.
+    calls: list[Planned] = field(default_factory=list)
+    # The dummy value of each variable, if the calls had dummy values.
+    dummies: dict[str, str] | None = None
+
+
 class Finding(Struct, omit_defaults=True):
     check: str
     severity: Severity
@@ -254,6 +273,7 @@ class Finding(Struct, omit_defaults=True):
     mistake: bool = False
     # A host ended or hung over it. Such a finding cannot be ignored, since its step did not finish.
     fatal: bool = False
+    way: Way | None = None
 
 
 class Rows(Struct):
@@ -273,6 +293,8 @@ class Feature(Struct, omit_defaults=True):
     picture: str = ""
     # For a tool, the arguments that it was called with, as JSON text.
     arguments: str = ""
+    # The call was the feature's first, and took nothing from the run, such as a file or another call's answer.
+    stands_alone: bool = False
     # The start of what it answered.
     answer: str = ""
 

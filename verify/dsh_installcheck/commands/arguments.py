@@ -15,6 +15,7 @@ EXITS = {
     "claims": "Exits 1 for a `compatible` that the evidence does not support.",
     "changes": "Exits 1 if PLUGIN uses, unguarded, something that is gone, and 3 if that cannot be told.",
     "rehearse": "Exits 0 if the profile works there, 1 if something stands in the way, and 3 if that cannot be told.",
+    "open": "Runs until it is interrupted. Exits 1 if the plugin keeps dsh from running.",
     "diff": "Exits 1 if a regressed or new cell fails.",
     "replay": "Exits 0 if the verdict reproduces, even a failure, 1 if it does not, and 3 if that cannot be told here.",
 }
@@ -47,6 +48,12 @@ def build_parser() -> argparse.ArgumentParser:
     run = command("run", "install, boot and remove plugins on each host, and seal the evidence", json=True, out=True)
     _add_selection(run)
     _add_execution(run)
+
+    opening = command("open", "run dsh with the plugin, and print the address of its page")
+    _add_live_host(opening)
+    opening.add_argument("--watch", action="store_true", help="install the plugin again whenever a file in it changes")
+    _add_live_host(command("serve", "keep live hosts for a plugin's tests, whose library starts this"))
+    command("library", "print the path of the library for tests in JavaScript")
 
     rehearse = command("rehearse", "try a release of dsh on a copy of your own profiles", json=True)
     rehearse.add_argument(
@@ -202,6 +209,7 @@ def _add_selection(parser: argparse.ArgumentParser) -> None:
     check("--user-patch", metavar="FILE", help="a user's cordis.patch.yml to start from")
     check("--browser", action=argparse.BooleanOptionalAction, help="whether to run the browser half (default: yes)")
     check("--no-features", action="store_false", dest="features", default=None, help=NO_FEATURES_HELP)
+    check("--only", metavar="FEATURE", help="repeat one feature or press, by its name in the result, and nothing else")
     check(
         "--resolve", choices=("released", "today"), help="the host's dependencies as released (default), or as of today"
     )
@@ -216,6 +224,19 @@ def _add_selection(parser: argparse.ArgumentParser) -> None:
         "--network", action="store_true", default=None, help="let the running plugin reach the network from its sandbox"
     )
     check("--no-cache", action="store_true", default=None, help="install everything afresh, in the temporary folder")
+
+
+def _add_live_host(parser: argparse.ArgumentParser) -> None:
+    option = parser.add_argument
+    option(
+        "plugins", nargs="?", type=lambda spec: [spec], default=[], metavar="PLUGIN", help="as for `run` (default: .)"
+    )
+    option("--host", action="append", dest="hosts", metavar="HOST", help="as for `run`; the first of several is used")
+    option("--scenario", type=Path, metavar="FILE", help="a scenario, for its hosts, settings and services")
+    option("--build", action="store_true", default=None, help="build the plugin first, in a copy")
+    option("--network", action="store_true", default=None, help="let the plugin reach the network from its sandbox")
+    option("--trust-plugins", action="store_true", default=None, help=TRUST_HELP)
+    parser.set_defaults(plugin_list=None, profile=None, browser=None)
 
 
 def _add_execution(parser: argparse.ArgumentParser) -> None:

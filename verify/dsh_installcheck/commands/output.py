@@ -10,7 +10,7 @@ import msgspec
 from dsh_installcheck.bundle.record import Result, encode, overall
 from dsh_installcheck.commands.streams import print_data
 from dsh_installcheck.errors import EXIT_BY_VERDICT
-from dsh_installcheck.report.console import print_results
+from dsh_installcheck.report.console import Again, print_results
 from dsh_installcheck.system.encoding import readable
 
 if TYPE_CHECKING:
@@ -29,7 +29,13 @@ def cell_json(result: Result, **more: Any) -> msgspec.Raw:
 
 
 def conclude(
-    sealed: "Sealed", *, as_json: bool, started: float | None = None, source: Path | None = None, **more: Any
+    sealed: "Sealed",
+    *,
+    as_json: bool,
+    started: float | None = None,
+    source: Path | None = None,
+    again: Again | None = None,
+    **more: Any,
 ) -> int:
     verdict = overall(result.verdict for result in sealed.results)
     for command in sealed.kept:
@@ -39,6 +45,6 @@ def conclude(
         print_json(verdict=verdict, bundle=readable(sealed.archive.as_posix()), **more, cells=cells)
     else:
         print_results(
-            sealed.results, sealed.folder, sealed.archive, time.monotonic() - started if started else 0, source
+            sealed.results, sealed.folder, sealed.archive, time.monotonic() - started if started else 0, source, again
         )
     return EXIT_BY_VERDICT[verdict]

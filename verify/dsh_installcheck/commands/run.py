@@ -12,20 +12,24 @@ from pathlib import Path
 from msgspec import structs
 
 from dsh_installcheck.bundle import layout
+from dsh_installcheck.bundle.record import Result
 from dsh_installcheck.commands.output import conclude
 from dsh_installcheck.commands.selection import chosen_plugins, chosen_scenario, overrides
 from dsh_installcheck.errors import InputError
 from dsh_installcheck.formats.digests import data_digest
+from dsh_installcheck.hosts.kinds import kind_of
 from dsh_installcheck.pipeline.planned import Options, run_plan
 from dsh_installcheck.pipeline.run_folder import DEFAULT_OUT, Sealed
 from dsh_installcheck.plan.build import build_plan
 from dsh_installcheck.plan.model import Plan, read_plan
 from dsh_installcheck.provision.plugins.spec import FETCHED_KINDS, plugin_kind
 from dsh_installcheck.provision.provisioner import Provisioner, open_provisioner
-from dsh_installcheck.provision.toolchain.sandbox import refuse_without_sandbox
+from dsh_installcheck.provision.toolchain.sandbox import provide_sandbox, refuse_without_sandbox
+from dsh_installcheck.report.console import Again
 from dsh_installcheck.report.progress import Progress, open_progress
 from dsh_installcheck.scenario.model import Scenario
 from dsh_installcheck.scenario.portable import portable
+from dsh_installcheck.system.native import native
 
 MOST_DEFAULT_JOBS = 4
 
@@ -36,7 +40,26 @@ def main(arguments: argparse.Namespace) -> int:
     scenario = frozen.scenario if frozen else chosen_scenario(arguments)
     with open_progress() as progress, open_provisioner(scenario, keep=arguments.keep) as provisioner:
         sealed, source = check(arguments, frozen or scenario, provisioner, progress)
-    return conclude(sealed, as_json=arguments.json, started=started, source=source)
+    return conclude(sealed, as_json=arguments.json, started=started, source=source, again=repeating(arguments))
+
+
+def repeating(arguments: argparse.Namespace) -> Again | None:
+    """A fleet has no one plugin to name, and a host's path is not in its result."""
+    if arguments.plan or arguments.plugin_list or len(arguments.plugins) > 1:
+        return None
+    options = {"scenario": arguments.scenario, "out": arguments.out, "profile": arguments.profile}
+    words = [*arguments.plugins, *(f"--{name}={value}" for name, value in options.items() if value)]
+    words += [*(f"--with={spec}" for spec in arguments.neighbours or ()), *["--build"] * bool(arguments.build)]
+
+    def command(result: Result, feature: str) -> str:
+        is_published = kind_of(result.host.source).published
+        hosts = (
+            [f"{result.host.source}:{result.host.version}".removeprefix("npm:")] if is_published else arguments.hosts
+        )
+        choices = [*(f"--host={host}" for host in hosts or ()), f"--only={feature}"]
+        return native.command_line(["dsh-installcheck", "run", *words, *choices], {})
+
+    return command
 
 
 def check(
@@ -49,6 +72,8 @@ def check(
     provisioner.recorder.announce = partial(progress.step, "")
     if scenario.depth != "scan" and not arguments.scheduler and _any_fetched(frozen, specs, scenario):
         refuse_without_sandbox(provisioner, scenario, "a plugin from a registry, git or a URL")
+    if scenario.only and provide_sandbox(provisioner, scenario) is None:
+        raise InputError("--only makes up input, which this tool does only in a sandbox.")
     plan = frozen or build_plan(provisioner, scenario, specs, fleet=fleet)
     if arguments.scheduler:
         _refuse_local_needs(plan, keep=arguments.keep)

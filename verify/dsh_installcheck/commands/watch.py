@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 from dsh_installcheck.api.scanner_process import SCANNER
 from dsh_installcheck.bundle.sealing import checksum_path
 from dsh_installcheck.commands.output import conclude
-from dsh_installcheck.commands.run import check
+from dsh_installcheck.commands.run import check, repeating
 from dsh_installcheck.commands.selection import chosen_plugins, chosen_scenario
 from dsh_installcheck.commands.streams import standard_streams
 from dsh_installcheck.errors import InputError, InstallcheckError
@@ -191,6 +191,6 @@ def _check_when_told(arguments: argparse.Namespace, pipe: Any) -> None:
         with open_progress() as progress:
             sealed, source = check(arguments, scenario, provisioner, progress)
         with uninterrupted():
-            conclude(sealed, as_json=False, started=started, source=source)
+            conclude(sealed, as_json=False, started=started, source=source, again=repeating(arguments))
             sys.stdout.flush()
             pipe.send(sealed)

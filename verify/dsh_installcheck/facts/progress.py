@@ -88,6 +88,11 @@ def opens_browser(attempt: Attempt) -> bool:
     return attempt.scenario.browser and wants_browser(attempt) and attempt.serves_page
 
 
+def only_presses(attempt: Attempt) -> bool:
+    """Whether `only` names a control, whose name begins with what is written on it, in quotes."""
+    return (attempt.scenario.only or "").startswith('"')
+
+
 def makes_up_input(attempt: Attempt) -> bool:
     """Whether this tool may call the plugin's features and press its controls, which it does only in a sandbox."""
     return attempt.uses and attempt.scenario.features and bool(attempt.cell.isolated)

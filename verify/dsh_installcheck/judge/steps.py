@@ -12,10 +12,12 @@ from dsh_installcheck.catalogue import check_of, has_trait
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.conversation import conversations
 from dsh_installcheck.facts.features import inventory
-from dsh_installcheck.facts.progress import added, running, wants_browser
+from dsh_installcheck.facts.progress import added, only_presses, running, wants_browser
 from dsh_installcheck.facts.row_states import WORKING, observed_own_rows
 
 CALLED_KINDS = ("tool", "command", "route", "remote", "provider", "skill")
+# The extent of a cell that repeats one feature, whatever its verdict.
+PARTIAL = "partial"
 FIRST_STEPS = ("code", "install", "start")
 # The step that each of the DSH Store's operations is a part of.
 STEP_BY_OPERATION = {"install": "install", "start": "start", "uninstall": "removal", "rollback": "upgrade"}
@@ -34,6 +36,9 @@ class _Step:
 
 
 def steps_of(attempt: Attempt, result: Result) -> dict[str, StepState]:
+    if attempt.scenario.only:
+        name = "browser" if only_presses(attempt) else "features"
+        return {name: _outcome(_Step(name, ran=True, asked=True), result)}
     states: dict[str, StepState] = {}
     for step in _steps(attempt, result):
         if step.ran:

@@ -24,7 +24,7 @@ from dsh_installcheck.judge.completeness import check_completeness
 from dsh_installcheck.judge.policy import apply_expected_outcome, apply_policy, decide, policy_notes
 from dsh_installcheck.judge.provisioning import check_provisioning
 from dsh_installcheck.judge.stages import judge_attempt, procedure_judges, topic_judges
-from dsh_installcheck.judge.steps import FIRST_STEPS, extent_of, operations_of, steps_of
+from dsh_installcheck.judge.steps import FIRST_STEPS, PARTIAL, extent_of, operations_of, steps_of
 
 SEVERITY_ORDER = {"error": 0, "warning": 1, "note": 2}
 
@@ -87,7 +87,7 @@ def _judge(evidence: Evidence, cell: CellRecord, records: Sequence[AttemptRecord
     # The probe talks to the host even if the plugin has not started, and that says nothing about the plugin.
     if observed == "inconclusive" or (result.steps or {}).get("conversation") == "not reached":
         result.use = dict.fromkeys(USE_STEPS, "unknown")
-    result.extent = extent_of(result)
+    result.extent = PARTIAL if cell.scenario.only else extent_of(result)
     return result
 
 

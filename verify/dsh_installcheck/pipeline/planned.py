@@ -12,6 +12,7 @@ from dsh_installcheck.catalogue import source_digest
 from dsh_installcheck.formats.digests import data_digest
 from dsh_installcheck.pipeline.coordinator import execute
 from dsh_installcheck.pipeline.fetch import Fetched, Fetcher, open_fetcher
+from dsh_installcheck.pipeline.recorded_way import recorded_way
 from dsh_installcheck.pipeline.reuse import latest_settled, settled
 from dsh_installcheck.pipeline.run_folder import Contents, RunFolder, Sealed
 from dsh_installcheck.pipeline.task import Task
@@ -41,6 +42,7 @@ class _PlannedTasks:
     fetcher: Fetcher
     spare_cores: int
     alerts: bool
+    out: Path
 
     def arrival(self, cell_id: str) -> Future[Fetched]:
         return self.fetcher.request(self.cells[cell_id].plugin)
@@ -48,7 +50,8 @@ class _PlannedTasks:
     def task(self, cell_id: str) -> Task:
         fetched = [self.fetcher.request(ref).result() for ref in self.fetcher.plugins_of(self.cells[cell_id])]
         task = self.tasks.task(self.cells[cell_id], fetched, self.fetcher.folder)
-        return replace(task, spare_cores=self.spare_cores, alerts=self.alerts)
+        way = recorded_way(self.out, task.record.plugin.name, only) if (only := task.scenario.only) else None
+        return replace(task, spare_cores=self.spare_cores, alerts=self.alerts, way=way)
 
     def release(self, cell_id: str) -> None:
         self.fetcher.release(self.cells[cell_id])
@@ -66,7 +69,9 @@ def run_plan(provisioner: Provisioner, plan: Plan, options: Options, progress: P
             for earlier, ids in latest_settled(lacking, audits, tasks, fetcher, progress.say):
                 folder.adopt(earlier, ids)
         spare_cores = 0 if options.scheduler else max(0, options.jobs // max(1, len(cells)) - 1)
-        supply = _PlannedTasks({cell.id: cell for cell in cells}, tasks, fetcher, spare_cores, not options.fleet)
+        supply = _PlannedTasks(
+            {cell.id: cell for cell in cells}, tasks, fetcher, spare_cores, not options.fleet, options.out
+        )
         contents = Contents(
             _bundle_name(plan, options.shard), list(supply.cells), plan.id, len(plan.cells), options.shard
         )

@@ -1,10 +1,11 @@
 """One cell's work, as a value that can be sent to another process or machine."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from dsh_installcheck.bundle import layout
-from dsh_installcheck.bundle.record import CellRecord
+from dsh_installcheck.bundle.record import CellRecord, Way
 from dsh_installcheck.bundle.recorder import Files
 from dsh_installcheck.formats.messages import PORT_IN_USE
 from dsh_installcheck.formats.user_patch import UserPatch
@@ -12,6 +13,7 @@ from dsh_installcheck.hosts.host import HostRequest
 from dsh_installcheck.provision.plugins.fetch import PackedPlugin
 from dsh_installcheck.run.observer import Observer
 from dsh_installcheck.scenario.model import Scenario
+from dsh_installcheck.sequence import Stage
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,10 @@ class Task:
     keep: bool = False
     # How many more hosts the cell may run beside its first.
     spare_cores: int = 0
+    # The stages, for work that gives no verdict. Otherwise the record says which they are.
+    stages: Sequence[Stage] = ()
+    # The calls that showed the fault of `only`.
+    way: Way | None = None
     # Whether to show errors before the cell has ended.
     alerts: bool = False
     # What fetching the plugin recorded.

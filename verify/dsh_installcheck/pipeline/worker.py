@@ -120,7 +120,7 @@ def _run(task: Task, provisioner: Provisioner, done: Done, watch: CacheWatch, al
                     attempt, recording, testbed, task.plugins[0], watch, judge_stages, observers(), previous, hosts[1:]
                 )
                 replace(runner, successor=successor, spare=spare, alerts=alerts).walk(
-                    sequence.stages_of(attempt), task.procedure
+                    task.stages or sequence.stages_of(attempt), task.procedure
                 )
                 attempts.append(attempt)
     finally:
@@ -149,6 +149,7 @@ def _testbed(task: Task, provisioner: Provisioner, tools: Tools, host: Host, rec
         neighbours=task.plugins[1 : 1 + len(record.neighbours)],
         user_patch=task.user_patch.text.encode() if task.user_patch else None,
         keep=task.keep,
+        way=task.way,
         needs_settings=_needs_settings(task),
     )
 

@@ -22,6 +22,7 @@ from dsh_installcheck.judge.claims import (
     supported_range,
 )
 from dsh_installcheck.judge.standing import runs_of, standing
+from dsh_installcheck.judge.steps import PARTIAL
 from dsh_installcheck.provision.network.registry import newest_supported
 from dsh_installcheck.provision.plugins.spec import pin_plugin
 from dsh_installcheck.provision.provisioner import Provisioner, open_provisioner
@@ -68,9 +69,8 @@ def _evidence_for(current: CurrentPlugin, name: str, bundles: Sequence[Path]) ->
     usable, stale = [], 0
     for bundle in bundles:
         with audited(bundle) as audit:
-            own = [
-                result for result in audit.results if result.plugin.name == name and result.observed != "inconclusive"
-            ]
+            whole = (one for one in audit.results if one.observed != "inconclusive" and one.extent != PARTIAL)
+            own = [result for result in whole if result.plugin.name == name]
             same = [result for result in own if current.was_checked_by(audit.evidence, result)]
             usable += runs_of(audit.evidence, same)
             stale += len(own) - len(same)

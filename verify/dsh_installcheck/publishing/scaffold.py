@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import json
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,12 +16,21 @@ from dsh_installcheck.provision.plugins.building import needs_building
 from dsh_installcheck.provision.plugins.git import repository_top
 from dsh_installcheck.provision.plugins.monorepo import plugins_inside
 from dsh_installcheck.publishing.suggested_calls import suggested_calls
+from dsh_installcheck.publishing.suggested_test import suggested_test
+from dsh_installcheck.testing import TYPES
 
 TEMPLATES = Path(__file__).with_name("templates")
 SCENARIO = "scenarios/plugin.toml"
 # The table in this file is rewritten by `report --update`, so a difference there is no conflict.
 WRITTEN_ONCE = "docs/compatibility.md"
-OF_THE_PLUGIN = {SCENARIO: "scenario.toml", "noxfile.py": "noxfile.txt", WRITTEN_ONCE: "compatibility.md"}
+OF_THE_PLUGIN = {
+    SCENARIO: "scenario.toml",
+    "noxfile.py": "noxfile.txt",
+    WRITTEN_ONCE: "compatibility.md",
+    "tests/dsh.test.mjs": "test.txt",
+    "tests/dsh-installcheck.cjs": "loader.txt",
+    "tests/dsh-installcheck.d.cts": os.fspath(TYPES),
+}
 # GitHub reads these only at the repository's root.
 OF_THE_REPOSITORY = {
     ".github/actions/dsh-installcheck/action.yml": "action.yml",
@@ -86,6 +96,7 @@ def render(choices: Choices) -> dict[str, str]:
         "watched": " ".join(dict.fromkeys([*watched, "declared", "latest", "next?"])),
         "build": json.dumps(choices.build),
         "calls": suggested_calls(choices.features),
+        "test": suggested_test(choices.features),
         "runners": json.dumps([RUNNERS[system] for system in dict.fromkeys(choices.systems)]),
         "tags": json.dumps(list(choices.tags)),
         "suffix": choices.suffix,

@@ -14,9 +14,9 @@ from dsh_installcheck import sequence
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.record import Result, Verdict, overall
-from dsh_installcheck.checks.browser.server_side import lacking_packages
 from dsh_installcheck.errors import InputError, UnavailableError
 from dsh_installcheck.facts.attempt import Attempt
+from dsh_installcheck.facts.lacking import lacking_packages
 from dsh_installcheck.formats.archive import write_package
 from dsh_installcheck.formats.host_spec import parse_host
 from dsh_installcheck.formats.versions import exact_version

@@ -1,21 +1,21 @@
 """What the terminal shows at the end of a check: what held, and what to do about each fault."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import Result
 from dsh_installcheck.catalogue import has_trait
 from dsh_installcheck.judge.standing import plugins_told_apart
-from dsh_installcheck.judge.steps import works
+from dsh_installcheck.judge.steps import PARTIAL, works
 from dsh_installcheck.language import N_, _, language_of_locale, sentences, speaking, translated
 from dsh_installcheck.report import footprint, for_users, steps, wording
 from dsh_installcheck.report.faults import Fault, faults_of
 from dsh_installcheck.report.retelling import retold
 from dsh_installcheck.report.seam_table import absent_ranking
 from dsh_installcheck.report.source_lines import lines_at
-from dsh_installcheck.report.unproven import unproven_lines
+from dsh_installcheck.report.unproven import feature_label, unproven_lines
 from dsh_installcheck.report.wrapping import print_wrapped
 
 MOST_CELLS, MOST_QUOTED = 40, 5
@@ -27,6 +27,8 @@ COLUMNS = {
     N_("Use"): lambda result: translated(wording.use_label(result)),
     N_("Verdict"): wording.verdict_label,
 }
+# This gives the command that repeats one feature of a cell.
+Again = Callable[[Result, str], str]
 STYLES = {"pass": "green", "fail": "red", "inconclusive": "yellow"}
 
 
@@ -36,6 +38,7 @@ def print_results(
     archive: Path | None = None,
     seconds: float = 0,
     source: Path | None = None,
+    again: Again | None = None,
 ) -> None:
     """Print each cell, with failures last, where they are seen. Several cells also get a table.
 
@@ -45,7 +48,7 @@ def print_results(
     with speaking(language_of_locale()):
         for result in () if many else sorted(results, key=lambda result: result.verdict != "pass"):
             print_wrapped(wording.heading_of(result))
-            _print_cell(result, folder, source, is_alone=len(results) == 1)
+            _print_cell(result, folder, source, again, is_alone=len(results) == 1)
             print()
         if len(results) > 1:
             _print_overview(results, many=many)
@@ -69,8 +72,10 @@ def _print_overview(results: Sequence[Result], *, many: bool) -> None:
         print_wrapped(_("For the findings of each check, run `dsh-installcheck report --format html` on the evidence."))
 
 
-def _print_cell(result: Result, folder: Path | None, source: Path | None, *, is_alone: bool) -> None:
-    for line in _what_was_seen(result, is_alone=is_alone):
+def _print_cell(
+    result: Result, folder: Path | None, source: Path | None, again: Again | None, *, is_alone: bool
+) -> None:
+    for line in _what_was_repeated(result) if result.extent == PARTIAL else _what_was_seen(result, is_alone=is_alone):
         print_wrapped(f"  {line}")
     advised, quoted = set[str](), set[str]()
     for fault in (one for one in faults_of(result) if not has_trait(one.first.check, "in-features")):
@@ -85,6 +90,15 @@ def _print_cell(result: Result, folder: Path | None, source: Path | None, *, is_
         for line in _about(fault, folder, is_advised=fault.remedy in advised):
             print_wrapped(f"    {line}")
         advised.add(fault.remedy)
+        if again and (way := next((one.way for one in (found, *fault.others) if one.way), None)):
+            # A command must not be wrapped.
+            command = wording.one_line(again(result, way.feature))
+            print("    " + _("To repeat only this: {command}", command=command))
+
+
+def _what_was_repeated(result: Result) -> Iterator[str]:
+    for feature in (one for one in result.features or () if one.state != "broke"):
+        yield f"{feature_label(feature)}: {translated(feature.state)}. {wording.one_line(feature.answer)}".rstrip()
 
 
 def _what_was_seen(result: Result, *, is_alone: bool) -> Iterator[str]:

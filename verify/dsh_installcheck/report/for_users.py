@@ -15,6 +15,7 @@ from dsh_installcheck.report import wording
 EXTENTS = {
     "scan only": N_("Only its code was read. It was neither installed nor started."),
     "install only": N_("It installs, and can be removed. It was never started."),
+    "partial": N_("Only one feature was tried. This result supports no claim."),
     "not started": N_("It installs switched off, so it was never started."),
 }
 

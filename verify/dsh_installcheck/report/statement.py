@@ -4,22 +4,27 @@ from collections.abc import Sequence
 from typing import Any
 
 from dsh_installcheck.bundle.record import Result, encode
+from dsh_installcheck.judge.steps import PARTIAL
 
 PREDICATE_TYPE = "https://in-toto.io/attestation/test-result/v0.1"
 
 
 def statement(result: Result) -> bytes | None:
     """Encode a cell's statement. An inconclusive cell gives None, since in-toto has no such result."""
-    if result.observed == "inconclusive":
+    if not _attests(result):
         return None
     subject = {"name": f"{result.plugin.name}@{result.plugin.version}", "digest": {"sha256": result.plugin.sha256}}
     body = {"subject": [subject], "predicateType": PREDICATE_TYPE, "predicate": predicate([result])}
     return encode({"_type": "https://in-toto.io/Statement/v1", **body})
 
 
+def _attests(result: Result) -> bool:
+    return result.observed != "inconclusive" and result.extent != PARTIAL
+
+
 def predicate(results: Sequence[Result]) -> dict[str, Any]:
     """Make the predicate, with one test for each conclusive cell. An expected failure is still a failure here."""
-    conclusive = [result for result in results if result.observed != "inconclusive"]
+    conclusive = [result for result in results if _attests(result)]
     tests: dict[str, list[str]] = {"passedTests": [], "warnedTests": [], "failedTests": []}
     for result in conclusive:
         warned = any(found.severity != "note" for found in result.findings)

@@ -1,5 +1,6 @@
 """Start the host with the probe mounted, and wait for the probe to stop it."""
 
+import json
 import os
 import stat
 import time
@@ -20,7 +21,7 @@ from dsh_installcheck.run.workspace import Workspace
 from dsh_installcheck.system.process import Command, Outcome
 
 PROBE = Path(__file__).resolve().with_name("probe") / "row.mjs"
-PRELOAD = PROBE.with_name("preload.cjs")
+PRELOAD, SUPPLY = PROBE.with_name("preload.cjs"), PROBE.with_name("supply.cjs")
 BOOT_SECONDS = 120.0
 # A row outside the host that shows no progress for this long is hung, unless the scenario sets a timeout.
 STALL_SECONDS = 30.0
@@ -44,7 +45,7 @@ def start_host(
     window: float = 0,
     dialogue: bool = False,
     overlays: Sequence[Path] = (),
-    preloads: Sequence[Path] = (),
+    supplied: Sequence[str] = (),
     wrap: Callable[[Command], Command] | None = None,
     folder: Path | None = None,
     without_variable: bool = False,
@@ -55,8 +56,9 @@ def start_host(
     """Start the host with the probe, wait until it ends, and record the step and the probe's report.
 
     `core` has switches of the probe's core, and `window` is the number of seconds to watch for a late crash.
-    Node runs `preloads` before the host's own code. `wrap` puts a driver around the host, which shares `folder` with
-    the probe. `without_variable` unsets DSH_HOME. `on_settled` gets the first report that has the rows.
+    `supplied` are packages that the host lacks, which get empty imitations. `wrap` puts a driver around the host,
+    which shares `folder` with the probe. `without_variable` unsets DSH_HOME.
+    `on_settled` gets the first report that has the rows.
     With `counts_blocks`, V8 counts each block of code that runs, and so does each Node that the host starts.
     Only with `in_control` does a silent probe end the step early, since an idle plugin can block the whole host.
     """
@@ -83,6 +85,9 @@ def start_host(
     }
     for_preload = {"DSH_INSTALLCHECK_BLOCKS": os.fspath(folder / "counts")} if counts_blocks else {}
     for_preload |= {"DSH_INSTALLCHECK_PACKAGES": "|".join(orders["ownPackages"])} if launch.plugin else {}
+    orders["services"] = scenario.service if launch.plugin else []
+    for_preload |= {"DSH_INSTALLCHECK_TASK": os.fspath(folder / "task.json")} if orders["services"] else {}
+    for_preload |= {"DSH_INSTALLCHECK_SUPPLY": json.dumps(supplied)} if supplied else {}
     orders["childCounts"] = os.fspath(folder / "counts")
     orders["tools"] = os.fspath(workspace.testbed.tools.parser)
     orders["addressFile"] = os.fspath(address := workspace.stage / f"{folder.name}.address")
@@ -122,7 +127,7 @@ def start_host(
         command = replace(command, leak_grace=SHORT_WAIT_SECONDS)
     # A control is watched too, so that what the watching costs is not counted against the plugin.
     is_watched = bool(launch.plugin) or step in (layout.BOOT, layout.SECOND_START)
-    variables = _with_preloads(scenario.env, [*[PRELOAD] * is_watched, *preloads])
+    variables = _with_preloads(scenario.env, [*[PRELOAD] * is_watched, *[SUPPLY] * bool(supplied)])
     command = _with_variables(wrap(command) if wrap else command, variables, without_variable)
     if on_terminal:
         from dsh_installcheck.system.terminal import run_on_terminal

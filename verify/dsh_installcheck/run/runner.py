@@ -100,6 +100,10 @@ class Runner:
     def launch_with_plugin(self) -> Launch:
         return self.launch.with_plugin(self.attempt.name, self.attempt.package.members)
 
+    def in_profile(self, name: str) -> "Runner":
+        testbed = replace(self.testbed, profile=name, scenario=self.attempt.for_profile(self.scenario, name))
+        return replace(self, attempt=self.attempt.in_profile(name), testbed=testbed)
+
     def install(self) -> bool:
         """Put the plugin into this runner's new home, and return whether that worked."""
         if self.furnish is None:
@@ -120,7 +124,7 @@ class Runner:
             work(self)
             return
         wait([started.future])
-        self._merge(started.runner)
+        self.merge(started.runner)
         started.future.result()
 
     def side_by_side(self, works: Sequence[Callable[["Runner"], None]]) -> None:
@@ -136,7 +140,7 @@ class Runner:
             begun = [future for future in futures if future and not future.cancel()]
             wait(begun)
             for branch in branches:
-                self._merge(branch)
+                self.merge(branch)
         for future in begun:
             future.result()
 
@@ -162,7 +166,7 @@ class Runner:
             self, attempt=attempt, recording=recording, spare=None, early={}, alerts=None, _workspace=workspace
         )
 
-    def _merge(self, branch: "Runner") -> None:
+    def merge(self, branch: "Runner") -> None:
         self.recording.files |= branch.recording.files
         self.recording.kept |= branch.recording.kept
         # The branch also holds the controls that it began with, and this runner may have replaced one since.

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.private import Private
+from dsh_installcheck.bundle.record import Way
 from dsh_installcheck.bundle.recorder import Files, Recorder, spelled, write_files
 from dsh_installcheck.hosts.host import Host
 from dsh_installcheck.provision.environment import bare_environment, installer_environment
@@ -26,6 +28,7 @@ from dsh_installcheck.system.scratch import scratch_folder
 
 # A sandbox must show this folder, which holds the probe and the programs that wrap a host.
 PACKAGE = Path(__file__).resolve().parents[1]
+PYTHON = (Path(sys.prefix), Path(sys.base_prefix), Path(sys.executable).resolve())
 # These files are created in HOME, since an installer may edit them only if they exist.
 HOME_FILES = (".bashrc", ".profile", ".zshrc", ".gitconfig")
 # These files stand for a user's existing data, which a plugin must leave alone.
@@ -63,6 +66,8 @@ class Testbed:
     # For a second try, the name of the plugin whose range is overridden, or whose build scripts run without a network.
     exempt: str = ""
     built_offline: str = ""
+    # For `only`: the way to the fault that an earlier run found.
+    way: Way | None = None
     # Further paths that a sandbox shows, and those among them that it hides.
     readable: Sequence[Path] = ()
     hidden: Sequence[Path] = ()

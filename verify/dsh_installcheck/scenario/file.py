@@ -61,6 +61,8 @@ def check_coherence(scenario: Scenario) -> None:
         raise InputError("The scenario has expectations about requests or the session, but no [[turn]].")
     if scenario.depth == "scan" and scenario.build:
         raise InputError("--depth scan runs nothing of the plugin, so it cannot build it; scan a built folder instead.")
+    if scenario.only and not (scenario.depth == "boot" and scenario.use and scenario.features):
+        raise InputError("--only calls a feature, so it cannot be used with --depth, --no-use or --no-features.")
     if scenario.session.resume_with and not scenario.session.resume_on:
         raise InputError("The scenario has resume-with, which needs the hosts of resume-on.")
     if scenario.dialogue and not scenario.terminal:

@@ -8,6 +8,8 @@ Text = Annotated[str, Meta(min_length=1)]
 Argv = Annotated[list[Text], Meta(min_length=1)]
 Count = Annotated[int, Meta(ge=0, le=10**9)]
 VariableName = Annotated[str, Meta(pattern="^[A-Za-z_][A-Za-z0-9_]*$")]
+Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"]
+Headers = dict[Annotated[str, Meta(pattern=r"^[\w!#$%&'*+.^`|~-]+$")], Annotated[str, Meta(pattern="^[ -~]*$")]]
 DAY = 86400
 DEFAULT_PROFILE = "web"
 AS_DECLARED = "the manifest declares this release incompatible"
@@ -43,10 +45,8 @@ class Route(Section):
     path: Annotated[str, Meta(pattern="^/([^/\\\\].*)?$")]
     status: int = 200
     body: Text | None = None
-    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"] = "GET"
-    headers: dict[Annotated[str, Meta(pattern=r"^[\w!#$%&'*+.^`|~-]+$")], Annotated[str, Meta(pattern="^[ -~]*$")]] = (
-        field(default_factory=dict)
-    )
+    method: Method = "GET"
+    headers: Headers = field(default_factory=dict)
     send: str | dict[str, Any] | list[Any] | None = None
     json: dict[str, Any] = field(default_factory=dict)
     after_turns: bool = False
@@ -55,6 +55,23 @@ class Route(Section):
     def __post_init__(self) -> None:
         if self.send is not None and self.method in ("GET", "HEAD"):
             raise ValueError(f'A {self.method} request cannot `send` anything; set method = "POST"')
+
+
+class Service(Section):
+    """What an outside address answers. `url` matches the start of an address, and `delay` is in seconds."""
+
+    url: Annotated[str, Meta(pattern=r"^https?://[a-z0-9.-]+(:\d+)?([/?][!-~]*)?$")]
+    method: Method | None = None
+    status: Annotated[int, Meta(ge=200, le=599)] = 200
+    json: Any = None
+    body: str | None = None
+    headers: Headers = field(default_factory=dict)
+    delay: Annotated[float, Meta(ge=0, le=DAY)] = 0
+    times: Annotated[int, Meta(ge=1, le=10**9)] | None = None
+
+    def __post_init__(self) -> None:
+        if self.json is not None and self.body is not None:
+            raise ValueError("A service answers with either `json` or `body`")
 
 
 class Expect(Section):
@@ -256,6 +273,7 @@ class Scenario(Section):
     config: dict[Text, dict[str, Any]] = field(default_factory=dict)
     browser: bool = True
     features: bool = True
+    only: Text | None = None
     step: list[BrowserStep] = field(default_factory=list)
     resolve: Literal["released", "today"] = "released"
     node: list[Text] = field(default_factory=list)
@@ -274,6 +292,7 @@ class Scenario(Section):
     ignore: list[Ignore] = field(default_factory=list)
     expect: Expect = field(default_factory=Expect)
     turn: list[Turn] = field(default_factory=list)
+    service: list[Service] = field(default_factory=list)
     session: Session = field(default_factory=Session)
     probe: OwnProbe | None = None
     seam: list[Seam] = field(default_factory=list)

@@ -45,6 +45,8 @@ class Task(Observed):
     patience_seconds: float
     # After a restart, the tour only reads these values again. Each is a digest, under its control's key.
     saved: dict[str, str] | None = None
+    # The label of a control. The tour goes straight to it, and ends after that press.
+    only: str | None = None
 
 
 class Fault(Throw, kw_only=True):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.observation import Outcome
-from dsh_installcheck.bundle.record import Finding, Severity
+from dsh_installcheck.bundle.record import Finding, Severity, Way
 from dsh_installcheck.catalogue import finding, quoting
 from dsh_installcheck.checks.browser.facts import CONTROL, FIRST_SCREEN, SENDING, STEP, VISIT, Fault, Visit
 from dsh_installcheck.checks.browser.server_side import Probed
@@ -64,6 +64,7 @@ def finding_for(attempt: Attempt, journal: Journal, visit: Visit, fault: Fault) 
     if not (judged := _check_and_summary(attempt, visit, fault)):
         return None
     found = failure(attempt, *judged, Outcome(in_words(fault.error), fault.stack), evidence(journal, fault.picture))
+    found.way = Way(fault.control) if fault.control.startswith('"') else None
     return quoting(found, fault.error)
 
 

@@ -8,19 +8,23 @@ from dsh_installcheck.checks.browser.facts import CONTROL, STEP, VISIT, WORKSPAC
 from dsh_installcheck.checks.browser.faults import finding_for, in_words, new_faults
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.ending import ending_of
-from dsh_installcheck.facts.progress import booted, presses_controls, running
+from dsh_installcheck.facts.progress import booted, only_presses, presses_controls, running
 from dsh_installcheck.formats.messages import plain, shortened
 from dsh_installcheck.language import N_
 from dsh_installcheck.scenario.model import DEFAULT_PROFILE
 
 
 def summarise(attempt: Attempt, result: Result) -> None:
-    if not (attempt.manifest.has_client and booted(attempt)):
+    if not (attempt.manifest.has_client and (booted(attempt) or only_presses(attempt))):
         return
     pages = (part for part in (attempt, attempt.in_profile(DEFAULT_PROFILE)) if part.has_control(CONTROL))
     part = next(pages, attempt)
     journal, usual = part.apart(WORKSPACE).journal, part.control(CONTROL).data(VISIT, Visit)
-    visit = journal.data(VISIT, Visit) if running(part) and WORKSPACE not in attempt.distrusted else None
+    visit = (
+        journal.data(VISIT, Visit)
+        if (running(part) or only_presses(part)) and WORKSPACE not in attempt.distrusted
+        else None
+    )
     # A browser half that the host does not serve leaves no trace in the page.
     if not (
         visit and usual and (visit.views or visit.faults or journal.data(layout.RAN_IN_BROWSER, dict[str, list[int]]))
@@ -49,6 +53,8 @@ def summarise(attempt: Attempt, result: Result) -> None:
     views = [_view(journal, view, broken, declined) for view in visit.views]
     used = _holds_expectations(attempt, visit) or any(control.state == "worked" for control in controls)
     result.features = [*(views or [_without_views(journal, visit, used=used, fails=bool(failing))]), *controls]
+    if attempt.scenario.only:
+        result.features = [one for one in controls if one.name == attempt.scenario.only]
 
 
 def _holds_expectations(attempt: Attempt, visit: Visit) -> bool:

@@ -17,9 +17,10 @@ from dsh_installcheck.checks.browser.faults import (
 )
 from dsh_installcheck.checks.browser.features import summarise
 from dsh_installcheck.checks.browser.quiet import quiet_faults
-from dsh_installcheck.checks.browser.server_side import Probed, lacking_packages
+from dsh_installcheck.checks.browser.server_side import Probed
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.ending import ending_of
+from dsh_installcheck.facts.lacking import lacking_packages
 from dsh_installcheck.facts.progress import opens_browser, wants_browser
 from dsh_installcheck.formats.messages import listed
 from dsh_installcheck.judge.faults import host_fault, machine_fault, not_added_again
@@ -63,7 +64,7 @@ def _visits(attempt: Attempt, control: Journal, journal: Journal) -> Iterator[Fi
         yield finding("machine.resources", message, log=journal.note_path(VISIT))
     else:
         yield from _toured(attempt, journal, visit, usual)
-        yield from quiet_faults(attempt, journal, visit, usual)
+        yield from () if attempt.scenario.only else quiet_faults(attempt, journal, visit, usual)
         yield from _remarks(attempt, journal, visit, usual)
 
 
@@ -75,6 +76,8 @@ def _toured(attempt: Attempt, journal: Journal, visit: Visit, usual: Visit) -> I
     # Without its host, a page can do nothing.
     if not (ended and ended.severity == "error"):
         found += [*lost_abilities(attempt, journal, visit, usual), *_expectations(attempt, journal, visit)]
+    if (only := attempt.scenario.only) and not (found or visit.controls.get(only)):
+        found.append(finding("browser.undecided", f"No control with the name {only} was pressed."))
     yield from found
     if not ended and all(attempt.ignores(one) for one in errors(found)):
         yield from _unfinished(journal, visit)

@@ -1,7 +1,6 @@
 """Use the host's page in a real browser, without the plugin and with it."""
 
 import importlib.util
-import json
 import os
 import posixpath
 import re
@@ -19,9 +18,9 @@ from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.record import encode
 from dsh_installcheck.checks.browser import facts
 from dsh_installcheck.checks.browser.facts import CONTROL, STEP, VISIT, WORKSPACE, Script, Task, Visit
-from dsh_installcheck.checks.browser.server_side import lacking_packages
 from dsh_installcheck.errors import InputError, UnavailableError
 from dsh_installcheck.facts.conversation import FIRST_SESSION
+from dsh_installcheck.facts.lacking import lacking_packages
 from dsh_installcheck.facts.progress import has_turns, opens_browser, presses_controls
 from dsh_installcheck.formats.manifest import CLIENT_CONDITIONS, PACKAGE_NAME, read_manifest
 from dsh_installcheck.provision.toolchain.browser import Browser, provide_browser
@@ -31,12 +30,11 @@ from dsh_installcheck.run.conversation import open_stored_sessions, play_turns, 
 from dsh_installcheck.run.install import prepare_and_add
 from dsh_installcheck.run.observer import Observer
 from dsh_installcheck.run.runner import Runner
-from dsh_installcheck.run.workspace import PACKAGE, Workspace
+from dsh_installcheck.run.workspace import PACKAGE, PYTHON, Workspace
 from dsh_installcheck.system.process import Command
 
-PROBE_PART, SUPPLY = (Path(__file__).resolve().with_name(name) for name in ("probe.mjs", "supply.cjs"))
+PROBE_PART = Path(__file__).resolve().with_name("probe.mjs")
 LOAD_SECONDS, PATIENCE_SECONDS = 60.0, 10.0
-PYTHON = (Path(sys.prefix), Path(sys.base_prefix), Path(sys.executable).resolve())
 DRIVER_NEEDS = ("playwright", "msgspec", "psutil")
 LAZY_FILE = re.compile(r"client\.(?!node\.)[A-Za-z0-9][\w.-]*\.js")
 
@@ -68,7 +66,11 @@ def _start_again(runner: Runner, workspace: Workspace, browser: Browser, usual: 
     """Start the host in the used home, if the plugin has saved a value or may have changed something."""
     journal = workspace.journal
     visit, report = journal.data(VISIT, Visit), journal.report(STEP)
-    if not (visit and report and visit.last_control and journal.booted(STEP)) or runner.attempt.cell.procedure:
+    if (
+        not (visit and report and visit.last_control and journal.booted(STEP))
+        or runner.attempt.cell.procedure
+        or runner.scenario.only
+    ):
         return
     # The driver also supplies what a host lacks, without which its rows would fail that worked in the tour.
     if visit.saved or (report.changes and lacking_packages(runner.attempt)):
@@ -98,7 +100,7 @@ def _visit(
         return replace(
             command,
             argv=[sys.executable, "-B", "-m", f"{__package__}.driver", os.fspath(folder), *command.argv],
-            env={**command.env, "PYTHONPATH": search_path, "DSH_INSTALLCHECK_SUPPLY": json.dumps(supplied)},
+            env={**command.env, "PYTHONPATH": search_path},
             sandbox=workspace.sandbox(readable=[*libraries, *browser.folders, *PYTHON]),
         )
 
@@ -108,9 +110,9 @@ def _visit(
     )
     session, profile = FIRST_SESSION if task.has_session else None, os.fspath(workspace.profile_folder)
     parts[PROBE_PART] = {"session": session, "reply": facts.REPLY, "files": files, "profile": profile}
-    launch, preloads = runner.launch_with_plugin if usual else runner.launch, [SUPPLY] * bool(supplied)
+    launch = runner.launch_with_plugin if usual else runner.launch
     outcome = start_host(
-        workspace, step, launch, parts, core={"abrupt": True}, preloads=preloads, wrap=wrap, folder=folder
+        workspace, step, launch, parts, core={"abrupt": True}, supplied=supplied, wrap=wrap, folder=folder
     )
     pictures = [path.name for number in range(1, 50) if (path := folder / f"picture-{number}.webp").exists()]
     for name in (f"{VISIT}.json", f"{layout.RAN_IN_BROWSER}.json", f"{layout.PAGE_GLOBALS}.json", *pictures):
@@ -134,8 +136,9 @@ def _task(runner: Runner, workspace: Workspace, browser: Browser, usual: Visit |
         has_session=has_session,
         presses=bool(usual) and presses_controls(attempt),
         takes_pictures=bool(usual) and runner.testbed.takes_pictures,
-        window_seconds=scenario.late_window if usual else 0,
+        window_seconds=scenario.late_window if usual and not scenario.only else 0,
         load_seconds=scenario.timeout or LOAD_SECONDS,
+        only=scenario.only if usual else None,
         patience_seconds=PATIENCE_SECONDS / (10 if usual and runner.testbed.expects_faults else 1),
     )
 

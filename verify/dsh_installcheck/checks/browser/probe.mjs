@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import { onFailedConnection } from '../../run/probe/connections.mjs'
 import { outcomeOf } from '../../run/probe/errors.mjs'
 import { isUntestedMistake } from '../../run/probe/fixed.mjs'
+import { imitateInPage } from '../../run/probe/page_services.mjs'
 import { readmeIn } from '../../run/probe/readme.mjs'
 import { onServed } from '../../run/probe/requests.mjs'
 import { POLL_MS, sleep, within } from '../../run/probe/timing.mjs'
@@ -30,6 +31,7 @@ export async function explore({ session, reply, files, profile }, probe) {
       { error, stack: stack.replace('/node_modules/', () => `${profile}/node_modules/`) },
       probe.task.tools,
     )
+  if (probe.task.services.length) imitateInPage(probe.host)
   probe.publish(files.held, (await probe.web()).address)
   for (let number = 1; !existsSync(join(folder, files.release)); await sleep(POLL_MS)) {
     const wanted = join(folder, files.wanted + number)

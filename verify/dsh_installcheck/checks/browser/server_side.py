@@ -3,9 +3,6 @@
 from msgspec import field
 
 from dsh_installcheck.bundle.observation import Observed, Throw
-from dsh_installcheck.facts.attempt import Attempt
-from dsh_installcheck.formats.messages import IMPORTED_BY_HOST, MISSING_PACKAGE
-from dsh_installcheck.formats.versions import HOST_SCOPE
 
 
 class Failure(Observed):
@@ -28,11 +25,3 @@ class Probed(Observed):
     served: Served = field(default_factory=Served)
     # The namespaces of the settings that the host served at the end.
     namespaces: list[str] = field(default_factory=list)
-
-
-def lacking_packages(attempt: Attempt) -> list[str]:
-    """List the packages that the host's own rows cannot import, even without the plugin."""
-    errors = [row.error for row in attempt.control_report.rows if row.name.startswith(HOST_SCOPE)]
-    return sorted(
-        {found[1] for error in errors if IMPORTED_BY_HOST.search(error) and (found := MISSING_PACKAGE.search(error))}
-    )

@@ -33,7 +33,7 @@ export async function inspect(packageName, probe) {
   const found = { pageStatus: web.page.status, hasManifest: Boolean(manifest) }
   const entry = manifest && JSON.parse(manifest[1]).entries.find(({ id }) => id === packageName)
   if (!entry) return { client: found }
-  const { status, body } = await web.get(new URL(entry.url, web.address))
+  const { status, body } = await web.request(entry.url)
   return { client: { ...found, listed: true, status, ...(status === 200 && registrations(body)) } }
 }
 

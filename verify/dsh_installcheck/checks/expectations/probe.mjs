@@ -23,31 +23,15 @@ async function check({ calls, routes }, probe) {
 }
 
 // Text is compared here, before anything in it is redacted.
-async function callTool(call, probe) {
-  const { text, isError } = await execute(call, probe)
-  return { text: text.slice(0, 65536), isError, matched: text.includes(call.result ?? '') }
+async function callTool({ tool, arguments: input = {}, result = '' }, { host }) {
+  const failed = (error) => ({ text: describeError(error), isError: true })
+  const { text, isError } = await within(CALL_MS, () => host.callTool(tool, input)).catch(failed)
+  return { text: text.slice(0, 65536), isError, matched: text.includes(result) }
 }
 
-async function execute({ tool, arguments: input = {} }, probe) {
+async function request({ path, body: expected, json = {}, 'signed-in': signedIn, ...sending }, web) {
   try {
-    const result = await within(CALL_MS, () => probe.host.callTool(`installcheck-${probe.callCount++}`, tool, input))
-    const text = result.content?.map((block) => block.text ?? '').join('') || JSON.stringify(result.value) || ''
-    return { text, isError: Boolean(result.isError) }
-  } catch (error) {
-    return { text: describeError(error), isError: true }
-  }
-}
-
-async function request({ path, method, headers, send, body: expected, json = {}, 'signed-in': signedIn = true }, web) {
-  const isJson = typeof send === 'object'
-  const own = Object.fromEntries(Object.entries(headers ?? {}).map(([name, value]) => [name.toLowerCase(), value]))
-  const sent = {
-    method,
-    headers: { ...(isJson && { 'content-type': 'application/json' }), ...(!signedIn && { cookie: '' }), ...own },
-    body: isJson ? JSON.stringify(send) : send,
-  }
-  try {
-    const { status, body } = await web.get(new URL(web.address).origin + path, sent)
+    const { status, body } = await web.request(path, { ...sending, signedIn })
     const fallback = body === web.page.body && !/^\/(index\.html)?(\?|$)/.test(path)
     const matched = body.includes(expected ?? '')
     return { status, fallback, matched, excerpt: body.slice(0, 300), differing: differing(body, json) }

@@ -103,7 +103,9 @@ class Calls {
   }
 
   isLeftOut({ kind, name }) {
-    return this.orders.leftOut.some((one) => one[0] === kind && one[1] === name)
+    const { only, leftOut } = this.orders
+    const isOther = only && ![name, `/${name}`].includes(only)
+    return isOther || leftOut.some((one) => one[0] === kind && one[1] === name)
   }
 
   /** @param {ReturnType<typeof search>} steps */

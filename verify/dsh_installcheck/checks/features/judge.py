@@ -1,5 +1,6 @@
 """Judge the listing of the plugin's features and the made-up calls, and give each feature its state."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -22,13 +23,14 @@ from dsh_installcheck.checks.features.quiet import quiet_faults
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.ending import ending_of
 from dsh_installcheck.facts.features import callable_features, inventory
-from dsh_installcheck.facts.progress import calls_features, is_first_with_features, tries_first_use
-from dsh_installcheck.facts.throws import meaning_of
+from dsh_installcheck.facts.progress import calls_features, is_first_with_features, only_presses, tries_first_use
+from dsh_installcheck.facts.throws import MADE_UP, meaning_of
 from dsh_installcheck.facts.verified import verified_features
 from dsh_installcheck.formats.messages import listed, plain, shortened
 from dsh_installcheck.judge.faults import failure, host_fault, not_added_again
 from dsh_installcheck.language import N_
 
+FILE = re.compile(rf"{MADE_UP}[\w-]*[./]")
 # A feature with several calls gets the first of these states that one of them has.
 STATES: tuple[FeatureState, ...] = ("broke", "worked", "declined", "not tried")
 
@@ -42,6 +44,10 @@ def features(attempt: Attempt) -> Iterator[Finding]:
             yield from _unfinished(attempt, journal, repeats=True)
         yield from _one_for_each_feature(outcomes_of(attempt))
         yield from quiet_faults(attempt)
+    if only := attempt.scenario.only:
+        if not _repeated(attempt):
+            yield finding("feature.undecided", f"No feature with the name {only} was called.")
+        return
     if not is_first_with_features(attempt):
         return
     yield from _unlisted(attempt)
@@ -104,12 +110,16 @@ def _lost_its_settings(attempt: Attempt) -> bool:
 
 
 def _callable(attempt: Attempt) -> list[Feature]:
-    tried = defaultdict(list)
+    tried = defaultdict[tuple[str, str], list[Feature]](list)
     for outcome in outcomes_of(attempt) if calls_features(attempt) and WORKSPACE not in attempt.distrusted else ():
         call = outcome.call
         feature = Feature(call.kind, plain(call.name), outcome.state, outcome.why, answer=shortened(call.answer))
         if call.kind == "tool":
             feature.arguments = call.input
+        is_plain = call.input == "GET" or (
+            call.kind == "tool" and call.input == call.plan and not FILE.search(call.plan)
+        )
+        feature.stands_alone = is_plain and not tried[call.kind, call.name]
         tried[call.kind, call.name].append(feature)
     for (kind, name), answer in verified_features(attempt).items():
         tried[kind, name].insert(0, Feature(kind, plain(name), "worked", answer=shortened(answer)))
@@ -121,6 +131,17 @@ def _callable(attempt: Attempt) -> list[Feature]:
         )
         for kind, name in callable_features(attempt)
     ]
+
+
+def _repeated(attempt: Attempt) -> list[Feature]:
+    """Give the feature that `only` names, with its worst state first."""
+    only = attempt.scenario.only
+    called = [one for one in outcomes_of(attempt) if only in (one.call.name, f"/{one.call.name}")]
+    found = [
+        Feature(one.call.kind, plain(one.call.name), one.state, one.why, answer=shortened(one.call.answer))
+        for one in called
+    ]
+    return sorted(found, key=lambda feature: STATES.index(feature.state))[:1]
 
 
 def _why_not_called(attempt: Attempt) -> str:
@@ -150,6 +171,8 @@ def _listeners(attempt: Attempt, result: Result) -> Iterator[Feature]:
 
 
 def summarise(attempt: Attempt, result: Result) -> None:
+    if attempt.scenario.only and not only_presses(attempt):
+        result.features = _repeated(attempt)
     if not tries_first_use(attempt):
         return
     parts = [attempt, *([attempt.conversing] if attempt.conversing is not attempt else [])]

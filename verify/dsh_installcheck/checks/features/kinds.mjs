@@ -2,7 +2,6 @@
 // `first` gives the first inputs, and `next` those that a result suggests. `allows` says whether the feature's schema
 // and descriptions allow an input. `call` gives {ok, answer}, and may add a `code` and an HTTP `status`. It tells `seen`
 // of the handler's value, of a throw that escapes, and of input that is read.
-import { randomUUID } from 'node:crypto'
 import { outcomeOf } from '../../run/probe/errors.mjs'
 import { valuesIn } from '../../run/probe/prose.mjs'
 import { sleep } from '../../run/probe/timing.mjs'
@@ -32,8 +31,8 @@ async function callInTurn({ probe, session, limitMs }, name, input) {
 }
 
 async function callDirectly({ host, agent }, name, input) {
-  const { isError, content, error } = await host.callTool(randomUUID(), name, input, agent)
-  return { ok: !isError, answer: content?.map((block) => block.text ?? '').join(''), code: error?.info?.code }
+  const { isError, text, code } = await host.callTool(name, input, agent)
+  return { ok: !isError, answer: text, code }
 }
 
 const tool = {

@@ -86,7 +86,13 @@ def _call_all(runner: Runner) -> None:
     with runner.apart(WORKSPACE) as inner:
         if not inner.install():
             return
+        if way := runner.testbed.way:
+            dummies = None if way.dummies is None else Wants(way.dummies)
+            start(inner, STEPS[0], _own_rows(runner), dummies, repeats=way.calls)
+            return
         wants = explore(inner, _own_rows(runner))
+        if runner.scenario.only:
+            return
         journal = inner.workspace.journal
         made = [(has_dummies(journal, step), call) for step, call in calls_in(journal) if call.finished]
         step, calls = calls_before_restart(journal)

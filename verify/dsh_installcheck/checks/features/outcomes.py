@@ -1,11 +1,21 @@
 """What came of each made-up call. Its input is often wrong, so a refusal is no fault."""
 
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from dsh_installcheck.bundle.journal import Journal
 from dsh_installcheck.bundle.observation import Outcome
-from dsh_installcheck.bundle.record import FeatureState, Finding
-from dsh_installcheck.checks.features.facts import BACKGROUND, WORKSPACE, Call, calls_in, has_dummies, was_blocked
+from dsh_installcheck.bundle.record import FeatureState, Finding, Planned, Way
+from dsh_installcheck.checks.features.facts import (
+    BACKGROUND,
+    STEPS,
+    WORKSPACE,
+    Call,
+    Probed,
+    calls_in,
+    has_dummies,
+    was_blocked,
+)
 from dsh_installcheck.checks.features.faults import fault_of, shortest_way
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.ending import ending_of, fatal_throw
@@ -50,6 +60,8 @@ def _answered(attempt: Attempt, call: Call, journal: Journal, step: str) -> Call
     dummies = has_dummies(journal, step)
     fault = fault_of(attempt, call, dummies=dummies)
     way = shortest_way(attempt, call, fault, dummies=dummies) if fault else None
+    if attempt.scenario.only:
+        way = [earlier for earlier in _before(journal, call) if earlier.feature != call.feature]
     # A new home only shortens the way to a certain fault. Any other fault must show there again.
     if fault and (way is not None or fault.certain):
         if fault.state == "broke" and not fault.certain and any(earlier.reads_input for earlier in way or ()):
@@ -57,6 +69,7 @@ def _answered(attempt: Attempt, call: Call, journal: Journal, step: str) -> Call
             fault = replace(fault, check="feature.suspect", state="not tried")
         summary = f"The {label_of(*call.feature)} fails {how_called(call, dummies=dummies)}{_after(way)}"
         found = failure(attempt, fault.check, summary, fault.outcome, journal.report_path(step))
+        found.way = _way_to(journal, step, [*(_before(journal, call) if way is None else way), call])
         why = {
             "broke": shortened(fault.outcome.error),
             "declined": shortened(call.answer),
@@ -73,6 +86,19 @@ def _answered(attempt: Attempt, call: Call, journal: Journal, step: str) -> Call
     return CallOutcome(call, "declined", shortened(call.answer))
 
 
+def _before(journal: Journal, call: Call) -> list[Call]:
+    """List the calls that worked before this one."""
+    earlier = takewhile(lambda other: other != call, (other for _, other in calls_in(journal)))
+    return [other for other in earlier if other.ok and not (other.throws or other.service)]
+
+
+def _way_to(journal: Journal, step: str, calls: list[Call]) -> Way:
+    """The start before one with dummy values has asked for them."""
+    asked = (probed.wants.variables for name in STEPS if (probed := journal.probed(name, Probed)))
+    dummies = next(filter(None, asked), dict[str, str]()) if has_dummies(journal, step) else None
+    return Way(calls[-1].name, [Planned(one.kind, one.name, one.plan, one.service) for one in calls], dummies)
+
+
 def _ended_the_host(attempt: Attempt, call: Call, journal: Journal, step: str, *, twice: bool) -> CallOutcome:
     """A feature may be meant to stop or restart dsh, and a crash may come from the timer of an earlier call."""
     if was_blocked(journal, step):
@@ -81,7 +107,9 @@ def _ended_the_host(attempt: Attempt, call: Call, journal: Journal, step: str, *
     # Whether the host survives a restart of the plugin's rows is another check's question.
     if ending == "stop" or (call.kind == BACKGROUND and not call.service and ending != "machine"):
         return CallOutcome(call, "not tried", stopped)
-    is_plugins = ending == "crash" and (twice or bool(attempt.places(journal.stderr(step))))
+    is_plugins = ending == "crash" and (
+        twice or bool(attempt.scenario.only) or bool(attempt.places(journal.stderr(step)))
+    )
     during = f"the {label_of(call.kind, call.name)} was called {how_called(call, dummies=has_dummies(journal, step))}"
     throw = fatal_throw(journal.stderr(step))
     # No schema says what a route takes, so its own page may never send this.
@@ -91,7 +119,9 @@ def _ended_the_host(attempt: Attempt, call: Call, journal: Journal, step: str, *
         return CallOutcome(call, "not tried", stopped, suspect)
     when = f"when {during}" if twice else f"during the made-up calls, while {during}"
     fault = host_fault(attempt, journal, step, "feature.broke" if is_plugins else "feature.undecided", when)
-    if is_plugins and twice:
+    if fault and call.kind != BACKGROUND:
+        fault.way = _way_to(journal, step, [*_before(journal, call), call])
+    if is_plugins and (twice or attempt.scenario.only):
         return CallOutcome(call, "broke", N_("The host crashed."), fault)
     return CallOutcome(call, "not tried", stopped, fault)
 

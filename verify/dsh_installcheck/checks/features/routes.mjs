@@ -7,7 +7,6 @@ import { comparedWith, LIKELY, NAMED, variationsOf } from './inputs.mjs'
 import { UNKNOWN } from './sent.mjs'
 import { givenToStrangers } from './strangers.mjs'
 
-const ANSWER_LIMIT = 8000
 const STREAM_MS = 500
 const METHODS = ['GET', 'POST', 'PUT', 'PATCH', 'DELETE']
 const OF_THE_PATH = /path|url|route|endpoint|seg|parts|rest|sub|tail|suffix/i
@@ -15,26 +14,12 @@ const OF_THE_QUERY = /^(searchParams|URLSearchParams|query)$/
 const OF_THE_BODY = /^(body|payload|(read|parse)\w*(Json|JSON|Body)\w*)$/
 const MOST_PATHS = 60
 
-// Sends a request as the host's own page would. A stream may never end, so only its start is read.
-async function request({ probe, signal }, method, path, body) {
-  const { address, cookie } = await probe.web()
-  const { origin } = new URL(address)
-  const headers = {
-    cookie,
-    origin,
-    'sec-fetch-site': 'same-origin',
-    'content-type': 'application/json',
-    connection: 'close',
-  }
-  const response = await fetch(origin + path, { method, headers, body, redirect: 'manual', signal })
-  const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader()
-  const giveUp = setTimeout(() => reader?.cancel(), STREAM_MS)
-  let text = ''
-  for (let part = await reader?.read(); part?.value && text.length < ANSWER_LIMIT; part = await reader?.read())
-    text += part.value
-  clearTimeout(giveUp)
-  reader?.cancel()
-  return { status: response.status, text }
+// Sends a request as the host's own page would.
+async function request({ probe, signal }, method, path, send) {
+  const web = await probe.web()
+  const headers = { origin: web.origin, 'sec-fetch-site': 'same-origin', 'content-type': 'application/json' }
+  const { status, body } = await web.request(path, { method, headers, send, signal, streamMs: STREAM_MS })
+  return { status, text: body }
 }
 
 // Calls an endpoint of a channel, as the page does.

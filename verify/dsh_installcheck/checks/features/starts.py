@@ -2,11 +2,13 @@
 
 import os
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from msgspec import structs
 
+from dsh_installcheck.bundle.record import Planned
 from dsh_installcheck.checks.features.facts import DUMMY_STARTS, STEPS, Call, Probed, Wants, calls_in, was_blocked
 from dsh_installcheck.facts.after_use import is_damaged
 from dsh_installcheck.facts.conversation import SESSION_PREFIX
@@ -31,7 +33,7 @@ def explore(runner: Runner, rows: dict[str, list[str]]) -> Wants | None:
         start(runner, step, rows, dummies)
         if not all(call.finished for made_in, call in calls_in(workspace.journal) if made_in == step):
             continue
-        if not (dummies or runner.attempt.cell.procedure or survives_use(runner, step)):
+        if not (dummies or runner.attempt.cell.procedure or runner.scenario.only or survives_use(runner, step)):
             break
         wants = (workspace.journal.probed(step, Probed) or Probed()).wants
         if dummies or wants == Wants() or runner.attempt.cell.procedure:
@@ -49,7 +51,11 @@ def survives_use(runner: Runner, step: str) -> bool:
 
 
 def start(
-    runner: Runner, step: str, rows: dict[str, list[str]], dummies: Wants | None, repeats: list[Call] | None = None
+    runner: Runner,
+    step: str,
+    rows: dict[str, list[str]],
+    dummies: Wants | None,
+    repeats: Sequence[Call | Planned] | None = None,
 ) -> None:
     workspace, core = runner.workspace, dict[str, object](abrupt=True)
     if dummies:
@@ -59,7 +65,7 @@ def start(
         core["stallMs"] = STALL_WITH_DUMMIES_SECONDS * 1000
     most = MOST_IN_A_PROCEDURE if runner.attempt.cell.procedure else MOST_WITH_DUMMIES if dummies else MOST_CALLS
     orders = {**_orders(runner, step), **rows, "mostCalls": most, "dummies": bool(dummies), "repeats": repeats}
-    orders["triesOddPlaces"] = not (dummies or runner.attempt.cell.procedure)
+    orders["triesOddPlaces"] = not (dummies or runner.attempt.cell.procedure or runner.scenario.only)
     parts = {FIND_PART: rows, CALL_PART: orders}
     start_host(workspace, step, runner.launch_with_plugin, parts, core=core, counts_blocks=True)
 
@@ -76,6 +82,7 @@ def _orders(runner: Runner, step: str) -> dict[str, object]:
         "usual": inventory(attempt.base).registered or {},
         "folder": os.fspath(workspace.profile_folder / "node_modules" / attempt.name),
         "client": manifest.has_client and manifest.export_target("./client", CLIENT_CONDITIONS),
+        "only": runner.scenario.only,
         "leftOut": [
             call.feature for made_in, call in unfinished if endings[call.feature] > 1 or was_blocked(journal, made_in)
         ],

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 from dsh_installcheck import sequence
 from dsh_installcheck.checks.profiles.facts import is_shipped, other_profiles
 from dsh_installcheck.facts.progress import control_works
@@ -9,8 +7,7 @@ from dsh_installcheck.run.runner import Runner
 
 def profiles(runner: Runner) -> None:
     for name in other_profiles(runner.attempt):
-        testbed = replace(runner.testbed, profile=name, scenario=runner.attempt.for_profile(runner.scenario, name))
-        part = replace(runner, attempt=runner.attempt.in_profile(name), testbed=testbed)
+        part = runner.in_profile(name)
         part.walk([sequence.CONTROL])
         if control_works(part.attempt) and is_shipped(part.attempt):
             part.walk(sequence.IN_ONE_PROFILE)

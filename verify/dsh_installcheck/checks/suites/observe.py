@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sysconfig
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,19 +15,22 @@ from dsh_installcheck.provision.plugins.fetch import PackedPlugin
 from dsh_installcheck.provision.toolchain.managers import package_manager
 from dsh_installcheck.provision.toolchain.sandbox import project_view
 from dsh_installcheck.run.boot import read_attachment
+from dsh_installcheck.run.live import Desk, live_hosts
 from dsh_installcheck.run.observer import Observer
 from dsh_installcheck.run.runner import Runner
-from dsh_installcheck.run.workspace import Workspace
+from dsh_installcheck.run.workspace import PYTHON, Workspace
 from dsh_installcheck.scenario.model import Suite
+from dsh_installcheck.testing import DESK_VARIABLE, LIBRARY, LIBRARY_VARIABLE
 
 
 def suites(runner: Runner) -> None:
     for number, suite in enumerate(runner.scenario.suite, 1):
-        with runner.new_workspace(workspace_name(number)) as inner:
-            _run(inner.workspace, suite, runner.plugin)
+        name = workspace_name(number)
+        with live_hosts(runner, f"{name}-host") as desk, runner.new_workspace(name) as inner:
+            _run(inner.workspace, suite, runner.plugin, desk)
 
 
-def _run(workspace: Workspace, suite: Suite, plugin: PackedPlugin) -> None:
+def _run(workspace: Workspace, suite: Suite, plugin: PackedPlugin, desk: Desk) -> None:
     testbed, recorder = workspace.testbed, workspace.recorder
     assert suite.cwd
     repository = Path(suite.cwd).resolve()
@@ -48,7 +52,9 @@ def _run(workspace: Workspace, suite: Suite, plugin: PackedPlugin) -> None:
     launcher = workspace.write_launcher()
     tarball = shutil.copyfile(plugin.tarball(testbed.tarballs), workspace.stage / "plugin.tgz")
     env = {
-        "PATH": os.pathsep.join([os.fspath(launcher.parent), workspace.env["PATH"]]),
+        "PATH": os.pathsep.join([os.fspath(launcher.parent), workspace.env["PATH"], sysconfig.get_path("scripts")]),
+        DESK_VARIABLE: os.fspath(desk.folder),
+        LIBRARY_VARIABLE: os.fspath(LIBRARY),
         "DSH_BIN": os.fspath(launcher),
         "DSH_VERSION": testbed.host.record.version,
         "DSH_PLUGIN_TARBALL": os.fspath(tarball),
@@ -59,8 +65,8 @@ def _run(workspace: Workspace, suite: Suite, plugin: PackedPlugin) -> None:
     stale, junit_folder = _stamp(junit), junit and junit.parent.resolve()
     root = package_manager(repository).root
     shown, hidden = project_view(root) if testbed.sandbox else ([], [])
-    readable = [*shown, root, *([clone.path] if clone else [])]
-    sandbox = workspace.sandbox(writable=[repository], readable=readable, hidden=hidden)
+    readable = [*shown, root, *PYTHON, desk.answers, *([clone.path] if clone else [])]
+    sandbox = workspace.sandbox(writable=[repository, desk.asks], readable=readable, hidden=hidden)
     # For a program that is not there, env exits 127, where bubblewrap would exit 1 as a failing test does.
     sandbox += ["env"] if sandbox else []
     workspace.run(STEP, replace(workspace.command(suite.command, env), cwd=repository, sandbox=sandbox))

@@ -71,7 +71,8 @@ export class Host {
   }
 
   // After 0.2.1 the request is a batch. One request has both shapes, so that no tool is run twice.
-  async callTool(id, name, input, agent) {
+  async callTool(name, input, agent) {
+    const id = randomUUID()
     const calls = [{ type: 'tool-call', id, name, arguments: JSON.stringify(input) }]
     const answer = await this.get('tools').execute({
       callId: id,
@@ -81,7 +82,9 @@ export class Host {
       agent,
       signal: AbortSignal.timeout(CALL_MS),
     })
-    return answer.results?.[0].result ?? answer
+    const { isError, content, value, error } = answer.results?.[0].result ?? answer
+    const text = content?.map((block) => block.text ?? '').join('') || JSON.stringify(value) || ''
+    return { text, isError: Boolean(isError), code: error?.info?.code }
   }
 
   // Returns the address that signs a browser in, or undefined if the web server has no port.
@@ -135,6 +138,11 @@ export class Host {
     const sessions = this.get('sessions')
     const session = sessions.get(sessionId)
     if (session) await sessions.flush(session)
+  }
+
+  events(sessionId) {
+    const session = this.get('sessions').get(sessionId)
+    return session?.snapshotEvents?.() ?? session?.events
   }
 
   sessionFormat(sessionId) {
@@ -240,9 +248,9 @@ function throughAgents(host) {
       agent.followup(message)
     },
     async history(sessionId) {
-      const live = host.get('sessions').get(sessionId)
+      const live = host.events(sessionId)
       const persistence = host.get('sessionPersistence')
-      if (live) return live.snapshotEvents?.() ?? live.events
+      if (live) return live
       // Handles replaced load() in 0.1.5.
       if (!persistence.open) return (await persistence.load(sessionId)).events
       const handle = await persistence.open(sessionId, 'read')
@@ -256,8 +264,8 @@ function throughAgents(host) {
 }
 
 // Acts as a user who takes the first option of each question and allows each request. Returns the function that stops.
-/** @param {Host} host */
-export function agreeToAll(host) {
+/** @param {Host} host @param {(request: Untyped) => boolean} allows */
+export function agreeToAll(host, allows = () => true) {
   const answer = ({ id, options }) => ({
     id,
     selected: options?.slice(0, 1).map(({ label }) => label) ?? [],
@@ -265,7 +273,7 @@ export function agreeToAll(host) {
   })
   const stops = [
     host.onQuestion(async ({ questions }) => ({ answers: questions.map(answer) })),
-    host.listen('approval/request', async () => 'allowed-once'),
+    host.listen('approval/request', async (request) => (allows(request) ? 'allowed-once' : 'rejected')),
   ]
   return () => {
     for (const stop of stops) stop()

@@ -3,6 +3,8 @@ import { createServer } from 'node:http'
 import { json } from 'node:stream/consumers'
 import { DIALECTS } from './wire.mjs'
 
+const DEEPSEEK = 'https://api.deepseek.com'
+
 /** @typedef {Partial<import('./wire.mjs').Answer> & {unfinished?: boolean, failure?: {status: number, message: string}}} Reply */
 const PLAIN = { text: 'Check', calls: [], usage: { input: 1, output: 1, cacheRead: 0 } }
 
@@ -10,8 +12,9 @@ export class Model {
   /** @type {((request: {path: string, body: unknown}) => Reply | undefined) | undefined} A turn sets this. */
   script
 
-  /** @param {number} port */
-  constructor(port) {
+  /** @param {number} port @param {{imitates: (url: string) => boolean, serve: Function}} [services] */
+  constructor(port, services) {
+    this.services = services
     this.server = createServer((request, response) => this.answer(request, response).catch(() => response.destroy()))
     /** @type {Promise<void>} */
     this.listening = new Promise((done, fail) => this.server.on('error', fail).listen(port, '127.0.0.1', done).unref())
@@ -25,6 +28,9 @@ export class Model {
       response.writeHead(status, { 'content-type': type, connection: 'close' }).end(body)
     const path = request.url ?? ''
     const dialect = DIALECTS.get(path.split('?')[0].split('/').at(-1) ?? '')
+    // DEEPSEEK_BASE_URL leads a plugin here for its other requests too, such as one for the account's balance.
+    if (!dialect && this.services?.imitates(DEEPSEEK + path))
+      return this.services.serve(DEEPSEEK + path, request, response)
     if (!dialect) return send(404, 'application/json', '{}')
     const { failure, unfinished, ...answer } = this.script?.({ path, body: await json(request) }) ?? {}
     const events = dialect({ ...PLAIN, ...answer })

@@ -1,5 +1,7 @@
 // Node runs this before the host. It starts what must be watched before any code of the plugin is loaded.
+const { readFileSync } = require('node:fs')
 const { isMainThread } = require('node:worker_threads')
+const { services } = require('./services.cjs')
 const { Touches } = require('./touches.cjs')
 
 // The programs that a plugin starts must not load this tool's scripts. Those of the user's own options stay.
@@ -11,14 +13,20 @@ else delete process.env.NODE_OPTIONS
 const folder = process.env.DSH_INSTALLCHECK_BLOCKS
 if (folder) process.env.NODE_V8_COVERAGE = folder
 const packages = process.env.DSH_INSTALLCHECK_PACKAGES
+const task = process.env.DSH_INSTALLCHECK_TASK
+delete process.env.DSH_INSTALLCHECK_TASK
 delete process.env.DSH_INSTALLCHECK_BLOCKS
 delete process.env.DSH_INSTALLCHECK_PACKAGES
+
+// A plugin may ask a service as it starts, before the probe has.
+if (task) services.imitate(JSON.parse(readFileSync(task, 'utf8')).services)
 
 if (isMainThread && process.features.inspector) {
   const session = new (require('node:inspector').Session)()
   const own = `/node_modules/(${packages})/`
   const touches = new Touches(new RegExp(own))
   touches.watchNode()
+  services.onConnect = (host) => touches.add('machines', host)
   /** @type {Preloaded} */
   const preloaded = { session, thrown: [], onThrow: (error) => void preloaded.thrown.push(error), touches }
   globalThis.dshInstallcheckPreloaded = preloaded

@@ -10,6 +10,7 @@ import { Host } from './host.mjs'
 import { answerAnyModel, Model } from './model.mjs'
 import { hostPackages } from './packages.mjs'
 import { Ran } from './ran.mjs'
+import { services } from './services.cjs'
 import { Throws } from './throws.mjs'
 import { POLL_MS, sleep } from './timing.mjs'
 import { Tree } from './tree.mjs'
@@ -81,7 +82,7 @@ class Probe {
     this.host = new Host(ctx)
     this.tree = new Tree(this.host)
     this.watchServices()
-    if (this.task.modelPort) this.model = new Model(this.task.modelPort)
+    if (this.task.modelPort) this.model = new Model(this.task.modelPort, services)
     if (this.task.answersAnyModel) answerAnyModel(this.task.modelPort)
     // A profile with no server has nothing else to keep it alive while it is watched.
     const keepAlive = setInterval(() => {

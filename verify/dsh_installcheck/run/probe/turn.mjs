@@ -37,7 +37,8 @@ export class Turn {
 
   /**
    * `script` is {prompt, reply, reasoning, usage, failure, calls, agrees, limitMs}. `calls` picks from the tools that
-   * are offered. With `agrees`, the caller answers questions and approvals.
+   * are offered. With `agrees`, the caller answers questions and approvals. With `asks`, that goes for the script's
+   * own calls too, which are otherwise allowed.
    * @param {RunningProbe} probe
    */
   constructor(probe, sessionId, script) {
@@ -120,7 +121,8 @@ export class Turn {
           seen[phase] = 'reached'
           const decision = await rest.at(-1)()
           seen[phase] = decision?.kind
-          if (decision?.kind !== 'ask' || !this.calls.some(({ id }) => id === call.callId)) return decision
+          if (decision?.kind !== 'ask' || this.script.asks || !this.calls.some(({ id }) => id === call.callId))
+            return decision
           // The probe acts as a user who allows the calls that the script makes.
           seen[phase] = 'allow'
           return { kind: 'allow' }

@@ -31,6 +31,8 @@ class Presser:
         # The families whose presses make requests to the host.
         self._asking = set[str]()
         self._returns = 0
+        # Nothing is pressed after the control with this label.
+        self.last = ""
 
     async def press_all(self, come_back: Callable[[], Awaitable[None]]) -> None:
         """Press what is new in the present place. `come_back` gets there again from a fresh page."""
@@ -58,7 +60,7 @@ class Presser:
 
     @property
     def _may_go_on(self) -> bool:
-        return len(self._pressed) < MOST_PRESSES and time.monotonic() < self.deadline
+        return self.last not in self._pressed and len(self._pressed) < MOST_PRESSES and time.monotonic() < self.deadline
 
     async def _due(self, depth: int) -> list[Control]:
         """List the controls that are still to be pressed, with the most recently revealed first."""

@@ -11,6 +11,8 @@ from dsh_installcheck.checks.browser.driver.sources import Sources
 from dsh_installcheck.checks.browser.facts import Request, Visit
 
 MOST_KEPT = 100
+# page_services.mjs sends the requests for an imitated service here.
+IMITATED_SERVICE = "/dsh-installcheck/service"
 # This many requests for one address within that many seconds are a loop, and no polling.
 LOOP = 40, 2.0
 # A place of the tour, and the control that has just been pressed there.
@@ -70,6 +72,8 @@ class Requests:
         visit, request, response = self._visit, self.unanswered.pop(event["requestId"], None), event.get("response")
         if request and response and request.control and response["status"] >= 400:
             visit.refusals[request.control] = f"{request.method} {request.path}: {response['status']}"
+        if request and request.path == IMITATED_SERVICE:
+            return
         # Some hosts answer any path that has no route with their own page.
         if request and response and (response["status"] in (404, 405) or response["mimeType"] == "text/html"):
             request.status = response["status"]

@@ -59,7 +59,9 @@ class Tour:
             visit.text = (await watched.ask("text"))[:2000]
         await self._note_start_failures(is_rendered=visit.rendered)
         visit.picture = await watched.picture()
-        if visit.rendered:
+        if visit.rendered and self.task.only:
+            await self._press_only(self.task.only)
+        elif visit.rendered:
             await self._use()
             await asyncio.sleep(late - time.monotonic())
             with suppress(Error):
@@ -71,6 +73,20 @@ class Tour:
                     await self._on_a_phone()
                     if await self._in_chinese():
                         await self._without_answers()
+
+    async def _press_only(self, label: str) -> None:
+        """Go to the likeliest place first. Only a control that waits for some state needs the whole tour."""
+        self.presser.last = label
+        with suppress(BlockedError, Error):
+            if " in settings." in label:
+                await self.places.enter_settings()
+                await self._in_settings(self.presser.press_all)
+            else:
+                await self._to_conversation()
+                await self._in_conversation()
+        if not self.watched.visit.controls.get(label):
+            await self._start_over(self.places.enter_first_screen)
+            await self._use()
 
     async def _use(self) -> None:
         places, task = self.places, self.task

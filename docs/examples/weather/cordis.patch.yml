@@ -1,0 +1,3 @@
+- insert:
+    - id: weather
+      name: dsh-example-weather

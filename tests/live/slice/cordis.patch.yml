@@ -1,0 +1,3 @@
+- insert:
+    - id: sample-slice
+      name: sample-slice

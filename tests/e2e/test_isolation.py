@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from dsh_installcheck.system.ports import reserved_port
-from tests.support.plugins import commit_all, make_plugin, make_tarball, rows_of
+from tests.support.plugins import WITH_FEATURES, commit_all, make_plugin, make_tarball, rows_of
 from tests.support.tool import NPM, PLUGINS, WHEEL
 
 REACHES = """
@@ -183,3 +183,19 @@ def test_a_plugin_on_a_fixed_port_does_not_fail_against_its_own_copy(tool, plugi
 
     assert [cell["verdict"] for cell in ran.json["cells"]] == ["pass", "pass"]
     assert "A port was taken" in ran.out
+
+
+@pytest.mark.long
+def test_a_disposable_machine_gets_the_whole_check_without_a_network(tool, no_sandbox, tmp_path):
+    code = f"""{WITH_FEATURES}
+    tool('asks', () => fetch('https://api.example.invalid/').then(() => 'reached', (error) => error.cause.code), {{}})
+    command('breaks', ({{ absent }}) => absent.trim()) }}"""
+    folder = make_plugin(tmp_path / "plugin", code=code)
+    commit_all(folder, "v1")
+
+    ran = tool.check(f"git+{folder.as_uri()}", "--disposable", env={"CI": "true"})
+
+    assert (ran.code, ran.cell["isolated"], ran.cell["isolation"]) == (1, False, "disposable")
+    assert list(ran.flagged) == ["feature.broke"] and ran.cell["features"][0]["answer"] == "ENETUNREACH"
+    assert ran.steps("features")["calls"]["refused_connections"] > 0 and tool("audit", ran.bundle).code == 1
+    assert tool.install(folder, env={"CI": "true"}).cell["isolation"] == "none"

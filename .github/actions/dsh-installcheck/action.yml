@@ -89,12 +89,16 @@ runs:
         SHARD: ${{ inputs.shard }}
         PACK: ${{ inputs.pack-destination }}
         SUCCEED_ON: ${{ inputs.succeed-on }}
+        RUNNER_KIND: ${{ runner.environment }}
       run: |
+        # GitHub throws its own runners away after the job. Only those for Linux can have the sandbox.
+        disposable=""
+        [ "$RUNNER_KIND" != github-hosted ] || [ "$RUNNER_OS" = Linux ] || disposable=--disposable
         out="$(mktemp -d "$RUNNER_TEMP/dsh-evidence.XXXXXX")"
         read -ra hosts <<< "${HOSTS//$'\n'/ }"
         [ -f "$SINCE" ] || SINCE=""
         status=0
-        dsh-installcheck run --out="$out" "${hosts[@]/#/--host=}" ${SCENARIO:+"--scenario=$SCENARIO"} \
+        dsh-installcheck run --out="$out" ${disposable:+"$disposable"} "${hosts[@]/#/--host=}" ${SCENARIO:+"--scenario=$SCENARIO"} \
           ${SINCE:+"--since=$SINCE"} ${PLAN:+"--plan=$PLAN"} ${SHARD:+"--shard=$SHARD"} \
           ${PACK:+"--pack-destination=$PACK"} ${PLUGIN:+-- "$PLUGIN"} || status=$?
         bundles=("$out"/*.tar.gz)

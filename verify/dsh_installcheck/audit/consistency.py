@@ -84,7 +84,8 @@ def verdict_faults(evidence: Evidence, today: Result, then: Result) -> Iterator[
     if today.rows != then.rows:
         counts = [f"{rows.before}, {rows.after_add}, {rows.after_remove}" for rows in (today.rows, then.rows)]
         yield f"The dumps of {then.id} give the rows {counts[0]}, but {counts[1]} is recorded"
-    if index.ruleset == RULESET and (today.isolated, today.extent) != (then.isolated, then.extent):
+    as_recorded = (then.isolated, then.isolation or today.isolation, then.extent)
+    if index.ruleset == RULESET and (today.isolated, today.isolation, today.extent) != as_recorded:
         yield f"The verdict of {today.id} says that more was tried, or more safely, than its record does"
     same_view = index.ruleset == RULESET or today.observed == then.observed
     for name in (*FACTS, *(OBSERVATIONS if same_view and index.ruleset <= RULESET else ())):

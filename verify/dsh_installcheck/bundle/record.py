@@ -35,6 +35,7 @@ StepState = Literal[
     "not in this host",
     "not observed",
 ]
+Isolation = Literal["sandbox", "disposable", "none"]
 Severity = Literal["error", "warning", "note"]
 
 
@@ -194,12 +195,18 @@ class CellRecord(Struct):
     absent_stages: list[str] = field(default_factory=list)
     # Whether plugin code ran in a sandbox. None if the record does not say.
     isolated: bool | None = None
+    # It ran without one, on a machine that is thrown away.
+    disposable: bool = False
     # All that the run recorded: the cell's own files by their names in its folder, and its controls' by their paths.
     files: list[str] = field(default_factory=list)
 
     @property
     def plugins(self) -> list[PluginRecord]:
         return [self.plugin, *self.neighbours, *filter(None, (self.previous, self.successor))]
+
+    @property
+    def isolation(self) -> Isolation:
+        return "sandbox" if self.isolated else "disposable" if self.disposable else "none"
 
     @property
     def shares_ports(self) -> bool:
@@ -368,6 +375,7 @@ class Result(Struct):
     api: dict[str, str] | UnsetType = UNSET
     # Unset in a verdict of an earlier ruleset.
     isolated: bool | UnsetType = UNSET
+    isolation: Isolation | UnsetType = UNSET
     # For a pass of a plugin that was never started: how little was tried, such as "scan only".
     extent: str | UnsetType = UNSET
     # Both are unset if the run did not look for features or measure the code.

@@ -243,6 +243,7 @@ def _add_execution(parser: argparse.ArgumentParser) -> None:
     option = parser.add_argument_group("how to run").add_argument
     option("--jobs", type=_positive, metavar="N", help="hosts at once (default: the cores, at most 4)")
     option("--scheduler", metavar="ADDRESS", help="run the cells on this Dask cluster, instead of in local jobs")
+    option("--disposable", action="store_true", help="this machine is thrown away, so check all without a sandbox")
     option("--plan", type=Path, metavar="FILE", help="run a plan frozen by `plan --freeze`")
     option("--watch", action="store_true", help="check the plugin's folder again whenever a file in it changes")
     option("--keep", action="store_true", help="keep the workspace as the cell failed, and print how to enter it")

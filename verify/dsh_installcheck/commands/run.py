@@ -38,7 +38,10 @@ def main(arguments: argparse.Namespace) -> int:
     started = time.monotonic()
     frozen = _frozen_plan(arguments) if arguments.plan else None
     scenario = frozen.scenario if frozen else chosen_scenario(arguments)
-    with open_progress() as progress, open_provisioner(scenario, keep=arguments.keep) as provisioner:
+    if arguments.disposable and arguments.scheduler:
+        raise InputError("--disposable describes this machine, so it cannot be used with --scheduler.")
+    opening = open_provisioner(scenario, keep=arguments.keep, disposable=arguments.disposable)
+    with open_progress() as progress, opening as provisioner:
         sealed, source = check(arguments, frozen or scenario, provisioner, progress)
     return conclude(sealed, as_json=arguments.json, started=started, source=source, again=repeating(arguments))
 
@@ -72,8 +75,8 @@ def check(
     provisioner.recorder.announce = partial(progress.step, "")
     if scenario.depth != "scan" and not arguments.scheduler and _any_fetched(frozen, specs, scenario):
         refuse_without_sandbox(provisioner, scenario, "a plugin from a registry, git or a URL")
-    if scenario.only and provide_sandbox(provisioner, scenario) is None:
-        raise InputError("--only makes up input, which this tool does only in a sandbox.")
+    if scenario.only and not provisioner.disposable and provide_sandbox(provisioner, scenario) is None:
+        raise InputError("--only makes up input, which this tool does only in a sandbox, or with --disposable.")
     plan = frozen or build_plan(provisioner, scenario, specs, fleet=fleet)
     if arguments.scheduler:
         _refuse_local_needs(plan, keep=arguments.keep)
@@ -120,7 +123,7 @@ def _request(arguments: argparse.Namespace, scenario: Scenario) -> str:
     Plugin versions and the lines of a plugin list are left out, since a catalogue changes all the time.
     """
     plugins = (arguments.plugins, arguments.plugin_list, scenario.plugin)
-    return data_digest(ascii(plugins), ascii(scenario.hosts), scenario.node, portable(scenario))
+    return data_digest(ascii(plugins), ascii(scenario.hosts), scenario.node, portable(scenario), arguments.disposable)
 
 
 def _any_fetched(frozen: Plan | None, specs: Iterable[str], scenario: Scenario) -> bool:

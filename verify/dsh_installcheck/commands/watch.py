@@ -179,7 +179,7 @@ def _serve(arguments: argparse.Namespace, pipe: Any) -> None:
 
 def _check_when_told(arguments: argparse.Namespace, pipe: Any) -> None:
     scenario = chosen_scenario(arguments)
-    with open_provisioner(scenario) as provisioner:
+    with open_provisioner(scenario, disposable=arguments.disposable) as provisioner:
         # All this is the same for every save. If it fails, the check itself says why.
         with suppress(InstallcheckError):
             observers()

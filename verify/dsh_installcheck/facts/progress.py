@@ -31,7 +31,7 @@ def refused(attempt: Attempt) -> bool:
 def tries_again(attempt: Attempt) -> bool:
     """Whether to override what kept the plugin out. A build script that nobody approved runs only in a sandbox."""
     is_blocked = BLOCKED_BUILDS.search(attempt.journal.log(attempt.steps.add))
-    return refused(attempt) or bool(is_blocked and attempt.boots and attempt.cell.isolated)
+    return refused(attempt) or bool(is_blocked and attempt.boots and attempt.cell.isolation != "none")
 
 
 def startable(attempt: Attempt) -> bool:
@@ -94,8 +94,8 @@ def only_presses(attempt: Attempt) -> bool:
 
 
 def makes_up_input(attempt: Attempt) -> bool:
-    """Whether this tool may call the plugin's features and press its controls, which it does only in a sandbox."""
-    return attempt.uses and attempt.scenario.features and bool(attempt.cell.isolated)
+    """Whether this tool may call the plugin's features and press its controls, which could harm a machine."""
+    return attempt.uses and attempt.scenario.features and attempt.cell.isolation != "none"
 
 
 def presses_controls(attempt: Attempt) -> bool:

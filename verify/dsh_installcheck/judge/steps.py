@@ -144,7 +144,8 @@ def _steps(attempt: Attempt, result: Result) -> Iterator[_Step]:
     asks = has_calls and inventory(attempt.conversing.journal).asks
     if features or asks or not main.step(layout.SECOND_START) or result.features is UNSET:
         called = asks or (has_calls and any(feature.state != "not tried" for feature in features))
-        why: StepState = "no sandbox" if attempt.cell.isolated is False else "not observed"
+        had_none = attempt.cell.isolated is False and not attempt.cell.disposable
+        why: StepState = "no sandbox" if had_none else "not observed"
         yield _Step("features", called, uses and scenario.features, otherwise=why)
     if wants_browser(attempt):
         why = "not observed" if attempt.serves_page else "not in this host"

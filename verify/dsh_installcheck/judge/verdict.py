@@ -73,6 +73,7 @@ def _judge(evidence: Evidence, cell: CellRecord, records: Sequence[AttemptRecord
         declared=_declared(evidence, cell),
         use=dict.fromkeys(USE_STEPS, "unknown"),
         isolated=bool(cell.isolated),
+        isolation=cell.isolation,
         session_format=judged[shown].record.session_format if judged else None,
     )
     judges = (procedure_judges(cell) or topic_judges()) if judged else []
@@ -92,7 +93,9 @@ def _judge(evidence: Evidence, cell: CellRecord, records: Sequence[AttemptRecord
 
 
 def _no_sandbox(cell: CellRecord) -> Iterator[Finding]:
-    if cell.isolated is False and cell.scenario.depth != "scan":
+    if cell.disposable:
+        yield finding("isolation.off", "The plugin ran without a sandbox, on a machine that is thrown away.")
+    elif cell.isolated is False and cell.scenario.depth != "scan":
         why = "it is trusted" if cell.scenario.is_trusting else "this machine can have none"
         yield finding(
             "isolation.off", f"The plugin ran without a sandbox, since {why}. It could reach the user's files."

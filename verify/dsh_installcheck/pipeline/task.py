@@ -33,6 +33,7 @@ class Task:
     node: str | None = None
     user_patch: UserPatch | None = None
     keep: bool = False
+    disposable: bool = False
     # How many more hosts the cell may run beside its first.
     spare_cores: int = 0
     # The stages, for work that gives no verdict. Otherwise the record says which they are.

@@ -56,7 +56,7 @@ class TaskMaker:
         published = all(host.kind.published for host in (cell.host, *plan.resume_hosts))
         if published and not scenario.suite and all(plugin.sha256 for plugin in plugins):
             day = record.started[:10] if scenario.resolve == "today" else None
-            also = ["confirms"] * cell.confirms_failure
+            also = ["confirms"] * cell.confirms_failure + ["disposable"] * self._provisioner.disposable
             record.inputs = data_digest(identify(record).request, plan.resume_hosts, day, PLATFORM, __version__, *also)
         return record
 
@@ -79,5 +79,6 @@ class TaskMaker:
             node=cell.node,
             user_patch=self._user_patch,
             keep=self._keep,
+            disposable=self._provisioner.disposable,
             fetch_journal=next((one for one in fetched if one.problem), fetched[0]).journal,
         )

@@ -52,7 +52,12 @@ def perform(
     with ExitStack() as stack:
         cache = task.cache or stack.enter_context(scratch_folder(keep=task.keep))
         provisioner = Provisioner.open(
-            cache, scenario.timeout, announce, trusting=scenario.is_trusting, run_id=task.run_id
+            cache,
+            scenario.timeout,
+            announce,
+            trusting=scenario.is_trusting,
+            run_id=task.run_id,
+            disposable=task.disposable,
         )
         if values := private_values(scenario, task.user_patch):
             provisioner.recorder.hide_private(Private(values))
@@ -81,6 +86,7 @@ def _run(task: Task, provisioner: Provisioner, done: Done, watch: CacheWatch, al
     needs_sandbox = scenario.depth != "scan" or scenario.isolate
     sandbox = provide_sandbox(provisioner, scenario, fetched=fetched) if needs_sandbox else None
     record.isolated = sandbox is not None
+    record.disposable = task.disposable and needs_sandbox and not record.isolated
     if scenario.terminal and task.runs_plugin_code and not native.HAS_TERMINALS:
         raise UnavailableError("toolchain.unavailable", "terminal = true needs Linux or macOS.")
     # The pinned pnpm installs every host, so that --pnpm changes the profile's installer and not the host's digest.

@@ -52,6 +52,8 @@ class Provisioner:
     timeout: float
     # The cache entries handed out so far, which the caller watches for changes.
     entries: list[Entry] = field(default_factory=list)
+    # The user has said that this machine is thrown away, so it can stand in for a sandbox.
+    disposable: bool = False
 
     @classmethod
     def open(
@@ -62,11 +64,12 @@ class Provisioner:
         *,
         trusting: bool = False,
         run_id: str = "",
+        disposable: bool = False,
     ) -> "Provisioner":
         settings = _settings_of_run(run_id or os.urandom(8).hex(), trusting)
         machine = machine_redactor(cache)
         recorder = Recorder(machine.including({os.fspath(Path.cwd()): "<project>"}), announce)
-        return cls(Store(cache), settings, machine, recorder, timeout or STEP_SECONDS)
+        return cls(Store(cache), settings, machine, recorder, timeout or STEP_SECONDS, disposable=disposable)
 
     def with_own_journal(self, *, quiet: bool = False) -> "Provisioner":
         """Return a copy with an empty journal, for one plugin on any thread. A shared one would grow with each step."""
@@ -121,10 +124,10 @@ class Provisioner:
 
 
 @contextmanager
-def open_provisioner(scenario: Scenario, *, keep: bool = False) -> Iterator[Provisioner]:
+def open_provisioner(scenario: Scenario, *, keep: bool = False, disposable: bool = False) -> Iterator[Provisioner]:
     # A bad setting is refused here, and not in the middle of a cell.
     Limits.chosen()
     sweep_abandoned()
     with ExitStack() as stack:
         cache = stack.enter_context(scratch_folder(keep=keep)) if scenario.no_cache else default_cache()
-        yield Provisioner.open(cache, scenario.timeout, trusting=scenario.is_trusting)
+        yield Provisioner.open(cache, scenario.timeout, trusting=scenario.is_trusting, disposable=disposable)

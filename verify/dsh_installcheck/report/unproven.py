@@ -48,8 +48,8 @@ def _what_helps(result: Result) -> Iterator[str]:
     steps, features = result.steps or {}, unproven(result)
     if not features:
         return
-    if not result.isolated:
-        yield _("To have them tried, install bubblewrap on Linux, and leave out --trust-plugins.")
+    if not result.isolated and result.isolation != "disposable":
+        yield _("To have them tried, use the sandbox on Linux, or pass --disposable on a machine that is thrown away.")
     elif "left out" in (steps.get("features"), steps.get("browser"), steps.get("conversation")):
         yield _("To have them tried, leave out --no-features, --no-use and --no-browser.")
     else:

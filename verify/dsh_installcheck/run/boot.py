@@ -1,5 +1,6 @@
 """Start the host with the probe mounted, and wait for the probe to stop it."""
 
+import functools
 import json
 import os
 import stat
@@ -14,7 +15,7 @@ import msgspec
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.journal import CLEAN_EXITS
 from dsh_installcheck.formats.messages import PROBE_ROW, WEB_ADDRESS
-from dsh_installcheck.provision.network.settings import preloading
+from dsh_installcheck.provision.network.settings import preloading, with_node_options
 from dsh_installcheck.run import dsh
 from dsh_installcheck.run.launch import Launch
 from dsh_installcheck.run.workspace import Workspace
@@ -127,7 +128,8 @@ def start_host(
         command = replace(command, leak_grace=SHORT_WAIT_SECONDS)
     # A control is watched too, so that what the watching costs is not counted against the plugin.
     is_watched = bool(launch.plugin) or step in (layout.BOOT, layout.SECOND_START)
-    variables = _with_preloads(scenario.env, [*[PRELOAD] * is_watched, *[SUPPLY] * bool(supplied)])
+    preloads = map(preloading, [*[PRELOAD] * is_watched, *[SUPPLY] * bool(supplied)])
+    variables = functools.reduce(with_node_options, [*preloads, scenario.env], dict[str, str]())
     command = _with_variables(wrap(command) if wrap else command, variables, without_variable)
     if on_terminal:
         from dsh_installcheck.system.terminal import run_on_terminal
@@ -170,17 +172,12 @@ def _model_variables(port: int | None) -> dict[str, str]:
     )
 
 
-def _with_preloads(variables: Mapping[str, str], scripts: Sequence[Path]) -> Mapping[str, str]:
-    options = [*(preloading(script)["NODE_OPTIONS"] for script in scripts), variables.get("NODE_OPTIONS", "")]
-    return {**variables, "NODE_OPTIONS": " ".join(options).strip()} if scripts else variables
-
-
 def _with_variables(command: Command, variables: Mapping[str, str], without_dsh_home: bool) -> Command:
     env = {name: value for name, value in command.env.items() if not (without_dsh_home and name == "DSH_HOME")}
     # Loader variables are set only inside the sandbox: a replayed scenario may be a stranger's, and LD_PRELOAD would
     # act on the sandbox's own program. Other variables stay off the command line, which every local user can read.
     inside = {name: value for name, value in variables.items() if command.sandbox and name.startswith(LOADER_VARIABLES)}
-    env |= {name: value for name, value in variables.items() if name not in inside}
+    env = with_node_options(env, {name: value for name, value in variables.items() if name not in inside})
     settings = [f"{name}={value}" for name, value in inside.items()]
     return replace(command, env=env, sandbox=[*command.sandbox, *(["env", *settings] if settings else [])])
 

@@ -71,6 +71,7 @@ def cached(testbed: Testbed, purpose: str, key: object, make: Callable[[], Contr
             [plugin.record.sha256 for plugin in testbed.neighbours],
             scenario.allow_builds,
             bool(testbed.sandbox),
+            testbed.provisioner.disposable,
             scenario.network,
             testbed.private and testbed.private.hidden,
             scenario.terminal,

@@ -15,7 +15,7 @@ from dsh_installcheck.bundle.recorder import Files, Recorder, spelled, write_fil
 from dsh_installcheck.hosts.host import Host
 from dsh_installcheck.provision.environment import bare_environment, installer_environment
 from dsh_installcheck.provision.network.access import user_network
-from dsh_installcheck.provision.network.settings import Network
+from dsh_installcheck.provision.network.settings import Network, preloading, with_node_options
 from dsh_installcheck.provision.plugins.fetch import PackedPlugin
 from dsh_installcheck.provision.provisioner import Provisioner
 from dsh_installcheck.provision.toolchain.tools import Tools
@@ -29,6 +29,7 @@ from dsh_installcheck.system.scratch import scratch_folder
 # A sandbox must show this folder, which holds the probe and the programs that wrap a host.
 PACKAGE = Path(__file__).resolve().parents[1]
 PYTHON = (Path(sys.prefix), Path(sys.base_prefix), Path(sys.executable).resolve())
+OFFLINE, REFUSALS_VARIABLE = PACKAGE / "run" / "probe" / "offline.cjs", "DSH_INSTALLCHECK_REFUSED"
 # These files are created in HOME, since an installer may edit them only if they exist.
 HOME_FILES = (".bashrc", ".profile", ".zshrc", ".gitconfig")
 # These files stand for a user's existing data, which a plugin must leave alone.
@@ -164,9 +165,12 @@ class Workspace:
         )
 
     def command(self, argv: Sequence[str], env: dict[str, str] | None = None, *, network: bool = False) -> Command:
-        return Command(
-            argv, self.cwd, self.env | (env or {}), self.testbed.provisioner.timeout, self.sandbox(network=network)
-        )
+        testbed, variables, refusals = self.testbed, self.env | (env or {}), None
+        if testbed.provisioner.disposable and not (testbed.sandbox or network or testbed.scenario.network):
+            refusals = self.stage / f"refused-{os.urandom(4).hex()}"
+            variables = with_node_options(variables, preloading(OFFLINE)) | {REFUSALS_VARIABLE: os.fspath(refusals)}
+        sandbox = self.sandbox(network=network)
+        return Command(argv, self.cwd, variables, testbed.provisioner.timeout, sandbox, refusals=refusals)
 
     def run(self, step: str, command: Command, *, installer: bool = False) -> Outcome:
         outcome = self.recorder.run(step, command, installer=installer)

@@ -40,6 +40,8 @@ class Command:
     meanwhile: Callable[[], None] = field(default=lambda: None)
     # Helpers that were told to stop get this long before they count as leaked.
     leak_grace: float = 2.0
+    # Without a sandbox, the command adds a byte to this file for each connection that it refuses itself.
+    refusals: Path | None = None
 
 
 @dataclass
@@ -69,9 +71,11 @@ class Outcome:
     def output(self) -> str:
         return (self.stdout + self.stderr).decode(errors="replace")
 
-    def measure(self, tree: ProcessTree) -> None:
+    def measure(self, tree: ProcessTree, command: Command) -> None:
         """Take the figures of a tree that has ended."""
         self.peak_bytes, self.refused_connections = tree.peak_bytes, tree.refused_connections
+        if command.refusals and command.refusals.is_file():
+            self.refused_connections = command.refusals.stat().st_size
         if tree.over_limit:
             self.over_limit, self.exit, self.timed_out = tree.over_limit, KILLED, False
 
@@ -144,7 +148,7 @@ def run(command: Command) -> Outcome:
                 children[0].stdin.close()
     outcome.seconds = outcome.seconds or time.time() - outcome.started
     outcome.cpu_seconds = _children_cpu() - cpu_before
-    outcome.measure(tree)
+    outcome.measure(tree, command)
     # A host can exit 0 although one of its rows could not write, so a boot always gets the trial write.
     outcome.shortage = shortage_in(
         Path(command.env.get("TMPDIR", command.cwd)), try_writing=command.keep_stdin_open or not outcome.ok

@@ -97,6 +97,6 @@ def run_on_terminal(command: Command, dialogue: Dialogue, ready: Callable[[int],
             if terminal.child:
                 terminal.child.close(force=True)
     outcome.shortage = shortage_in(command.cwd)
-    outcome.measure(tree)
+    outcome.measure(tree, command)
     outcome.keep({"stdout": terminal.capture})
     return outcome, terminal.played

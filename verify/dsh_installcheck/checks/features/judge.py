@@ -147,7 +147,7 @@ def _repeated(attempt: Attempt) -> list[Feature]:
 def _why_not_called(attempt: Attempt) -> str:
     if not attempt.scenario.features:
         return N_("The run was told to call no features.")
-    if not attempt.cell.isolated:
+    if attempt.cell.isolation == "none":
         return N_("Made-up calls need the sandbox.")
     if WORKSPACE in attempt.distrusted:
         return N_("This tool's made-up calls do not work on this host.")

@@ -5,7 +5,7 @@ import json
 import os
 import re
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -87,6 +87,12 @@ class Network:
 
 def preloading(script: Path) -> dict[str, str]:
     return {"NODE_OPTIONS": f"--require {json.dumps(script.as_posix(), ensure_ascii=False)}"}
+
+
+def with_node_options(env: Mapping[str, str], more: Mapping[str, str]) -> dict[str, str]:
+    """Add variables to an environment. Node's options are joined, and not replaced."""
+    options = " ".join(filter(None, (one.get("NODE_OPTIONS") for one in (env, more))))
+    return {**env, **more, **({"NODE_OPTIONS": options} if options else {})}
 
 
 def ask_npm(npm: str, search_path: str, *, with_project: bool) -> Network:

@@ -18,8 +18,8 @@ CHECK = "isolation.unavailable"
 def provide_sandbox(provisioner: Provisioner, scenario: Scenario, *, fetched: bool = False) -> Sandbox | None:
     """Return the sandbox, or None if the user trusts the plugins.
 
-    A machine that can have no sandbox also gives None, unless --isolate is set or a plugin was `fetched`. A failed
-    download of bubblewrap is an error.
+    A machine that can have no sandbox also gives None, unless --isolate is set, or a plugin was `fetched` and the
+    machine is not disposable. A failed download of bubblewrap is an error.
     """
     if scenario.is_trusting:
         return None
@@ -31,7 +31,7 @@ def provide_sandbox(provisioner: Provisioner, scenario: Scenario, *, fetched: bo
         sandbox = Sandbox(os.path.abspath(program))  # noqa: PTH100 - keeps links
         if not (reason := why_unusable(sandbox)):
             return sandbox
-    if scenario.isolate or fetched:
+    if scenario.isolate or (fetched and not provisioner.disposable):
         raise UnavailableError(CHECK, f"There can be no sandbox on this machine: {reason}.")
     return None
 
@@ -39,7 +39,7 @@ def provide_sandbox(provisioner: Provisioner, scenario: Scenario, *, fetched: bo
 def refuse_without_sandbox(provisioner: Provisioner, scenario: Scenario, code: str) -> None:
     """Refuse to run a stranger's `code` on a machine that can have no sandbox. The cell reports other faults."""
     with suppress(UnavailableError):
-        if provide_sandbox(provisioner, scenario) is None and not scenario.is_trusting:
+        if provide_sandbox(provisioner, scenario) is None and not (scenario.is_trusting or provisioner.disposable):
             raise InputError(
                 f"This machine can have no sandbox, which needs Linux with user namespaces, so {code} would run as you."
                 " Pass --trust-plugins to allow that."

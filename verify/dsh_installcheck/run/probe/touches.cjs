@@ -9,7 +9,7 @@ const { fileURLToPath } = require('node:url')
 // This one takes both kinds of slash.
 const { basename } = win32
 const MOST_NAMES = 500
-const LOOPBACK = /^(localhost|127\.|::1$|0\.0\.0\.0$)/
+const LOOPBACK = /^(localhost|127\.[\d.]+|::1?|0\.0\.0\.0)$/
 // Cordis only passes calls on, so its frames say nothing about who made them.
 const OF_THE_HOST = /\/@deepseek-ai\/(?!cordis\/)|\/dsh_installcheck\//
 // For each function that writes, the place of the argument that names its target.

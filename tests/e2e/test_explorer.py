@@ -213,10 +213,13 @@ def test_a_blocked_build_gets_a_second_try_without_a_network(tool, tmp_path):
 
 @pytest.mark.long
 def test_a_made_up_body_that_ends_the_host_only_warns(tool, tmp_path):
-    code = """route('/add', (request, response) => void new Response(request).json().catch(() => ({})).then((body) => {
-      const source = (body.source ?? '').trim()
-      response.end(body.source === 0 ? 'never' : source)
-    }))"""
+    code = """route('/add', (request, response) => {
+      if (request.method !== 'POST') return void response.writeHead(405).end()
+      new Response(request).json().catch(() => ({})).then((body) => {
+        const isZero = body.source === 0
+        response.end((body.source ?? '').trim() + isZero)
+      })
+    })"""
 
     ran = tool.scenario(plugin_with(tmp_path, code), "")
 

@@ -234,12 +234,16 @@ def test_the_newest_version_that_works_need_not_be_the_latest(tool, shared_cache
 def test_the_newest_release_of_a_range_that_works_as_it_is(tool, home, plugin):
     home.add(plugin("narrow", engines={"dsh": "<0.2.0-0"}))
 
-    ran = tool("rehearse", home.path, "--host", "wheel:>=0.1.5-0 <=0.2.1-rc.2", "--json")
+    command = ("rehearse", home.path, "--host", "wheel:>=0.1.5-0 <=0.2.1-rc.2", "--json")
 
-    assert [(one["host"]["version"], one["verdict"]) for one in ran.json["releases"]][::-1][:1] == [
-        ("0.1.5-rc.1", "pass")
-    ]
-    assert ran.json["releases"][0]["verdict"] == "fail" and (ran.code, ran.json["host"]["version"]) == (0, "0.1.5-rc.1")
+    narrow = tool(*command)
+    home.dsh("plugin", "--profile", "web", "remove", "narrow")
+    bare = tool(*command)
+
+    # The older wheel starts with the plugin. It holds no conversation in this profile, so it is not recommended.
+    tried = [(one["host"]["version"], one["verdict"]) for one in narrow.json["releases"]]
+    assert (narrow.code, tried[0], tried[-1]) == (1, ("0.2.1-rc.2", "fail"), ("0.1.5-rc.1", "pass"))
+    assert (bare.code, [one["host"]["version"] for one in bare.json["releases"]]) == (0, ["0.2.1-rc.2"])
 
 
 def test_a_user_of_npx_with_a_chinese_locale_needs_no_option(tool, home, plugin, real_host):

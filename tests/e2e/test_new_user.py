@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 
 import pytest
 
@@ -139,3 +140,16 @@ def test_the_workflows_commands_run_with_the_tool_from_a_built_wheel(tool, clone
     first = (runner.temporary / "site" / "index.html").read_text("utf-8")
     assert "1 passed, 0 failed, and 1 could not be told" in first and "In 1 of the passes" in first
     assert f'href="https://git.example/o/r/releases/download/fleet-5-1/{bundle.name}"' in first
+
+
+@pytest.mark.long
+def test_both_guides_start_a_rehearsal_with_one_command_of_uv(tool, clone, home, plugin):
+    guides = (ROOT / "docs" / name for name in ("rehearse.md", "rehearse.zh.md"))
+    (command,) = {re.search(r"^uvx .*", guide.read_text("utf-8"), re.M)[0] for guide in guides}
+    home.add(plugin("sound"))
+    variables = {"DSH_HOME": str(home.path), "UV_CACHE_DIR": str(tool.cwd / "uv"), "UV_SYSTEM_CERTS": "1"}
+    env = tool.env | variables | {"PATH": f"{sysconfig.get_path('scripts')}:{tool.env['PATH']}"}
+
+    printed = shell(command.replace("URL", clone.as_uri()).replace("latest", NPM), tool.cwd, env)
+
+    assert f"your profile web works on dsh {NPM}" in printed

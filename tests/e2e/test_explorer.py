@@ -215,10 +215,7 @@ def test_a_blocked_build_gets_a_second_try_without_a_network(tool, tmp_path):
 def test_a_made_up_body_that_ends_the_host_only_warns(tool, tmp_path):
     code = """route('/add', (request, response) => {
       if (request.method !== 'POST') return void response.writeHead(405).end()
-      new Response(request).json().catch(() => ({})).then((body) => {
-        const isZero = body.source === 0
-        response.end((body.source ?? '').trim() + isZero)
-      })
+      new Response(request).json().catch(() => ({})).then((body) => response.end(body.source.trim()))
     })"""
 
     ran = tool.scenario(plugin_with(tmp_path, code), "")

@@ -70,7 +70,8 @@ def test_plugin_text_stays_text(page, tool, recorded, tmp_path):
     show(page, tool, rejudge(bundle))
 
     assert page.locator("img").count() == 0 and "pwned" not in page.title()
-    assert page.locator("#cards").text_content().count(HOSTILE) == 2
+    # It is in the finding in both languages, and in the log.
+    assert page.locator("#cards").text_content().count(HOSTILE) == 3
 
 
 def test_a_link_opens_its_card_and_filters_survive_back_and_reload(page, tool, recorded):

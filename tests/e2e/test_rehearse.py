@@ -228,7 +228,7 @@ def test_without_a_sandbox_it_says_so(tool, home, plugin):
 
     ran = home.rehearse(tool, NPM)
 
-    assert ran.code == 0 and ran.out.startswith("Yes") and "could not be kept off the network" in ran.out
+    assert ran.code == 0 and ran.out.startswith("Upgrade: ") and "could not be kept off the network" in ran.out
     refused = tool("rehearse", home.path, "--host", NPM, "--with", "stranger@1.0.0")
     assert refused.code == 2 and "--trust-plugins" in refused.err
 

@@ -204,7 +204,7 @@ class TestSuites:
             manifest = f'{{"version": "{on_disk}", "scripts": {{"build": "touch built"}}}}'
             write_folder(source, {"package.json": manifest, ".gitignore": "built\nnode_modules\npnpm-lock.yaml\n"})
             commit_all(source, tag=f"dsh-v{NPM}")
-        plugin = shutil.copytree(EXAMPLE, tmp_path / "plugin", dirs_exist_ok=True)
+        plugin = shutil.copytree(EXAMPLE, tmp_path / "plugin", ignore=lambda *_: ["tests"], dirs_exist_ok=True)
         (plugin / "host.test.js").write_text(self.SUITE + more)
         return tool.start_only(plugin, f'{example("Your own suite")}repository = "./{source.name}"\n', *options)
 

@@ -38,7 +38,7 @@ def test_every_scenario_key_and_command_is_documented():
 
     assert [key for key in keys if not re.search(rf"[`\[{{\n .]{key}\b", PAGES[ROOT / "docs/scenarios.md"])] == []
     assert (
-        len(commands) == 14 and [name for name in commands if f"`{name}" not in PAGES[ROOT / "docs/commands.md"]] == []
+        len(commands) == 17 and [name for name in commands if f"`{name}" not in PAGES[ROOT / "docs/commands.md"]] == []
     )
 
 

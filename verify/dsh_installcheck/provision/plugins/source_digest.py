@@ -22,6 +22,7 @@ PROJECT_FOLDERS = re.compile(r"(docs?|\.github|\.vscode)/")
 # These are no part of any plugin of the repository, even where no `files` list keeps them out of the tarball.
 WRITTEN_BY_INIT = re.compile(
     r"(.*/)?(scenarios/plugin\.toml|noxfile\.py|docs/compatibility\.md)"
+    r"|(.*/)?tests/dsh(\.test\.mjs|-installcheck\.(cjs|d\.cts))"
     r"|\.github/(actions/dsh-installcheck/action|workflows/dsh-[\w-]+)\.yml"
 )
 

@@ -37,9 +37,9 @@ def _rehearse(bench, home, faults):
 
 
 def culprits(bench):
-    """Five plugins, of which one has a broken tool and one a broken view, against the baseline."""
+    """Five plugins, of which two have a broken tool, against the baseline. Release 0.4.0 misses the broken view."""
     folder = bench.new_folder()
-    home = Home(folder / "user", default_cache(), NPM).add(*five_plugins(folder))
+    home = Home(folder / "user", default_cache(), NPM).add(*five_plugins(folder, tools=(1, 3), views=()))
     write_folder(home.path, {"notes/notes.json": "{}"})
 
     def rehearse(env):

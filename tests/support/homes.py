@@ -32,15 +32,15 @@ SECRETS = {
 }
 
 
-def five_plugins(folder):
-    """Each has a tool and a view. On the 0.2.1 wheel alone, the tool of one breaks, and the view of another."""
+def five_plugins(folder, tools=(1,), views=(3,)):
+    """Each has a tool and a view. On the 0.2.1 wheel alone, the tools and the views with these numbers break."""
     gone = "import * as session from '@deepseek-ai/dsh-session'\n"
-    calls = {1: "Object.keys(session).includes('isJsonValue') ? text : fallBack(text)"}
+    calls = dict.fromkeys(tools, "Object.keys(session).includes('isJsonValue') ? text : fallBack(text)")
     icon = "h(require('@deepseek-ai/dsh-client-ui-primitives')[['IconPlus', 'Outline16'].join('')])"
     for number in range(5):
         name, answer = f"plugin-{number}", calls.get(number, "text")
         code = f"{gone}{WITH_FEATURES}tool('tool_{number}', async ({{ text }}) => {answer}) }}"
-        content = f"[{icon}]" if number == 3 else "h('button', { onClick() {} }, 'Press')"
+        content = f"[{icon}]" if number in views else "h('button', { onClick() {} }, 'Press')"
         view = f"show('conversation.view', 'Tab {number}', () => {content})"
         yield make_tarball(folder / f"{name}.tgz", name, code, **with_browser_half(name, view))
 

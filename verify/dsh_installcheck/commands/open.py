@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from dsh_installcheck.commands.selection import chosen_plugins, chosen_scenario
-from dsh_installcheck.commands.serve import with_chosen_plugin
+from dsh_installcheck.commands.serve import with_plugin
 from dsh_installcheck.errors import EXIT_BY_VERDICT, InputError, InstallcheckError
 from dsh_installcheck.provision.plugins.fetch import PackedPlugin
 from dsh_installcheck.provision.plugins.spec import plugin_kind
@@ -23,11 +23,12 @@ LOOK_SECONDS = 0.2
 
 def main(arguments: argparse.Namespace) -> int:
     """Run until the user interrupts it. Without --watch, it also ends if the host does."""
-    (spec,) = chosen_plugins(arguments, chosen_scenario(arguments))
+    scenario = chosen_scenario(arguments)
+    (spec,) = chosen_plugins(arguments, scenario)
     if arguments.watch and plugin_kind(spec) != "folder":
         raise InputError("--watch needs the folder of one plugin.")
     saves = Saves([Path(spec).expanduser().resolve()], []) if arguments.watch else None
-    with_chosen_plugin(arguments, partial(_open, saves))
+    with_plugin(scenario, spec, partial(_open, saves))
     return EXIT_BY_VERDICT["fail"]
 
 

@@ -15,6 +15,7 @@ from dsh_installcheck.provision.toolchain.sandbox import refuse_without_sandbox
 from dsh_installcheck.report.progress import Progress
 from dsh_installcheck.run.live import live_hosts
 from dsh_installcheck.run.runner import Runner
+from dsh_installcheck.scenario.model import Scenario
 
 HOST_VARIABLE = "DSH_INSTALLCHECK_HOST"
 
@@ -22,13 +23,13 @@ HOST_VARIABLE = "DSH_INSTALLCHECK_HOST"
 def main(arguments: argparse.Namespace) -> int:
     if not arguments.hosts and (host := os.environ.get(HOST_VARIABLE)):
         arguments.hosts = [host]
-    with_chosen_plugin(arguments, _serve)
+    scenario = chosen_scenario(arguments)
+    (spec,) = chosen_plugins(arguments, scenario)
+    with_plugin(scenario, spec, _serve)
     return 0
 
 
-def with_chosen_plugin(arguments: argparse.Namespace, work: Work) -> None:
-    scenario = chosen_scenario(arguments)
-    (spec,) = chosen_plugins(arguments, scenario)
+def with_plugin(scenario: Scenario, spec: str, work: Work) -> None:
     with open_provisioner(scenario) as provisioner:
         provisioner.recorder.announce = partial(Progress().step, "")
         if any(plugin_kind(one) in FETCHED_KINDS for one in (spec, *scenario.neighbours)):

@@ -20,6 +20,7 @@ PARTS = {
     "audit": speed.audit,
     "memory": speed.memory,
     "cold": speed.cold,
+    "first": speed.first,
     "git": fetching.git_entries,
     "scan": scan.per_cell,
     "code": scan.growth,

@@ -143,6 +143,16 @@ def cold(bench):
     bench.compare("empty cache, toolchain included", tool, bare, rounds=3, target=0.5, warm=False)
 
 
+def first(bench):
+    """The first default run of a plugin with a tool, with no cache or toolchain."""
+
+    def seconds(env):
+        return bench.seconds("run", PLUGINS / "ok-tool", "--host", NPM, env=env | bench.cold_environment())
+
+    ours, theirs = (partial(seconds, env) for env in ({}, bench.baseline))
+    bench.compare(f"first default run, against {BASELINE}", ours, theirs, rounds=3, target=0.75, warm=False)
+
+
 def memory(bench):
     def peak(megabytes):
         code = f"""

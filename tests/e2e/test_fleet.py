@@ -9,7 +9,7 @@ from dsh_installcheck.provision.provisioner import FETCHES_AT_ONCE
 from tests.support.cluster import dask_cluster
 from tests.support.fleet import causes, comparable, publish_fleet
 from tests.support.plugins import make_tarball, plugin_files
-from tests.support.tool import NPM, eventually, said, wait_for_line
+from tests.support.tool import NPM, WHEEL, eventually, said, wait_for_line
 
 FLEET = ("--plugins", "plugins.txt", "--host", NPM, "--depth", "install")
 
@@ -181,3 +181,19 @@ def test_a_bad_entry_is_that_entrys_result(tool, registry, tmp_path):
     assert (ran.code, [cell["verdict"] for cell in ran.json["cells"]]) == (3, ["inconclusive"] * 8 + ["pass"])
     assert "gone.tgz" in said(ran.json["cells"][2], "plugin.unusable")
     assert str(tmp_path).encode() not in ran.everything() and not (tmp_path / "pwned").exists()
+
+
+def test_each_host_gets_the_newest_version_of_an_index_that_admits_it(tool):
+    def listed(name, **ranges):
+        versions = [
+            {"version": f"{major[1:]}.0.0", "source": {"type": "npm"}, "engines": {"dsh": wanted}}
+            for major, wanted in ranges.items()
+        ]
+        return {"name": name, "versions": versions}
+
+    plugins = [listed("ported", v1="*", v3=">=0.2.0", v2="<0.2.0-0"), listed("ahead", v1=">=9", v2=">=9")]
+    (tool.cwd / "index.json").write_text(json.dumps({"format": 1, "plugins": plugins}))
+
+    ran = tool("plan", "--plugins", "index.json", "--host", NPM, "--host", WHEEL, "--json")
+
+    assert [cell["plugin"] for cell in ran.json["include"]] == ["ported@2.0.0", "ported@3.0.0", *["ahead@2.0.0"] * 2]

@@ -10,7 +10,7 @@ import sysconfig
 import pytest
 
 from tests.support.github import GitHub
-from tests.support.plugins import commit_all, make_plugin
+from tests.support.plugins import commit_all, make_plugin, write_folder
 from tests.support.tool import NPM, ROOT
 from tests.support.workflows import Runner, StepFailedError
 
@@ -140,6 +140,51 @@ def test_the_workflows_commands_run_with_the_tool_from_a_built_wheel(tool, clone
     first = (runner.temporary / "site" / "index.html").read_text("utf-8")
     assert "1 passed, 0 failed, and 1 could not be told" in first and "In 1 of the passes" in first
     assert f'href="https://git.example/o/r/releases/download/fleet-5-1/{bundle.name}"' in first
+
+
+@pytest.mark.long
+def test_githubs_own_runners_share_a_cache_that_no_release_reads(tool, clone, tmp_path, real_host):
+    repository = make_plugin(tmp_path / "repository")
+    assert tool("init", "--no-features", repository, "--from", clone, "--host", NPM).code == 0
+    scenario = repository / "scenarios" / "plugin.toml"
+    scenario.write_text('depth = "install"\n' + scenario.read_text())
+    env = tool.env | {"PATH": f"{real_host[0].node.path.parent}:{sys.base_prefix}/bin:{tool.env['PATH']}"}
+    runner = Runner(repository, tmp_path / "runner", env, **{"runner.environment": "github-hosted"})
+    cache = runner.temporary / "dsh-installcheck-cache"
+
+    def job(event, workflow="check", name="check"):
+        """Run a job on a new machine, and return the entries that its cache has at the end."""
+        shutil.rmtree(cache, ignore_errors=True)
+        runner.env["GITHUB_EVENT_NAME"] = event
+        assert runner.job(f".github/workflows/dsh-{workflow}.yml", name)["steps.dsh.outputs.verdict"] == "pass"
+        return {path.relative_to(cache) for kind in ("host", "control") for path in cache.glob(f"{kind}/*/")}
+
+    first = job("pull_request")
+    assert len(first) > 1 and job("pull_request") == first and len(runner.caches) == 1
+    assert job("push", "release", "verify") == set()
+
+    scenario.write_text('profile = "bare"\n' + scenario.read_text())
+    assert job("pull_request_target") > first and len(runner.caches) == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "system", "is_disposable"),
+    [("github-hosted", "macOS", True), ("github-hosted", "Linux", False), ("self-hosted", "macOS", False)],
+)
+def test_only_githubs_own_runners_without_a_sandbox_are_disposable(tool, tmp_path, kind, system, is_disposable):
+    repository = make_plugin(tmp_path / "repository")
+    assert tool("init", "--no-features", repository, "--from", "git+https://git.example/tool").code == 0
+    runner = Runner(repository, tmp_path / "runner", tool.env | {"RUNNER_OS": system}, **{"runner.environment": kind})
+    # This stands in for the installed tool, and prints its arguments.
+    write_folder(
+        programs := runner.temporary / "dsh-installcheck/path", {"dsh-installcheck": '#!/bin/sh\necho "$@" >&2; exit 2'}
+    )
+    (programs / "dsh-installcheck").chmod(0o755)
+
+    with pytest.raises(StepFailedError, match="run --out=/") as failure:
+        runner.job(".github/workflows/dsh-check.yml", "check")
+
+    assert ("--disposable" in str(failure.value).splitlines()[-1]) == is_disposable
 
 
 @pytest.mark.long

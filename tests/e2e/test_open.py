@@ -76,3 +76,10 @@ def test_a_plugin_that_keeps_dsh_from_starting_is_named_and_may_be_mended(tool):
         wait_for_line(process, "not yet")
         make_plugin(folder)
         assert address_of(process)
+
+
+def test_the_server_of_a_test_run_ends_with_its_input_and_leaves_nothing(tool):
+    ran = tool("serve", WEATHER, "--host", NPM, "--scenario", WEATHER / "scenario.toml")
+
+    assert ran.code == 0 and ran.out.startswith(str(tool.temporary))
+    assert list(tool.temporary.iterdir()) == []

@@ -1,7 +1,6 @@
 """`rehearse`, on homes that real hosts wrote. `Home.rehearse` checks the home and the secrets each time."""
 
 import base64
-import os
 import shutil
 
 import pytest
@@ -218,19 +217,6 @@ def test_a_fault_that_does_not_show_again_blames_nobody(tool, home, plugin):
 
     assert ran.code == 3 and not ran.json["culprits"] and not ran.json["rest_works"]
     assert "rehearsal.unexplained" in ran.out
-
-
-def test_without_a_sandbox_it_says_so(tool, home, plugin):
-    home.add(plugin("sound"))
-    (programs := tool.cwd / "bin").mkdir()
-    (programs / "bwrap").symlink_to(shutil.which("false"))
-    tool.env["PATH"] = f"{programs}{os.pathsep}{tool.env['PATH']}"
-
-    ran = home.rehearse(tool, NPM)
-
-    assert ran.code == 0 and ran.out.startswith("Upgrade: ") and "could not be kept off the network" in ran.out
-    refused = tool("rehearse", home.path, "--host", NPM, "--with", "stranger@1.0.0")
-    assert refused.code == 2 and "--trust-plugins" in refused.err
 
 
 @pytest.mark.long

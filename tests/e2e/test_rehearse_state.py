@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 from tests.support.homes import Home, commands_in
-from tests.support.plugins import commit_all, make_plugin, plugin_files, write_folder
+from tests.support.plugins import MARKS_CONVERSATIONS, commit_all, make_plugin, plugin_files, write_folder
 from tests.support.tool import NPM, OLD_WHEEL, WHEEL, eventually, said, wait_for_line
 
 REFUSED = {"peerDependencies": {"@deepseek-ai/dsh-tools": "^0.1.0-rc.8"}}
@@ -39,16 +39,6 @@ export function apply(ctx) {
   ctx.on('agent/created', ({ agent }) => {
     const mine = agent.session.events.filter(({ type }) => type === 'user/message')
     console.error(JSON.stringify(mine), btoa(encodeURIComponent(JSON.stringify(mine))))
-  })
-}"""
-# dsh reads an event of a plugin's own type only while that plugin makes the type known.
-MARKS = """
-import { KNOWN_SESSION_EVENT_TYPES } from '@deepseek-ai/dsh-session'
-KNOWN_SESSION_EVENT_TYPES.add('marker/mark')
-export function apply(ctx) {
-  ctx.on('session/event', (session, { type, data }) => {
-    if (type === 'user/message' && JSON.stringify(data).includes('Mark this'))
-      queueMicrotask(() => session.append('marker/mark', {}))
   })
 }"""
 NEEDS_ITS_FIRST_TURN = """
@@ -148,12 +138,12 @@ def test_the_copy_is_gone_after_a_kill(tool, home, plugin):
 
 @pytest.mark.long
 def test_after_the_fact_it_names_the_plugins_and_the_conversations_that_go_with_one(tool, home, plugin):
-    home.add(plugin("marker", MARKS + "\nexport const version = 1"))
+    home.add(plugin("marker", MARKS_CONVERSATIONS + "\nexport const version = 1"))
     marked, *_ = home.talk("Mark this.", "An old habit.", "Plain.")
     home.add(plugin("forgetful", NEEDS_ITS_FIRST_TURN))
     installed = home.path / "profiles/web/node_modules/marker/index.js"
     installed.unlink()
-    installed.write_text(MARKS.replace("apply(ctx) {", "apply(ctx) { ctx.gone()"))
+    installed.write_text(MARKS_CONVERSATIONS.replace("apply(ctx) {", "apply(ctx) { ctx.gone()"))
 
     ran = home.rehearse(tool, None, "--json", "--from", NPM, plant=False)
 
@@ -167,7 +157,7 @@ def test_after_the_fact_it_names_the_plugins_and_the_conversations_that_go_with_
 
 @pytest.mark.long
 def test_events_of_a_plugin_that_the_new_dsh_refuses(tool, home, plugin):
-    home.add(plugin("marker", MARKS))
+    home.add(plugin("marker", MARKS_CONVERSATIONS))
     marked, _ = home.talk("Mark this.", "Plain.")
 
     ran = home.rehearse(tool, OLD_WHEEL, "--json", "--from", NPM, plant=False)

@@ -7,6 +7,16 @@ import subprocess
 import tarfile
 
 HEALTHY = "export function apply() {}\n"
+# dsh reads an event of a plugin's own type only while that plugin makes the type known.
+MARKS_CONVERSATIONS = """
+import { KNOWN_SESSION_EVENT_TYPES } from '@deepseek-ai/dsh-session'
+KNOWN_SESSION_EVENT_TYPES.add('marker/mark')
+export function apply(ctx) {
+  ctx.on('session/event', (session, { type, data }) => {
+    if (type === 'user/message' && JSON.stringify(data).includes('Mark this'))
+      queueMicrotask(() => session.append('marker/mark', {}))
+  })
+}"""
 # The start of a server half. `tool`, `command` and `route` each register a feature, and a brace must end it.
 WITH_FEATURES = """
 import fs from 'node:fs'

@@ -99,6 +99,7 @@ class Tool:
             [*map(str, prefix), *COMMAND, *map(str, arguments)],
             cwd=self.cwd,
             env=self.env | (env or {}),
+            stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             encoding="utf-8",

@@ -1,4 +1,4 @@
-"""Run the commands of a GitHub workflow here. Steps that use other people's actions are passed over."""
+"""Run the commands of a GitHub workflow here. GitHub's cache is imitated, and other actions are passed over."""
 
 import re
 import subprocess
@@ -13,9 +13,11 @@ class StepFailedError(AssertionError):
 
 class Runner:
     def __init__(self, checkout, temporary, env, **context):
-        self.checkout, self.temporary, self.env = checkout, temporary, env | {"RUNNER_OS": "Linux"}
+        self.checkout, self.temporary, self.env = checkout, temporary, {"RUNNER_OS": "Linux"} | env
         self.context = {"runner.temp": str(temporary), **context}
         self.summary, self.passed_over = temporary / "summary.md", []
+        # The archives of the imitated cache, by key, oldest first.
+        self.caches = {}
         temporary.mkdir(exist_ok=True)
 
     def job(self, workflow, name):
@@ -27,22 +29,20 @@ class Runner:
             """As much of GitHub's language as these workflows use."""
             if " || " in expression:
                 return next(filter(None, map(value, expression.split(" || "))), "")
-            if " && " in expression and not expression.startswith("always()"):
+            expression = expression.removeprefix("always() && ")
+            if " && " in expression:
                 return all(map(value, expression.split(" && ")))
             if " == " in expression:
                 return value(expression.split(" == ")[0]) == expression.split(" == ")[1].strip("'")
-            name = expression.removeprefix("always() && ")
-            return not value(name[1:]) if name.startswith("!") else context.get(name, "")
+            return not value(expression[1:]) if expression.startswith("!") else context.get(expression, "")
 
         def fill(text):
             return re.sub(r"\$\{\{ (.+?) \}\}", lambda match: value(match[1]), str(text))
 
         for step in (step for step in steps if "if" not in step or value(step["if"])):
             outputs = {}
-            if step.get("uses", "").startswith("./"):
-                outputs = self._action(self.checkout / step["uses"], {k: fill(v) for k, v in step["with"].items()})
-            elif "uses" in step:
-                self.passed_over.append(step["uses"].partition("@")[0])
+            if "uses" in step:
+                outputs = self._use(step["uses"], {name: fill(value) for name, value in step.get("with", {}).items()})
             elif "sudo" not in step["run"]:
                 assert "${{" not in step["run"], "text must reach a shell through its environment"
                 env = {name: fill(value) for name, value in step.get("env", {}).items()}
@@ -51,11 +51,29 @@ class Runner:
             context |= {f"steps.{step.get('id')}.outputs.{name}": value for name, value in outputs.items()}
         return context
 
+    def _use(self, action, given):
+        if action.startswith("./"):
+            return self._action(self.checkout / action, given)
+        if action.startswith("actions/cache/"):
+            return self._cache(action, given)
+        self.passed_over.append(action.partition("@")[0])
+        return {}
+
     def _action(self, folder, given):
         action = yaml.safe_load((folder / "action.yml").read_text())
         inputs = {f"inputs.{name}": given.get(name, entry["default"]) for name, entry in action["inputs"].items()}
         context = self._steps(action["runs"]["steps"], self.context | inputs, folder)
         return {name: context.get(entry["value"].strip("${} "), "") for name, entry in action["outputs"].items()}
+
+    def _cache(self, action, given):
+        path = Path(given["path"])
+        if action.startswith("actions/cache/save"):
+            archive = self.caches[given["key"]] = self.temporary / f"cache-{len(self.caches)}.tar"
+            subprocess.run(["tar", "-cf", archive, "-C", path.parent, path.name], check=True)
+        elif key := next((key for key in reversed(self.caches) if key.startswith(given["restore-keys"])), None):
+            subprocess.run(["tar", "-xf", self.caches[key], "-C", path.parent], check=True)
+            return {"cache-matched-key": key}
+        return {}
 
     def _shell(self, script, cwd, env):
         output, path = self.temporary / "output", self.temporary / "path"

@@ -40,6 +40,12 @@ def test_shards_split_a_plan_and_a_cell_keeps_its_shard_when_the_list_grows(cli,
     assert all(old and old == new[: len(old)] for old, new in zip(before, after, strict=True))
 
 
+def test_a_frozen_plan_keeps_the_one_feature_to_try(cli, tmp_path):
+    assert cli("plan", "one@1.0.0", "--host", NPM, "--only", "count", "--freeze", "plan.json").code == 0
+
+    assert json.loads((tmp_path / "plan.json").read_bytes())["scenario"]["only"] == "count"
+
+
 def test_extract_takes_one_plugins_cells_and_refuses_damage_anywhere(cli, recorded, tmp_path):
     own = [cell_id(recorded, "export-removed", host) for host in (NPM, WHEEL)]
     other = cell_id(recorded, "ok-plain", NPM)

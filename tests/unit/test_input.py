@@ -141,7 +141,7 @@ def test_shards_split_a_plan_stably(cli, tmp_path):
 def test_a_plugin_list(tmp_path):
     write_folder(tmp_path, {"list": "\ufeff# all\r\n\r\n a@1.0.0 \t# why\r\ngit+file:///r#v1\r\n./local\r\n"})
 
-    assert read_plugin_list(tmp_path / "list") == ["a@1.0.0", "git+file:///r#v1", str(tmp_path / "local")]
+    assert list(read_plugin_list(tmp_path / "list")) == ["a@1.0.0", "git+file:///r#v1", str(tmp_path / "local")]
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ def test_a_market_index_names_the_newest_version_of_each_plugin(tmp_path, encodi
     text = index(("@a/one", ("1.9.0", npm), ("1.10.0", npm)), ("two", ("1.0.0", git)))
     (file := tmp_path / "index.json").write_text(text, encoding, newline="\r\n")
 
-    assert read_plugin_list(file) == ["@a/one@1.10.0", f"git+https://git.example/a/b#{COMMIT}&path:/sub"]
+    assert list(read_plugin_list(file)) == ["@a/one@1.10.0", f"git+https://git.example/a/b#{COMMIT}&path:/sub"]
 
 
 @pytest.mark.parametrize("text", ['{"format": 2, "plugins": []}', "[", index(("../home", ("1.0.0", {"type": "npm"})))])

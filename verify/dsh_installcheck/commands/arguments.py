@@ -51,7 +51,11 @@ def build_parser() -> argparse.ArgumentParser:
 
     opening = command("open", "run dsh with the plugin, and print the address of its page")
     _add_live_host(opening)
-    opening.add_argument("--watch", action="store_true", help="install the plugin again whenever a file in it changes")
+    option = opening.add_argument
+    option("--build", action="store_true", default=None, help="build the plugin first, in a copy")
+    option("--network", action="store_true", default=None, help="let the plugin reach the network from its sandbox")
+    option("--trust-plugins", action="store_true", default=None, help=TRUST_HELP)
+    option("--watch", action="store_true", help="install the plugin again whenever a file in it changes")
     _add_live_host(command("serve", "keep live hosts for a plugin's tests, whose library starts this"))
     command("library", "print the path of the library for tests in JavaScript")
 
@@ -233,9 +237,6 @@ def _add_live_host(parser: argparse.ArgumentParser) -> None:
     )
     option("--host", action="append", dest="hosts", metavar="HOST", help="as for `run`; the first of several is used")
     option("--scenario", type=Path, metavar="FILE", help="a scenario, for its hosts, settings and services")
-    option("--build", action="store_true", default=None, help="build the plugin first, in a copy")
-    option("--network", action="store_true", default=None, help="let the plugin reach the network from its sandbox")
-    option("--trust-plugins", action="store_true", default=None, help=TRUST_HELP)
     parser.set_defaults(plugin_list=None, profile=None, browser=None)
 
 

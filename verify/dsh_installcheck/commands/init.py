@@ -45,7 +45,7 @@ def _find_features(folder: Path, choices: Choices) -> list[Feature]:
     try:
         with open_progress() as progress, open_provisioner(scenario) as provisioner, scratch_folder() as out:
             progress.say("Running the plugin once, to find its tools and routes. --no-features skips this.")
-            plan = build_plan(provisioner, scenario, [os.fspath(folder)], fleet=False)
+            plan = build_plan(provisioner, scenario, {os.fspath(folder): ()}, fleet=False)
             (result,) = run_plan(
                 provisioner, structs.replace(plan, cells=plan.cells[:1]), Options(out), progress
             ).results

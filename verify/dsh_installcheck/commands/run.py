@@ -32,6 +32,8 @@ from dsh_installcheck.scenario.portable import portable
 from dsh_installcheck.system.native import native
 
 MOST_DEFAULT_JOBS = 4
+# --disposable is left out, since the command may be copied from a CI log to a machine that is not thrown away.
+REPEATED_OPTIONS = ("scenario", "out", "profile", "pnpm", "user-patch", "resolve")
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -50,8 +52,9 @@ def repeating(arguments: argparse.Namespace) -> Again | None:
     """A fleet has no one plugin to name, and a host's path is not in its result."""
     if arguments.plan or arguments.plugin_list or len(arguments.plugins) > 1:
         return None
-    options = {"scenario": arguments.scenario, "out": arguments.out, "profile": arguments.profile}
+    options = {name: getattr(arguments, name.replace("-", "_")) for name in REPEATED_OPTIONS}
     words = [*arguments.plugins, *(f"--{name}={value}" for name, value in options.items() if value)]
+    words += [f"--node={version}" for version in arguments.node or ()]
     words += [*(f"--with={spec}" for spec in arguments.neighbours or ()), *["--build"] * bool(arguments.build)]
 
     def command(result: Result, feature: str) -> str:
@@ -70,7 +73,7 @@ def check(
 ) -> tuple[Sealed, Path | None]:
     """Run the check. Return its evidence, and the plugin's folder if one was checked."""
     frozen, scenario = (asked, asked.scenario) if isinstance(asked, Plan) else (None, asked)
-    specs = list({cell.plugin.source for cell in frozen.cells}) if frozen else chosen_plugins(arguments, scenario)
+    specs = {cell.plugin.source: () for cell in frozen.cells} if frozen else chosen_plugins(arguments, scenario)
     fleet = len(specs) > 1 or arguments.plugin_list is not None
     provisioner.recorder.announce = partial(progress.step, "")
     if scenario.depth != "scan" and not arguments.scheduler and _any_fetched(frozen, specs, scenario):

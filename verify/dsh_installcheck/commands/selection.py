@@ -7,9 +7,10 @@ from pathlib import Path
 import msgspec
 
 from dsh_installcheck.errors import InputError
-from dsh_installcheck.formats.market_index import INDEX_LIMIT, specs_in_index
+from dsh_installcheck.formats.market_index import INDEX_LIMIT, offers_in_index
 from dsh_installcheck.formats.userfiles import TEXT_LIMIT, read_text
 from dsh_installcheck.judge.policy import check_ignores
+from dsh_installcheck.plan.build import Wanted
 from dsh_installcheck.scenario.file import anchor_spec, check_coherence, load_scenario, validated
 from dsh_installcheck.scenario.model import Scenario
 
@@ -36,20 +37,20 @@ def chosen_scenario(arguments: argparse.Namespace) -> Scenario:
     return scenario
 
 
-def chosen_plugins(arguments: argparse.Namespace, scenario: Scenario) -> list[str]:
-    listed = read_plugin_list(arguments.plugin_list) if arguments.plugin_list else []
-    return list(dict.fromkeys([*arguments.plugins, *listed])) or [scenario.plugin or "."]
+def chosen_plugins(arguments: argparse.Namespace, scenario: Scenario) -> Wanted:
+    listed = read_plugin_list(arguments.plugin_list) if arguments.plugin_list else {}
+    return {**dict.fromkeys(arguments.plugins, ()), **listed} or {scenario.plugin or ".": ()}
 
 
-def read_plugin_list(path: Path) -> list[str]:
+def read_plugin_list(path: Path) -> Wanted:
     """Read a market index, or a list with one plugin on each line."""
     text = read_text(path, INDEX_LIMIT if path.suffix.lower() == ".json" else TEXT_LIMIT)
     if text.lstrip().startswith("{") or path.suffix.lower() == ".json":
-        specs = specs_in_index(text, str(path))
+        specs: Wanted = offers_in_index(text, str(path))
     else:
         # A comment starts a line or follows white space, since a git URL can hold #.
         lines = [re.split(r"(?:^|\s)#", line)[0].strip() for line in text.splitlines()]
-        specs = [anchor_spec(line, path.resolve().parent) for line in lines if line]
+        specs = {anchor_spec(line, path.resolve().parent): () for line in lines if line}
     if not specs:
         raise InputError(f"{path} lists no plugin.")
     return specs

@@ -1,6 +1,6 @@
 """DeepSeek's index of a plugin market, format 1."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct
@@ -24,9 +24,14 @@ class _Git(Struct, tag="git"):
     path: Annotated[str, Meta(pattern=r"^[\w.@+/-]+\Z")] | None = None
 
 
+class _Engines(Struct):
+    dsh: str = "*"
+
+
 class _Version(Struct):
     version: Annotated[str, Meta(pattern=r"^\d+\.\d+\.\d+([-+][0-9A-Za-z.+-]+)?\Z")]
     source: _Npm | _Git
+    engines: _Engines = msgspec.field(default_factory=_Engines)
 
 
 class _Plugin(Struct):
@@ -39,19 +44,29 @@ class _Index(Struct):
     plugins: list[_Plugin]
 
 
-def specs_in_index(text: str, label: str) -> list[str]:
-    """Name each plugin's newest version, from the source that the market installs it from."""
+class Offer(NamedTuple):
+    """One version of a plugin, from the source that the market installs it from, and the releases that it admits."""
+
+    spec: str
+    dsh_range: str
+
+
+def offers_in_index(text: str, label: str) -> dict[str, list[Offer]]:
+    """List each plugin's versions, newest first, under the spec of the newest."""
     try:
         index = msgspec.json.decode(text, type=_Index)
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{label} is not a market index of format 1: {error}.") from None
-    return [
-        _spec(plugin.name, max(plugin.versions, key=lambda one: npm_order(one.version))) for plugin in index.plugins
-    ]
+    return {offers[0].spec: offers for offers in map(_offers, index.plugins)}
 
 
-def _spec(name: str, newest: _Version) -> str:
-    source, version = newest.source, newest.version.partition("+")[0]
+def _offers(plugin: _Plugin) -> list[Offer]:
+    newest_first = sorted(plugin.versions, key=lambda one: npm_order(one.version), reverse=True)
+    return [Offer(_spec(plugin.name, one), one.engines.dsh) for one in newest_first]
+
+
+def _spec(name: str, listed: _Version) -> str:
+    source, version = listed.source, listed.version.partition("+")[0]
     if isinstance(source, _Git):
         return f"git+{source.url}#{source.commit}" + (f"&path:/{source.path}" if source.path else "")
     # Another registry can have another package under the same name.

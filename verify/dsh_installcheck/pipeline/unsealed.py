@@ -28,7 +28,7 @@ Work = Callable[[Runner, Callable[[], PackedPlugin]], None]
 
 def work_with(provisioner: Provisioner, scenario: Scenario, spec: str, work: Work) -> None:
     scenario = structs.replace(scenario, depth="boot", use=True, repeat=1, upgrade_from=None, session=Session())
-    plan = build_plan(provisioner, scenario, [spec], fleet=False)
+    plan = build_plan(provisioner, scenario, {spec: ()}, fleet=False)
     with scratch_folder() as tarballs:
         packers = [
             partial(fetch_plugin, provisioner, ref, tarballs, scenario)

@@ -4,7 +4,7 @@ import os
 import re
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -18,8 +18,9 @@ from dsh_installcheck.errors import InputError, UnavailableError
 from dsh_installcheck.formats.digests import data_digest
 from dsh_installcheck.formats.host_spec import parse_host
 from dsh_installcheck.formats.manifest import Manifest
+from dsh_installcheck.formats.market_index import Offer
 from dsh_installcheck.plan.hosts import DECLARED, HostExpander
-from dsh_installcheck.plan.model import Cell, Plan
+from dsh_installcheck.plan.model import Cell, HostRef, Plan
 from dsh_installcheck.provision.plugins.spec import (
     PluginRef,
     entry_problem,
@@ -37,9 +38,11 @@ from dsh_installcheck.scenario.model import Scenario
 PROGRESS_SECONDS = 5
 BATCH = 1000
 _Pinned = tuple[PluginRef, Manifest | None]
+# The plugins to check, by their specs. One from a market's index comes with all its versions.
+Wanted = Mapping[str, Sequence[Offer]]
 
 
-def build_plan(provisioner: Provisioner, scenario: Scenario, specs: Sequence[str], *, fleet: bool) -> Plan:
+def build_plan(provisioner: Provisioner, scenario: Scenario, wanted: Wanted, *, fleet: bool) -> Plan:
     """Pin the plugins and hosts. A bad plugin raises InputError, except in a fleet, where it becomes a result."""
     for host in (*scenario.hosts, *scenario.session.resume_on):
         parse_host(host)
@@ -47,22 +50,23 @@ def build_plan(provisioner: Provisioner, scenario: Scenario, specs: Sequence[str
     scenario = structs.replace(scenario, pnpm=scenario.pnpm and pnpm_request(scenario.pnpm))
     _check_inputs(provisioner, scenario)
     wants_manifest, expander = not scenario.hosts or DECLARED in scenario.hosts, HostExpander(provisioner)
-    unique = {
-        ref.source: (ref, expander.hosts(scenario.hosts, manifest), manifest if wants_manifest else None)
-        for ref, manifest in _pin_all(provisioner, specs, tolerant=fleet, wants_manifest=wants_manifest)
-    }.values()
+    pin_all = partial(_pin_all, provisioner, tolerant=fleet, wants_manifest=wants_manifest)
+    pinned = pin_all(list(wanted))
+    pairs = [(spec, host) for spec in wanted for host in expander.hosts(scenario.hosts, pinned[spec][1])]
+    pairs = _newest_that_admit(provisioner, wanted, pairs)
+    pinned |= pin_all(list(dict.fromkeys(spec for spec, _ in pairs if spec not in pinned)))
+    unique = {(pinned[spec][0].source, host.spec): (*pinned[spec], host) for spec, host in pairs}.values()
     cells = _with_ids(
         [
-            Cell("", ref, host, node, bool(claims and claims.is_declared_incompatible(host.version)))
-            for ref, hosts, claims in unique
-            for host in hosts
+            Cell("", ref, host, node, bool(wants_manifest and claims and claims.is_declared_incompatible(host.version)))
+            for ref, claims, host in unique
             for node in nodes
         ]
     )
     if not cells:
         raise InputError("The hosts that were asked for select no release.")
     return Plan(
-        _with_suite_folders(scenario, [ref for ref, _, _ in unique]),
+        _with_suite_folders(scenario, list({ref.source: ref for ref, _, _ in unique}.values())),
         cells,
         [_pin(provisioner, spec)[0] for spec in scenario.neighbours],
         _pin(provisioner, scenario.upgrade_from)[0] if scenario.upgrade_from else None,
@@ -71,16 +75,30 @@ def build_plan(provisioner: Provisioner, scenario: Scenario, specs: Sequence[str
     )
 
 
-def _pin_all(provisioner: Provisioner, specs: Sequence[str], *, tolerant: bool, wants_manifest: bool) -> list[_Pinned]:
+def _newest_that_admit(
+    provisioner: Provisioner, wanted: Wanted, pairs: list[tuple[str, HostRef]]
+) -> list[tuple[str, HostRef]]:
+    """Give each host the newest version of a plugin that admits it. If the index has none, the newest stays."""
+    asked = [(host.version, offer.dsh_range) for spec, host in pairs if len(wanted[spec]) > 1 for offer in wanted[spec]]
+    admits = dict(zip(asked, provide_tools(provisioner).satisfies(asked), strict=True)) if asked else {}
+    return [
+        (next((offer.spec for offer in wanted[spec] if admits.get((host.version, offer.dsh_range))), spec), host)
+        for spec, host in pairs
+    ]
+
+
+def _pin_all(
+    provisioner: Provisioner, specs: Sequence[str], *, tolerant: bool, wants_manifest: bool
+) -> dict[str, _Pinned]:
     pin = partial(_pin, tolerant=tolerant, wants_manifest=wants_manifest)
     if len(specs) == 1:
-        return [pin(provisioner, specs[0])]
+        return {specs[0]: pin(provisioner, specs[0])}
 
     def pin_apart(spec: str) -> tuple[_Pinned, Recorder]:
         own = provisioner.with_own_journal(quiet=True)
         return pin(own, spec), own.recorder
 
-    pinned: list[_Pinned] = []
+    pinned: dict[str, _Pinned] = {}
     told, threads = time.monotonic(), ThreadPoolExecutor(FETCHES_AT_ONCE)
     try:
         for start in range(0, len(specs), BATCH):
@@ -91,7 +109,7 @@ def _pin_all(provisioner: Provisioner, specs: Sequence[str], *, tolerant: bool, 
                 if (result := known.get(spec)) is None:
                     result, recorder = next(others)
                     provisioner.recorder.include(f"entry-{len(pinned) + 1}", recorder)
-                pinned.append(result)
+                pinned[spec] = result
                 if time.monotonic() - told >= PROGRESS_SECONDS:
                     provisioner.recorder.announce(f"Looked up {len(pinned):,} of {len(specs):,} plugins")
                     told = time.monotonic()

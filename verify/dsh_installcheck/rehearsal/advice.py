@@ -51,7 +51,7 @@ class Advice:
     @property
     def counsel(self) -> Counsel:
         history = self.history
-        loses = history.settings_in_use or any(loss.cause != "today" for loss in history.losses)
+        loses = history.settings_in_use or any(loss.cause not in ("today", "untried") for loss in history.losses)
         if (loses or self.host_faults.holds_no_conversation) and not self.is_installed:
             return "wait"
         if self.culprits or (self.host_faults.repairs and self.result.verdict == "pass"):

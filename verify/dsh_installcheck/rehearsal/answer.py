@@ -25,6 +25,7 @@ LOSSES: dict[Cause, str] = {
     "host": N_("{count} of {tried} old conversations cannot go on in this release, with or without your plugins."),
     "events": N_("This release cannot read what {writers} wrote into {count} of {tried} old conversations."),
     "removal": N_("{count} of {tried} old conversations stop opening without a plugin that has to go."),
+    "untried": N_("{count} of {tried} old conversations need {writers}, and cannot be tried without a sandbox."),
 }
 
 
@@ -36,6 +37,7 @@ def answer(advice: Advice) -> Iterator[str]:
         *_of_way_back(advice),
         *(_of_culprit(advice, one) for one in sorted(advice.culprits, key=_leaves_dsh_usable)),
         *_of_untried(advice),
+        *_of_lacking_sandbox(advice),
         *_of_small_things(advice),
     ]
     yield from (f"* {point}" for point in points)
@@ -137,6 +139,22 @@ def _of_untried(advice: Advice) -> Iterator[str]:
         yield sentences([_("The rest could not be shown to work."), finding_text(conclusion.doubts[0])[:300]])
 
 
+def _of_lacking_sandbox(advice: Advice) -> Iterator[str]:
+    if advice.conclusion is None or advice.result.isolated:
+        return
+    parts = [_("There is no sandbox here, so your plugins' tools, commands and buttons were not tried.")]
+    if advice.conclusion.record.keeps_data_apart:
+        parts.append(_("Your settings, stored data and conversations were tried only without your plugins."))
+        if names := _unused_sections(advice):
+            parts.append(_("So it is not known whether this release takes over the settings {names}.", names=names))
+    yield sentences(parts)
+
+
+def _unused_sections(advice: Advice) -> str:
+    sections = zip(_dropped_sections(advice), advice.history.dropped, strict=True)
+    return named(section for section, one in sections if one not in advice.history.settings_in_use)
+
+
 def _of_small_things(advice: Advice) -> Iterator[str]:
     if (conclusion := advice.conclusion) is None:
         return
@@ -148,8 +166,7 @@ def _of_small_things(advice: Advice) -> Iterator[str]:
         yield _("Your present dsh cannot open or continue {count} of your old conversations either.", count=len(losses))
     if names := named(retold(item.title) for item in conclusion.idle):
         yield _("{names} will have no effect, since this release has no such part.", names=capitalised(names))
-    sections = zip(_dropped_sections(advice), advice.history.dropped, strict=True)
-    if names := named(section for section, one in sections if one not in advice.history.settings_in_use):
+    if not conclusion.record.keeps_data_apart and (names := _unused_sections(advice)):
         yield _(
             "This release drops the settings {names}. None of the plugins that stay was seen to use them.", names=names
         )

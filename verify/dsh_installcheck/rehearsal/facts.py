@@ -142,6 +142,8 @@ class Conversations(Struct):
     # On the new dsh: no plugins at all, and the profile as the advice leaves it.
     bare: int | None = None
     advised: int | None = None
+    # If the data is kept apart: the trial of all the data that is no culprit.
+    rest: int | None = None
 
 
 class Stored(Outcome):
@@ -186,6 +188,18 @@ class Rehearsal(Struct):
     conversations: Conversations | None = None
     # The user has conversations in a store that the sample cannot be taken from.
     has_unread_store: bool = False
+    # Without a sandbox, a plugin could follow a stored path to the user's real files, or send the data away.
+    # So a trial then has either the user's data and conversations, or anything else.
+    keeps_data_apart: bool = False
+
+    def is_data(self, keys: Iterable[str]) -> bool:
+        return all(self.item(key).kind == "data" for key in keys)
+
+    def may_meet(self, keys: Collection[str], depth: Depth) -> list[str]:
+        """Choose those of the keys that one trial can have, in the profile's order."""
+        items = [item for item in self.items if item.key in keys]
+        has_data = depth == "conversations" or self.is_data(keys)
+        return [item.key for item in items if not self.keeps_data_apart or (item.kind == "data") == has_data]
 
     @property
     def usual_trials(self) -> list[Trial]:

@@ -104,6 +104,8 @@ def rehearse(attempt: Attempt) -> Iterator[Finding]:
         yield structs.replace(found, message=f"{record.item(key).title}: {found.message}") if key else found
     if record.has_unread_store:
         yield finding("rehearsal.untried", "The conversations are in a store that this tool cannot read.")
+    if record.keeps_data_apart:
+        yield finding("rehearsal.data-apart", "The plugins were not tried with the settings, data and conversations.")
 
 
 def summarise(attempt: Attempt, result: Result) -> None:
@@ -246,12 +248,13 @@ def _judge_rest(attempt: Attempt, conclusion: Conclusion) -> None:
     gone += [item.key for item in conclusion.idle]
     lost = dependents([record.item(key) for key in record.asked], gone)
     conclusion.casualties = [record.item(key) for key in record.asked if key in lost]
-    if set(record.asked) - {*trial.members, *gone, *lost} or not trial.full:
+    with_data = record.trial(record.conversations.rest) if record.conversations and record.conversations.rest else trial
+    if set(record.asked) - {*trial.members, *with_data.members, *gone, *lost} or not trial.full:
         conclusion.doubts.append(finding("tool.error", "No try shows that all the rest works."))
     later = [
-        one for one in record.trials if one.of_conversations and not one.on_present and one.members == trial.members
+        one for one in record.trials if one.of_conversations and not one.on_present and one.members == with_data.members
     ]
-    for fault in [fault for one in (trial, *later[:1]) for fault in faults_of(attempt, record, one)][:1]:
+    for fault in [fault for one in (trial, with_data, *later[:1]) for fault in faults_of(attempt, record, one)][:1]:
         message = f"A fault could not be traced to a plugin, or did not show twice: {fault.finding.message}"
         unexplained = finding("rehearsal.unexplained", message, log=fault.finding.log)
         conclusion.doubts.append(unexplained if fault.is_the_profiles else fault.finding)

@@ -21,7 +21,8 @@ from dsh_installcheck.rehearsal.facts import (
 from dsh_installcheck.rehearsal.histories import Reach, reach, reaches, stored_in, trouble
 
 # A conversation fails today too, or without a plugin that must go, or for a plugin's events, or through dsh's fault.
-Cause = Literal["today", "removal", "events", "host"]
+# It is untried if it has a plugin's events, and could only be opened without that plugin.
+Cause = Literal["today", "removal", "events", "host", "untried"]
 
 
 @dataclass(frozen=True)
@@ -80,13 +81,19 @@ def history_of(parent: Attempt, record: Rehearsal) -> History:
     # The user asked about a new plugin, so what fails without it is no part of the answer.
     only_adds = record.present == parent.cell.host.version and any(record.item(key).added for key in record.asked)
     today, without = (reaches(parent, record, number) for number in (sample.today, sample.today_without))
+
+    def cause(number: int, stored: Stored) -> Cause:
+        if record.keeps_data_apart and stored.writers:
+            return "untried"
+        return "today" if only_adds else _cause(stored, today[number], without[number], staying)
+
     return History(
         tried=len(seen),
         opened=sum(reach(stored) >= Reach.OPENED for stored in seen),
         continued=sum(bool(stored.turn and stored.turn.completed) for stored in seen),
         among=sample.among,
         losses=[
-            Loss(number, "today" if only_adds else _cause(stored, today[number], without[number], staying), stored)
+            Loss(number, cause(number, stored), stored)
             for number, stored in enumerate(seen)
             if reach(stored) < Reach.CONTINUED
         ],
@@ -126,7 +133,9 @@ def findings_of_history(history: History, record: Rehearsal) -> Iterator[Finding
         history, "events", "rehearsal.plugin-events", "hold events of a plugin that this release cannot read"
     )
     yield from _lost(history, "host", "rehearsal.old-conversations", "fail on this release, with or without plugins")
-    if history.dropped:
+    yield from _lost(history, "untried", "rehearsal.untried", "need a plugin, and cannot be tried without a sandbox")
+    # A plugin's settings are dropped in any trial without that plugin.
+    if history.settings_in_use if record.keeps_data_apart else history.dropped:
         owners = listed(name for one in history.settings_in_use for name in one.plugins or ["dsh"])
         message = f"This release does not take over the settings of {owners or 'plugins that are not installed'}."
         yield finding("rehearsal.lost-settings", message, log=history.log, severity="error" if owners else "warning")

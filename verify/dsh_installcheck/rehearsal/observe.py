@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import replace
+from functools import partial
 
 from dsh_installcheck.bundle.recorder import Recorder, under
 from dsh_installcheck.rehearsal import facts
@@ -27,6 +28,7 @@ def rehearse(setup: Setup, progress: Progress, runner: Runner) -> None:
     profile, sample = setup.snapshot.profile, setup.sample
     record = Rehearsal(profile.name, setup.items, [item.key for item in setup.items], app=profile.app)
     record.has_unread_store = setup.has_unread_store
+    record.keeps_data_apart = setup.copies_data and runner.testbed.sandbox is None
     news = News(progress, runner.attempt, record)
     if sample.conversations or setup.stores:
         record.conversations = Conversations([one.log.format for one in sample.conversations], sample.among)
@@ -39,7 +41,11 @@ def rehearse(setup: Setup, progress: Progress, runner: Runner) -> None:
                 refused.append(item)
         trials.read_code(record.items)
         fill_in_needs(runner.attempt, record, [record.item(key) for key in record.asked])
-        Search(record, trials, news.of_suspicion).run()
+        search = partial(Search, record, trials, news.of_suspicion)
+        apart = [key for key in record.asked if record.keeps_data_apart and record.is_data([key])]
+        record.rest = search(key for key in record.asked if key not in apart).run()
+        if record.keeps_data_apart and record.conversations:
+            record.conversations.rest = search(apart).run()
         _compare_with_present(runner, record, trials)
         if record.rest and not trials.run_all(rest := record.trial(record.rest).members)[-1][1]:
             (versions := VersionSearch(runner, setup, record, trials, rest)).run(refused)
@@ -63,6 +69,10 @@ def _compare_with_present(runner: Runner, record: Rehearsal, trials: TrialRunner
 def _explain_losses(runner: Runner, record: Rehearsal, trials: TrialRunner, advised: list[str]) -> None:
     """If conversations fail after the advice, see whether they fail today too without the plugins that must go."""
     if (sample := record.conversations) is None:
+        return
+    if sample.rest:
+        last = trials.run_all(record.trial(sample.rest).members)[-1][0]
+        sample.advised = last.number if last.of_conversations else None
         return
     sample.advised = trials.run_all(advised)[-1][0].number
     names = {record.item(key).name for key in advised}

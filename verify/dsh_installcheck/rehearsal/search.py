@@ -38,18 +38,23 @@ def with_needs(record: Rehearsal, keys: Iterable[str]) -> set[str]:
 
 
 class Search:
-    def __init__(self, record: Rehearsal, trials: Trials, tell: Callable[[Suspicion], None]) -> None:
+    def __init__(
+        self, record: Rehearsal, trials: Trials, tell: Callable[[Suspicion], None], keys: Iterable[str]
+    ) -> None:
         self._record, self._trials, self._tell = record, trials, tell
-        self._left = list(record.asked)
+        self._left = list(keys)
 
-    def run(self) -> None:
+    def run(self) -> int | None:
+        """Return the number of the last trial of all that is left."""
+        rest = None
         while len(self._record.trials) < MOST_TRIALS:
             trials = self._trials.run_all(self._left)
-            self._record.rest, before = trials[0][0].number, len(self._left)
+            rest, before = trials[0][0].number, len(self._left)
             trial, faults = trials[-1]
             self._remove_culprits(trial, [fault for fault in faults if fault.is_the_profiles])
             if len(self._left) == before:
-                return
+                break
+        return rest
 
     def _remove_culprits(self, trial: Trial, faults: Sequence[Fault]) -> None:
         before = len(self._left)

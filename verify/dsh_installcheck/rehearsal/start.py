@@ -104,12 +104,10 @@ def run_rehearsal(
     provisioner: Provisioner, question: Question, out: Path | None, progress: Progress
 ) -> list[Rehearsed]:
     """Rehearse each release that the question names, newest first, until one works as it is."""
-    if not (isolated := provide_sandbox(provisioner, question.scenario) is not None):
+    if provide_sandbox(provisioner, question.scenario) is None:
         progress.say(_(UNCONFINED))
     expander, done = HostExpander(provisioner), list[Rehearsed]()
     hosts = _hosts(expander, question.host)
-    # Without a sandbox, a plugin could follow a stored path to the user's real files, or send the data away.
-    question = replace(question, with_data=question.with_data and isolated)
     with ExitStack() as stack:
         subjects = [
             _subject(provisioner, expander, question, profile, stack.enter_context(scratch_folder()))
@@ -184,7 +182,7 @@ def _task(
     scenario = structs.replace(question.scenario, hosts=[host.spec], profile=setup.snapshot.profile.like)
     manifest = {"name": f"{STAND_IN}-{number}" if number > 1 else STAND_IN, "version": "0.0.0"}
     write_package(stand_in := setup.tarballs / "profile.tgz", {"package.json": json.dumps(manifest)})
-    plan = build_plan(provisioner, scenario, [os.fspath(stand_in)], fleet=False)
+    plan = build_plan(provisioner, scenario, {os.fspath(stand_in): ()}, fleet=False)
     plugin = fetch_plugin(provisioner, plan.cells[0].plugin, setup.tarballs, scenario)
     task = TaskMaker(provisioner, plan).task(plan.cells[0], [Fetched(plugin, None, {})], setup.tarballs)
     record = structs.replace(task.record, procedure="rehearsal", inputs=None)

@@ -125,7 +125,7 @@ class TrialRunner:
 
     def run_all(self, members: Collection[str]) -> list[Tried]:
         full, sample = self._known_of(members, "full") or self._run_what_is_unknown(members), self._record.conversations
-        if full[1] or sample is None:
+        if full[1] or sample is None or (self._record.keeps_data_apart and not self._record.is_data(members)):
             return [full]
         if known := self._known_of(members, "conversations"):
             return [full, known]
@@ -194,7 +194,7 @@ class TrialRunner:
     def _run(self, wanted: Sequence[_Wanted]) -> list[Trial]:
         record, trials = self._record, list[Trial]()
         for number, one in enumerate(wanted, len(record.trials) + 1):
-            keys = [item.key for item in record.items if item.key in one.members]
+            keys = record.may_meet(one.members, one.depth)
             part = None if one.depth in ("start", "full", "conversations") else one.depth
             is_full, of_conversations = one.depth in ("full", "restart"), one.depth == "conversations"
             trials.append(Trial(number, keys, is_full, one.on_present, of_conversations, part, one.used_in))
@@ -215,7 +215,9 @@ class TrialRunner:
             self._hide_users_own(workspace, attempt)
             self._setup.lay_out(apart, workspace.dsh_home, workspace.profile_folder)
 
-        outer = replace(runner, attempt=attempt, testbed=replace(testbed, scenario=scenario), furnish=furnish)
+        stays_offline = self._record.keeps_data_apart and self._record.is_data(trial.members)
+        testbed = replace(testbed, scenario=scenario, stays_offline=stays_offline)
+        outer = replace(runner, attempt=attempt, testbed=testbed, furnish=furnish)
         with outer.new_workspace(layout.MAIN) as inner:
             self._hide_users_own(inner.workspace, attempt, with_conversations=trial.of_conversations)
             started = self._start(inner, runner.attempt, trial, goes_back)
@@ -279,9 +281,10 @@ class TrialRunner:
         """Start the present dsh, with today's plugins, on all that the new dsh has left in the home."""
         if os.path.lexists(profiles := workspace.dsh_home / "profiles"):
             profiles.rename(workspace.new_folder("aside") / profiles.name)
-        self._setup.lay_out_profile(self._todays, workspace.dsh_home, workspace.profile_folder)
+        todays = self._record.may_meet(self._todays, "conversations")
+        self._setup.lay_out_profile(todays, workspace.dsh_home, workspace.profile_folder)
         workspace.recorder.hide(dict.fromkeys(present.testbed.host.folders, "<host>"))
-        moved = replace(workspace, testbed=present.testbed)
+        moved = replace(workspace, testbed=replace(present.testbed, stays_offline=workspace.testbed.stays_offline))
         start_host(moved, facts.GOING_BACK, present.launch, self._opening(goes_back=True), core={"abrupt": True})
 
     def _opening(self, *, goes_back: bool = False) -> Parts:
@@ -320,7 +323,7 @@ class TrialRunner:
             if (one.side, one.kind) == ("server", "member")
         }
         # The copy never has the user's keys. A failure that needs altered data is traced to that data by the search.
-        withheld = {"credentials", *["settings"] * (not self._setup.copies_data)}
+        withheld = {"credentials", *["settings"] * (self._record.keeps_data_apart or not self._setup.copies_data)}
         has_secret = any(item.has_secret for item in items if item.kind == "entry")
         workspace.recorder.note(facts.SOUGHT, [*kinds, *sorted(used & withheld), *["secret"] * has_secret])
 

@@ -113,7 +113,7 @@ class Runner:
 
     def start_early(self, stage: sequence.Stage, work: Callable[["Runner"], None]) -> None:
         """Start a later stage's work now, if a core is spare. That stage then calls `finish`."""
-        if self.spare and stage in self.outer_stages:
+        if self.spare and stage in (*self.stages, *self.outer_stages):
             branch = self.branch()
             self.early[stage] = _EarlyWork(branch, self.spare.submit(work, branch))
 

@@ -64,6 +64,8 @@ class Testbed:
     keeps_variable: bool = False
     # True if the scripted model also answers the requests that the home's settings send to another address.
     answers_any_model: bool = False
+    # True if Node refuses connections to other machines where there is no sandbox, as on a disposable machine.
+    stays_offline: bool = False
     # For a second try, the name of the plugin whose range is overridden, or whose build scripts run without a network.
     exempt: str = ""
     built_offline: str = ""
@@ -166,7 +168,8 @@ class Workspace:
 
     def command(self, argv: Sequence[str], env: dict[str, str] | None = None, *, network: bool = False) -> Command:
         testbed, variables, refusals = self.testbed, self.env | (env or {}), None
-        if testbed.provisioner.disposable and not (testbed.sandbox or network or testbed.scenario.network):
+        stays_offline = testbed.stays_offline or testbed.provisioner.disposable
+        if stays_offline and not (testbed.sandbox or network or testbed.scenario.network):
             refusals = self.stage / f"refused-{os.urandom(4).hex()}"
             variables = with_node_options(variables, preloading(OFFLINE)) | {REFUSALS_VARIABLE: os.fspath(refusals)}
         sandbox = self.sandbox(network=network)

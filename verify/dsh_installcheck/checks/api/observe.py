@@ -29,10 +29,14 @@ class _Offers(msgspec.Struct):
 def read_ahead(runner: Runner) -> None:
     """Start reading the plugins' code in the background. Read the host's surface before a plugin can change it."""
     readings = _readings_for(runner)
-    runner.record_control(facts.CONTROL, surface_control(runner.testbed, remember_failure=not runner.attempt.scans))
+    runner.finish(sequence.SURFACE, _read_surface)
     if runner.alerts and not runner.attempt.scans:
         # The reader has one thread, so this runs when the readings above are done.
         _reader.submit(_alert, runner.snapshot(), runner.alerts, readings)
+
+
+def _read_surface(runner: Runner) -> None:
+    runner.record_control(facts.CONTROL, surface_control(runner.testbed, remember_failure=not runner.attempt.scans))
 
 
 def _alert(runner: Runner, alerts: Alerts, readings: Sequence[Future[bytes]]) -> None:
@@ -68,4 +72,11 @@ def _reading(testbed: Testbed, plugin: PackedPlugin) -> Future[bytes]:
     return known
 
 
-OBSERVER = Observer({sequence.SURFACE: read_ahead, sequence.CODE: references, sequence.END: note_places})
+OBSERVER = Observer(
+    {
+        sequence.CONTROL: lambda runner: runner.start_early(sequence.SURFACE, _read_surface),
+        sequence.SURFACE: read_ahead,
+        sequence.CODE: references,
+        sequence.END: note_places,
+    }
+)

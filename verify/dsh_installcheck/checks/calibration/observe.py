@@ -1,6 +1,7 @@
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -145,12 +146,15 @@ def _calibrate(
         specimens = Specimens(
             {kind: _files_of(kind, purpose) for kind in (SOUND, BROKEN)}, scenario, catches, sound_restarts
         )
-        branch = runner.branch()
-        for kind in (SOUND, BROKEN):
-            specimen = attempt_of(kind, specimens, purpose, branch.attempt)
-            _run(replace(branch, attempt=specimen), specimens.files[kind], specimens.stages_of(kind, stages))
+
+        def try_specimen(kind: str, own: Runner) -> None:
+            specimen = attempt_of(kind, specimens, purpose, own.attempt)
+            _run(replace(own, attempt=specimen), specimens.files[kind], specimens.stages_of(kind, stages))
             # The specimens are judged against the controls that their stages have made.
-            branch.attempt.record.controls |= specimen.record.controls
+            own.attempt.record.controls |= specimen.record.controls
+
+        branch = replace(runner.branch(), spare=runner.spare)
+        branch.side_by_side([partial(try_specimen, kind) for kind in (BROKEN, SOUND)])
         faults = list(miscalibrated(branch.attempt, specimens, purpose, stages, runner.judge))
         files = {
             name.removeprefix(f"{purpose}/"): data

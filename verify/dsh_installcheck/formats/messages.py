@@ -34,7 +34,7 @@ _ROW_FAILURE = re.compile(
 _ROW_PENDING = re.compile(r"^(?:(\S+) \((\S+)\)|(\S+)): pending \(waiting for services?: ([^)\n]*)\)", re.MULTILINE)
 _ERROR_LINE = re.compile(
     r"^\s*(?:dsh: (?!warning|initialized)|\w*Error\b|bwrap:"
-    r"|npm (?:error|ERR!)|ERROR|fatal:|\[?ERR_PNPM|╰─▶)"
+    r"|npm (?:error|ERR!)|ERROR|fatal:|\[?ERR_PNPM|╰─▶|\S+: error while loading shared libraries)"
 )
 _FRAME = re.compile(r"\s+at ")
 # Node prints the causes of an error after it, each with its class and its frames.

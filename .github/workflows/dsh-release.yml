@@ -35,6 +35,8 @@ jobs:
           source: "."
           scenario: "scenarios/example.toml"
           pack-destination: ${{ runner.temp }}/assets
+          # Any job on the default branch can write a cache that a tag reads, so signed evidence uses none.
+          cache: "false"
       - env:
           BUNDLE: ${{ steps.dsh.outputs.bundle }}
         run: cp "$BUNDLE" "$BUNDLE.sha256" "$RUNNER_TEMP/assets/"

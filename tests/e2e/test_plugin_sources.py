@@ -21,6 +21,8 @@ from tests.support.tool import COMMAND, NPM, PLUGINS, WHEEL, flagged, said
 
 TOKEN = "tok-5f1d0c9a77b24e0e"
 
+WITHOUT_VERSION = {"name": "versionless", "private": True, "dsh": {"bundle": {"patch": "./cordis.patch.yml"}}}
+
 
 def test_a_folder_is_packed_once_for_every_host(tool, tmp_path):
     plugin = make_plugin(tmp_path / "我的 plugin", scripts={"prepack": "date +%N > stamp"})
@@ -64,6 +66,7 @@ def test_a_git_address_gives_what_dsh_plugin_add_gives(tool, tmp_path):
         "prepares": {"extra": source, "exports": "./built.js", "scripts": {"prepare": "cp source.js built.js"}},
         "committed": {"extra": source, "scripts": {"prepack": "absent-compiler"}},
         "catalog": {"dependencies": {"helper": "catalog:"}},
+        "versionless": {"extra": {"package.json": json.dumps(WITHOUT_VERSION)}},
     }
     for name, options in kinds.items():
         commit_all(make_plugin(tmp_path / name, name, **options), tag="v1")
@@ -71,9 +74,10 @@ def test_a_git_address_gives_what_dsh_plugin_add_gives(tool, tmp_path):
 
     ran = tool.install(*addresses, "--trust-plugins", "--jobs", "1")
 
-    prepares, committed, catalog = ran.json["cells"]
+    prepares, committed, catalog, versionless = ran.json["cells"]
     assert list(flagged(prepares)) == ["install.git-prepare"] and committed["verdict"] == "pass"
     assert "catalog:" in said(catalog, "packaging.local-dependency")
+    assert (versionless["verdict"], versionless["plugin"]["version"]) == ("pass", "0.0.0")
     assert str(tmp_path).encode() not in ran.everything()
 
 

@@ -300,3 +300,28 @@ def test_a_local_dependency_is_excused_only_if_that_very_package_is_bundled(copy
     copy.set_step("dump-added", exit=1)
 
     assert ("packaging.local-dependency" in flagged(cell_of(copy.judge()))) is reported
+
+
+def test_many_local_dependencies_are_one_finding(copy_of):
+    copy = copy_of("ok-plain")
+    copy.set_plugin(dependencies={f"shelf-{number}": "workspace:*" for number in range(5)})
+    copy.set_step("dump-added", exit=1)
+
+    (found,) = [one for one in copy.judge().findings if one.check == "packaging.local-dependency"]
+    assert '"shelf-2": "workspace:*" and 2 more' in found.message
+
+
+def test_a_package_that_is_no_bundle_gets_no_warning_that_follows_from_that(copy_of):
+    assert list(flagged(cell_of(copy_of("no-bundle-field", WHEEL).judge()))) == ["packaging.no-bundle"]
+
+
+def test_a_failed_start_quotes_the_row_that_the_host_cannot_do_without(copy_of):
+    copy = copy_of("ok-plain", WHEEL)
+    rows = [("office", "Error: it always fails"), ("modules (required)", "Error: the real cause")]
+    listing = "".join(f"  {row}\n    Package: @deepseek-ai/dsh-row\n    {error}\n" for row, error in rows)
+    (copy.cell / "main/boot.stderr").write_text(f"dsh: startup failed\n\nFailed plugins (2):\n{listing}")
+    copy.edit("main/boot.probe.json", lambda report: report.update(phase="started", rows=[]))
+    copy.set_step("boot", exit=1)
+
+    message = flagged(cell_of(copy.judge()))["boot.failed"]
+    assert "the real cause" in message and "always fails" not in message

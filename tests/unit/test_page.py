@@ -79,3 +79,19 @@ def test_a_lazy_file_has_its_place_and_its_coverage(copy_of):
 
     assert [found.at for found in copy.judge().findings if found.check == "browser.press"] == [["client.panel.js:5"]]
     assert "client.panel.js" in (copy.cell / "browser/ran.json").read_text()
+
+
+@pytest.mark.parametrize(
+    ("path", "checks"),
+    [
+        ("/api/notes/all", ["browser.route"]),
+        ("/api/session.list", ["browser.route"]),
+        ("/api/v2", ["browser.route"]),
+        ("/api/plugin-marketplace", []),
+    ],
+)
+def test_a_missing_route_is_only_noted_if_it_is_likely_another_plugins(copy_of, path, checks):
+    copy = copy_of("page-route-mismatch")
+    copy.replace(VISIT, "/api/sample-note/list", path)
+
+    assert flags(copy.judge()) == checks and "browser.route" in [found.check for found in copy.judge().findings]

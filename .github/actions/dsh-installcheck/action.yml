@@ -32,6 +32,9 @@ inputs:
   pack-destination:
     description: A folder to copy the checked tarball to.
     default: ""
+  cache:
+    description: With "false", install the host and make its controls anew, and keep nothing for later runs.
+    default: "true"
   succeed-on:
     description: The verdicts that leave this step green, separated by spaces.
     default: pass
@@ -76,6 +79,22 @@ runs:
         if grep -qs 1 /proc/sys/kernel/apparmor_restrict_unprivileged_userns; then
           sudo -n sysctl -w kernel.apparmor_restrict_unprivileged_userns=0 || echo "This runner can have no sandbox."
         fi
+
+    # A runner of your own keeps the tool's usual cache between jobs.
+    - name: Choose the cache
+      id: cache
+      if: inputs.check == 'true' && inputs.cache == 'true' && runner.environment == 'github-hosted'
+      shell: bash
+      run: echo "folder=$RUNNER_TEMP/dsh-installcheck-cache" >> "$GITHUB_OUTPUT"
+    - name: Restore the hosts and their controls
+      id: restored
+      if: steps.cache.outputs.folder
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.cache.outputs.folder }}
+        key: dsh-installcheck.${{ runner.os }}.${{ runner.arch }}.
+        restore-keys: dsh-installcheck.${{ runner.os }}.${{ runner.arch }}.
+
     - name: Check the plugin
       id: check
       if: inputs.check == 'true'
@@ -90,7 +109,9 @@ runs:
         PACK: ${{ inputs.pack-destination }}
         SUCCEED_ON: ${{ inputs.succeed-on }}
         RUNNER_KIND: ${{ runner.environment }}
+        CACHE: ${{ steps.cache.outputs.folder }}
       run: |
+        [ -z "$CACHE" ] || export DSH_INSTALLCHECK_CACHE="$CACHE"
         # GitHub throws its own runners away after the job. Only those for Linux can have the sandbox.
         disposable=""
         [ "$RUNNER_KIND" != github-hosted ] || [ "$RUNNER_OS" = Linux ] || disposable=--disposable
@@ -108,3 +129,25 @@ runs:
         dsh-installcheck report "${bundles[0]}" >> "$GITHUB_STEP_SUMMARY"
         [ "${GITHUB_EVENT_NAME:-}" != pull_request ] || dsh-installcheck report "${bundles[0]}" --format github
         [[ " $SUCCEED_ON " == *" ${verdicts[status]} "* ]] || exit "$((status ? status : 1))"
+
+    # GitHub shows a pull request's cache to that pull request alone. Other events that a fork can cause, such as
+    # pull_request_target, write to the default branch's cache, so they save nothing.
+    - name: Name the cache after what it holds
+      id: held
+      if: always() && steps.check.outputs.bundle && steps.cache.outputs.folder
+      shell: bash
+      env:
+        DSH_INSTALLCHECK_CACHE: ${{ steps.cache.outputs.folder }}
+        PREFIX: dsh-installcheck.${{ runner.os }}.${{ runner.arch }}.
+        RESTORED: ${{ steps.restored.outputs.cache-matched-key }}
+      run: |
+        case "${GITHUB_EVENT_NAME:-}" in push | schedule | workflow_dispatch | pull_request) ;; *) exit 0 ;; esac
+        dsh-installcheck cache prune --older-than 14 > /dev/null
+        key="$PREFIX$(find "$DSH_INSTALLCHECK_CACHE" -maxdepth 2 -type d | sort | cksum | tr ' ' -)"
+        [ "$key" = "$RESTORED" ] || echo "key=$key" >> "$GITHUB_OUTPUT"
+    - name: Keep the hosts and their controls
+      if: always() && steps.held.outputs.key
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.cache.outputs.folder }}
+        key: ${{ steps.held.outputs.key }}

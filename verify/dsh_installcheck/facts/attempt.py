@@ -16,7 +16,7 @@ from dsh_installcheck.bundle.record import AttemptRecord, CellRecord, Finding, R
 from dsh_installcheck.facts.conversation import FALLBACK_PROFILE, FirstUse, conversations
 from dsh_installcheck.formats.composition import Row
 from dsh_installcheck.formats.manifest import Manifest
-from dsh_installcheck.formats.messages import gist
+from dsh_installcheck.formats.messages import gist, without_dispensable_failures
 from dsh_installcheck.formats.package import Package
 from dsh_installcheck.formats.patch import Patch
 from dsh_installcheck.formats.versions import WEB_LAYER
@@ -241,4 +241,4 @@ class Attempt:
         """Summarise the lines of a step's log that the control's boot log does not have."""
         ordinary = set(self.base.log(layout.BOOT).splitlines())
         log = journal.stderr(step) if layout.is_dump(step) else journal.log(step)
-        return gist("\n".join(line for line in log.splitlines() if line not in ordinary))
+        return gist("\n".join(line for line in without_dispensable_failures(log).splitlines() if line not in ordinary))

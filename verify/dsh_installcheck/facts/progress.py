@@ -120,7 +120,8 @@ def may_install_live(attempt: Attempt) -> bool:
     """Whether the host can add a plugin while it runs. A plugin's build would need the network and an approval."""
     manages = {"pluginManager", "hmr"} <= attempt.control_report.services.keys()
     plain = not (attempt.scope or attempt.scenario.allow_builds or attempt.scenario.terminal)
-    return manages and plain and attempt.uses and attempt.serves_page and attempt.holds_sessions
+    is_bundle = bool(attempt.manifest.patches)
+    return manages and plain and is_bundle and attempt.uses and attempt.serves_page and attempt.holds_sessions
 
 
 def installs_live(attempt: Attempt) -> bool:

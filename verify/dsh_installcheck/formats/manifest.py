@@ -23,6 +23,8 @@ ENGINE = "engines.dsh"
 # As the range of a peer, dsh takes these to mean its own version.
 ANY_RELEASE = ("workspace:*", "workspace:^", "workspace:~")
 MANIFEST_LIMIT = 4 * 1024 * 1024
+# A private package needs no version, and pnpm installs it from git as this one.
+NO_VERSION = "0.0.0"
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Manifest:
 
     @property
     def version(self) -> str:
-        return str(self.data["version"])
+        return str(self.data.get("version", NO_VERSION))
 
     def table(self, *path: str) -> dict[str, Any]:
         """The object at `path`, or an empty one."""
@@ -136,8 +138,9 @@ def parse_manifest(raw: bytes, label: str) -> Manifest:
     if not isinstance(data, dict):
         raise InputError(f"{label} must hold a JSON object.")
     for key, pattern in (("name", PACKAGE_NAME), ("version", r"v?\d+\.\d+\.\d+[\w.+-]*")):
-        if not isinstance(data.get(key), str) or not re.fullmatch(pattern, data[key], re.ASCII):
-            raise InputError(f'{label} needs a valid "{key}", and has {json.dumps(data.get(key))[:80]}.')
+        value = data.get(key, NO_VERSION if key == "version" and data.get("private") is True else None)
+        if not isinstance(value, str) or not re.fullmatch(pattern, value, re.ASCII):
+            raise InputError(f'{label} needs a valid "{key}", and has {json.dumps(value)[:80]}.')
     return Manifest(data, raw.startswith(b"\xef\xbb\xbf"))
 
 

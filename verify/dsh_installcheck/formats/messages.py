@@ -36,6 +36,8 @@ _ERROR_LINE = re.compile(
     r"^\s*(?:dsh: (?!warning|initialized)|\w*Error\b|bwrap:"
     r"|npm (?:error|ERR!)|ERROR|fatal:|\[?ERR_PNPM|╰─▶|\S+: error while loading shared libraries)"
 )
+# From 0.2 on, a host that cannot start lists each row that failed, and marks those that it cannot do without.
+_DISPENSABLE_FAILURE = re.compile(r"^  \S+\n    Package: .*\n(?:    .*\n)*", re.MULTILINE)
 _FRAME = re.compile(r"\s+at ")
 # Node prints the causes of an error after it, each with its class and its frames.
 _ERROR_START = r"[ \t]*(?:\[\w+\]: |dsh: [\w ]{1,40}: )?(?=\w*(?:Error|Exception)\b)"
@@ -70,6 +72,10 @@ def row_failures(log: str) -> list[RowFailure]:
     ]
     found += [RowFailure(m[1] or "", m[2] or m[3], "pending", m[4]) for m in _ROW_PENDING.finditer(log)]
     return list({(failure.id, failure.name): failure for failure in reversed(found)}.values())[::-1]
+
+
+def without_dispensable_failures(log: str) -> str:
+    return _DISPENSABLE_FAILURE.sub("", log) if " (required)\n    Package: " in log else log
 
 
 def printed_errors(log: str) -> list[tuple[str, str]]:

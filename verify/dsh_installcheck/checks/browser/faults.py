@@ -12,13 +12,15 @@ from dsh_installcheck.checks.browser.facts import CONTROL, FIRST_SCREEN, SENDING
 from dsh_installcheck.checks.browser.server_side import Probed
 from dsh_installcheck.facts.attempt import Attempt
 from dsh_installcheck.facts.conversation import conversations
-from dsh_installcheck.facts.features import inventory
+from dsh_installcheck.facts.features import callable_features, inventory
 from dsh_installcheck.facts.throws import WITHHELD, Meaning, meaning_of
 from dsh_installcheck.formats.messages import listed
 from dsh_installcheck.judge.faults import caught, failure
 
 # What differs between two healthy visits: ports, revisions, generated ids and counts.
 VARIABLE = re.compile(r"\b[0-9a-f]{8,}\b|\d+")
+# Words that any plugin's route may have.
+COMMON_WORDS = re.compile(r"\b(?:api|dsh|plugins?)\b")
 # The host's build of React gives only a number for these mistakes.
 REACT_ERROR = re.compile(r"Minified React error #(\d+);.*", re.DOTALL)
 REACT_MEANINGS = {
@@ -136,6 +138,18 @@ def lost_abilities(attempt: Attempt, journal: Journal, visit: Visit, usual: Visi
         return
 
 
+def _is_another_plugins(attempt: Attempt, path: str) -> bool:
+    """Whether a plugin that has routes asks for one that is like none of them, nor like anything of the host's."""
+
+    def stems(*names: str) -> set[str]:
+        words = re.findall(r"[a-z]{3,}", COMMON_WORDS.sub("", re.sub(r"(?=[A-Z])", " ", " ".join(names)).lower()))
+        return {word.removesuffix("s") for word in words}
+
+    routes = [name for kind, name in callable_features(attempt) if kind == "route"]
+    known = stems(attempt.name, *routes, *attempt.control_report.services)
+    return bool(routes and stems(path)) and stems(path).isdisjoint(known)
+
+
 def failed_requests(attempt: Attempt, journal: Journal, visit: Visit) -> Iterator[Finding]:
     served, log = (journal.probed(STEP, Probed) or Probed()).served, journal.report_path(STEP)
     hosts_routes = (inventory(attempt.base).registered or {}).get("route", ())
@@ -150,6 +164,7 @@ def failed_requests(attempt: Attempt, journal: Journal, visit: Visit) -> Iterato
                 log=journal.note_path(VISIT),
                 cause=request.path,
                 at=attempt.places(request.stack),
+                severity="note" if _is_another_plugins(attempt, request.path) else "warning",
             )
     # The request is the plugin's own, so its input excuses nothing.
     broken = {

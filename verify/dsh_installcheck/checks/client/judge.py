@@ -35,7 +35,9 @@ def served(attempt: Attempt) -> Iterator[Finding]:
     elif not client.listed:
         if any(row.name == attempt.name and row.state == "active" for row in report.rows):
             yield finding("client.missing", f"The host does not list a client bundle for {attempt.name}.", log=log)
-        elif not any(row.name == attempt.name and row.state not in WORKING for row in report.rows):
+        elif attempt.manifest.patches and not any(
+            row.name == attempt.name and row.state not in WORKING for row in report.rows
+        ):
             message = f"The client bundle is not served, because no active row is named exactly {attempt.name}."
             yield finding("client.missing", message, log=log, severity="warning")
     else:

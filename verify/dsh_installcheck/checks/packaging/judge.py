@@ -21,6 +21,7 @@ from dsh_installcheck.formats.manifest import (
     excluding_ranges,
     unmet_ranges,
 )
+from dsh_installcheck.formats.messages import listed
 from dsh_installcheck.formats.versions import HOST_SCOPE
 from dsh_installcheck.judge.faults import absent_file, listed_ranges
 
@@ -138,14 +139,17 @@ def _patches(attempt: Attempt) -> Iterator[Finding]:
 def _dependencies(attempt: Attempt, table: str, protocols: tuple[str, ...]) -> Iterator[Finding]:
     data = attempt.manifest.data
     bundled = data.get("bundleDependencies") or data.get("bundledDependencies") or []
+    by_protocol: dict[str, list[str]] = {}
     for name, wanted in attempt.manifest.table(table).items():
         path = posixpath.normpath(str(wanted).partition(":")[2])
         packed = not attempt.package.digests.keys().isdisjoint((path, f"{path}/package.json"))
         is_bundled = bundled is True or (isinstance(bundled, list | dict) and name in bundled)
         if str(wanted).startswith(protocols) and not packed and not is_bundled:
-            which = "committed" if attempt.cell.plugin.as_git else "packed"
-            message = f'The {which} package.json depends on "{name}": "{wanted}", which exists only beside the source.'
-            yield finding("packaging.local-dependency", message, cause=str(wanted).partition(":")[0])
+            by_protocol.setdefault(str(wanted).partition(":")[0], []).append(f'"{name}": "{wanted}"')
+    which = "committed" if attempt.cell.plugin.as_git else "packed"
+    for protocol, entries in by_protocol.items():
+        message = f"The {which} package.json depends on {listed(entries, 3)}, which exists only beside the source."
+        yield finding("packaging.local-dependency", message, cause=protocol)
 
 
 def _entries(attempt: Attempt) -> Iterator[Finding]:

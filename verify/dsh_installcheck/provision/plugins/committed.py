@@ -19,7 +19,7 @@ from dsh_installcheck.system.process import Command, run
 from dsh_installcheck.system.scratch import scratch_folder
 
 # The keys of a manifest that npm reads to decide which files a package has.
-LISTING_KEYS = ("name", "version", "files", "main", "bin", "browser", "bundleDependencies", "bundledDependencies")
+LISTING_KEYS = ("name", "files", "main", "bin", "browser", "bundleDependencies", "bundledDependencies")
 BRANCH = "plugin"
 
 
@@ -33,7 +33,7 @@ def pack_committed(provisioner: Provisioner, folder: Path, tarball: Path) -> Pat
         alone = shutil.copytree(folder, scratch / "plugin", ignore=partial(_not_listed, unbundled))
         # npm 10 runs `prepare` even with --ignore-scripts.
         listing = {key: manifest.data[key] for key in LISTING_KEYS if key in manifest.data}
-        (alone / "package.json").write_text(json.dumps(listing), "utf-8")
+        (alone / "package.json").write_text(json.dumps(listing | {"version": manifest.version}), "utf-8")
         argv = [*npm_command(provisioner, node), "pack", "--dry-run", "--json", "--offline", "--no-update-notifier"]
         env = bare_environment(scratch, scratch, [node.path.parent])
         outcome = run(Command(argv, alone, env, provisioner.timeout, stdout_limit=2**26))

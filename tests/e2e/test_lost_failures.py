@@ -95,6 +95,7 @@ def test_a_replay_that_fails_for_another_reason_has_not_reproduced(tool, tmp_pat
     assert (replayed.code, replayed.json["reproduces"]) == (1, False) and "for another reason" in replayed.err
 
 
+@pytest.mark.long
 def test_a_check_that_the_old_run_did_not_have_is_no_difference(tool):
     replayed = tool("replay", ROOT / "tests/bundles/c971329/export-removed.tar.gz", "--json", "--out", "out")
 

@@ -19,6 +19,7 @@ def printed_command(ran):
     return shlex.split(command)
 
 
+@pytest.mark.long
 def test_the_printed_command_repeats_the_calls_that_led_to_a_fault_and_claims_nothing(tool):
     folder = make_plugin(tool.cwd / "my plugin", code=AFTER_ANOTHER)
     command = printed_command(tool("run", folder, "--host", NPM, "--jobs", 1))

@@ -80,7 +80,7 @@ def plugin_with(folder, body, code=SERVER, **options):
     return make_tarball(folder / "plugin.tgz", code=code, **with_browser_half("sample", body, **options))
 
 
-@pytest.mark.parametrize("host", [pytest.param(NPM, marks=pytest.mark.long), WHEEL])
+@pytest.mark.parametrize("host", EACH_HOST)
 def test_a_sound_page_is_mounted_pressed_and_shown(tool, tmp_path, host):
     ran = tool.scenario(plugin_with(tmp_path, SOUND), "", host=host, default_jobs=True)
 

@@ -33,6 +33,7 @@ def verdicts(ran):
     return {plugin["name"]: plugin["verdict"] for plugin in ran.json["plugins"]}
 
 
+@pytest.mark.long
 def test_a_sound_profile_from_every_source_while_dsh_runs_in_it(tool, home, plugin):
     order = """export function apply(ctx, { label, token }) {
       if (!label.endsWith('31')) throw new Error('no patch')

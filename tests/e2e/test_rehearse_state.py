@@ -236,6 +236,7 @@ def test_the_newest_release_of_a_range_that_works_as_it_is(tool, home, plugin):
     assert (bare.code, [one["host"]["version"] for one in bare.json["releases"]]) == (0, ["0.2.1-rc.2"])
 
 
+@pytest.mark.long
 def test_a_user_of_npx_with_a_chinese_locale_needs_no_option(tool, home, plugin, real_host):
     home.add(plugin("broken", THROWS))
     shutil.rmtree(home.path / "profiles/node_modules")

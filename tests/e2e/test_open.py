@@ -1,5 +1,6 @@
 """`open`, in a real browser."""
 
+import select
 import signal
 import urllib.error
 import urllib.request
@@ -30,6 +31,9 @@ def opened(tool, *arguments):
 
 
 def address_of(process):
+    # With --watch, the tool outlives a start that fails, and prints no address.
+    if not select.select([process.stdout], [], [], 300)[0]:
+        process.terminate()
     address = process.stdout.readline().strip()
     assert address.startswith("http://127.0.0.1:"), process.stderr.read()
     return address

@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,7 +22,7 @@ from dsh_installcheck.provision.toolchain.tools import Tools
 from dsh_installcheck.scenario.model import Scenario
 from dsh_installcheck.system.linux import Sandbox
 from dsh_installcheck.system.native import native
-from dsh_installcheck.system.ports import reserved_port
+from dsh_installcheck.system.ports import PORT_IN_OWN_NETWORK, reserved_port
 from dsh_installcheck.system.process import Command, Outcome
 from dsh_installcheck.system.scratch import scratch_folder
 
@@ -230,7 +230,9 @@ class Workspace:
 
 @contextmanager
 def open_workspace(testbed: Testbed, *, keep: bool = False) -> Iterator[Workspace]:
-    with scratch_folder(keep=keep, removed_later=True) as root, reserved_port() as port:
+    has_own_network = testbed.sandbox and not testbed.scenario.network
+    choosing = nullcontext(PORT_IN_OWN_NETWORK) if has_own_network else reserved_port()
+    with scratch_folder(keep=keep, removed_later=True) as root, choosing as port:
         for name in ("home", "tmp", "cwd", "dsh", "stage"):
             (root / name).mkdir()
         for name in HOME_FILES:

@@ -5,6 +5,9 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+# No port can be reserved in a sandbox's own network. Linux gives out none below 32768 there, so this one stays free.
+PORT_IN_OWN_NETWORK = 29417
+
 
 @contextmanager
 def reserved_port() -> Iterator[int]:

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from dsh_installcheck.formats.digests import file_digest
 from dsh_installcheck.report.html import PAGE_SIZE
-from tests.support.browser import chromium_page
+from tests.support.browser import chromium_page, follow
 from tests.support.bundles import RECORDED, cell_id, copy_cells, edit_json, rejudge
 from tests.support.cases import CASES
 from tests.support.tool import NODE_MODULES, NPM, WHEEL
@@ -217,9 +217,9 @@ def test_a_sites_pages_lead_to_each_other_and_pass_axe(page, tool, recorded, tmp
 
     page.goto((tool.cwd / "site" / "index.html").as_uri())
     assert list(violations()) == []
-    page.get_by_role("link", name="sample-client-tab-throws").click()
+    follow(page.get_by_role("link", name="sample-client-tab-throws"))
     page.get_by_role("link", name="Show the findings").click()
     assert page.url.partition("#")[0].endswith("/site/plugins/sample-client-tab-throws/index.html")
     assert list(violations()) == []
-    page.get_by_role("link", name="All plugins").click()
+    follow(page.get_by_role("link", name="All plugins"))
     assert page.inner_text("h1") == "3 plugins"

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import chromium_page
+from tests.support.browser import chromium_page, follow
 from tests.support.bundles import cell_id, copy_cells, edit_json, rejudge
 from tests.support.cell_copy import Copy
 from tests.support.tool import NPM, WHEEL
@@ -53,14 +53,14 @@ def test_a_result_on_the_first_page_opens_that_result_in_the_chosen_language(pag
     visit(page, site)
     page.click("#language")
 
-    page.locator("#rows tr", has_text="export-removed").locator("td a").last.click()
+    follow(page.locator("#rows tr", has_text="export-removed").locator("td a").last)
 
     assert "_on_wheel" in page.get_attribute(".card[open]", "id") and "不要在 dsh 0.2.1" in page.inner_text(".answer")
     assert "没有这个导出" in page.inner_text(".card[open] .message")
     page.click("#language")
     assert "does not export" in page.inner_text(".card[open] .message") and "cell=" in page.url
     page.click("#language")
-    page.click("header a")
+    follow(page.locator("header a"))
     assert page.evaluate("document.documentElement.lang") == "zh"
 
 

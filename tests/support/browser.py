@@ -16,3 +16,9 @@ FLAGS = [
 def chromium_page(**options):
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS).new_page(**options)
+
+
+def follow(link):
+    """Click a link to another document. The click alone returns before that document's script has run."""
+    with link.page.expect_event("load"):
+        link.click()

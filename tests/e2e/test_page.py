@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from tests.support.plugins import make_tarball, with_browser_half
-from tests.support.tool import EACH_HOST, NPM, OLD_WHEEL, PLUGINS, WHEEL
+from tests.support.tool import EACH_HOST, NPM, OLD_WHEEL, PLUGINS, ROOT, WHEEL
 
 SERVER = """
 export const inject = ['webServer', 'tools']
@@ -99,6 +99,18 @@ def test_a_sound_page_is_mounted_pressed_and_shown(tool, tmp_path, host):
     assert (ran.folder / picture).read_bytes()[8:12] == b"WEBP" and (ran.folder / picture).stat().st_size < 20_000
     page = tool("report", ran.bundle, "--format", "html").out
     assert re.search(r'src="data:image/webp[^"]+"><figcaption class="kind">settings.section<', page)
+
+
+@pytest.mark.long
+def test_a_machine_too_slow_for_a_hurried_calibration_still_gets_a_verdict(tool, tmp_path):
+    """A copy of the tool with almost no patience imitates that machine."""
+    source = shutil.copytree(ROOT / "verify" / "dsh_installcheck", tmp_path / "source" / "dsh_installcheck")
+    with (source / "checks/browser/observe.py").open("a") as file:
+        file.write("HURRIED_SECONDS = 0.001\n")
+
+    ran = tool.check(PLUGINS / "ok-client-tab", env={"PYTHONPATH": str(source.parent)})
+
+    assert ran.code == 0 and "calibration." not in ran.out
 
 
 @pytest.mark.parametrize("host", EACH_HOST)

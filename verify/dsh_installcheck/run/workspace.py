@@ -56,8 +56,8 @@ class Testbed:
     needs_settings: bool = True
     # True if leaks are expected or are not judged, so that nothing waits for them to go away.
     skips_waits: bool = False
-    # True for the broken specimen, so that nothing waits long for what is known not to come.
-    expects_faults: bool = False
+    # True for the broken specimen's first try, so that nothing waits long for what is known not to come.
+    hurries: bool = False
     # False for the specimens, whose views no report shows.
     takes_pictures: bool = True
     # True if the second start keeps DSH_HOME set, for a user who sets it.

@@ -34,7 +34,7 @@ from dsh_installcheck.run.workspace import PACKAGE, PYTHON, Workspace
 from dsh_installcheck.system.process import Command
 
 PROBE_PART = Path(__file__).resolve().with_name("probe.mjs")
-LOAD_SECONDS, PATIENCE_SECONDS = 60.0, 10.0
+LOAD_SECONDS, PATIENCE_SECONDS, HURRIED_SECONDS = 60.0, 10.0, 1.0
 DRIVER_NEEDS = ("playwright", "msgspec", "psutil")
 LAZY_FILE = re.compile(r"client\.(?!node\.)[A-Za-z0-9][\w.-]*\.js")
 
@@ -139,7 +139,7 @@ def _task(runner: Runner, workspace: Workspace, browser: Browser, usual: Visit |
         window_seconds=scenario.late_window if usual and not scenario.only else 0,
         load_seconds=scenario.timeout or LOAD_SECONDS,
         only=scenario.only if usual else None,
-        patience_seconds=PATIENCE_SECONDS / (10 if usual and runner.testbed.expects_faults else 1),
+        patience_seconds=HURRIED_SECONDS if usual and runner.testbed.hurries else PATIENCE_SECONDS,
     )
 
 

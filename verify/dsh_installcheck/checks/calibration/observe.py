@@ -142,14 +142,19 @@ def _calibrate(
     stages: Sequence[sequence.Stage],
     sound_restarts: bool = True,
 ) -> None:
-    def once() -> tuple[Control, list[str]]:
+    def once(*, hurries: bool) -> tuple[Control, list[str]]:
         specimens = Specimens(
             {kind: _files_of(kind, purpose) for kind in (SOUND, BROKEN)}, scenario, catches, sound_restarts
         )
 
         def try_specimen(kind: str, own: Runner) -> None:
             specimen = attempt_of(kind, specimens, purpose, own.attempt)
-            _run(replace(own, attempt=specimen), specimens.files[kind], specimens.stages_of(kind, stages))
+            testbed = replace(own.testbed, hurries=hurries and kind == BROKEN)
+            _run(
+                replace(own, attempt=specimen, testbed=testbed),
+                specimens.files[kind],
+                specimens.stages_of(kind, stages),
+            )
             # The specimens are judged against the controls that their stages have made.
             own.attempt.record.controls |= specimen.record.controls
 
@@ -167,9 +172,9 @@ def _calibrate(
         return Control(files, worked=not any(INSTRUMENTS[name].decides for name in faults)), faults
 
     def make() -> Control:
-        """Calibrate. If an instrument that only warns fails, try once more before that result is cached."""
-        control, faults = once()
-        return once()[0] if faults and control.worked else control
+        """A busy machine can spoil a try that hurries, so only a patient one may show that an instrument fails."""
+        control, faults = once(hurries=True)
+        return once(hurries=False)[0] if faults else control
 
     runner.record_control(purpose, cached(runner.testbed, purpose, (catches, sound_restarts), make))
 
@@ -181,14 +186,12 @@ def _run(runner: Runner, files: dict[str, str], stages: Sequence[sequence.Stage]
         write_package(plugin.tarball(tarballs), files)
         for neighbour in runner.testbed.neighbours:
             shutil.copyfile(neighbour.tarball(runner.testbed.tarballs), neighbour.tarball(tarballs))
-        broken = attempt.cell.plugin.spec == BROKEN
         testbed = replace(
             runner.testbed,
             scenario=attempt.scenario,
             tarballs=tarballs,
             keep=False,
-            skips_waits=broken,
-            expects_faults=broken,
+            skips_waits=attempt.cell.plugin.spec == BROKEN,
             takes_pictures=False,
         )
         runner = replace(runner, testbed=testbed, plugin=plugin, watcher=_Unwatched(), furnish=None)

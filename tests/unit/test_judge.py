@@ -11,7 +11,7 @@ from tests.support.bundles import cell_id, edit_json, unpack
 from tests.support.cases import PAIRS, assert_right
 from tests.support.cell_copy import Copy
 from tests.support.produced import noted
-from tests.support.tool import NPM, ROOT, WHEEL, flagged, said
+from tests.support.tool import NPM, PLUGINS, ROOT, WHEEL, flagged, said
 
 
 def cell_of(result):
@@ -160,6 +160,14 @@ def test_an_optional_dependency_that_the_registry_lacks_is_a_warning(copy_of):
     )
 
     assert "extra (brought by a)" in flagged(cell_of(copy.judge()))["install.optional-missing"]
+
+
+def test_a_row_that_names_a_dependency_is_not_called_misnamed(copy_of):
+    copy = copy_of("row-name-mismatch")
+    patch = (PLUGINS / "row-name-mismatch/cordis.patch.yml").read_text()
+    copy.set_plugin(patch=patch, dependencies={"sample-former-name": "file:./part"}, extra={"part/package.json": "{}"})
+
+    assert "a dependency that is installed where" in said(cell_of(copy.judge()), "packaging.row-name")
 
 
 def test_a_skipped_bundle_fails_although_every_command_exits_0(copy_of):

@@ -1,6 +1,7 @@
 """What the terminal says of recorded cells, and of commands that really fail."""
 
 import re
+import shlex
 import subprocess
 import sys
 
@@ -8,7 +9,10 @@ import pytest
 
 from dsh_installcheck import sequence
 from dsh_installcheck.catalogue import checks
+from dsh_installcheck.commands.arguments import build_parser
+from dsh_installcheck.commands.run import repeating
 from dsh_installcheck.formats.command_failures import cause_of_failure
+from dsh_installcheck.formats.messages import gist
 from dsh_installcheck.report.about import web_address
 from dsh_installcheck.report.progress import Progress
 from tests.support.bundles import cell_id, inconclusive
@@ -144,3 +148,19 @@ def test_the_tutorial_shows_todays_failure(cli):
     ).groups()
 
     assert cli("audit", ROOT / command).out == shown
+
+
+def test_the_command_to_repeat_a_fault_keeps_the_options_that_bear_on_it(copy_of):
+    parse = build_parser().parse_args
+    options = "--node 24 --with ./b --build --network --timeout 300 --fail-on warning --profile web --pnpm 11"
+    given = parse(["run", "my plugin", "--host", NPM, *options.split()])
+
+    printed = repeating(given)(copy_of("ok-tool").judge(), "it's")
+
+    assert vars(parse(shlex.split(printed)[1:])) == vars(given) | {"only": "it's"}
+
+
+def test_a_missing_shared_library_is_quoted_among_other_lines():
+    line = "node: error while loading shared libraries: libatomic.so.1: cannot open shared object file"
+
+    assert gist(f"{line}\none\ntwo\nthree") == line

@@ -33,7 +33,7 @@ from dsh_installcheck.system.native import native
 
 MOST_DEFAULT_JOBS = 4
 # --disposable is left out, since the command may be copied from a CI log to a machine that is not thrown away.
-REPEATED_OPTIONS = ("scenario", "out", "profile", "pnpm", "user-patch", "resolve")
+REPEATED_OPTIONS = ("scenario", "out", "profile", "pnpm", "user-patch", "resolve", "timeout", "fail-on")
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -55,7 +55,8 @@ def repeating(arguments: argparse.Namespace) -> Again | None:
     options = {name: getattr(arguments, name.replace("-", "_")) for name in REPEATED_OPTIONS}
     words = [*arguments.plugins, *(f"--{name}={value}" for name, value in options.items() if value)]
     words += [f"--node={version}" for version in arguments.node or ()]
-    words += [*(f"--with={spec}" for spec in arguments.neighbours or ()), *["--build"] * bool(arguments.build)]
+    words += [f"--with={spec}" for spec in arguments.neighbours or ()]
+    words += [f"--{name}" for name in ("build", "network") if getattr(arguments, name)]
 
     def command(result: Result, feature: str) -> str:
         is_published = kind_of(result.host.source).published

@@ -17,6 +17,7 @@ REMEDIES = {
     r"without inject": N_("Add that service to the plugin's `inject`, or read it with `ctx.get`."),
     r"waits for the service": N_(
         "Correct the name in `inject`, or wait for the service with `ctx.inject` if the plugin can do without it."
+        " If another plugin provides it, name that one with --with."
     ),
     r"React error 130": N_("A component in that view is undefined. Check its import against this release of dsh."),
     r"React error (300|310|321)": N_("Call hooks only at the top of a component, and take React from dsh's page."),

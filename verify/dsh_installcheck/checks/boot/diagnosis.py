@@ -64,6 +64,10 @@ def _missing_package(attempt: Attempt, row: RowState, package: str, log: str) ->
         message = f"{subject} imports {package}, which is in devDependencies and so is not installed."
         return finding("packaging.dev-dependency", message, log=log, cause=package)
     if f"{row.name}/".startswith(f"{package}/") and package != attempt.name:
+        if package in manifest.table("dependencies"):
+            # pnpm puts a local or a second copy of a dependency below the plugin, and dsh looks from the profile.
+            message = f"{subject} names {package}, a dependency that is installed where dsh does not look for rows."
+            return finding("packaging.row-name", message, log=log)
         return finding("packaging.row-name", f"{subject} names {row.name}, but the package is {attempt.name}.", log=log)
     declared = "only a peer dependency" if package in manifest.table("peerDependencies") else "not installed"
     return finding("packaging.undeclared", f"{subject} imports {package}, which is {declared}.", log=log, cause=package)

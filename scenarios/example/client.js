@@ -4,7 +4,8 @@ window.__ModuleLoader__.load({
     apply(ctx) {
       const badge = document.createElement('div')
       badge.id = 'word-count'
-      badge.style.cssText = 'position: fixed; right: 12px; bottom: 12px; font-size: 12px; opacity: 0.7'
+      badge.style.cssText = 'position: fixed; right: 12px; bottom: 12px; z-index: 100; pointer-events: none'
+      badge.style.fontSize = '12px'
       badge.textContent = '0 words'
       const update = ({ target }) => {
         badge.textContent = `${(target.value ?? target.textContent).split(/\s+/).filter(Boolean).length} words`

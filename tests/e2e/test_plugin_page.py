@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from tests.support.browser import chromium_page, follow
 from tests.support.bundles import cell_id, copy_cells, edit_json, rejudge
 from tests.support.cell_copy import Copy
-from tests.support.tool import NPM, WHEEL
+from tests.support.tool import NPM, ROOT, WHEEL
 
 CELLS = {
     "export-removed": (NPM, WHEEL),
@@ -110,6 +110,19 @@ def test_captions_and_messages_are_in_chinese(page, site):
     texts = page.locator(".card figcaption, .card .message").all_inner_texts()
 
     assert any("挡住了它" in text for text in texts) and not re.search(r"\b(the|cannot)\b", " ".join(texts))
+
+
+def test_the_published_evidence_reads_as_plain_sentences(page, tool, tmp_path):
+    (bundle,) = (ROOT / "evidence").glob("*.tar.gz")
+    (file := tmp_path / "page.html").write_text(tool("report", bundle, "--format", "html").out, "utf-8")
+
+    page.goto(file.as_uri())
+
+    text = page.inner_text(".answer")
+    assert "installs. Choose your release:" in text and not re.search(r"[a-z]\.[A-Z]", text)
+    assert "dsh's page with the plugin" in text
+    page.click("#language")
+    assert re.fullmatch(r"对 dsh 接口的使用(\s+读到 \d+ 处.全部存在){4}", page.inner_text("#seams tbody tr:last-child"))
 
 
 def test_the_top_says_what_it_is_for_and_that_nothing_was_seen(page, tool, recorded, tmp_path):

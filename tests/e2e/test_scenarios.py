@@ -35,6 +35,7 @@ def test_the_example_scenario(tool):
     assert set(ran.cell["use"].values()) == {"passed"}
     assert ran.cell["seams"] == {"@deepseek-ai/dsh-tools: export defineTool": "present"}
     assert set(ran.features.values()) == {"worked"}
+    assert [one["name"] for one in ran.cell["features"] if "picture" in one] == ["the browser half"]
     assert not re.search(rb"token=(?!<secret>)", ran.everything())
     assert tool.temporary.name.encode() not in ran.everything()
     assert tool("audit", ran.bundle).code == 0

@@ -115,14 +115,14 @@ def test_frames_and_functions_are_placed_in_a_lazy_file(tmp_path):
     assert sources.functions_run([{"url": url, "functions": [ran]}]) == {"lib/client.panel.js": {lazy.index("() =>")}}
 
 
-def test_no_picture_of_a_fault_is_taken_behind_the_hosts_notice(tmp_path):
+def test_no_picture_is_taken_behind_the_hosts_notice(tmp_path):
     notice = "<div role=dialog><button onclick='this.parentElement.remove()'>Continue</button></div>"
 
     async def fail_behind_it(places):
         places.watched.task.takes_pictures = True
         places.watched.note("uncaught", "Error: early")
         await places.watched.settle()
-        assert not list(tmp_path.glob("*.webp"))
+        assert not await places.watched.picture() and not list(tmp_path.glob("*.webp"))
         await places.welcome()
 
     visit, _ = on_page(tmp_path, notice, fail_behind_it)

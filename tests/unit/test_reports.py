@@ -253,6 +253,16 @@ def test_causes_that_differ_in_a_name_or_a_path_are_one(cli, copy_of):
     assert cause.commonest == "ReferenceError: … is not defined in … (2)"
 
 
+def test_a_cause_has_no_words_of_the_tool_inside_a_path(copy_of):
+    copy = copy_of("inject-callback-throws")
+    error = f"{(name := copy.judge().plugin.name)} cannot find '/node_modules/{name}/index.js'"
+    copy.edit("main/boot.probe.json", lambda report: report["nested"][0].update(error=error))
+
+    (cause,) = causes([copy.judge()])
+
+    assert cause.commonest == "the plugin cannot find '/node_modules/…/index.js' (1)"
+
+
 def test_annotations_keep_a_plugins_text_inside_one_command(cli, copy_of):
     copy = copy_of("inject-callback-throws")
     error = "100%0A\n::add-mask::x ##[error]y"

@@ -289,6 +289,10 @@ class Rows(Struct):
     after_remove: int | None = None
 
 
+# The name of the one view that stands for a browser half which registers none.
+WHOLE_HALF = "the browser half"
+
+
 class Feature(Struct, omit_defaults=True):
     """Something that the plugin registers, and what happened when it was tried."""
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.folder import Evidence
 from dsh_installcheck.bundle.journal import Journal
-from dsh_installcheck.bundle.record import CellRecord, Finding, Result
+from dsh_installcheck.bundle.record import WHOLE_HALF, CellRecord, Finding, Result
 from dsh_installcheck.formats.messages import plain
 from dsh_installcheck.language import N_
 from dsh_installcheck.report.provenance import node_of
@@ -115,7 +115,7 @@ class DetailReader:
         return Details(cell, node_of(evidence, cell), timeline, others, lines, diffs, pictures, unshown)
 
     def _pictures(self, evidence: Evidence, files: Sequence[str], result: Result) -> list[tuple[str, str, str]]:
-        captions = {feature.picture: feature.name for feature in result.features or ()}
+        captions = {one.picture: one.name for one in result.features or () if one.name != WHOLE_HALF}
         captions |= {found.log: found.message for found in result.findings}
         pictures = []
         for name in sorted(

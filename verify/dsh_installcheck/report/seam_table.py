@@ -7,11 +7,12 @@ from msgspec import UNSET
 
 from dsh_installcheck.bundle.record import Result
 from dsh_installcheck.catalogue import has_trait
+from dsh_installcheck.language import N_
 from dsh_installcheck.report.wording import counted, host_label, host_order, one_line, plugin_label
 
 MOST_FLEET_LINES = 100
 MOST_RANKED = 20
-TOTAL = "Uses of the host's API"
+TOTAL = N_("Uses of the host's API")
 
 
 def seam_table(results: Sequence[Result], most_present: int = 0) -> list[list[str]]:
@@ -56,7 +57,8 @@ def _total(result: Result) -> str:
         return "not observed"
     absent = sum(state == "absent" for state in result.api.values())
     partly = any(found.check == "api.unobserved" for found in result.findings)
-    return f"{len(result.api)} read, {absent or 'none'} absent" + (", others not observed" if partly else "")
+    total = f"{len(result.api)} read, {absent} absent" if absent else f"{len(result.api)} read, none absent"
+    return f"{total}, others not observed" if partly else total
 
 
 def absent_ranking(results: Sequence[Result]) -> list[list[str]]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from dsh_installcheck.bundle.record import Feature, Result
+from dsh_installcheck.bundle.record import WHOLE_HALF, Feature, Result
 from dsh_installcheck.language import N_, _, translated
 from dsh_installcheck.report.retelling import retold
 from dsh_installcheck.report.wording import named, one_line
@@ -59,7 +59,7 @@ def _what_helps(result: Result) -> Iterator[str]:
 
 
 def feature_label(feature: Feature) -> str:
-    if (feature.kind, feature.name) == ("view", "the browser half"):
+    if (feature.kind, feature.name) == ("view", WHOLE_HALF):
         return _("its part of dsh's page")
     name = retold(feature.name) if feature.kind in ("view", "control") else feature.name
     return _("{kind} {name}", kind=translated(feature.kind), name=one_line("/" * (feature.kind == "command") + name))

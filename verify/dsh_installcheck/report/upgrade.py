@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dsh_installcheck.language import N_, _, sentences
 from dsh_installcheck.report.for_users import failure_in_words
 from dsh_installcheck.report.retelling import retold
-from dsh_installcheck.report.wording import named, one_line
+from dsh_installcheck.report.wording import joined_with_and, named
 
 TRIALS = {
     "full": N_("Try {number}: starting and using dsh {version} with {plugins}"),
@@ -22,7 +22,7 @@ def trial_in_words(number: int, depth: str, version: str, plugins: Sequence[str]
 
 
 def culprit_in_words(check: str, plugins: Sequence[str], settings: Sequence[str], files: Sequence[str]) -> str:
-    names, entries, data = (_both(texts) for texts in (plugins, [retold(one) for one in settings], files))
+    names, entries, data = (joined_with_and(texts) for texts in (plugins, [retold(one) for one in settings], files))
     if not (names or entries):
         return _("dsh itself does not work with what is stored in {files}.", files=data or _("your dsh folder"))
     if check == "neighbour.clash":
@@ -40,8 +40,3 @@ def culprit_in_words(check: str, plugins: Sequence[str], settings: Sequence[str]
 
 def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
-
-
-def _both(texts: Sequence[str]) -> str:
-    *others, last = [*map(one_line, texts)] or [""]
-    return _("{some} and {last}", some=_(", ").join(others), last=last) if others else last

@@ -19,6 +19,7 @@ OTHER_FEATURES: dict[FeatureState, str] = {
     "not tried": N_("{count} not tried"),
 }
 # A quoted text, a path, the name in a common error of JavaScript, and a number that is not React's code for an error.
+NAME_IN_A_PATH = re.compile(r"(?<=[/\\])<plugin>|<plugin>(?=[/\\])")
 OWN_NAME = re.compile(
     r"""(?<!\w)(["'`]).*?\1(?!\w)|[^\s(]*[/\\][^\s),]*|[\w$.?]+(?= is not (?:defined|a function|iterable))"""
     r"|(?<!error )\b\d+\b"
@@ -70,6 +71,12 @@ def named(names: Iterable[str], most: int = 8) -> str:
     distinct = list(dict.fromkeys(map(one_line, names)))
     shown = _(", ").join(distinct[:most])
     return _("{names} and {count} more", names=shown, count=len(distinct) - most) if len(distinct) > most else shown
+
+
+def joined_with_and(texts: Iterable[str]) -> str:
+    """Join all the texts, with "and" before the last."""
+    *others, last = [*map(one_line, texts)] or [""]
+    return _("{some} and {last}", some=_(", ").join(others), last=last) if others else last
 
 
 def one_line(text: str) -> str:
@@ -221,4 +228,4 @@ def _detail(result: Result, found: Finding) -> str:
     """Return the detail by which findings are counted. For a refusal, it is whether the plugin works when forced."""
     if found.check == "admission.refused":
         return next((other.cause for other in result.findings if other.check == "admission.retry"), "")
-    return one_line(found.cause.replace("<plugin>", "the plugin"))
+    return one_line(NAME_IN_A_PATH.sub("…", found.cause).replace("<plugin>", "the plugin"))

@@ -2,7 +2,7 @@
 
 from dsh_installcheck.bundle import layout
 from dsh_installcheck.bundle.journal import Journal
-from dsh_installcheck.bundle.record import Feature, FeatureState, Result
+from dsh_installcheck.bundle.record import WHOLE_HALF, Feature, FeatureState, Result
 from dsh_installcheck.catalogue import blame_of
 from dsh_installcheck.checks.browser.facts import CONTROL, STEP, VISIT, WORKSPACE, Fault, View, Visit
 from dsh_installcheck.checks.browser.faults import finding_for, in_words, new_faults
@@ -34,7 +34,7 @@ def summarise(attempt: Attempt, result: Result) -> None:
             if attempt.scenario.browser
             else N_("The run was told to open no browser.")
         )
-        result.features = [Feature("view", "the browser half", "not tried", why)]
+        result.features = [Feature("view", WHOLE_HALF, "not tried", why)]
         return
     judged = [(fault, finding_for(part, journal, visit, fault)) for fault in new_faults(visit, usual)]
     failing = [fault for fault, found in judged if found and found.severity == "error" and blame_of(found) == "plugin"]
@@ -63,7 +63,7 @@ def _holds_expectations(attempt: Attempt, visit: Visit) -> bool:
 
 
 def _without_views(journal: Journal, visit: Visit, *, used: bool, fails: bool) -> Feature:
-    whole = Feature("view", "the browser half", "worked", picture=_picture(journal, visit.picture))
+    whole = Feature("view", WHOLE_HALF, "worked", picture=_picture(journal, visit.picture))
     if fails:
         whole.state = "broke"
     elif not used:

@@ -9,7 +9,7 @@ from playwright.async_api import Error
 from dsh_installcheck.checks.browser.driver.gestures import perform
 from dsh_installcheck.checks.browser.driver.roster import Control, Roster, without_numbers
 from dsh_installcheck.checks.browser.driver.values import Values
-from dsh_installcheck.checks.browser.driver.watched_page import WELCOME, WatchedPage
+from dsh_installcheck.checks.browser.driver.watched_page import WatchedPage
 from dsh_installcheck.checks.browser.facts import FIRST_SCREEN
 
 SESSION_ROW = "[role=treeitem]:not([aria-expanded])"
@@ -159,7 +159,7 @@ class Places:
 
     async def welcome(self) -> None:
         """Close the notices that the host shows to a new user."""
-        button = self.page.get_by_role("dialog").get_by_role("button", name=WELCOME)
+        button = self.watched.notice_button
         for _ in range(3):
             if not await button.count():
                 return

@@ -98,7 +98,7 @@
       const box = view.pictured || hasNotice ? undefined : boxOf(fiber)
       if (box?.right) [boxes[view.key], view.pictured] = [box, true]
     }
-    return { views: watch.views(), boxes, hasNotice }
+    return { views: watch.views(), boxes }
   }
 
   // Resolves once the page has been still for a moment. An animated page never is, so there is a limit.

@@ -89,10 +89,12 @@ class Tour:
             await self._use()
 
     async def _use(self) -> None:
-        places, task = self.places, self.task
+        places, task, visit = self.places, self.task, self.watched.visit
         in_conversation = task.has_session and await able_to(
             places, OPENING, "sidebar.workspaces", Places.enter_conversation
         )
+        # The host's notice comes late and closes slowly, so it may have hidden the first screen.
+        visit.picture = visit.picture or await self.watched.picture()
         if task.steps:
             await play_steps(self.watched)
             await self._start_over(self._to_conversation)
@@ -104,7 +106,7 @@ class Tour:
         parts = (
             [self._show_renderers, self._in_conversation, self._in_whole_window, self._pick_commands] if typed else []
         )
-        if any(one.name == SENDING and one.state == "worked" for one in self.watched.visit.abilities):
+        if any(one.name == SENDING and one.state == "worked" for one in visit.abilities):
             parts.append(self._in_each_state)
         if not parts:
             parts = [partial(self.presser.press_all, self._to_conversation)]

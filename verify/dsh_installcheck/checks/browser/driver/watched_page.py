@@ -37,6 +37,7 @@ class WatchedPage:
     def __init__(self, page: Page, devtools: CDPSession, task: Task, folder: Path, visit: Visit) -> None:
         self.page, self.devtools, self.task, self.folder, self.visit = page, devtools, task, folder, visit
         self.sources, self.address = Sources(task.scripts), ""
+        self.notice_button = page.get_by_role("dialog").get_by_role("button", name=WELCOME)
         # What the tour is doing, to which errors are attributed.
         self.place, self.control = FIRST_SCREEN, ""
         self._language = ""
@@ -169,7 +170,7 @@ class WatchedPage:
             known |= view | {"shown": known.get("shown") or view.get("shown", False)}
         for key, box in seen["boxes"].items():
             self.views[key]["picture"] = self.views[key].get("picture") or await self.picture(box)
-        unpictured = [fault for fault in self.visit.faults if not (fault.picture or seen["hasNotice"])]
+        unpictured = [fault for fault in self.visit.faults if not fault.picture]
         picture = await self.picture() if unpictured else ""
         for fault in unpictured:
             fault.picture = picture
@@ -179,8 +180,8 @@ class WatchedPage:
         return [view for view in waiting if view["slot"].startswith(prefixes)]
 
     async def picture(self, box: dict[str, float] | None = None) -> str:
-        """Take a small screenshot, and return its file's name. Return "" if none may or can be taken."""
-        if not self.task.takes_pictures or self._pictures >= MOST_PICTURES:
+        """Take a small screenshot, and return its file's name. Return "" if none may be taken, or a notice is open."""
+        if not self.task.takes_pictures or self._pictures >= MOST_PICTURES or await self.notice_button.count():
             return ""
         box = box or {"left": 0, "top": 0, "right": WIDTH, "bottom": HEIGHT}
         x, y = max(0, box["left"] - MARGIN), max(0, box["top"] - MARGIN)

@@ -33,6 +33,7 @@ def todays_visit(data: bytes) -> bytes:
         for key in ("unavailable", "browser", "rendered", "text", "blocked", "missing", "failedStep")
         if key in old
     }
+    kept.setdefault("rendered", False)
     return msgspec.json.encode({**kept, "faults": faults, "picture": "browser.png", "imitates": False})
 
 

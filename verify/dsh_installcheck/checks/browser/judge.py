@@ -26,6 +26,12 @@ from dsh_installcheck.formats.messages import listed
 from dsh_installcheck.judge.faults import host_fault, machine_fault, not_added_again
 
 
+class _StoredVisit(Visit, kw_only=True):
+    """A visit always says whether the page came up. An object without that field is a record of another kind."""
+
+    rendered: bool
+
+
 def browser(attempt: Attempt) -> Iterator[Finding]:
     if opens_browser(attempt) or attempt.has_control(CONTROL):
         yield from _visits(attempt, attempt.control(CONTROL), attempt.apart(WORKSPACE).journal)
@@ -132,6 +138,6 @@ def _remarks(attempt: Attempt, journal: Journal, visit: Visit, usual: Visit) -> 
 JUDGE = sequence.Judge(
     {sequence.BROWSER: browser},
     summarise,
-    notes={"visit": Visit, layout.PROBE: Probed},
+    notes={"visit": _StoredVisit, layout.PROBE: Probed},
     summary_needs=sequence.FEATURES,
 )

@@ -18,8 +18,8 @@ OTHER_FEATURES: dict[FeatureState, str] = {
     "broke": N_("{count} broke"),
     "not tried": N_("{count} not tried"),
 }
-# A quoted text, a path, the name in a common error of JavaScript, and a number that is not React's code for an error.
 NAME_IN_A_PATH = re.compile(r"(?<=[/\\])<plugin>|<plugin>(?=[/\\])")
+# A quoted text, a path, the name in a common error of JavaScript, and a number that is not React's code for an error.
 OWN_NAME = re.compile(
     r"""(?<!\w)(["'`]).*?\1(?!\w)|[^\s(]*[/\\][^\s),]*|[\w$.?]+(?= is not (?:defined|a function|iterable))"""
     r"|(?<!error )\b\d+\b"
